@@ -1,0 +1,1 @@
+"""What the tests share: an encoder, a log dir builder, Hypothesis strategies and a way to run the command."""

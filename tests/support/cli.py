@@ -1,0 +1,34 @@
+"""Run the `segments` command in this process."""
+
+import json
+from typing import NamedTuple
+
+from click.testing import CliRunner
+
+from logparse.cli import main
+
+
+class Result(NamedTuple):
+    stdout: str
+    stderr: str
+    exit_code: int
+
+    @property
+    def rows(self):
+        """The output of `--format jsonl`, parsed."""
+        return [json.loads(line) for line in self.stdout.split("\n") if line]
+
+
+def run(*args, env=None):
+    """Arguments may be paths and numbers. An exception that escapes the command fails the test."""
+    result = CliRunner().invoke(
+        main, list(map(str, args)), env=env, prog_name="segments", catch_exceptions=False
+    )
+    return Result(result.stdout, result.stderr, result.exit_code)
+
+
+def ask(command, *args, exit_code=0):
+    """The parsed `--format json` answer of a command, which must end with `exit_code`."""
+    result = run(command, *args, "--format", "json")
+    assert result.exit_code == exit_code, f"exit {result.exit_code}\n{result.stderr}{result.stdout}"
+    return json.loads(result.stdout)
