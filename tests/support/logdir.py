@@ -186,6 +186,7 @@ class LogDir:
         self.partitions = []
         #: The records of the metadata log, in order. With none, there is no such log.
         self.metadata = [metadata.no_op()] if kraft else []
+        self._topic_ids = set()
         self._snapshots = {}
 
     def partition(self, topic, index=0, *, config=None, **options):
@@ -196,8 +197,9 @@ class LogDir:
         partition = Partition(self.path, topic, index, **{"topic_id": metadata.id_for(topic), **options})
         if self.kraft and partition.state is None:
             topic_id = partition.topic_id or metadata.id_for(topic)
-            if (creation := metadata.topic(topic, topic_id)) not in self.metadata:
-                self.metadata.append(creation)
+            if topic_id not in self._topic_ids:
+                self._topic_ids.add(topic_id)
+                self.metadata.append(metadata.topic(topic, topic_id))
             self.metadata.append(metadata.partition(topic_id, index, replicas=[self.broker_id]))
         self.metadata += [metadata.topic_config(topic, key, value) for key, value in (config or {}).items()]
         self.partitions.append(partition)

@@ -1,0 +1,1 @@
+"""Tests against Kafka's own classes, in a JVM with no broker around them."""
