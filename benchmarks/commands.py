@@ -1,0 +1,55 @@
+"""The processes that are timed: `segments` and its peers."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.datasets import NOW
+from tests.broker import jars
+
+CRC_PASS = """
+import crc32c, mmap, sys
+with open(sys.argv[1], "rb") as file:
+    print(crc32c.crc32c(mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)))
+"""
+
+
+@dataclass(frozen=True)
+class Command:
+    label: str
+    dataset: str
+    #: The command line, given the data set's folder.
+    argv: Callable[[Path], list[str]]
+    is_jvm: bool = False
+    #: On the address space, in bytes. 0 is none.
+    memory_cap: int = 0
+
+
+def segments(arguments: str, dataset: str, *, member: str = "", memory_cap: int = 0) -> Command:
+    def argv(folder: Path) -> list[str]:
+        program = Path(sys.executable).with_name("segments")
+        return [str(program), *arguments.split(), str(folder / member), "--now", str(NOW)]
+
+    return Command(f"`{arguments}`", dataset, argv, memory_cap=memory_cap)
+
+
+def dump_log(flags: str, dataset: str, *, files: str = "events-0/*.log") -> Command:
+    def argv(folder: Path) -> list[str]:
+        # The heap and the collector that Kafka's start script gives a tool.
+        jvm = [jars.require("java"), "-Xmx256M", "-XX:+UseG1GC", "-cp", jars.classpath(jars.KAFKA_4)]
+        logs = ",".join(str(log) for log in sorted(folder.glob(files)) if log.stat().st_size)
+        return [*jvm, "org.apache.kafka.tools.DumpLogSegments", *flags.split(), "--files", logs]
+
+    return Command(f"`{f'kafka-dump-log {flags}'.strip()}`", dataset, argv, is_jvm=True)
+
+
+def crc_pass(dataset: str) -> Command:
+    def argv(folder: Path) -> list[str]:
+        return [sys.executable, "-c", CRC_PASS, str(min(folder.glob("events-0/*.log")))]
+
+    return Command("one `crc32c` call", dataset, argv)
+
+
+def du(dataset: str) -> Command:
+    return Command("`du -s`", dataset, lambda folder: ["du", "-s", str(folder)])

@@ -1,0 +1,30 @@
+"""Run a command with its output discarded, and print its exit status, seconds and peak RSS in bytes.
+
+Usage: launcher.py ADDRESS_SPACE_CAP COMMAND...  (a cap of 0 is none)
+
+A child's peak RSS starts at its parent's, so the parent has to be a process as small as this one.
+"""
+
+import os
+import resource
+import sys
+import time
+
+
+def main() -> None:
+    cap, command = int(sys.argv[1]), sys.argv[2:]
+    if cap:
+        resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+    discard = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    start = time.perf_counter()
+    _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ, file_actions=discard), 0)
+    seconds = time.perf_counter() - start
+    print(
+        os.waitstatus_to_exitcode(status),
+        seconds,
+        usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024),
+    )
+
+
+if __name__ == "__main__":
+    main()

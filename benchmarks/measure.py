@@ -1,0 +1,94 @@
+"""Time commands, each once however many targets name it."""
+
+import ctypes
+import os
+import shlex
+import struct
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.commands import Command
+from benchmarks.datasets import prepare
+
+LAUNCHER = Path(__file__).with_name("launcher.py")
+#: A command is not repeated once its runs have taken this long.
+PATIENCE_SECONDS = 20
+#: Under the smallest limit on inotify watches that Linux has by default.
+MAX_WATCHED = 5000
+IN_OPEN = 0x20
+INOTIFY_EVENT = struct.Struct("iIII")
+
+
+class CommandFailed(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    peak_rss: int
+
+
+class Bench:
+    def __init__(self, root: Path, scale: float, runs: int) -> None:
+        self.root = root
+        self.scale = scale
+        self.runs = runs
+        self._measured: dict[Command, Measurement] = {}
+
+    def measure(self, command: Command) -> Measurement:
+        """The best time and the worst peak RSS of a few runs."""
+        if command not in self._measured:
+            argv = command.argv(self._folder(command))
+            print(
+                f"timing {shlex.join(argv) if Path(argv[0]).name == 'segments' else command.label}",
+                file=sys.stderr,
+            )
+            runs: list[Measurement] = []
+            # A first run may meet a cold cache, except a JVM's: that follows ours on the same files.
+            least = 1 if command.is_jvm else 2
+            while len(runs) < self.runs:
+                runs.append(_run(argv, command.memory_cap))
+                if len(runs) >= least and sum(run.seconds for run in runs) > PATIENCE_SECONDS:
+                    break
+            self._measured[command] = Measurement(
+                min(run.seconds for run in runs), max(run.peak_rss for run in runs)
+            )
+        return self._measured[command]
+
+    def closed_logs_opened(self, command: Command) -> tuple[int, int]:
+        """How many of a sample of closed segments the command opens, and the sample's size. Linux only."""
+        folder = self._folder(command)
+        watched: list[Path] = []
+        for partition in sorted(folder.glob("topic-*"), key=lambda path: path.name[::-1]):
+            if len(watched) < MAX_WATCHED:
+                watched += sorted(partition.glob("*.log"))[:-1]
+        libc = ctypes.CDLL(None, use_errno=True)
+        with open(_checked(libc.inotify_init1(os.O_NONBLOCK)), "rb", buffering=0) as events:
+            for log in watched:
+                _checked(libc.inotify_add_watch(events.fileno(), bytes(log), IN_OPEN))
+            _run(command.argv(folder), command.memory_cap)
+            opened = {event[0] for event in INOTIFY_EVENT.iter_unpack(events.readall() or b"")}
+        return len(opened), len(watched)
+
+    def _folder(self, command: Command) -> Path:
+        return prepare(command.dataset, self.root, self.scale)
+
+
+def _run(argv: list[str], memory_cap: int) -> Measurement:
+    launcher = [sys.executable, "-I", "-S", str(LAUNCHER), str(memory_cap)]
+    done = subprocess.run([*launcher, *argv], capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise CommandFailed(f"could not start {argv[0]}\n{done.stderr[-1000:]}")
+    status, seconds, peak_rss = done.stdout.split()
+    if status != "0":
+        raise CommandFailed(f"exit status {status}\n{done.stderr[-1000:]}")
+    return Measurement(float(seconds), int(peak_rss))
+
+
+def _checked(result: int) -> int:
+    if result < 0:
+        raise OSError(ctypes.get_errno(), f"inotify: {os.strerror(ctypes.get_errno())}")
+    return result

@@ -1,0 +1,110 @@
+"""Every benchmark and its targets."""
+
+from dataclasses import dataclass
+
+from benchmarks.commands import Command, crc_pass, du, dump_log, segments
+from benchmarks.datasets import GIB
+from benchmarks.targets import FasterBy, MemoryAtMost, MemoryUnder, OpensNoClosedLog, Target, TimeAtMost
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    name: str
+    data: str
+    subject: Command
+    targets: list[Target]
+
+
+LARGE, SMALL = "large-batches", "small-batches"
+LARGE_TEXT, SMALL_TEXT = "1 GiB of 16 KiB batches", "1 GiB of 100-byte batches"
+MANY_TEXT = "100,000 segments in 4,000 partitions"
+ARCHIVE_TEXT = "a 1.5 GiB `.tar.gz`, address space capped at 1 GiB"
+
+LITTLE_MEMORY = MemoryUnder(200)
+#: For ten times the input. The margin is for noise and for caches that the larger input outgrows.
+LINEAR = 12
+
+DEEP_LARGE, DEEP_SMALL = segments("ls --deep", LARGE), segments("ls --deep", SMALL)
+CRC_LARGE, CRC_SMALL = crc_pass(LARGE), crc_pass(SMALL)
+PREDICT_MANY = segments("predict", "100k-segments")
+DUMP_LOG_START = dump_log("", "few-partitions", files=f"topic-0000-0/{0:020}.log")
+
+SUITE = [
+    Benchmark(
+        "deep-large",
+        LARGE_TEXT,
+        DEEP_LARGE,
+        [TimeAtMost(2, CRC_LARGE), FasterBy(3, dump_log("", LARGE)), LITTLE_MEMORY],
+    ),
+    Benchmark(
+        "deep-small",
+        SMALL_TEXT,
+        DEEP_SMALL,
+        [TimeAtMost(3.5, CRC_SMALL), FasterBy(80, dump_log("", SMALL)), LITTLE_MEMORY],
+    ),
+    Benchmark(
+        "predict-many",
+        MANY_TEXT,
+        PREDICT_MANY,
+        [TimeAtMost(4, du("100k-segments")), OpensNoClosedLog(), LITTLE_MEMORY],
+    ),
+    Benchmark(
+        "predict-few",
+        "4 partitions",
+        segments("predict", "few-partitions"),
+        [TimeAtMost(0.5, DUMP_LOG_START), LITTLE_MEMORY],
+    ),
+    Benchmark(
+        "dump-large",
+        LARGE_TEXT,
+        segments("dump --format jsonl", LARGE),
+        [TimeAtMost(9, CRC_LARGE), FasterBy(3, dump_log("--print-data-log", LARGE)), LITTLE_MEMORY],
+    ),
+    Benchmark(
+        "dump-small",
+        SMALL_TEXT,
+        segments("dump --format jsonl", SMALL),
+        [TimeAtMost(45, CRC_SMALL), FasterBy(10, dump_log("--print-data-log", SMALL)), LITTLE_MEMORY],
+    ),
+    Benchmark(
+        "verify-large", LARGE_TEXT, segments("verify", LARGE), [TimeAtMost(2, DEEP_LARGE), LITTLE_MEMORY]
+    ),
+    Benchmark(
+        "verify-small", SMALL_TEXT, segments("verify", SMALL), [TimeAtMost(2, DEEP_SMALL), LITTLE_MEMORY]
+    ),
+    Benchmark("explain", MANY_TEXT, segments("explain", "100k-segments"), [TimeAtMost(1.5, PREDICT_MANY)]),
+    Benchmark(
+        "groups",
+        "1 GiB of commits by 1,000 groups",
+        segments("groups", "commits"),
+        [
+            FasterBy(5, dump_log("--offsets-decoder", "commits", files="__consumer_offsets-*/*.log")),
+            LITTLE_MEMORY,
+        ],
+    ),
+    Benchmark("compaction", "10,000,000 keys", segments("compaction --deep", "10m-keys"), [LITTLE_MEMORY]),
+    Benchmark(
+        "scale-bytes",
+        "10 GiB of 16 KiB batches",
+        segments("ls --deep", "ten-gib"),
+        [TimeAtMost(LINEAR, DEEP_LARGE), LITTLE_MEMORY],
+    ),
+    Benchmark(
+        "scale-segments",
+        "1,000,000 segments in 40,000 partitions",
+        segments("predict", "1m-segments"),
+        [TimeAtMost(LINEAR, PREDICT_MANY), MemoryAtMost(10, PREDICT_MANY)],
+    ),
+    Benchmark(
+        "archive-predict",
+        ARCHIVE_TEXT,
+        segments("predict", "archive", member="logs.tar.gz", memory_cap=GIB),
+        [LITTLE_MEMORY],
+    ),
+    Benchmark(
+        "archive-deep",
+        ARCHIVE_TEXT,
+        segments("ls --deep", "archive", member="logs.tar.gz", memory_cap=GIB),
+        [LITTLE_MEMORY],
+    ),
+]

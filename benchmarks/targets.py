@@ -1,0 +1,77 @@
+"""The kinds of target, and how each is judged."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from benchmarks.commands import Command
+from benchmarks.datasets import MIB
+from benchmarks.measure import Bench
+
+
+class Verdict(NamedTuple):
+    target: str
+    measured: str
+    holds: bool
+
+
+def _name(peer: Command, subject: Command) -> str:
+    return peer.label if peer.dataset == subject.dataset else f"{peer.label} on {peer.dataset}"
+
+
+@dataclass(frozen=True)
+class TimeAtMost:
+    factor: float
+    peer: Command
+
+    def judge(self, bench: Bench, subject: Command) -> Verdict:
+        ours, theirs = bench.measure(subject).seconds, bench.measure(self.peer).seconds
+        target = f"at most {self.factor:g}x {_name(self.peer, subject)}"
+        return Verdict(target, f"{ours / theirs:.2f}x of {theirs:.3f} s", ours <= self.factor * theirs)
+
+
+@dataclass(frozen=True)
+class FasterBy:
+    factor: float
+    peer: Command
+
+    def judge(self, bench: Bench, subject: Command) -> Verdict:
+        ours, theirs = bench.measure(subject).seconds, bench.measure(self.peer).seconds
+        target = f"{self.factor:g}x faster than {_name(self.peer, subject)}"
+        return Verdict(
+            target, f"{theirs / ours:.1f}x faster than {theirs:.3f} s", ours * self.factor <= theirs
+        )
+
+
+@dataclass(frozen=True)
+class MemoryAtMost:
+    factor: float
+    peer: Command
+
+    def judge(self, bench: Bench, subject: Command) -> Verdict:
+        ours, theirs = bench.measure(subject).peak_rss, bench.measure(self.peer).peak_rss
+        target = f"at most {self.factor:g}x the RSS of {_name(self.peer, subject)}"
+        return Verdict(
+            target, f"{ours / theirs:.2f}x of {theirs / MIB:.0f} MiB", ours <= self.factor * theirs
+        )
+
+
+@dataclass(frozen=True)
+class MemoryUnder:
+    mib: int
+    peer = None
+
+    def judge(self, bench: Bench, subject: Command) -> Verdict:
+        used = bench.measure(subject).peak_rss / MIB
+        return Verdict(f"under {self.mib} MiB", f"{used:.0f} MiB", used < self.mib)
+
+
+@dataclass(frozen=True)
+class OpensNoClosedLog:
+    peer = None
+
+    def judge(self, bench: Bench, subject: Command) -> Verdict:
+        opened, watched = bench.closed_logs_opened(subject)
+        return Verdict("opens no closed `.log`", f"{opened} of {watched:,} watched", opened == 0)
+
+
+Target = TimeAtMost | FasterBy | MemoryAtMost | MemoryUnder | OpensNoClosedLog
