@@ -129,3 +129,24 @@ def partitions(draw, magics=MAGICS, max_segments=4):
         active_batches, active_options = planned[-1]
         planned[-1] = (active_batches, {**active_options, "preallocate": 4 * 2**20})
     return PartitionPlan(draw(base_offsets), planned)
+
+
+@st.composite
+def damaged(draw, data):
+    """These bytes after up to three mishaps: overwritten, cut short, or with a piece added or lost."""
+    data = bytearray(data)
+    for _ in range(draw(st.integers(1, 3))):
+        start = draw(st.integers(0, len(data)))
+        noise = draw(st.binary(min_size=1, max_size=20) | st.sampled_from([b"\xff" * 4, b"\x7f", bytes(70)]))
+        match draw(st.sampled_from(["overwrite", "overwrite", "flip", "insert", "remove", "truncate"])):
+            case "overwrite":
+                data[start : start + len(noise)] = noise
+            case "flip" if start < len(data):
+                data[start] ^= 1 << noise[0] % 8
+            case "insert":
+                data[start:start] = noise
+            case "remove":
+                del data[start : start + len(noise)]
+            case "truncate":
+                del data[start:]
+    return bytes(data)

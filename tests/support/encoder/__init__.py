@@ -5,7 +5,7 @@ tests/broker/unified_log/test_encoder.py has Kafka's own classes read what this 
 """
 
 from . import metadata, offsets
-from .batches import NO_TIMESTAMP, T0, Batch, Record, batch, batch_of, encode_log, marker
+from .batches import NO_TIMESTAMP, T0, Batch, Record, batch, batch_of, encode_log, marker, seal
 from .compression import CODECS, codecs_for
 from .sidecars import AbortedTxn, Producer, offset_index, producer_snapshot, time_index, txn_index
 
@@ -26,6 +26,7 @@ __all__ = [
     "offset_index",
     "offsets",
     "producer_snapshot",
+    "seal",
     "time_index",
     "txn_index",
 ]

@@ -126,6 +126,12 @@ def encode_log(batches):
     return b"".join(batch.encoded for batch in batches)
 
 
+def seal(batch, checked):
+    """A format 2 entry with a good length and CRC around any bytes, which start at the attributes."""
+    entry = i32(batch.leader_epoch) + i8(2) + u32(crc32c(checked)) + checked
+    return i64(batch.base_offset) + sized(entry, i32)
+
+
 def _record_batch(batch):
     attributes = (
         CODECS[batch.codec]
@@ -152,9 +158,7 @@ def _record_batch(batch):
             compress(batch.codec, records),
         ]
     )
-    return i64(batch.base_offset) + sized(
-        i32(batch.leader_epoch) + i8(2) + u32(crc32c(checked)) + checked, i32
-    )
+    return seal(batch, checked)
 
 
 def _record(record, base_offset, base_timestamp):
