@@ -1,0 +1,111 @@
+"""Running brokers for a test: loopback only, free ports, quick timers."""
+
+import contextlib
+import random
+import socket
+
+from tests.broker.server import Broker, ZooKeeper
+
+LOOPBACK = "127.0.0.1"
+
+_QUICK = {
+    "auto.create.topics.enable": "false",
+    "group.initial.rebalance.delay.ms": 0,
+    "offsets.topic.num.partitions": 2,
+    "offsets.topic.replication.factor": 1,
+    "transaction.state.log.num.partitions": 1,
+    "transaction.state.log.replication.factor": 1,
+    "transaction.state.log.min.isr": 1,
+    "num.network.threads": 2,
+    "num.io.threads": 4,
+    "log.cleaner.dedupe.buffer.size": 4 << 20,
+    "log.cleaner.backoff.ms": 1000,
+    "log.retention.check.interval.ms": 1000,
+    "log.flush.offset.checkpoint.interval.ms": 500,
+    "log.flush.start.offset.checkpoint.interval.ms": 500,
+    "replica.high.watermark.checkpoint.interval.ms": 500,
+}
+
+_ports_given = set()
+
+
+def free_port():
+    """A free port below the ephemeral range, so that no client's socket takes it before the server binds."""
+    while True:
+        port = random.SystemRandom().randrange(15_000, 32_000)
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind((LOOPBACK, port))
+            if port not in _ports_given:
+                _ports_given.add(port)
+                return port
+
+
+@contextlib.contextmanager
+def running_broker(version, home, settings=None, log_dirs=("kafka-logs",)):
+    """A started single node under `home`: KRaft, or with its own ZooKeeper before Kafka 3.
+
+    A setting of None removes one of the quick timers, so that Kafka's default applies. Before 3.8 the first
+    retention check and the first log start checkpoint come 30 s after the start, whatever the settings.
+    """
+    with running_cluster(version, [home], settings, log_dirs) as (broker,):
+        yield broker
+
+
+@contextlib.contextmanager
+def running_cluster(version, homes, settings=None, log_dirs=("kafka-logs",), node_settings=None):
+    """A started broker for each home, with ids from 1. In KRaft, node 1 is also the only controller."""
+    with contextlib.ExitStack() as stack:
+        coordinator = f"{LOOPBACK}:{free_port()}"
+        if version.startswith("2."):
+            stack.enter_context(_zookeeper(version, homes[0] / "zookeeper", coordinator)).start()
+        brokers = []
+        for node_id, home in enumerate(homes, start=1):
+            merged = (
+                _identity(version, node_id, coordinator)
+                | {"log.dirs": ",".join(str(home / name) for name in log_dirs)}
+                | _QUICK
+                | (settings or {})
+                | (node_settings or {}).get(node_id, {})
+            )
+            chosen = {name: value for name, value in merged.items() if value is not None}
+            brokers.append(stack.enter_context(Broker(version, home, chosen)))
+            brokers[-1].launch()
+        for broker in brokers:
+            broker.wait_until_ready()
+        yield brokers
+
+
+def _zookeeper(version, home, address):
+    settings = {
+        "dataDir": home / "data",
+        "clientPortAddress": LOOPBACK,
+        "clientPort": address.rpartition(":")[2],
+        "admin.enableServer": "false",
+        "forceSync": "no",
+    }
+    return ZooKeeper(version, home, settings)
+
+
+def _identity(version, node_id, coordinator):
+    listener = f"PLAINTEXT://{LOOPBACK}:{free_port()}"
+    if version.startswith("2."):
+        return {
+            "broker.id": node_id,
+            "zookeeper.connect": coordinator,
+            "zookeeper.connection.timeout.ms": 120_000,
+            "listeners": listener,
+            "advertised.listeners": listener,
+        }
+    controls = node_id == 1
+    return {
+        "node.id": node_id,
+        "process.roles": "broker,controller" if controls else "broker",
+        "controller.quorum.voters": f"1@{coordinator}",
+        "controller.listener.names": "CONTROLLER",
+        "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT",
+        "listeners": f"{listener},CONTROLLER://{coordinator}" if controls else listener,
+        "advertised.listeners": listener,
+        "broker.heartbeat.interval.ms": 500,
+        "initial.broker.registration.timeout.ms": 240_000,
+        "log.initial.task.delay.ms": 500,
+    }
