@@ -2,6 +2,9 @@
 #
 #   docker compose up -d
 #   segments predict kafka-data
+#
+# Kafka makes its metadata snapshots readable by their owner alone, here uid 1000. On Linux, another user
+# can read everything else.
 services:
   kafka:
     image: apache/kafka:4.3.1

@@ -149,7 +149,7 @@ class Broker(Server):
         wait_for(lambda: self.log.events("check-end", since_ms=since), "a retention check")
 
     def await_checkpoint(self, name):
-        """Return once every log dir has a checkpoint file `name` whose content was gathered after this call."""
+        """Return once each log dir's checkpoint `name` holds what was gathered after this call."""
         for _ in range(2):  # the first write may have been under way already
             self._await_rewrite([root / name for root in self.log_dirs])
 
