@@ -1,0 +1,1 @@
+"""Generated from formats/ by `make parsers`. Do not edit."""

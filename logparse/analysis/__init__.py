@@ -1,0 +1,1 @@
+"""The answers: functions of an inspection. Only `retention` states a retention rule."""

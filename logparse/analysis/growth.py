@@ -1,0 +1,181 @@
+"""Estimates for partitions that are being written. None of this enters the exact schedule."""
+
+import os
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from logparse.analysis.predict import Forecast
+from logparse.analysis.retention import Schedule, iter_size_headroom
+from logparse.analysis.rolling import first_batch_timestamp_ms, next_roll, roll_limit_ms
+from logparse.broker.model import Broker, Inspection, Partition
+from logparse.logdir.model import Segment
+from logparse.units import DAY, HOUR, LAST_DATE_MS, MINUTE, SECOND
+
+_RECENT_SEGMENTS = 10
+_IDLE_AFTER_MS = 5 * MINUTE
+_HORIZON_MS = 366 * DAY
+
+
+class Growth(NamedTuple):
+    partition: Partition
+    bytes_per_second: float
+    next_roll_at_ms: int
+    size_deletions: list[tuple[Segment, int]]
+    """The segments that retention.bytes would take before their date, and when; oldest first."""
+    steady_bytes: int | None
+    """The size at which it levels off, just before a deletion; None if it never does."""
+
+
+class Volume(NamedTuple):
+    log_dirs: list[str]
+    broker_id: int | None
+    free_bytes: int
+    bytes_per_second: float
+    full_at_ms: int | None
+    """None if retention keeps up for a year."""
+
+
+class Estimates(NamedTuple):
+    partitions: list[Growth]
+    volumes: list[Volume]
+
+
+def estimate(inspection: Inspection, forecast: Forecast, disk_bytes: int | None = None) -> Estimates:
+    """`disk_bytes` is the size of each log dir's volume; by default the file system is asked."""
+    brokers = {log_dir.path: broker for broker in inspection.brokers for log_dir in broker.log_dirs}
+    found = (
+        grow(brokers[partition.log_dir], partition, plan, inspection.now_ms)
+        for partition, plan in forecast.schedules
+    )
+    growths = [growth for growth in found if growth]
+    volumes = []
+    for broker in inspection.brokers:
+        for paths, free_bytes in _free_space(broker, disk_bytes):
+            rate = sum(growth.bytes_per_second for growth in growths if growth.partition.log_dir in paths)
+            full_at_ms = None
+            if rate:
+                used = projection(
+                    [s for s in forecast.schedules if s[0].log_dir in paths], growths, inspection.now_ms
+                )
+                full_at_ms = _first_instant_over(
+                    used, used(inspection.now_ms) + free_bytes, inspection.now_ms
+                )
+            volumes.append(Volume(paths, broker.id, free_bytes, rate, full_at_ms))
+    return Estimates(growths, volumes)
+
+
+def grow(broker: Broker, partition: Partition, plan: Schedule, now_ms: int) -> Growth | None:
+    """None unless the partition is being written."""
+    live = partition.live_segments
+    rate = _bytes_per_ms(partition, live, now_ms) if live and broker.is_running else 0
+    if not rate:
+        return None
+    roll, policy = next_roll(partition, live[-1]), plan.policy
+    limit_ms = roll_limit_ms(partition.config)
+    until_roll_ms = max(0, min(roll.bytes_left / rate, (roll.after_ms or now_ms + limit_ms) - now_ms))
+
+    size_deletions = []
+    if policy.retention_bytes >= 0 and policy.is_checked:
+        dates = {verdict.segment.base_offset: verdict.due_at_ms for verdict in plan.taken}
+        for segment, headroom in zip(live, iter_size_headroom(live, policy), strict=True):
+            is_active = segment.state == "active"  # it fills first, and its date moves with it
+            at_ms = now_ms + max(0, headroom) / rate + (until_roll_ms if is_active else 0)
+            date_ms = dates.get(segment.base_offset, LAST_DATE_MS)
+            if at_ms < date_ms + (until_roll_ms if is_active else 0):
+                size_deletions.append((segment, int(at_ms)))
+
+    segment_bytes = min(partition.config.segment_bytes, rate * limit_ms)
+    levels = [policy.retention_bytes, rate * policy.retention_ms if plan.cause != "future-timestamp" else -1]
+    floor = min((level for level in levels if level >= 0), default=None) if policy.is_checked else None
+    steady = None if floor is None else int(floor + segment_bytes + rate * policy.period_ms)
+    return Growth(
+        partition, rate * SECOND, min(now_ms + int(until_roll_ms), LAST_DATE_MS), size_deletions, steady
+    )
+
+
+def _bytes_per_ms(partition: Partition, live: list[Segment], now_ms: int) -> float:
+    """Over the last hour or ten segments, and over one segment at least."""
+
+    def written_ms(segment: Segment) -> int:
+        return segment.largest_timestamp_ms if partition.mtimes_were_reset else segment.mtime_ms
+
+    active = live[-1]
+    last_write_ms = max((written_ms(segment) for segment in live[-2:] if segment.size_bytes), default=0)
+    if now_ms - last_write_ms > _IDLE_AFTER_MS or now_ms < last_write_ms - MINUTE:
+        return 0
+    # The cleaner shrinks closed segments, so theirs are not the bytes that were written.
+    recent = live[-2:] if partition.config.compacts else live[-_RECENT_SEGMENTS - 1 :]
+    while len(recent) > 2 and now_ms - written_ms(recent[1]) > HOUR:
+        recent = recent[1:]
+    if len(recent) > 1:
+        since_ms, size = written_ms(recent[0]), sum(segment.size_bytes for segment in recent[1:])
+    elif abs(active.largest_timestamp_ms - last_write_ms) < MINUTE:
+        since_ms, size = first_batch_timestamp_ms(partition, active) or last_write_ms, active.size_bytes
+    else:
+        return 0
+    # A burst is no rate: writing must have gone on for longer than it has since paused.
+    is_steady = last_write_ms - since_ms >= max(SECOND, now_ms - last_write_ms)
+    return size / (max(now_ms, last_write_ms) - since_ms) if is_steady else 0
+
+
+def projection(
+    schedules: Sequence[tuple[Partition, Schedule]], growths: Sequence[Growth], now_ms: int
+) -> Callable[[int], int]:
+    """The bytes of live segments at a later instant: the schedule, plus whatever `growths` add."""
+    growing = {growth.partition.path: growth for growth in growths}
+    still = _remaining([entry for entry in schedules if entry[0].path not in growing])
+    moving = [(growing[p.path], _remaining([(p, plan)])) for p, plan in schedules if p.path in growing]
+
+    def used(instant_ms: int) -> int:
+        total = float(still(instant_ms))
+        for growth, remaining in moving:
+            size = remaining(instant_ms) + growth.bytes_per_second * (instant_ms - now_ms) / SECOND
+            ceiling = size if growth.steady_bytes is None else max(growth.steady_bytes, remaining(instant_ms))
+            total += min(size, ceiling)
+        return int(total)
+
+    return used
+
+
+def _remaining(schedules: Sequence[tuple[Partition, Schedule]]) -> Callable[[int], int]:
+    total = sum(partition.size_bytes for partition, _ in schedules)
+    removals = sorted(
+        (due_at_ms + plan.policy.period_ms + plan.policy.delete_delay_ms, segment.size_bytes)
+        for _, plan in schedules
+        for segment, _, due_at_ms in plan.taken
+    )
+    instants = [instant for instant, _ in removals]
+    freed = [0, *accumulate(size for _, size in removals)]
+    return lambda instant_ms: total - freed[bisect_right(instants, instant_ms)]
+
+
+def _first_instant_over(used: Callable[[int], int], capacity: int, now_ms: int) -> int | None:
+    """Use can fall as well as rise, so step forward before bisecting."""
+    before, ahead = 0, SECOND
+    while used(now_ms + ahead) < capacity:
+        before, ahead = ahead, ahead * 3 // 2
+        if ahead > _HORIZON_MS:
+            return None
+    while ahead - before > max(SECOND, ahead // 200):
+        middle = (before + ahead) // 2
+        before, ahead = (before, middle) if used(now_ms + middle) >= capacity else (middle, ahead)
+    return now_ms + ahead
+
+
+def _free_space(broker: Broker, disk_bytes: int | None) -> list[tuple[list[str], int]]:
+    """Part of a log dir says nothing of its volume, and a copy's file system is not the broker's."""
+    whole = [log_dir for log_dir in broker.log_dirs if log_dir.is_whole]
+    if disk_bytes is not None:
+        sizes = (sum(512 * status.st_blocks for _, status in d.tree.iter_files(d.path, [])) for d in whole)
+        return [
+            ([log_dir.path], max(0, disk_bytes - size)) for log_dir, size in zip(whole, sizes, strict=True)
+        ]
+    volumes: dict[int, tuple[list[str], int]] = {}
+    for log_dir in whole if broker.is_running and not broker.mtimes_were_reset else ():
+        if not log_dir.tree.is_archive:
+            status = os.statvfs(log_dir.path)
+            entry = volumes.setdefault(os.stat(log_dir.path).st_dev, ([], status.f_bavail * status.f_frsize))
+            entry[0].append(log_dir.path)
+    return list(volumes.values())

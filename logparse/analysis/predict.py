@@ -1,0 +1,137 @@
+"""Which segment goes next, when and why, across every partition."""
+
+from operator import attrgetter
+from typing import NamedTuple
+
+from logparse.analysis.retention import BY_TIME, Policy, Schedule, schedule
+from logparse.broker.model import Inspection, Partition
+from logparse.findings import Finding
+from logparse.logdir.model import Segment
+from logparse.units import counted
+
+
+class Deletion(NamedTuple):
+    partition: Partition
+    segment: Segment
+    reason: str
+    """`retention.ms`, `retention.bytes` or `log-start-offset`."""
+    due_at_ms: int
+    """The first instant at which a check would take it."""
+    policy: Policy
+
+    @property
+    def latest_at_ms(self) -> int:
+        return self.due_at_ms + self.policy.period_ms
+
+    @property
+    def removed_by_ms(self) -> int:
+        """When its bytes have left the disk."""
+        return self.latest_at_ms + self.policy.delete_delay_ms
+
+    @property
+    def rolls_active(self) -> bool:
+        return self.segment.state == "active"
+
+    @property
+    def is_local_only(self) -> bool:
+        """On a tiered topic: consumers lose nothing, and the date is "not before", as the upload comes first."""
+        return self.partition.config.uploads
+
+    @property
+    def log_start_offset_after(self) -> int:
+        start = self.partition.log_start_offset
+        return start if self.is_local_only else max(start, self.segment.end_offset)
+
+    @property
+    def with_writes(self) -> str:
+        """What more writes would do to the date: `same`, `later` or `sooner`."""
+        if self.policy.retention_bytes >= 0:
+            return "sooner"
+        return "later" if self.rolls_active else "same"
+
+    @property
+    def settled_by(self) -> str | None:
+        """If this rests on an assumed setting, the flag that would settle it."""
+        return assumption(self.partition, self.reason)
+
+    @property
+    def rests_on_reset_mtime(self) -> bool:
+        return (
+            self.reason == BY_TIME and self.segment.age_source == "mtime" and self.partition.mtimes_were_reset
+        )
+
+
+class Kept(NamedTuple):
+    partition: Partition
+    segment: Segment
+    cause: str
+    policy: Policy
+
+    @property
+    def with_writes(self) -> str:
+        return "sooner" if self.policy.retention_bytes >= 0 else "same"
+
+
+class Forecast(NamedTuple):
+    """What retention will do if nothing more is written."""
+
+    deletions: list[Deletion]
+    """Soonest first."""
+    kept: list[Kept]
+    findings: list[Finding]
+    schedules: list[tuple[Partition, Schedule]]
+
+    @property
+    def next(self) -> Deletion | None:
+        return self.deletions[0] if self.deletions else None
+
+
+def assumption(partition: Partition, key: str) -> str | None:
+    config = partition.config
+    if key not in config:
+        return None
+    if config.uploads and config.number(f"local.{key}") != -2:
+        key = f"local.{key}"
+    return config[key].settled_by
+
+
+def deletions_of(partition: Partition, plan: Schedule) -> list[Deletion]:
+    policy, make = plan.policy, tuple.__new__  # there can be a million
+    return [make(Deletion, (partition, segment, reason, due, policy)) for segment, reason, due in plan.taken]
+
+
+def predict(inspection: Inspection) -> Forecast:
+    forecast = Forecast([], [], [], [])
+    for broker in inspection.brokers:
+        moving = {(p.topic, p.partition) for p in broker.partitions if p.state == "future"}
+        for partition in broker.partitions:
+            if not partition.is_retained or not partition.files.is_selected:
+                continue
+            plan = schedule(partition, inspection.now_ms)
+            deletions = deletions_of(partition, plan)
+            kept = [Kept(partition, segment, plan.cause, plan.policy) for segment in plan.kept]
+            if partition.files.focus:
+                wanted = {segment.file for segment in partition.files.focused_segments}
+                deletions = [deletion for deletion in deletions if deletion.segment.file in wanted]
+                kept = [entry for entry in kept if entry.segment.file in wanted]
+            forecast.deletions.extend(deletions)
+            forecast.kept.extend(kept)
+            forecast.schedules.append((partition, plan))
+            if deletions:
+                forecast.findings.extend(_caveats(partition, deletions, partition[:2] in moving))
+    forecast.deletions.sort(key=attrgetter("due_at_ms"))  # stable, so offset order holds within a partition
+    return forecast
+
+
+def _caveats(partition: Partition, deletions: list[Deletion], is_moving: bool) -> list[Finding]:
+    findings = []
+    if (opened := partition.files.open_transactions) and deletions[-1].rolls_active:
+        message = (
+            f"{counted(len(opened), 'transaction')} open since offset {opened[0].first_offset} (producer"
+            f" {opened[0].producer_id}); its marker would put off the deletion of the active segment"
+        )
+        findings.append(Finding("open-transaction", "warning", message, partition.path))
+    if is_moving:
+        message = "is being moved to another log dir, and retention waits until the move is over"
+        findings.append(Finding("partition-moving", "warning", message, partition.path))
+    return findings

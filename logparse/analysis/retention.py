@@ -1,0 +1,150 @@
+"""The broker's retention, as a pure function: UnifiedLog.deleteOldSegments in Kafka 4.3.1.
+
+A check runs three passes. Each walks from the oldest segment, and stops at the first survivor.
+With no more writes, only time can change a pass's answer, so the whole future is one check now
+and then the time pass alone.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from logparse.broker.model import Partition
+from logparse.config.layers import Config
+from logparse.logdir.model import Segment
+from logparse.units import LAST_DATE_MS
+
+BY_LOG_START, BY_SIZE, BY_TIME = "log-start-offset", "retention.bytes", "retention.ms"
+
+
+class Policy(NamedTuple):
+    """The limits on one partition's local segments. A negative one is no limit."""
+
+    retention_ms: int
+    retention_bytes: int
+    period_ms: int
+    """Of whoever checks: the retention task, or for a compacted log the cleaner."""
+    delete_delay_ms: int
+    is_checked: bool
+
+
+class Verdict(NamedTuple):
+    segment: Segment
+    reason: str
+    due_at_ms: int
+
+
+class Schedule(NamedTuple):
+    policy: Policy
+    taken: list[Verdict]
+    kept: list[Segment]
+    cause: str
+    """Why the first of `kept` stays, and with it all that follow."""
+
+
+def policy_of(config: Config) -> Policy:
+    limits = [config.number(BY_TIME), config.number(BY_SIZE)]
+    if config.uploads:
+        local = config.number("local.retention.ms"), config.number("local.retention.bytes")
+        limits = [general if own == -2 else own for own, general in zip(local, limits, strict=True)]
+    elif not config.deletes:
+        limits = [-1, -1]
+    return Policy(
+        retention_ms=limits[0],
+        retention_bytes=limits[1],
+        period_ms=config.number(
+            "log.cleaner.backoff.ms" if config.compacts else "log.retention.check.interval.ms"
+        ),
+        delete_delay_ms=config.number("file.delete.delay.ms"),
+        is_checked=config.has_cleaner or not config.compacts,
+    )
+
+
+def age_basis_ms(partition: Partition, segment: Segment) -> int:
+    """Before 0.10.1 retention looked at the file alone."""
+    return segment.mtime_ms if partition.version.number < (0, 10, 1) else segment.largest_timestamp_ms
+
+
+def expires_at_ms(basis_ms: int, retention_ms: int) -> int:
+    """The first instant at which `now - basis > retention`."""
+    return basis_ms + retention_ms + 1
+
+
+def iter_size_headroom(segments: Sequence[Segment], policy: Policy) -> Iterator[int]:
+    """For each segment, the bytes still to be written after it before the size pass takes it.
+
+    The limit is a floor: a segment goes only if what follows it reaches retention.bytes alone.
+    """
+    following = sum(segment.size_bytes for segment in segments)
+    for segment in segments:
+        following -= segment.size_bytes
+        yield policy.retention_bytes - following
+
+
+def schedule(partition: Partition, now_ms: int) -> Schedule:
+    policy = policy_of(partition.config)
+    segments = partition.live_segments
+    takeable = _count_takeable(segments, partition.high_watermark) if policy.is_checked else 0
+    taken: list[Verdict] = []
+
+    def take_while(reason: str, are_breached: Iterable[bool]) -> None:
+        for segment, is_breached in zip(segments[len(taken) : takeable], are_breached, strict=False):
+            if not is_breached:
+                return
+            taken.append(Verdict(segment, reason, now_ms))
+
+    def by_log_start() -> None:
+        closed = segments[len(taken) : -1]
+        take_while(BY_LOG_START, (segment.end_offset <= partition.log_start_offset for segment in closed))
+
+    def by_size() -> None:
+        if policy.retention_bytes >= 0:
+            take_while(BY_SIZE, (room <= 0 for room in iter_size_headroom(segments[len(taken) :], policy)))
+
+    def by_time(earliest_ms: int, horizon_ms: int) -> None:
+        due_at_ms = earliest_ms
+        for segment in segments[len(taken) : takeable] if policy.retention_ms >= 0 else ():
+            due_at_ms = max(due_at_ms, expires_at_ms(age_basis_ms(partition, segment), policy.retention_ms))
+            if due_at_ms > horizon_ms or segment.age_source == "unknown":
+                return
+            taken.append(Verdict(segment, BY_TIME, due_at_ms))
+
+    if partition.version.number >= (3, 0):
+        by_log_start()
+        by_size()
+        by_time(now_ms, max(now_ms, LAST_DATE_MS))
+    else:
+        by_time(now_ms, now_ms)
+        expired = len(taken)
+        by_size()
+        by_log_start()
+        # If those two removed what stopped the time pass, it gets on only at the following check.
+        was_blocked = len(taken) > expired
+        by_time(now_ms + policy.period_ms if was_blocked else now_ms, LAST_DATE_MS)
+    kept = segments[len(taken) :]
+    return Schedule(policy, taken, kept, _cause(partition, policy, kept, len(taken) >= takeable))
+
+
+def _count_takeable(segments: Sequence[Segment], high_watermark: int) -> int:
+    """UnifiedLog.deletableSegments. The active segment is not exempt, unless it is empty."""
+    count = len(segments)
+    if segments and (segments[-1].size_bytes == 0 or segments[-1].age_source == "unknown"):
+        count -= 1
+    while count and segments[count - 1].end_offset > high_watermark:
+        count -= 1
+    return count
+
+
+def _cause(partition: Partition, policy: Policy, kept: Sequence[Segment], is_out_of_reach: bool) -> str:
+    config = partition.config
+    if config.compacts and not config.deletes:
+        return "compact-only"
+    if not kept or (len(kept) == 1 and not kept[0].size_bytes and kept[0].age_source != "unknown"):
+        return "empty"
+    if not policy.is_checked:
+        return "cleaner-disabled"
+    if kept[0].age_source == "unknown":
+        return "unreadable"
+    is_oversize = policy.retention_bytes >= 0 and next(iter_size_headroom(kept, policy)) <= 0
+    if is_out_of_reach and (policy.retention_ms >= 0 or is_oversize):
+        return "high-watermark"
+    return "unlimited-retention" if policy.retention_ms < 0 else "future-timestamp"

@@ -1,0 +1,1 @@
+"""Directories and configuration, joined into what a broker has in memory."""

@@ -1,0 +1,120 @@
+"""Joins one broker's log dirs with its configuration."""
+
+from collections.abc import Sequence
+
+from logparse.broker.clock import STALE_AFTER_MS, copied_at_ms, last_checkpoint_ms
+from logparse.broker.model import Broker, Clock, Partition, partition_name
+from logparse.broker.offsets import find_high_watermark, find_log_start
+from logparse.broker.version import Version, detect_version
+from logparse.config.layers import Resolver, Sources
+from logparse.findings import Finding
+from logparse.internal.metadata import Image
+from logparse.logdir.model import LogDir, PartitionDir
+from logparse.logdir.names import METADATA_TOPIC
+from logparse.units import format_duration
+
+
+def assemble_broker(
+    log_dirs: Sequence[LogDir],
+    sources: Sources,
+    given_version: tuple[int, ...] | None,
+    clock: Clock,
+    findings: list[Finding],
+) -> Broker:
+    resolver = Resolver(sources, findings)
+    version = detect_version(log_dirs, sources.metadata, given_version, findings)
+    copied_ms = copied_at_ms(log_dirs)
+    partitions = [
+        _assemble_partition(log_dir, files, sources.metadata, resolver, version, copied_ms, findings)
+        for log_dir in log_dirs
+        for files in log_dir.partitions
+    ]
+    partitions.sort(key=lambda partition: (partition.topic, partition.partition, partition.state != "live"))
+
+    alive_ms = copied_ms or last_checkpoint_ms(log_dirs)
+    if (
+        alive_ms
+        and min(clock.now_ms, clock.wall_ms) - alive_ms > STALE_AFTER_MS
+        and clock.source != "capture"
+    ):
+        when = "--now capture" if copied_ms is None else f"--now {alive_ms}"
+        message = (
+            f"last written {format_duration(clock.now_ms - alive_ms)} ago, so stopped or copied; try {when}"
+        )
+        findings.append(Finding("old-copy", "warning", message, log_dirs[0].path))
+    if copied_ms is not None:
+        message = "file times look reset by a copy; only answers marked 'mtime' depend on them"
+        findings.append(Finding("mtimes-reset", "info", message, log_dirs[0].path))
+    is_stopped = any(log_dir.was_stopped_cleanly for log_dir in log_dirs)
+    identity = log_dirs[0].identity
+    return Broker(
+        id=identity.node_id,
+        cluster_id=identity.cluster_id,
+        log_dirs=tuple(log_dirs),
+        partitions=tuple(partitions),
+        config=resolver.broker,
+        version=version,
+        metadata=sources.metadata,
+        last_checkpoint_ms=alive_ms,
+        is_running=bool(alive_ms and clock.now_ms - alive_ms <= STALE_AFTER_MS) and not is_stopped,
+        mtimes_were_reset=copied_ms is not None,
+        configured_id=sources.broker_file.node_id if sources.broker_file else None,
+    )
+
+
+def _assemble_partition(
+    log_dir: LogDir,
+    files: PartitionDir,
+    image: Image | None,
+    resolver: Resolver,
+    version: Version,
+    copied_ms: int | None,
+    findings: list[Finding],
+) -> Partition:
+    node_id = log_dir.identity.node_id
+    current_id = image.topic_ids.get(files.topic) if image else None
+    is_in_metadata = current_id is not None and files.topic_id in (current_id, None)
+    assignment = image.assignment(files.topic, files.partition) if image and is_in_metadata else None
+    if files.is_selected and files.state == "live" and files.topic != METADATA_TOPIC and files.partition >= 0:
+        name, path = partition_name(files.topic, files.partition), files.folder.path
+        if image and image.is_complete and not is_in_metadata:
+            fact = (
+                f"now has id {current_id}, not {files.topic_id}"
+                if current_id
+                else "is not in the metadata log"
+            )
+            findings.append(Finding("unknown-topic", "warning", f"topic {files.topic} {fact}", path))
+        elif assignment and node_id is not None and node_id not in assignment.replicas:
+            message = f"{name} is assigned to brokers {assignment.replicas}, not to {node_id}"
+            findings.append(Finding("not-a-replica", "warning", message, path))
+        if not files.segments and not files.findings:
+            findings.append(Finding("no-segments", "info", "holds no .log file", path))
+
+    config = resolver.for_topic(files.topic, is_in_metadata=is_in_metadata)
+    live = files.live_segments
+    start, start_source = find_log_start(log_dir, files, live, config, trust_mtimes=copied_ms is None)
+    watermark, watermark_source = find_high_watermark(log_dir, files, live, config, start, copied_ms)
+    has_leader = assignment is not None and assignment.leader >= 0 and node_id is not None
+    return Partition(
+        topic=files.topic,
+        partition=files.partition,
+        state=files.state,
+        path=files.folder.path,
+        log_dir=log_dir.path,
+        broker_id=node_id,
+        cluster_id=log_dir.identity.cluster_id,
+        topic_id=files.topic_id,
+        role=("leader" if assignment.leader == node_id else "follower")
+        if assignment and has_leader
+        else None,
+        segments=files.segments,
+        log_start_offset=start,
+        log_start_source=start_source,
+        log_end_offset=live[-1].end_offset if live else start,
+        high_watermark=watermark,
+        high_watermark_source=watermark_source,
+        config=config,
+        version=version,
+        mtimes_were_reset=copied_ms is not None,
+        files=files,
+    )

@@ -1,0 +1,73 @@
+"""What time it is for a directory, and what its file times are worth."""
+
+import time
+from collections.abc import Sequence
+
+from logparse.broker.model import Clock
+from logparse.logdir import names
+from logparse.logdir.model import LogDir
+from logparse.logdir.tree import mtime_ms
+from logparse.units import MINUTE, parse_instant
+
+STALE_AFTER_MS = 10 * MINUTE
+
+
+def choose_clock(now: int | str | None, log_dirs: Sequence[LogDir]) -> Clock:
+    wall_ms = time.time_ns() // 1_000_000
+    if isinstance(now, int):
+        return Clock(now, "given", wall_ms)
+    is_captured = all(log_dir.tree.is_archive for log_dir in log_dirs)
+    if now == "capture" or (is_captured and (now is None or now.startswith(("+", "-")))):
+        default = Clock(_newest_file_ms(log_dirs) or wall_ms, "capture", wall_ms)
+    else:
+        default = Clock(wall_ms, "clock", wall_ms)
+    if now is None or now == "capture":
+        return default
+    return Clock(wall_ms if now == "now" else parse_instant(now, default.now_ms), "given", wall_ms)
+
+
+def _newest_file_ms(log_dirs: Sequence[LogDir]) -> int:
+    newest = 0
+    for log_dir in log_dirs:
+        # With neither checkpoints nor an id, a partition's parent may be anyone's folder.
+        is_brokers = log_dir.checkpoints or names.META_PROPERTIES in log_dir.files
+        for root in (
+            [log_dir.path] if is_brokers else [partition.folder.path for partition in log_dir.partitions]
+        ):
+            newest = max([newest, *(mtime_ms(status) for _, status in log_dir.tree.iter_files(root, []))])
+    return newest
+
+
+def last_checkpoint_ms(log_dirs: Sequence[LogDir]) -> int | None:
+    written = (checkpoint.mtime_ms for log_dir in log_dirs for checkpoint in log_dir.checkpoints.values())
+    return max(written, default=None)
+
+
+def copied_at_ms(log_dirs: Sequence[LogDir]) -> int | None:
+    """If the files were copied without their mtimes, the best guess at when; otherwise None."""
+    formatted_ms = [_stat_ms(log_dir, names.META_PROPERTIES) for log_dir in log_dirs]
+    partitions = [partition for log_dir in log_dirs for partition in log_dir.partitions]
+    # The broker stamps the metadata log itself, twice a second, long after meta.properties was written.
+    stamped = [
+        segment
+        for partition in partitions
+        if partition.topic == names.METADATA_TOPIC
+        for segment in partition.live_segments[-1:]
+        if segment.max_timestamp_ms
+    ]
+    for segment in stamped:
+        if min(segment.mtime_ms, *formatted_ms) > segment.largest_timestamp_ms + 2000:
+            return segment.largest_timestamp_ms
+    # Without that witness: a broker's life takes longer than it takes to copy a small directory.
+    mtimes = [segment.mtime_ms for partition in partitions for segment in partition.segments]
+    mtimes += filter(None, [*formatted_ms, last_checkpoint_ms(log_dirs)])
+    if not stamped and len(mtimes) > 2 and max(mtimes) - min(mtimes) < 1000:
+        return max(mtimes)
+    return None
+
+
+def _stat_ms(log_dir: LogDir, file: str) -> int:
+    try:
+        return mtime_ms(log_dir.tree.stat(f"{log_dir.path}/{file}"))
+    except OSError:
+        return 0

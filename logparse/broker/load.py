@@ -1,0 +1,184 @@
+"""From PATHs and options to an `Inspection`."""
+
+import os
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, NamedTuple
+
+from logparse.broker.assemble import assemble_broker
+from logparse.broker.clock import choose_clock
+from logparse.broker.model import Inspection
+from logparse.broker.version import parse_version
+from logparse.config.layers import Sources
+from logparse.config.overrides import parse_override
+from logparse.errors import InputError, PathError
+from logparse.findings import Finding, worst_first
+from logparse.internal.metadata import Image, read_metadata
+from logparse.limits import DEFAULT_LIMITS, Limits
+from logparse.logdir.deep import Progress, deepen
+from logparse.logdir.discover import Discovery, name_of
+from logparse.logdir.model import LogDir
+from logparse.logdir.names import METADATA_TOPIC, OFFSETS_TOPIC, PartitionName
+from logparse.logdir.read import CachingPartitionReader, PartitionReader, read_log_dir
+
+if TYPE_CHECKING:
+    from logparse.config.broker_file import BrokerFile
+
+DEFAULT_LOG_DIR = "/tmp/kafka-logs"
+_CONTEXT_TOPICS = METADATA_TOPIC, OFFSETS_TOPIC
+
+
+class Request(NamedTuple):
+    paths: Sequence[str] = ()
+    topics: Sequence[str] = ()
+    partitions: Sequence[int] = ()
+    now: int | str | None = None
+    broker_configs: Sequence[str] = ()
+    topic_configs: Sequence[str] = ()
+    overrides: Sequence[str] = ()
+    kafka_version: str | None = None
+    deep: bool = False
+    jobs: int | None = None
+    limits: Limits = DEFAULT_LIMITS
+    check_indexes: bool = False
+    """With `deep`: hold every index entry against the log."""
+    reads_records: bool = False
+    """Whether records will be read afterwards, so that a compressed archive has to keep them."""
+    accepts_empty: bool = False
+    """Whether a log dir without partitions is an answer."""
+
+    def selects(self, name: PartitionName) -> bool:
+        is_topic = not self.topics or any(fnmatchcase(name.topic, glob) for glob in self.topics)
+        return is_topic and (not self.partitions or name.partition in self.partitions)
+
+
+class Loader:
+    """With `is_repeated`, each `load` reads again only what has changed since the last."""
+
+    def __init__(self, request: Request, *, is_repeated: bool = False) -> None:
+        self._request = request
+        self._reader = CachingPartitionReader() if is_repeated else PartitionReader()
+        self._images: dict[str, Image] = {}
+        self._overrides = [parse_override(text) for text in request.overrides]
+        self._version = parse_version(request.kafka_version) if request.kafka_version else None
+        self._broker_files: list[BrokerFile] = []
+        self._topic_file = None
+        if request.broker_configs:
+            from logparse.config.broker_file import read_broker_file
+
+            self._broker_files = [read_broker_file(path) for path in request.broker_configs]
+        if request.topic_configs:
+            from logparse.config.topic_file import read_topic_files
+
+            self._topic_file = read_topic_files(list(request.topic_configs))
+        configured = (
+            path for file in self._broker_files for path in (*file.log_dirs, file.metadata_log_dir) if path
+        )
+        self._paths = list(request.paths) or list(configured) or [DEFAULT_LOG_DIR]
+
+    def load(self, on_progress: Progress | None = None) -> Inspection:
+        request = self._request
+        discovery = Discovery(self._paths, request.limits, self._needs_bytes)
+        log_dirs = [
+            read_log_dir(site, request.limits, self._reader, request.selects, _CONTEXT_TOPICS)
+            for site in discovery.sites
+        ]
+        findings = [*discovery.findings, *(finding for log_dir in log_dirs for finding in log_dir.findings)]
+        self._require_something(log_dirs, discovery, findings)
+        clock = choose_clock(request.now, log_dirs)
+        if request.deep:
+            log_dirs = deepen(log_dirs, request.jobs, on_progress, check_indexes=request.check_indexes)
+        for log_dir in log_dirs:
+            findings += (
+                f for partition in log_dir.partitions if partition.is_selected for f in partition.findings
+            )
+
+        groups = _group_by_broker(log_dirs)
+        images = [self._read_image(group, findings) for group in groups]
+        brokers = []
+        for group, image in zip(groups, images, strict=True):
+            node_id = group[0].identity.node_id
+            image = image or _borrow_image(group[0].identity.cluster_id, zip(groups, images, strict=True))
+            sources = Sources(node_id, image, self._broker_file(node_id), self._topic_file, self._overrides)
+            brokers.append(assemble_broker(group, sources, self._version, clock, findings))
+        inspection = Inspection(clock, tuple(brokers), tuple(worst_first(findings)), request.deep)
+        self._require_overrides_to_match(inspection)
+        return inspection
+
+    def _needs_bytes(self, folder: str) -> bool:
+        name = name_of(os.path.basename(folder), in_log_dir=False)
+        return name.topic == METADATA_TOPIC or (self._request.reads_records and self._request.selects(name))
+
+    def _require_something(
+        self, log_dirs: list[LogDir], discovery: Discovery, findings: list[Finding]
+    ) -> None:
+        selected = [
+            partition for log_dir in log_dirs for partition in log_dir.partitions if partition.is_selected
+        ]
+        findings = [*findings, *(finding for partition in selected for finding in partition.findings)]
+        if any(s.age_source != "unknown" or s.totals for partition in selected for s in partition.segments):
+            return
+        request, where = self._request, ", ".join(self._paths)
+        is_narrowed = request.topics or request.partitions
+        if is_narrowed and not selected and any(site.partitions for site in discovery.sites):
+            asked = [
+                *(f"--topic {glob}" for glob in request.topics),
+                *(f"--partition {n}" for n in request.partitions),
+            ]
+            raise PathError(f"no partition in {where} matches {' '.join(asked)}")
+        is_usable = selected or any(
+            log_dir.identity.version is not None or log_dir.focus for log_dir in log_dirs
+        )
+        causes = [f for f in worst_first(findings) if f.severity != "info" and f.code != "bad-checkpoint"]
+        if (
+            is_usable
+            and not causes
+            and (request.accepts_empty or any(partition.focus for partition in selected))
+        ):
+            return
+        if causes:
+            raise PathError(f"nothing readable: {causes[0].file}: {causes[0].message}")
+        raise PathError(f"found no Kafka segments in {where}")
+
+    def _require_overrides_to_match(self, inspection: Inspection) -> None:
+        topics = {partition.topic for broker in inspection.brokers for partition in broker.partitions}
+        for override in self._overrides:
+            if override.topic and not any(fnmatchcase(topic, override.topic) for topic in topics):
+                raise InputError(
+                    f"--set {override.topic}:{override.key}: no topic here matches {override.topic}"
+                )
+
+    def _read_image(self, log_dirs: list[LogDir], findings: list[Finding]) -> Image | None:
+        for log in (partition for log_dir in log_dirs for partition in log_dir.partitions):
+            if log.topic == METADATA_TOPIC and log.state == "live":
+                path = log.folder.path
+                self._images[path] = read_metadata(log, findings, self._images.get(path))
+                return self._images[path]
+        return None
+
+    def _broker_file(self, node_id: int | None) -> "BrokerFile | None":
+        """One file stands for every broker; of several, each gets its own."""
+        if len(self._broker_files) == 1:
+            return self._broker_files[0]
+        own = [file for file in self._broker_files if file.node_id == node_id]
+        return next(iter(own or [file for file in self._broker_files if file.node_id is None]), None)
+
+
+def _group_by_broker(log_dirs: list[LogDir]) -> list[list[LogDir]]:
+    groups: dict[object, list[LogDir]] = {}
+    for log_dir in log_dirs:
+        _, node_id, cluster_id, _ = log_dir.identity
+        groups.setdefault(log_dir.path if node_id is None else (cluster_id, node_id), []).append(log_dir)
+    return sorted(groups.values(), key=lambda group: (group[0].identity.node_id or 0, group[0].path))
+
+
+def _borrow_image(
+    cluster_id: str | None, others: Iterable[tuple[list[LogDir], Image | None]]
+) -> Image | None:
+    """Every node of a cluster holds the same metadata log."""
+    images = [
+        image
+        for group, image in others
+        if image and cluster_id and group[0].identity.cluster_id == cluster_id
+    ]
+    return max(images, key=lambda image: image.next_offset, default=None)

@@ -1,0 +1,112 @@
+"""What every analysis starts from."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from logparse.broker.version import Version
+from logparse.config.layers import Config
+from logparse.findings import Finding
+from logparse.internal.metadata import Image
+from logparse.logdir.model import LogDir, PartitionDir, Segment
+from logparse.logdir.names import METADATA_TOPIC
+
+
+class Clock(NamedTuple):
+    now_ms: int
+    source: str
+    """`clock`, `capture` or `given`."""
+    wall_ms: int
+    """The real time of the inspection."""
+
+
+class Partition(NamedTuple):
+    """One broker's copy of a partition."""
+
+    topic: str
+    partition: int
+    state: str
+    """`live`, `delete`, `future` or `stray`."""
+    path: str
+    log_dir: str
+    broker_id: int | None
+    cluster_id: str | None
+    topic_id: str | None
+    role: str | None
+    """`leader` or `follower`, when the metadata log tells."""
+    segments: tuple[Segment, ...]
+    log_start_offset: int
+    log_start_source: str
+    """`first-segment`, `checkpoint` or `leader-epochs`."""
+    log_end_offset: int
+    high_watermark: int
+    high_watermark_source: str
+    """`checkpoint`; or the log end was assumed, because of `no-checkpoint` or a `busy-broker`."""
+    config: Config
+    version: Version
+    mtimes_were_reset: bool
+    files: PartitionDir
+
+    @property
+    def name(self) -> str:
+        return partition_name(self.topic, self.partition)
+
+    @property
+    def live_segments(self) -> list[Segment]:
+        return self.files.live_segments
+
+    @property
+    def size_bytes(self) -> int:
+        """What retention.bytes is held against: the data of live segments."""
+        return sum(segment.size_bytes for segment in self.live_segments)
+
+    @property
+    def is_retained(self) -> bool:
+        """Whether retention and compaction apply. The metadata log is trimmed by its snapshots instead."""
+        return self.state == "live" and self.topic != METADATA_TOPIC
+
+    @property
+    def is_end_known(self) -> bool:
+        live = self.live_segments
+        return bool(live) and live[-1].age_source != "unknown"
+
+
+def partition_name(topic: str, partition: int) -> str:
+    return f"{topic}-{partition}" if partition >= 0 else topic
+
+
+class Broker(NamedTuple):
+    id: int | None
+    cluster_id: str | None
+    log_dirs: tuple[LogDir, ...]
+    partitions: tuple[Partition, ...]
+    """Also those that were read only for context."""
+    config: Config
+    version: Version
+    metadata: Image | None
+    last_checkpoint_ms: int | None
+    """The latest sign of life."""
+    is_running: bool
+    """Whether it was, as far as its files show, at the inspection's `now`."""
+    mtimes_were_reset: bool
+    configured_id: int | None
+    """The node id in --broker-config."""
+
+
+class Inspection(NamedTuple):
+    clock: Clock
+    brokers: tuple[Broker, ...]
+    findings: tuple[Finding, ...]
+    is_deep: bool
+
+    @property
+    def now_ms(self) -> int:
+        return self.clock.now_ms
+
+    @property
+    def partitions(self) -> list[Partition]:
+        """Those that were asked for."""
+        return [partition for _, partition in self.iter_partitions()]
+
+    def iter_partitions(self) -> Iterator[tuple[Broker, Partition]]:
+        for broker in self.brokers:
+            yield from ((broker, partition) for partition in broker.partitions if partition.files.is_selected)

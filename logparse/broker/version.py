@@ -1,0 +1,61 @@
+"""Which Kafka release's rules apply."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from logparse.errors import InputError
+from logparse.findings import Finding
+from logparse.internal.metadata import Image
+from logparse.logdir import names
+from logparse.logdir.model import LogDir
+
+# The first metadata.version level of each release (MetadataVersion).
+_RELEASES = {1: (3, 0), 3: (3, 1), 4: (3, 3), 8: (3, 4), 9: (3, 5), 12: (3, 6), 15: (3, 7), 20: (3, 8)}
+_RELEASES |= {21: (3, 9), 22: (4, 0), 26: (4, 1), 28: (4, 2), 30: (4, 3), 31: (4, 4)}
+_TARGET = 4, 3
+
+
+class Version(NamedTuple):
+    number: tuple[int, ...]
+    source: str
+    """`metadata-log`, `directory`, `flag` or `assumed`."""
+
+    def __str__(self) -> str:
+        return ".".join(map(str, self.number))
+
+
+def parse_version(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"[0-4](\.\d{1,2}){0,3}", text):
+        raise InputError(f"--kafka-version {text}: expected a release such as 2.8 or 4.3.1")
+    number = tuple(map(int, text.split(".")))
+    return number if len(number) > 1 else (*number, 0)
+
+
+def detect_version(
+    log_dirs: Sequence[LogDir], image: Image | None, given: tuple[int, ...] | None, findings: list[Finding]
+) -> Version:
+    """A broker's registration names its release. Failing that, a directory shows only an era."""
+    node_id = log_dirs[0].identity.node_id
+    level = image and image.newest_supported.get(-1 if node_id is None else node_id)
+    if level:
+        found = Version(_release(level), "metadata-log")
+        if given and given[:2] != found.number:
+            message = f"ignored --kafka-version: the metadata log says that this broker runs {found}"
+            findings.append(Finding("version-conflict", "warning", message, log_dirs[0].path))
+        return found
+    if given:
+        return Version(given, "flag")
+    if image and image.metadata_version:
+        return Version(_release(image.metadata_version), "metadata-log")
+    if not any(log_dir.identity.version == 0 for log_dir in log_dirs):
+        return Version(_TARGET, "assumed")
+    if any(log_dir.identity.directory_id for log_dir in log_dirs):
+        return Version((3, 9), "directory")  # 3.7 to 3.9, whose rules are the same
+    if not any(names.LOG_STARTS in log_dir.files for log_dir in log_dirs):
+        return Version((0, 10, 2), "assumed")
+    return Version((2, 8), "assumed")  # anything from 0.11 to 3.6
+
+
+def _release(level: int) -> tuple[int, ...]:
+    return _RELEASES[max((first for first in _RELEASES if first <= level), default=1)]

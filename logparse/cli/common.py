@@ -1,0 +1,238 @@
+"""The options that all commands share, and how an answer leaves the process."""
+
+import io
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from logparse.broker.load import Loader, Request
+from logparse.broker.model import Inspection
+from logparse.errors import InputError
+from logparse.findings import Finding, worst_first
+from logparse.limits import DEFAULT_LIMITS, Limits
+from logparse.logdir.deep import Progress
+from logparse.render import data, words
+from logparse.render.screen import Screen
+from logparse.units import parse_duration, parse_size
+
+ROW_FORMATS = ("table", "json", "jsonl", "csv")
+
+
+class Quantity(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    def __init__(self, name: str, parse: Callable[[str], int]) -> None:
+        self.name, self._parse = name, parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        try:
+            number = value if isinstance(value, int) else self._parse(value)
+        except InputError as error:
+            self.fail(str(error), param, ctx)
+        if not 0 < number < 2**63:
+            self.fail(f"{value!r} must be more than 0 and less than 2^63", param, ctx)
+        return number
+
+
+SIZE, DURATION = Quantity("size", parse_size), Quantity("duration", parse_duration)
+
+offsets_option = click.option(
+    "--offsets",
+    "offsets_files",
+    metavar="FILE",
+    multiple=True,
+    help="Saved output of kafka-consumer-groups --describe, for commits on other brokers.",
+)
+disk_size_option = click.option(
+    "--disk-size",
+    type=SIZE,
+    help="The size of each log dir's volume, for a copy. By default the file system is asked.",
+)
+
+
+class _SharedOption(click.Option):
+    """Listed apart in --help."""
+
+
+def _shared(*names: str, **attributes: Any) -> click.Option:
+    return _SharedOption(names, **attributes)
+
+
+def _shared_options(has_offsets: bool) -> list[click.Parameter]:
+    many: dict[str, Any] = {"multiple": True}
+    count = click.IntRange(1, 2**62)
+    return [
+        click.Argument(["paths"], nargs=-1, type=click.Path(readable=False), metavar="[PATH]..."),
+        _shared("--topic", "topics", metavar="GLOB", help="Only these topics. Repeatable.", **many),
+        _shared(
+            "--partition",
+            "partitions",
+            type=int,
+            metavar="N",
+            help="Only these partitions. Repeatable.",
+            **many,
+        ),
+        _shared("--all", "show_all", is_flag=True, help="Cut neither rows nor names to fit the screen."),
+        _shared(
+            "--now",
+            metavar="TIME",
+            help="Epoch ms, ISO 8601, +2h, or 'capture' (the newest file time). Default: the clock; for an archive, capture.",
+        ),
+        _shared(
+            "--broker-config",
+            "broker_configs",
+            metavar="FILE",
+            help="server.properties, or a container's environment.",
+            **many,
+        ),
+        _shared(
+            "--topic-config",
+            "topic_configs",
+            metavar="FILE",
+            help="Saved output of kafka-configs or kafka-topics --describe.",
+            **many,
+        ),
+        *(
+            []
+            if has_offsets
+            else [_shared("--offsets", metavar="FILE", hidden=True, expose_value=False, **many)]
+        ),
+        _shared(
+            "--set",
+            "overrides",
+            metavar="[TOPIC:]KEY=VALUE",
+            help="What if this were set? Takes 7d and 100GiB.",
+            **many,
+        ),
+        _shared(
+            "--kafka-version", metavar="X.Y", help="Whose rules apply, when the directory does not tell."
+        ),
+        _shared("--deep", is_flag=True, help="Read every batch and check its CRC."),
+        _shared(
+            "--jobs",
+            type=click.IntRange(1, 256),
+            metavar="N",
+            help="Files read at once. Default: the CPUs, up to 8.",
+        ),
+        _shared("--max-batch-bytes", type=SIZE, help="Limit on a batch, decompressed. Default: 128MiB."),
+        *(
+            _shared(
+                f"--{name.replace('_', '-')}",
+                type=count,
+                metavar="N",
+                help=f"Limit on {what}. Default: {getattr(DEFAULT_LIMITS, name):,}.",
+            )
+            for name, what in (
+                ("max_batch_records", "a batch's records"),
+                ("max_batch_headers", "a batch's headers"),
+                ("max_archive_members", "an archive's members"),
+                ("max_depth", "the folders below PATH"),
+            )
+        ),
+    ]
+
+
+class Invocation:
+    """What the shared options asked for."""
+
+    def __init__(self, request: Request, output_format: str, show_all: bool) -> None:
+        self.request, self.format, self.show_all = request, output_format, show_all
+
+    def inspect(self, **changes: Any) -> Inspection:
+        request = self.request._replace(**changes)
+        with _progress_bar(request.deep and sys.stderr.isatty()) as on_progress:
+            return Loader(request).load(on_progress)
+
+    def screen(self, stream: Any = None) -> Screen:
+        is_terminal = (stream or sys.stdout).isatty() and os.environ.get("TERM") != "dumb"
+        return Screen(show_all=self.show_all, colour=is_terminal and not os.environ.get("NO_COLOR"))
+
+    def warnings(self, inspection: Inspection, findings: Iterable[Finding] = ()) -> Screen:
+        screen = self.screen(sys.stderr)
+        words.write_findings(screen, worst_first([*inspection.findings, *findings]), most=2)
+        return screen
+
+    def answer(
+        self,
+        inspection: Inspection,
+        *,
+        body: Callable[[], data.Row],
+        rows: Callable[[], Iterable[data.Row]],
+        draw: Callable[[Screen], None],
+        findings: Sequence[Finding] = (),
+    ) -> None:
+        """JSON carries its findings. In the other formats they go to stderr, last, where they are seen."""
+        if self.format == "json":
+            write(data.iter_json(data.document(inspection, body(), findings)))
+            return
+        if self.format == "table":
+            draw(screen := self.screen())
+            write([str(screen)])
+        else:
+            write(data.iter_csv(rows()) if self.format == "csv" else data.iter_jsonl(rows()))
+        sys.stderr.write(str(self.warnings(inspection, findings)))
+
+
+def write(pieces: Iterable[str]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.stdout.writelines(pieces)
+    sys.stdout.flush()
+
+
+@contextmanager
+def _progress_bar(is_shown: bool) -> Iterator[Progress | None]:
+    if not is_shown:
+        yield None
+        return
+    from rich import console, progress
+
+    columns = progress.BarColumn(), progress.DownloadColumn(binary_units=True), progress.TimeRemainingColumn()
+    with progress.Progress("Reading", *columns, console=console.Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total: bar.update(task, advance=done, total=total)
+
+
+class _Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, is_shared in (("Options", False), ("Options of every command", True)):
+            params = (p for p in self.get_params(ctx) if isinstance(p, _SharedOption) == is_shared)
+            with formatter.section(title):
+                formatter.write_dl(
+                    [
+                        record
+                        for p in params
+                        if isinstance(p, click.Option) and (record := p.get_help_record(ctx))
+                    ]
+                )
+
+
+def inspecting(
+    name: str, formats: Sequence[str] = ROW_FORMATS
+) -> Callable[[Callable[..., None]], click.Command]:
+    """Makes a command of a function that takes an `Invocation`, then its own options."""
+
+    def decorate(function: Callable[..., None]) -> click.Command:
+        command = click.command(name, cls=_Command)(function)
+
+        def run(**options: Any) -> None:
+            limits = Limits(**{field: value for field in Limits._fields if (value := options.pop(field))})
+            request = Request(limits=limits, **{f: options.pop(f) for f in Request._fields if f in options})
+            function(
+                Invocation(request, options.pop("output_format", ""), options.pop("show_all")), **options
+            )
+
+        command.callback = run
+        if formats:
+            choice = click.Choice(formats)
+            command.params.append(
+                click.Option(
+                    ["--format", "output_format"], type=choice, default=formats[0], show_default=True
+                )
+            )
+        command.params += _shared_options(any(param.name == "offsets_files" for param in command.params))
+        return command
+
+    return decorate

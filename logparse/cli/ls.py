@@ -1,0 +1,27 @@
+from logparse.cli.common import Invocation, inspecting
+from logparse.render import ls as view
+
+
+@inspecting("ls")
+def command(run: Invocation) -> None:
+    """What is here, and which settings are in force?
+
+    A line for each partition. Narrowed to a topic, a partition or a file, it lists the segments,
+    and each setting with its source.
+
+    \b
+      segments ls /var/lib/kafka
+      segments ls /var/lib/kafka --topic orders --deep
+    """
+    inspection = run.inspect()
+    by_segment = bool(run.request.topics or run.request.partitions) or not any(
+        log_dir.is_whole for broker in inspection.brokers for log_dir in broker.log_dirs
+    )
+    run.answer(
+        inspection,
+        body=lambda: {"partitions": view.partition_rows(inspection)},
+        rows=lambda: (
+            view.flat_rows(inspection, by_segment) if run.format == "csv" else view.partition_rows(inspection)
+        ),
+        draw=lambda screen: view.draw(screen, inspection, by_segment),
+    )

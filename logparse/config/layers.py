@@ -1,0 +1,174 @@
+"""Resolves each setting through its layers as the broker does, and remembers where it came from."""
+
+from collections.abc import Container, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from logparse.config.keys import INTERNAL_TOPICS, KEYS, TOPIC_KEYS, normalise
+from logparse.config.overrides import Override
+from logparse.errors import InputError
+from logparse.findings import Finding
+from logparse.internal.metadata import BROKER, TOPIC, Image
+
+if TYPE_CHECKING:
+    from logparse.config.broker_file import BrokerFile
+    from logparse.config.topic_file import TopicFile
+
+
+class Setting(NamedTuple):
+    value: str
+    """As Kafka prints it."""
+    source: str
+    """`set`, `topic-config-file`, `topic-override`, `dynamic-broker`, `dynamic-default`,
+    `broker-config-file`, `default` or `assumed-default`."""
+    settled_by: str | None = None
+    """If a layer that could change the value is unknown, the flag that would supply it."""
+
+
+class Config(Mapping[str, Setting]):
+    """The settings of one topic on one broker, the broker's own among them."""
+
+    def __init__(self, settings: dict[str, Setting], actual: "Config | None" = None) -> None:
+        self._settings = settings
+        self.actual = actual or self
+        """The same without any what-if."""
+        policy = settings["cleanup.policy"].value.split(",")
+        self.deletes, self.compacts = "delete" in policy, "compact" in policy
+
+    def __getitem__(self, name: str) -> Setting:
+        return self._settings[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._settings)
+
+    def __len__(self) -> int:
+        return len(self._settings)
+
+    def number(self, name: str) -> int:
+        return int(self._settings[name].value)
+
+    def is_on(self, name: str) -> bool:
+        return self._settings[name].value == "true"
+
+    def supposing(self, values: Mapping[str, object]) -> Self:
+        changed = {name: Setting(str(value), "set") for name, value in values.items()}
+        return type(self)(self._settings | changed, self.actual) if changed else self
+
+    @property
+    def segment_bytes(self) -> int:
+        return int(self["internal.segment.bytes"].value or self["segment.bytes"].value)
+
+    @property
+    def is_tiered(self) -> bool:
+        """UnifiedLog.isRemoteLogEnabled. A broker refuses such a topic unless tiering is on, so unknown is on."""
+        system = self["remote.log.storage.system.enable"]
+        is_possible = system.value == "true" or system.settled_by is not None
+        return self.is_on("remote.storage.enable") and is_possible and not self.compacts
+
+    @property
+    def uploads(self) -> bool:
+        return self.is_tiered and not self.is_on("remote.log.copy.disable")
+
+    @property
+    def has_cleaner(self) -> bool:
+        return self.is_on("log.cleaner.enable") and self.number("log.cleaner.threads") > 0
+
+
+class Sources(NamedTuple):
+    """Everything that is known of one broker's configuration."""
+
+    node_id: int | None
+    metadata: Image | None
+    broker_file: "BrokerFile | None"
+    topic_file: "TopicFile | None"
+    overrides: Sequence[Override]
+
+
+class Resolver:
+    def __init__(self, sources: Sources, findings: list[Finding]) -> None:
+        self._sources, self._findings = sources, findings
+        self._known: dict[tuple[str, bool], Config] = {}
+        self._dynamic = self._dynamic_layers()
+        self._static = self._static_layers()
+        self.broker = self._with_overrides(Config(self._static | self._dynamic), None)
+        """What a topic with no overrides gets."""
+
+    def for_topic(self, topic: str, *, is_in_metadata: bool) -> Config:
+        if (topic, is_in_metadata) not in self._known:
+            self._known[topic, is_in_metadata] = self._with_overrides(
+                self._resolve(topic, is_in_metadata), topic
+            )
+        return self._known[topic, is_in_metadata]
+
+    def _static_layers(self) -> dict[str, Setting]:
+        _, _, broker_file, topic_file, _ = self._sources
+        source, flag = ("default", None) if broker_file else ("assumed-default", "--broker-config")
+        settings = {
+            key.name: Setting(str(key.default), source, flag)
+            if key.synonyms
+            else Setting(str(key.default), "default")
+            for key in KEYS.values()
+        }
+        if broker_file:
+            settings |= _by_synonym(broker_file.values, "broker-config-file")
+        if topic_file:
+            for name in ("", str(self._sources.node_id)):
+                settings |= _by_synonym(topic_file.brokers.get(name, {}), "topic-config-file")
+        return settings
+
+    def _dynamic_layers(self) -> dict[str, Setting]:
+        settings: dict[str, Setting] = {}
+        # Only a key's first synonym can be changed on a running broker.
+        dynamic = {key.synonyms[0][0] for key in KEYS.values() if key.synonyms}
+        for name, source in (("", "dynamic-default"), (str(self._sources.node_id), "dynamic-broker")):
+            settings |= _by_synonym(self._from_metadata(BROKER, name, dynamic), source)
+        return settings
+
+    def _from_metadata(self, kind: int, owner: str, names: Container[str]) -> dict[str, str]:
+        image, values = self._sources.metadata, {}
+        for name, text in image.configs.get((kind, owner), {}).items() if image else ():
+            try:
+                if name in names:
+                    values[name] = normalise(name, text)
+            except InputError as error:
+                message = f"ignored a setting of {owner or 'the brokers'} in the metadata log: {error}"
+                self._findings.append(Finding("bad-setting", "warning", message))
+        return values
+
+    def _resolve(self, topic: str, is_in_metadata: bool) -> Config:
+        image, topic_file = self._sources.metadata, self._sources.topic_file
+        listed = topic_file.own.get(topic) if topic_file else None
+        inherited = topic_file.inherited.get(topic, {}) if topic_file else {}
+        logged = self._from_metadata(TOPIC, topic, TOPIC_KEYS) if is_in_metadata else {}
+        settings = self._static | _layer(inherited, "topic-config-file") | self._dynamic
+        if listed is None and not (is_in_metadata and image and image.is_complete):
+            settings |= _layer(INTERNAL_TOPICS.get(topic, {}), "assumed-default")
+            for name in TOPIC_KEYS:
+                value, source, _ = settings[name]
+                settings[name] = Setting(
+                    value, "assumed-default" if source == "default" else source, "--topic-config"
+                )
+        for name, value in (listed or {}).items():
+            if logged.get(name, value) != value:
+                message = f"{topic}: used {name}={value} from --topic-config, though the metadata log has {logged[name]}"
+                self._findings.append(Finding("config-conflict", "warning", message))
+        return Config(settings | _layer(logged, "topic-override") | _layer(listed or {}, "topic-config-file"))
+
+    def _with_overrides(self, config: Config, topic: str | None) -> Config:
+        general = [override for override in self._sources.overrides if not override.topic]
+        specific = [o for o in self._sources.overrides if o.topic and topic and fnmatchcase(topic, o.topic)]
+        return config.supposing({override.key: override.value for override in (*general, *specific)})
+
+
+def _layer(values: Mapping[str, str], source: str) -> dict[str, Setting]:
+    return {name: Setting(value, source) for name, value in values.items()}
+
+
+def _by_synonym(values: Mapping[str, str], source: str) -> dict[str, Setting]:
+    """Within a layer milliseconds beat minutes, and minutes hours, whatever the order of the lines."""
+    return {
+        key.name: Setting(values[name], source)
+        for key in KEYS.values()
+        for name, _ in reversed(key.synonyms)
+        if name in values
+    }

@@ -1,0 +1,46 @@
+"""Opens a text file as people save it: with a BOM, CRLF, UTF-16, or a terminal's colours."""
+
+import codecs
+import re
+
+from logparse.errors import InputError
+
+_MAX_BYTES = 256 << 20
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_lines(path: str) -> list[str]:
+    """A pipe will do, as in `--topic-config <(kafka-topics.sh ...)`."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(_MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {(error.strerror or str(error)).lower()}") from None
+    if len(data) > _MAX_BYTES:
+        raise InputError(f"{path} is too large to be a configuration file or a tool's output")
+    text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]|[\ufeff\u200b\x1a]", "", _decode(data)).replace("\xa0", " ")
+    return re.split(r"\r*\n|\r|\0", text)  # NUL separates the lines of /proc/PID/environ
+
+
+def _decode(data: bytes) -> str:
+    encoding = next((name for bom, name in _BOMS if data.startswith(bom)), None)
+    if not encoding and len(sample := data[:200]) >= 4:
+        if sample[1::2].count(0) > len(sample) // 3:
+            encoding = "utf-16-le"
+        elif sample[::2].count(0) > len(sample) // 3:
+            encoding = "utf-16-be"
+    if encoding:
+        return data.decode(encoding, errors="replace")
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
+def error_at(path: str, line: int, cause: object) -> InputError:
+    return InputError(f"{path}, line {line}: {cause}")

@@ -1,0 +1,95 @@
+"""`--topic-config`: the saved output of `kafka-configs --describe` or `kafka-topics --describe`."""
+
+import re
+from typing import NamedTuple
+
+from logparse.config.keys import SYNONYMS, TOPIC_KEYS, normalise
+from logparse.config.text import error_at, read_lines
+from logparse.errors import InputError
+
+_TOPIC_HEADING = re.compile(r"(?:Dynamic|All) configs for topic '?([\w.-]+)'? are:")
+_BROKER_HEADING = re.compile(r"(?:(?:Dynamic|All) c|C)onfigs for broker (\d+) are:")
+_DEFAULT_HEADING = re.compile(r"Default configs? for brokers in the cluster are:")
+_OTHER_HEADING = re.compile(r"[Cc]onfigs for [\w-]+ .* are")
+_ONE_LINE = re.compile(r"Configs for topics?[ :]'?([\w.-]+)'? are\s*(.*)")  # through ZooKeeper
+_TOPIC_LINE = re.compile(r"Topic:\s*([\w.-]+)\s.*PartitionCount:.*?Configs:\s*(\S*)")
+_SETTING = re.compile(r"([\w.-]+)=(.*?)(?:\s+sensitive=\w+(?:\s+synonyms=\{?(\w*).*)?)?")
+
+
+class TopicFile(NamedTuple):
+    own: dict[str, dict[str, str]]
+    """By topic. `kafka-topics` does not tell a topic's own values from inherited ones, so all are here."""
+    inherited: dict[str, dict[str, str]]
+    brokers: dict[str, dict[str, str]]
+    """By node id; the cluster's default is under the empty name."""
+
+
+def read_topic_files(paths: list[str]) -> TopicFile:
+    result = TopicFile({}, {}, {})
+    for path in paths:
+        _Parser(path, result).parse()
+    return result
+
+
+class _Parser:
+    def __init__(self, path: str, result: TopicFile) -> None:
+        self._path, self._result = path, result
+        self._section: tuple[str, str] | None = None
+
+    def parse(self) -> None:
+        lines = [line.strip() for line in read_lines(self._path)]
+        for number, line in enumerate(lines, 1):
+            try:
+                self._parse_line(line)
+            except InputError as error:
+                raise error_at(self._path, number, error) from None
+        if not self._section:
+            first = next((number for number, line in enumerate(lines, 1) if line), 1)
+            cause = (
+                "found no topic; expected the output of kafka-configs --describe or kafka-topics --describe"
+            )
+            raise error_at(self._path, first, cause)
+
+    def _parse_line(self, line: str) -> None:
+        if match := _TOPIC_LINE.search(line) or _ONE_LINE.search(line):
+            self._start_topic(match[1])
+            # A piece without "=" belongs to the value before it, as in cleanup.policy=compact,delete.
+            listed = line[match.start(2) :].split("MarkedForDeletion")[0].strip()
+            for piece in filter(None, re.split(r",\s*(?=[\w.-]+=)", listed)):
+                name, equals, value = piece.partition("=")
+                if not equals:
+                    raise InputError(f"{piece[:60]!r} is not a setting; was the line cut or wrapped?")
+                self._add(name, value, "")
+            self._section = "listed", match[1]
+        elif match := _TOPIC_HEADING.search(line):
+            self._start_topic(match[1])
+        elif match := _BROKER_HEADING.search(line):
+            self._section = "broker", match[1]
+        elif _DEFAULT_HEADING.search(line):
+            self._section = "broker", ""
+        elif _OTHER_HEADING.search(line):
+            self._section = "other", ""
+        elif match := _SETTING.fullmatch(line):
+            self._add(match[1], match[2], match[3] or "")
+        elif re.match(r"Topic:.*PartitionCount", line):
+            raise InputError("it has no 'Configs:'; was the line cut or wrapped?")
+
+    def _start_topic(self, topic: str) -> None:
+        self._section = "topic", topic
+        self._result.own.setdefault(topic, {})
+
+    def _add(self, name: str, value: str, source: str) -> None:
+        kind, owner = self._section or ("", "")
+        if kind in ("", "listed") and (name in TOPIC_KEYS or name in SYNONYMS):
+            raise InputError(f"{name} stands under no 'configs for topic' heading, so its topic is unknown")
+        if value == "null" or name not in {"topic": TOPIC_KEYS, "broker": SYNONYMS}.get(kind, ()):
+            return
+        if kind == "broker":
+            layer = self._result.brokers
+        else:
+            layer = self._result.own if source in ("DYNAMIC_TOPIC_CONFIG", "") else self._result.inherited
+        value = normalise(name, value)
+        if (earlier := layer.setdefault(owner, {}).setdefault(name, value)) != value:
+            raise InputError(
+                f"{name} of {owner or 'the brokers'} is {value} here, but {earlier} earlier; keep one"
+            )

@@ -1,0 +1,1 @@
+"""Directories and archives, read into a frozen model. Nothing here knows the configuration."""

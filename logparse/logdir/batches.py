@@ -1,0 +1,72 @@
+"""Streams the batches and records of a partition."""
+
+from collections.abc import Iterator
+
+from logparse.findings import Finding
+from logparse.logdir.model import Folder, PartitionDir, Segment
+from logparse.logdir.segments import describe_damage
+from logparse.logdir.tree import unreadable
+from logparse.segment.batch import Batch, Record
+from logparse.segment.index import OffsetIndex, TimeIndex
+from logparse.segment.scan import try_records
+from logparse.segment.walk import Damage, Walk
+
+
+def seek(walk: Walk, folder: Folder, segment: Segment, offset: int, timestamp_ms: int | None = None) -> None:
+    """Skips, by the indexes, records below `offset` or older than `timestamp_ms`; perhaps not all."""
+    try:
+        if timestamp_ms is not None:
+            with folder.open_sibling(segment, "timeindex") as blob:
+                older = TimeIndex(blob, segment.base_offset).before(timestamp_ms)
+            offset = max(offset, older.offset) if older else offset
+        if offset <= segment.base_offset:
+            return
+        with folder.open_sibling(segment, "index") as blob:
+            entry = OffsetIndex(blob, segment.base_offset).before(offset)
+    except OSError:
+        return
+    # An index is only a hint: it may be damaged, or belong to a log that has since been replaced.
+    landing = walk.sound_batch(entry.position) if entry and entry.position >= 0 else None
+    if entry and landing and segment.base_offset <= landing.base_offset <= entry.offset <= offset:
+        walk.position = entry.position
+
+
+def batch_from(partition: PartitionDir, offset: int) -> Batch | None:
+    """The batch that holds `offset`, or else the first after it."""
+    return next((batch for _, batch in iter_batches(partition, [], offset)), None)
+
+
+def iter_batches(
+    partition: PartitionDir, findings: list[Finding], start: int = 0, end: int | None = None
+) -> Iterator[tuple[Segment, Batch]]:
+    """The sound batches of live segments that reach `start` and begin before `end`."""
+    for segment in partition.live_segments:
+        if end is not None and segment.base_offset >= end:
+            return
+        if segment.end_offset <= start or not segment.size_bytes:
+            continue
+        path = f"{partition.folder.path}/{segment.file}"
+        try:
+            with partition.folder.walk(segment, trust_padding=segment.state == "active") as walk:
+                seek(walk, partition.folder, segment, start)
+                for item in walk:
+                    if isinstance(item, Damage):
+                        findings.append(describe_damage(item, path, segment.state == "active"))
+                    elif end is not None and item.base_offset >= end and item.magic == 2:
+                        return
+                    elif item.last_offset >= start:
+                        yield segment, item
+        except OSError as error:
+            findings += unreadable(path, error)
+
+
+def iter_records(
+    partition: PartitionDir, findings: list[Finding], start: int = 0, end: int | None = None
+) -> Iterator[tuple[Segment, Batch, list[Record]]]:
+    """Like `iter_batches`, with each batch's records: all of them, also those outside the range."""
+    for segment, batch in iter_batches(partition, findings, start, end):
+        records = try_records(batch, partition.folder.limits)
+        if isinstance(records, Damage):
+            findings.append(describe_damage(records, f"{partition.folder.path}/{segment.file}", False))
+        else:
+            yield segment, batch, records

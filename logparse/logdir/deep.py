@@ -1,0 +1,84 @@
+"""Reads every byte of every selected segment, several files at a time."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+
+from logparse.findings import Finding
+from logparse.logdir.model import LogDir, PartitionDir, Segment
+from logparse.logdir.partitions import find_open_transactions
+from logparse.logdir.segments import SegmentReader
+
+Progress = Callable[[int, int], object]
+"""Told the bytes that have just been read, and the bytes that there are in all."""
+
+_Task = tuple[LogDir, PartitionDir, Segment]
+_Result = tuple[Segment | None, list[Finding]]
+
+
+def deepen(
+    log_dirs: Sequence[LogDir], jobs: int | None, on_progress: Progress | None, *, check_indexes: bool
+) -> list[LogDir]:
+    tasks = [
+        (log_dir, partition, segment)
+        for log_dir in log_dirs
+        for partition in log_dir.partitions
+        if partition.is_selected
+        for segment in partition.focused_segments
+    ]
+    total_bytes = sum(segment.size_bytes for *_, segment in tasks)
+    advance = (lambda done: on_progress(done, total_bytes)) if on_progress else None
+    results: dict[tuple[str, str], _Result] = {}
+
+    def read(task: _Task) -> None:
+        log_dir, partition, segment = task
+        reader = SegmentReader(partition.folder, was_stopped_cleanly=log_dir.was_stopped_cleanly)
+        try:
+            scanned: Segment | None = reader.deep(segment, advance, check_indexes=check_indexes)
+        except FileNotFoundError:
+            scanned = None  # the broker removed it meanwhile
+        results[partition.folder.path, segment.file] = scanned, reader.findings
+
+    _run(read, iter(tasks), min(jobs or min(os.cpu_count() or 1, 8), len(tasks)))
+    return [
+        log_dir._replace(partitions=tuple(_updated(partition, results) for partition in log_dir.partitions))
+        for log_dir in log_dirs
+    ]
+
+
+def _run(work: Callable[[_Task], None], tasks: Iterator[_Task], jobs: int) -> None:
+    """A thread pool without a future for each task: there can be a million, and Ctrl-C must not wait."""
+    failures: list[BaseException] = []
+
+    def drain() -> None:
+        try:
+            for task in tasks:
+                if failures:
+                    return
+                work(task)
+        except BaseException as error:
+            failures.append(error)
+
+    helpers = [threading.Thread(target=drain, daemon=True) for _ in range(jobs - 1)]
+    for helper in helpers:
+        helper.start()
+    drain()
+    for helper in helpers:
+        if not failures:
+            helper.join()
+    if failures:
+        raise failures[0]
+
+
+def _updated(partition: PartitionDir, results: dict[tuple[str, str], _Result]) -> PartitionDir:
+    if not partition.is_selected:
+        return partition
+    path = partition.folder.path
+    outcomes = [results.get((path, segment.file), (segment, [])) for segment in partition.segments]
+    reread = {f"{path}/{segment.file}" for segment in partition.focused_segments}
+    findings = [f for f in partition.findings if f.file not in reread or f.code == "time-index-unusable"]
+    findings += [finding for _, found in outcomes for finding in found]
+    partition = partition._replace(
+        segments=tuple(segment for segment, _ in outcomes if segment), findings=tuple(findings)
+    )
+    return partition._replace(open_transactions=find_open_transactions(partition))

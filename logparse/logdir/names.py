@@ -1,0 +1,89 @@
+"""What Kafka's file and directory names say."""
+
+import re
+from typing import NamedTuple
+
+METADATA_TOPIC = "__cluster_metadata"
+OFFSETS_TOPIC = "__consumer_offsets"
+TRANSACTIONS_TOPIC = "__transaction_state"
+REMOTE_CACHE = "remote-log-index-cache"
+
+META_PROPERTIES = "meta.properties"
+CLEAN_SHUTDOWN = ".kafka_cleanshutdown"
+HIGH_WATERMARKS = "replication-offset-checkpoint"
+RECOVERY_POINTS = "recovery-point-offset-checkpoint"
+LOG_STARTS = "log-start-offset-checkpoint"
+CLEANER_OFFSETS = "cleaner-offset-checkpoint"
+CHECKPOINTS = (HIGH_WATERMARKS, RECOVERY_POINTS, LOG_STARTS, CLEANER_OFFSETS)
+LEADER_EPOCHS = "leader-epoch-checkpoint"
+PARTITION_METADATA = "partition.metadata"
+BOOTSTRAP = "bootstrap.checkpoint"
+
+_PARTITION = re.compile(r"(?s)(.+)-([0-9]{1,10})(?:\.[^.]*-(delete|future|stray))?")
+_SEGMENT_FILE = re.compile(
+    r"([0-9]{1,20})\.(log|index|timeindex|txnindex|snapshot)(?:\.(deleted|cleaned|swap))?"
+)
+_SNAPSHOT = re.compile(r"([0-9]{20})-([0-9]{10})\.checkpoint(?:\.(deleted|part))?")
+
+
+class PartitionName(NamedTuple):
+    topic: str
+    partition: int
+    """-1 for a folder of segments whose name does not tell."""
+    state: str
+
+
+class FileName(NamedTuple):
+    base_offset: int
+    kind: str
+    """`log`, `index`, `timeindex`, `txnindex` or `snapshot`."""
+    state: str | None
+
+
+class SnapshotName(NamedTuple):
+    end_offset: int
+    epoch: int
+    state: str | None
+
+
+def parse_partition_name(name: str) -> PartitionName | None:
+    """As LocalLog.parseTopicPartitionName does."""
+    match = _PARTITION.fullmatch(name)
+    return PartitionName(match[1], int(match[2]), match[3] or "live") if match else None
+
+
+def parse_file_name(name: str) -> FileName | None:
+    match = _SEGMENT_FILE.fullmatch(name)
+    return FileName(int(match[1]), match[2], match[3]) if match else None
+
+
+def parse_snapshot_name(name: str) -> SnapshotName | None:
+    match = _SNAPSHOT.fullmatch(name)
+    return SnapshotName(int(match[1]), int(match[2]), match[3]) if match else None
+
+
+def sibling(log_name: str, kind: str) -> str:
+    """`5.log.deleted` and `index` give `5.index.deleted`."""
+    return log_name.replace(".log", f".{kind}", 1)
+
+
+def log_name(name: str) -> str:
+    """The inverse of `sibling`."""
+    parsed = parse_file_name(name)
+    return name.replace(f".{parsed.kind}", ".log", 1) if parsed else name
+
+
+def is_partition_file(name: str) -> bool:
+    """True for a name that marks its folder as a partition. A bare `1.log` could be anything."""
+    if name in (LEADER_EPOCHS, PARTITION_METADATA):
+        return True
+    return name[:20].isdigit() and bool(parse_file_name(name) or parse_snapshot_name(name))
+
+
+def foreign_format(name: str) -> str | None:
+    """The finding code for a segment of something that only resembles Kafka 0.8 and later."""
+    if name.endswith(".kafka") and name[:-6].isdigit():
+        return "kafka-0-7"
+    if name.endswith("-v1.log") and re.fullmatch(r"\d+-\d+-v1\.log", name):
+        return "redpanda"
+    return None

@@ -1,0 +1,140 @@
+"""Read-only access to files, the same for a file system and an archive."""
+
+import os
+import stat
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple, Protocol
+
+from logparse.findings import Finding
+from logparse.segment.blob import Blob
+from logparse.segment.scan import Totals
+
+_MAX_TEXT_BYTES = 64 << 20
+
+
+class Status(Protocol):
+    @property
+    def st_size(self) -> int: ...
+    @property
+    def st_blocks(self) -> int: ...
+    @property
+    def st_mtime_ns(self) -> int: ...
+    @property
+    def st_ino(self) -> int: ...
+
+
+class Listing(NamedTuple):
+    """The names in a folder, in no order. Symlinks count as what they point to."""
+
+    files: list[str]
+    folders: list[str]
+    others: list[str]
+
+
+class Tree:
+    """The file system. Every method raises `OSError` as the system call would."""
+
+    is_archive = False
+
+    def listing(self, path: str) -> Listing:
+        listing = Listing([], [], [])
+        add_file = listing.files.append
+        with os.scandir(path) as entries:
+            for entry in entries:
+                try:
+                    if entry.is_file():
+                        add_file(entry.name)
+                    else:
+                        (listing.folders if entry.is_dir() else listing.others).append(entry.name)
+                except OSError:  # a symlink loop
+                    listing.others.append(entry.name)
+        return listing
+
+    def stat(self, path: str) -> Status:
+        return os.stat(path)
+
+    def identity(self, path: str) -> Hashable:
+        status = os.stat(path)
+        return status.st_dev, status.st_ino
+
+    def open(self, path: str) -> Blob:
+        return Blob.open(path)
+
+    def read_end(self, path: str, length: int) -> tuple[int, bytes]:
+        """A file's size and its last bytes, in as few system calls as can be."""
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            size = os.lseek(descriptor, 0, os.SEEK_END)
+            return size, os.pread(descriptor, length, size - length) if size >= length else b""
+        finally:
+            os.close(descriptor)
+
+    def known_totals(self, path: str) -> Totals | None:
+        """A log's totals, if they are at hand and its bytes are not."""
+        return None
+
+    def read_text(self, path: str) -> str:
+        with self.open(path) as blob:
+            return blob.read(0, _MAX_TEXT_BYTES).decode(errors="replace")
+
+    def iter_files(self, path: str, findings: list[Finding]) -> Iterator[tuple[str, Status]]:
+        """Every file below a folder, once."""
+        pending, seen = [path], set()
+        while pending:
+            folder = pending.pop()
+            try:
+                if (identity := self.identity(folder)) in seen:
+                    continue
+                seen.add(identity)
+                listing = self.listing(folder)
+            except OSError as error:
+                findings += unreadable(folder, error)
+                continue
+            pending += (f"{folder}/{name}" for name in listing.folders)
+            for name in listing.files:
+                try:
+                    yield f"{folder}/{name}", self.stat(f"{folder}/{name}")
+                except OSError as error:
+                    findings += unreadable(f"{folder}/{name}", error)
+
+
+DISK = Tree()
+
+
+def mtime_ms(status: Status) -> int:
+    return status.st_mtime_ns // 1_000_000
+
+
+def unreadable(path: str, error: OSError) -> list[Finding]:
+    """A finding, unless the file has merely gone, as files do under a live broker."""
+    if isinstance(error, FileNotFoundError):
+        return []
+    return [Finding("unreadable", "error", f"cannot be read: {describe_error(path, error)}", path)]
+
+
+def describe_error(path: str, error: OSError) -> str:
+    reason = (error.strerror or str(error)).lower()
+    return reason + _ownership(path) if isinstance(error, PermissionError) else reason
+
+
+def _ownership(path: str) -> str:
+    import pwd
+
+    culprit = path
+    while not os.path.lexists(culprit) and os.path.dirname(culprit) not in ("", culprit):
+        culprit = os.path.dirname(culprit)  # a closed folder hides what is inside
+    try:
+        status = os.stat(culprit)
+    except OSError:
+        return ""
+    try:
+        owner = f"user {pwd.getpwuid(status.st_uid).pw_name} (uid {status.st_uid})"
+    except KeyError:
+        owner = f"uid {status.st_uid}"
+    subject = "it" if culprit == path else culprit
+    return f"; {subject} is owned by {owner}, mode {stat.S_IMODE(status.st_mode):04o}"
+
+
+def ignored_specials(folder: str, listing: Listing) -> list[Finding]:
+    message = "ignored: a FIFO, socket, device or broken link"
+    return [Finding("not-a-file", "warning", message, f"{folder}/{name}") for name in sorted(listing.others)]

@@ -1,0 +1,1 @@
+"""Answers as screens, JSON, CSV, HTML and Prometheus text."""

@@ -1,0 +1,92 @@
+"""JSON, JSON Lines and CSV. Rows are streamed, so a long answer is never held twice."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from logparse.broker.model import Inspection, Partition
+from logparse.findings import Finding, worst_first
+
+Row = dict[str, Any]
+SCHEMA = 1
+
+_encode = json.JSONEncoder(check_circular=False).encode
+
+
+def about(partition: Partition) -> Row:
+    """What every row about a partition starts with."""
+    return {
+        "topic": partition.topic,
+        "partition": partition.partition if partition.partition >= 0 else None,
+        "broker_id": partition.broker_id,
+        "log_dir": partition.log_dir,
+    }
+
+
+def finding_row(finding: Finding) -> Row:
+    return {**finding._asdict(), "advice": finding.advice}
+
+
+def document(inspection: Inspection, body: Row, findings: Iterable[Finding] = ()) -> Row:
+    brokers = [
+        {
+            "broker_id": broker.id,
+            "cluster_id": broker.cluster_id,
+            "log_dirs": [log_dir.path for log_dir in broker.log_dirs],
+            "kafka_version": str(broker.version),
+            "kafka_version_source": broker.version.source,
+            "running": broker.is_running,
+        }
+        for broker in inspection.brokers
+    ]
+    return {
+        "schema": SCHEMA,
+        "now_ms": inspection.now_ms,
+        "now_source": inspection.clock.source,
+        "brokers": brokers,
+        **body,
+        "findings": map(finding_row, worst_first([*inspection.findings, *findings])),
+    }
+
+
+def iter_json(fields: Mapping[str, Any]) -> Iterator[str]:
+    """One object, with a line for each field and for each row of a list."""
+    for number, (name, value) in enumerate(fields.items()):
+        yield f"{',' if number else '{'}\n  {_encode(name)}: "
+        if not isinstance(value, list | Iterator):
+            yield _encode(value)
+            continue
+        opening = "["
+        for row in value:
+            yield f"{opening}\n    {_encode(row)}"
+            opening = ","
+        yield "[]" if opening == "[" else "\n  ]"
+    yield "\n}\n"
+
+
+def iter_jsonl(rows: Iterable[Row]) -> Iterator[str]:
+    return (_encode(row) + "\n" for row in rows)
+
+
+def csv_cell(value: object) -> str:
+    """Null is an empty cell. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    if value is None:
+        return ""
+    if isinstance(value, int | float):
+        return _encode(value)
+    text = value if isinstance(value, str) else _encode(value)
+    if text.startswith(("=", "+", "-", "@", "\t", "\r", "\n", "'")) and not text[1:].isdecimal():
+        text = f"'{text}"
+    return csv_quoted(text) if not text or any(special in text for special in ',"\r\n') else text
+
+
+def csv_quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def iter_csv(rows: Iterable[Row]) -> Iterator[str]:
+    """The first row names the columns. Anything nested is a cell of JSON."""
+    for number, row in enumerate(rows):
+        if not number:
+            yield ",".join(row) + "\n"
+        yield ",".join(map(csv_cell, row.values())) + "\n"

@@ -1,0 +1,122 @@
+"""Paragraphs and tables for a terminal. Whatever comes from disk is escaped here, once."""
+
+import shutil
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+_STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+_GAP = "  "
+_LEAST_WIDTH = 12
+NBSP = "\ue000"
+"""Keeps a number with its unit when a paragraph is wrapped. A private-use character, never printed."""
+
+
+def escape(text: str) -> str:
+    """Control characters, which could redraw the terminal, become their Python escapes."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c == NBSP else c.encode("unicode_escape").decode() for c in text)
+
+
+def width_of(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def shorten(text: str, width: int) -> str:
+    """Cuts the middle: names differ at their ends."""
+    keep = width - 1
+    cut = text
+    while width_of(cut) > width and keep > 0:
+        cut = text[: keep - keep // 2] + "…" + text[len(text) - keep // 2 :]
+        keep -= 1
+    return cut
+
+
+class Column(NamedTuple):
+    title: str
+    align: str = "<"
+    shrinks: bool = False
+
+
+def names(title: str) -> Column:
+    return Column(title, shrinks=True)
+
+
+def figures(title: str) -> Column:
+    return Column(title, ">")
+
+
+class Screen:
+    """With `show_all`, neither rows nor cells are cut."""
+
+    def __init__(self, *, show_all: bool = False, colour: bool = False, width: int | None = None) -> None:
+        self.lines: list[str] = []
+        self.show_all = show_all
+        self.width = width or max(40, shutil.get_terminal_size().columns)
+        self._colour = colour
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines).strip("\n") + "\n" if self.lines else ""
+
+    def paint(self, text: str, style: str) -> str:
+        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if style and self._colour else text
+
+    def gap(self) -> None:
+        if self.lines and self.lines[-1]:
+            self.lines.append("")
+
+    def wrap(self, text: str, indent: str = "", hang: str | None = None) -> list[str]:
+        lines = textwrap.wrap(
+            escape(text),
+            min(self.width, 100),
+            initial_indent=indent,
+            subsequent_indent=indent if hang is None else hang,
+            break_on_hyphens=False,
+            break_long_words=not self.show_all,
+        )
+        return [line.replace(NBSP, " ") for line in lines]
+
+    def say(self, text: str, style: str = "", *, indent: str = "", hang: str | None = None) -> None:
+        self.lines += (self.paint(line, style) for line in self.wrap(text, indent, hang))
+
+    def command(self, words: Sequence[str], indent: str = "  ") -> None:
+        """Already quoted for the shell. Broken only between words, so that it can be pasted."""
+        lines = [indent + words[0]]
+        for word in words[1:]:
+            if len(lines[-1]) + len(word) + 3 > self.width:
+                lines[-1] += " \\"
+                lines.append(f"{indent}  {word}")
+            else:
+                lines[-1] += f" {word}"
+        self.lines += (self.paint(escape(line), "cyan") for line in lines)
+
+    def cut(self, total: int, most: int) -> int:
+        """How many of `total` rows to show. One more row is no longer than a line saying so."""
+        return total if self.show_all or total <= most + 1 else most
+
+    def table(
+        self, columns: Sequence[Column], rows: Iterable[Sequence[object]], styles: Sequence[str] = ()
+    ) -> None:
+        """A column whose cells are all empty is left out."""
+        cells = [[escape(str(cell)).replace(NBSP, " ") for cell in row] for row in rows]
+        used = [index for index in range(len(columns)) if any(row[index] for row in cells)]
+        cells = [[row[index] for index in used] for row in ([c.title for c in columns], *cells)]
+        shown = [columns[index] for index in used]
+        widths = [max(map(width_of, column)) for column in zip(*cells, strict=True)]
+        shrinking = [] if self.show_all else [index for index, column in enumerate(shown) if column.shrinks]
+        for _ in range(sum(widths) + len(_GAP) * (len(widths) - 1) - self.width if shrinking else 0):
+            widest = max(shrinking, key=widths.__getitem__)
+            widths[widest] -= widths[widest] > _LEAST_WIDTH
+        for number, row in enumerate(cells if used else ()):
+            line = _GAP.join(map(_fit, row, widths, shown)).rstrip()
+            self.lines.append(self.paint(line, "dim" if not number else styles[number - 1] if styles else ""))
+
+
+def _fit(text: str, width: int, column: Column) -> str:
+    text = shorten(text, width)
+    padding = " " * (width - width_of(text))
+    return text + padding if column.align == "<" else padding + text

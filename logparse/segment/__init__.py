@@ -1,0 +1,1 @@
+"""The bytes of one file: batches, records, codecs and indexes."""

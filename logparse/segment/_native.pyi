@@ -1,0 +1,37 @@
+"""A function that takes a window consumes the healthy batches at its start. It returns the position
+and the least offset that come next, then its result."""
+
+from typing import Any
+
+from logparse.segment.walk import Window
+
+CRC_METHOD: str
+
+def crc32c(data: bytes | memoryview, crc: int = 0, /) -> int: ...
+def scan(
+    window: Window,
+    max_timestamp: int,
+    max_timestamp_position: int,
+    base_offset: int,
+    offset_index: memoryview,
+    time_index: memoryview,
+    /,
+) -> tuple[int, int, tuple[int, int, int, int, int, list[tuple[int, int, int, int, int]], int, int] | None]:
+    """Totals as scan.h lists them, and the bytes left of each index; None if the file shrank."""
+
+def batches(window: Window, /) -> tuple[int, int, list[tuple[Any, ...]]]:
+    """The fields of each `Batch` of format 2."""
+
+def records(batch: bytes, payload: bytes | memoryview, max_headers: int, /) -> list[tuple[Any, ...]] | None:
+    """The fields of each `Record`; None if they are malformed."""
+
+def jsonl(window: Window, prefix: bytes, target: bytearray, /) -> tuple[int, int, int]:
+    """Writes the data records of uncompressed batches to `target`, and gives the bytes written."""
+
+def batch_jsonl(
+    batch: bytes, payload: bytes | memoryview, max_headers: int, position: int, prefix: bytes, /
+) -> bytes | None:
+    """The lines of one batch, given its decompressed payload; None if it is malformed."""
+
+def latest(window: Window, /) -> tuple[int, int, dict[bytes | None, tuple[int, bytes | None]]]:
+    """Each key's last (offset, value), as far as batches are uncompressed and outside transactions."""

@@ -1,0 +1,138 @@
+"""Batches and records of every message format, as one pair of types."""
+
+import struct
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from kaitaistruct import KaitaiStructError
+
+from logparse._kaitai.legacy_message import LegacyMessage
+from logparse._kaitai.record_batch import RecordBatch
+
+NO_TIMESTAMP = -1
+FRAME_BYTES = 12  # the offset and length that open every entry
+MAGIC_POSITION = 16
+HEADER_BYTES = 61
+CODECS = ("none", "gzip", "snappy", "lz4", "zstd")
+
+KAITAI_ERRORS = (KaitaiStructError, EOFError, struct.error)
+
+
+def parse(layout: Any, data: bytes | memoryview) -> Any:
+    """Runs a generated parser. They have no types, and go no further than this package."""
+    from_bytes: Callable[[bytes | memoryview], Any] = layout.from_bytes
+    return from_bytes(data)
+
+
+class Batch(NamedTuple):
+    """One entry of a log. In formats 0 and 1 both offsets are the last record's, and `num_records` is 1."""
+
+    position: int
+    size_bytes: int
+    magic: int
+    base_offset: int
+    last_offset: int
+    leader_epoch: int
+    crc: int
+    attributes: int
+    base_timestamp_ms: int
+    max_timestamp_ms: int
+    producer_id: int
+    producer_epoch: int
+    base_sequence: int
+    num_records: int
+    data: bytes
+    """The whole entry, header included."""
+
+    @property
+    def codec(self) -> str:
+        number = self.attributes & 0x07
+        return CODECS[number] if number < len(CODECS) else f"unknown ({number})"
+
+    @property
+    def has_log_append_time(self) -> bool:
+        return self.magic > 0 and bool(self.attributes & 0x08)
+
+    @property
+    def timestamp_type(self) -> str:
+        if self.magic == 0:
+            return "NoTimestampType"
+        return "LogAppendTime" if self.has_log_append_time else "CreateTime"
+
+    @property
+    def is_transactional(self) -> bool:
+        return self.magic == 2 and bool(self.attributes & 0x10)
+
+    @property
+    def is_control(self) -> bool:
+        return self.magic == 2 and bool(self.attributes & 0x20)
+
+    @property
+    def delete_horizon_ms(self) -> int | None:
+        return self.base_timestamp_ms if self.magic == 2 and self.attributes & 0x40 else None
+
+    def sequence_at(self, offset: int) -> int:
+        return -1 if self.base_sequence < 0 else (self.base_sequence + offset - self.base_offset) % 2**31
+
+
+class Record(NamedTuple):
+    offset: int
+    timestamp_ms: int
+    key: bytes | None
+    value: bytes | None
+    headers: tuple[tuple[bytes, bytes | None], ...]
+    size_bytes: int
+    """Before compression."""
+    crc: int | None
+    """Formats 0 and 1 only."""
+
+
+def parse_header(head: bytes, position: int) -> Batch | None:
+    """The batch that starts with these bytes, without its `data`; None if none can."""
+    try:
+        if head[MAGIC_POSITION : MAGIC_POSITION + 1] == b"\x02":
+            return _from_record_batch(parse(RecordBatch, head), position)
+        return _from_legacy_message(parse(LegacyMessage, head), position)
+    except KAITAI_ERRORS:
+        return None
+
+
+def _from_record_batch(header: Any, position: int) -> Batch:
+    return Batch(
+        position=position,
+        size_bytes=FRAME_BYTES + header.len_batch,
+        magic=2,
+        base_offset=header.base_offset,
+        last_offset=header.base_offset + header.last_offset_delta,
+        leader_epoch=header.partition_leader_epoch,
+        crc=header.crc,
+        attributes=header.attributes,
+        base_timestamp_ms=header.base_timestamp,
+        max_timestamp_ms=header.max_timestamp,
+        producer_id=header.producer_id,
+        producer_epoch=header.producer_epoch,
+        base_sequence=header.base_sequence,
+        num_records=header.num_records,
+        data=b"",
+    )
+
+
+def _from_legacy_message(message: Any, position: int) -> Batch:
+    timestamp_ms = message.timestamp if message.magic else NO_TIMESTAMP
+    return Batch(
+        position=position,
+        size_bytes=FRAME_BYTES + message.len_message,
+        magic=message.magic,
+        base_offset=message.offset,
+        last_offset=message.offset,
+        leader_epoch=-1,
+        crc=message.crc,
+        attributes=message.attributes,
+        base_timestamp_ms=timestamp_ms,
+        max_timestamp_ms=timestamp_ms,
+        producer_id=-1,
+        producer_epoch=-1,
+        base_sequence=-1,
+        num_records=1,
+        data=b"",
+    )

@@ -1,0 +1,119 @@
+"""Every client's dialect of each codec, with a bound on the output."""
+
+import zlib
+from collections.abc import Callable, Iterator
+
+import cramjam
+
+from logparse.errors import FormatError, LimitError
+from logparse.limits import Limits, over_limit
+
+_XERIAL_MAGIC = b"\x82SNAPPY\x00"
+_LZ4_MAGIC = b"\x04\x22\x4d\x18"
+
+
+class _TooLargeError(Exception):
+    pass
+
+
+def decompress(codec: str, data: memoryview, magic: int, limits: Limits) -> memoryview:
+    most = limits.max_batch_bytes
+    try:
+        match codec:
+            case "none":
+                return data
+            case "gzip":
+                return _join(_gzip_pieces(data), most)
+            case "snappy":
+                return _join((_snappy_block(block, most) for block in _snappy_blocks(data)), most)
+            case "lz4" if magic == 0:
+                return _join(_lz4_blocks(data), most)
+            case "lz4":
+                return _into_growing_buffer(cramjam.lz4.decompress_into, data, most)
+            case "zstd":
+                return _into_growing_buffer(cramjam.zstd.decompress_into, data, most)
+    except _TooLargeError:
+        raise LimitError(over_limit("its decompressed size", "max_batch_bytes", limits)) from None
+    except (cramjam.DecompressionError, zlib.error, EOFError) as error:
+        raise FormatError(f"its {codec} data is damaged ({error})") from None
+    raise FormatError(f"its codec is {codec}")
+
+
+def _join(pieces: Iterator[bytes | memoryview], most: int) -> memoryview:
+    output = bytearray()
+    for piece in pieces:
+        if len(output) + len(piece) > most:
+            raise _TooLargeError
+        output += piece
+    return memoryview(output)
+
+
+def _into_growing_buffer(
+    decompress_into: Callable[[memoryview, bytearray], int], data: memoryview, most: int
+) -> memoryview:
+    """Streamed frames do not state their size, and only a fixed buffer bounds cramjam's output."""
+    size = 8 * len(data) + 4096
+    while True:
+        output = bytearray(min(size, most))
+        try:
+            return memoryview(output)[: decompress_into(data, output)]
+        except cramjam.DecompressionError as error:
+            if "failed to write whole buffer" not in str(error):
+                raise
+        if size >= most:
+            raise _TooLargeError
+        size *= 8
+
+
+def _gzip_pieces(data: memoryview) -> Iterator[bytes]:
+    pending = bytes(data)
+    while pending.startswith(b"\x1f\x8b") or len(pending) == len(data):  # Java ignores trailing bytes
+        stream = zlib.decompressobj(wbits=31)
+        while not stream.eof:
+            piece = stream.decompress(pending, 4 << 20)
+            pending = stream.unconsumed_tail
+            if not (piece or pending or stream.eof):
+                raise EOFError("it ends early")
+            yield piece
+        pending = stream.unused_data
+
+
+def _snappy_blocks(data: memoryview) -> Iterator[memoryview]:
+    """Java frames its blocks the xerial way; librdkafka writes a single bare one."""
+    if data[:8] != _XERIAL_MAGIC:
+        yield data
+        return
+    position = 0
+    while position < len(data):
+        if data[position : position + 8] == _XERIAL_MAGIC:  # streams may be joined end to end
+            position += 16
+            continue
+        end = position + 4 + int.from_bytes(data[position : position + 4])
+        yield data[position + 4 : end]
+        position = end
+
+
+def _snappy_block(block: memoryview, most: int) -> memoryview:
+    if cramjam.snappy.decompress_raw_len(block) > most:
+        raise _TooLargeError
+    return memoryview(cramjam.snappy.decompress_raw(block))
+
+
+def _lz4_blocks(data: memoryview) -> Iterator[memoryview]:
+    """Format 0 frames have a wrong header checksum, which libraries refuse and Kafka ignores."""
+    if len(data) < 7 or data[:4] != _LZ4_MAGIC:
+        raise EOFError("it is not a frame")
+    has_content_size, has_block_checksums = data[4] & 0x08, data[4] & 0x10
+    output = bytearray(1 << (8 + 2 * (data[5] >> 4 & 7)))
+    position = 15 if has_content_size else 7
+    while position + 4 <= len(data):
+        is_stored, length = divmod(int.from_bytes(data[position : position + 4], "little"), 1 << 31)
+        if not (length or is_stored):
+            return
+        block = data[position + 4 : position + 4 + length]
+        if is_stored:
+            yield block
+        else:
+            yield memoryview(output)[: cramjam.lz4.decompress_block_into(block, output, len(output))]
+        position += 4 + length + (4 if has_block_checksums else 0)
+    raise EOFError("it ends early")

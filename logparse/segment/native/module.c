@@ -1,0 +1,246 @@
+/* The Python face of the native reader; _native.pyi documents each function. */
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <stdlib.h>
+
+#include "jsonl.h"
+#include "scan.h"
+
+static Bytes bytes_of(const Py_buffer *view) {
+    const uint8_t *start = view->buf;
+    return (Bytes){start, start + view->len};
+}
+
+typedef struct {
+    Py_buffer view;
+    Cursor cursor;
+    long long max_records, max_headers;
+} Window;
+
+/* An "O&" converter for walk.Window. The caller releases `view`. */
+static int as_window(PyObject *object, void *address) {
+    Window *window = address;
+    if (!object) {
+        PyBuffer_Release(&window->view);
+        return 0;
+    }
+    long long position, next_offset, end_offset, max_batch_bytes;
+    if (!PyArg_ParseTuple(object, "y*LLLLLL", &window->view, &position, &next_offset, &end_offset,
+                          &max_batch_bytes, &window->max_records, &window->max_headers))
+        return 0;
+    if (position < 0 || next_offset < 0 || end_offset < 0) {
+        PyBuffer_Release(&window->view);
+        PyErr_SetString(PyExc_ValueError, "negative position or offset");
+        return 0;
+    }
+    Bytes data = bytes_of(&window->view);
+    window->cursor = (Cursor){data.at, data.end, position, next_offset, end_offset, max_batch_bytes};
+    return Py_CLEANUP_SUPPORTED;
+}
+
+/* Every window function returns (position, next offset, result). Steals `result`. */
+static PyObject *finish(Window *window, PyObject *result) {
+    PyBuffer_Release(&window->view);
+    return Py_BuildValue("LLN", (long long)window->cursor.position, (long long)window->cursor.next_offset, result);
+}
+
+/* Appends to *list and steals `item`; on failure clears *list. */
+static void append(PyObject **list, PyObject *item) {
+    if (!item || PyList_Append(*list, item) < 0) Py_CLEAR(*list);
+    Py_XDECREF(item);
+}
+
+static PyObject *bytes_or_none(Bytes data) {
+    return data.at ? PyBytes_FromStringAndSize((const char *)data.at, data.end - data.at) : Py_NewRef(Py_None);
+}
+
+static bool peek_plain_data(const Window *window, Batch *batch, int unwanted) {
+    return peek_batch(&window->cursor, batch) && batch->magic == 2 && !(batch->attributes & (CODEC | unwanted)) &&
+           batch->count <= window->max_records;
+}
+
+static PyObject *py_crc32c(PyObject *self, PyObject *args) {
+    Py_buffer view;
+    unsigned int crc = 0;
+    if (!PyArg_ParseTuple(args, "y*|I", &view, &crc)) return NULL;
+    crc = crc32c(crc, view.buf, (size_t)view.len);
+    PyBuffer_Release(&view);
+    return PyLong_FromUnsignedLong(crc);
+}
+
+static PyObject *totals_as_tuple(const Totals *t, Py_ssize_t offsets_left, Py_ssize_t times_left) {
+    PyObject *producers = PyList_New(0);
+    for (const Producer *p = t->producers; producers && p < t->producers + t->producer_count; p++)
+        append(&producers, Py_BuildValue("LiLLi", (long long)p->producer_id, p->ended, (long long)p->first_offset,
+                                         (long long)p->timestamp, p->epoch));
+    return Py_BuildValue("LLLLLNnn", (long long)t->batches, (long long)t->records, (long long)t->first_offset,
+                         (long long)t->max_timestamp, (long long)t->max_timestamp_position, producers,
+                         offsets_left, times_left);
+}
+
+static PyObject *py_scan(PyObject *self, PyObject *args) {
+    Window window;
+    Py_buffer offsets, times;
+    long long max_timestamp, max_position, base_offset;
+    if (!PyArg_ParseTuple(args, "O&LLLy*y*", as_window, &window, &max_timestamp, &max_position, &base_offset,
+                          &offsets, &times))
+        return NULL;
+    Totals totals = {.max_timestamp = max_timestamp, .max_timestamp_position = max_position,
+                     .base_offset = base_offset < 0 ? 0 : base_offset,
+                     .offset_index = bytes_of(&offsets), .time_index = bytes_of(&times)};
+    Cursor start = window.cursor;
+    bool whole;
+    guard_mappings();
+    Py_BEGIN_ALLOW_THREADS
+    whole = scan_batches(&window.cursor, &totals);
+    Py_END_ALLOW_THREADS
+    Py_ssize_t offsets_left = totals.offset_index.end - totals.offset_index.at;
+    Py_ssize_t times_left = totals.time_index.end - totals.time_index.at;
+    PyBuffer_Release(&offsets);
+    PyBuffer_Release(&times);
+    if (!whole) window.cursor = start;
+    return finish(&window, whole ? totals_as_tuple(&totals, offsets_left, times_left) : Py_NewRef(Py_None));
+}
+
+static PyObject *py_batches(PyObject *self, PyObject *args) {
+    Window window;
+    if (!PyArg_ParseTuple(args, "O&", as_window, &window)) return NULL;
+    PyObject *rows = PyList_New(0);
+    for (Batch b; rows && peek_batch(&window.cursor, &b) && b.magic == 2; skip_batch(&window.cursor, &b))
+        append(&rows, Py_BuildValue("LLiLLiIiLLLiiiy#", (long long)b.position, (long long)b.size, b.magic,
+                                    (long long)b.base_offset, (long long)b.last_offset, (int32_t)be32(b.start + 12),
+                                    be32(b.start + 17), b.attributes, (long long)b.base_timestamp,
+                                    (long long)b.max_timestamp, (long long)b.producer_id,
+                                    (int16_t)be16(b.start + 51), (int32_t)be32(b.start + 53), b.count, b.start,
+                                    (Py_ssize_t)b.size));
+    return finish(&window, rows);
+}
+
+static PyObject *headers_as_tuple(Record *record) {
+    PyObject *headers = PyTuple_New((Py_ssize_t)record->header_count);
+    Bytes key, value;
+    for (Py_ssize_t i = 0; headers && read_record_header(&record->headers, &key, &value); i++) {
+        PyObject *pair = Py_BuildValue("NN", bytes_or_none(key), bytes_or_none(value));
+        if (!pair || PyTuple_SetItem(headers, i, pair) < 0) Py_CLEAR(headers);
+    }
+    return headers;
+}
+
+/* An "O&" converter from a format 2 batch's bytes to its header. */
+static int as_header(PyObject *object, void *batch) {
+    char *data;
+    Py_ssize_t size;
+    if (PyBytes_AsStringAndSize(object, &data, &size) < 0) return 0;
+    if (size < HEADER_BYTES) {
+        PyErr_SetString(PyExc_ValueError, "shorter than a batch header");
+        return 0;
+    }
+    read_header((const uint8_t *)data, batch);
+    return 1;
+}
+
+static PyObject *py_records(PyObject *self, PyObject *args) {
+    Batch batch;
+    Py_buffer view;
+    long long max_headers;
+    if (!PyArg_ParseTuple(args, "O&y*L", as_header, &batch, &view, &max_headers)) return NULL;
+    Bytes payload = bytes_of(&view);
+    int64_t headers_left = max_headers;
+    int32_t left = batch.count;
+    PyObject *rows = PyList_New(0);
+    for (Record r; rows && left > 0 && read_record(&payload, &batch, &headers_left, &r); left--)
+        append(&rows, Py_BuildValue("LLNNNLO", (long long)r.offset, (long long)r.timestamp, bytes_or_none(r.key),
+                                    bytes_or_none(r.value), headers_as_tuple(&r), (long long)r.size, Py_None));
+    bool malformed = left != 0 || payload.at != payload.end;
+    PyBuffer_Release(&view);
+    if (!rows || !malformed) return rows;
+    Py_DECREF(rows);
+    Py_RETURN_NONE;
+}
+
+static PyObject *take_output(Output *out) {
+    PyObject *text = PyBytes_FromStringAndSize((const char *)out->data, (Py_ssize_t)out->size);
+    free(out->data);
+    return text;
+}
+
+static PyObject *py_jsonl(PyObject *self, PyObject *args) {
+    Window window;
+    Py_buffer prefix, target;
+    if (!PyArg_ParseTuple(args, "O&y*w*", as_window, &window, &prefix, &target)) return NULL;
+    Output out = {target.buf, 0, (size_t)target.len, .borrowed = true};
+    Batch batch;
+    Py_BEGIN_ALLOW_THREADS
+    while (peek_plain_data(&window, &batch, 0) &&
+           (batch.attributes & CONTROL ||
+            write_jsonl(&out, bytes_of(&prefix), &batch, payload_of(&batch), window.max_headers)))
+        skip_batch(&window.cursor, &batch);
+    Py_END_ALLOW_THREADS
+    PyBuffer_Release(&prefix);
+    PyBuffer_Release(&target);
+    return finish(&window, PyLong_FromSize_t(out.size));
+}
+
+static PyObject *py_batch_jsonl(PyObject *self, PyObject *args) {
+    Batch batch;
+    Py_buffer payload, prefix;
+    long long position, max_headers;
+    if (!PyArg_ParseTuple(args, "O&y*LLy*", as_header, &batch, &payload, &max_headers, &position, &prefix))
+        return NULL;
+    batch.position = position;
+    Output out = {0};
+    bool written = write_jsonl(&out, bytes_of(&prefix), &batch, bytes_of(&payload), max_headers);
+    PyBuffer_Release(&payload);
+    PyBuffer_Release(&prefix);
+    if (written) return take_output(&out);
+    free(out.data);
+    Py_RETURN_NONE;
+}
+
+static bool is_well_formed(const Batch *batch, int64_t max_headers) {
+    Bytes payload = payload_of(batch);
+    Record record;
+    for (int32_t i = 0; i < batch->count; i++)
+        if (!read_record(&payload, batch, &max_headers, &record)) return false;
+    return payload.at == payload.end;
+}
+
+static bool store_latest(PyObject *latest, const Record *record) {
+    PyObject *key = bytes_or_none(record->key);
+    PyObject *entry = Py_BuildValue("LN", (long long)record->offset, bytes_or_none(record->value));
+    bool stored = key && entry && PyDict_SetItem(latest, key, entry) == 0;
+    Py_XDECREF(key);
+    Py_XDECREF(entry);
+    return stored;
+}
+
+static PyObject *py_latest(PyObject *self, PyObject *args) {
+    Window window;
+    if (!PyArg_ParseTuple(args, "O&", as_window, &window)) return NULL;
+    PyObject *latest = PyDict_New();
+    Batch batch;
+    while (latest && peek_plain_data(&window, &batch, TRANSACTIONAL | CONTROL) &&
+           is_well_formed(&batch, window.max_headers)) {
+        Bytes payload = payload_of(&batch);
+        int64_t headers_left = window.max_headers;
+        for (Record record; latest && read_record(&payload, &batch, &headers_left, &record);)
+            if (!store_latest(latest, &record)) Py_CLEAR(latest);
+        skip_batch(&window.cursor, &batch);
+    }
+    return finish(&window, latest);
+}
+
+static PyMethodDef methods[] = {
+    {"crc32c", py_crc32c, METH_VARARGS, NULL},   {"scan", py_scan, METH_VARARGS, NULL},
+    {"batches", py_batches, METH_VARARGS, NULL}, {"records", py_records, METH_VARARGS, NULL},
+    {"jsonl", py_jsonl, METH_VARARGS, NULL},     {"batch_jsonl", py_batch_jsonl, METH_VARARGS, NULL},
+    {"latest", py_latest, METH_VARARGS, NULL},   {NULL, NULL, 0, NULL},
+};
+
+static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_native", .m_size = -1, .m_methods = methods};
+
+PyMODINIT_FUNC PyInit__native(void) {
+    PyObject *module = PyModule_Create(&definition);
+    if (module && PyModule_AddStringConstant(module, "CRC_METHOD", crc_init()) < 0) Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,194 @@
+"""Reads every batch of a log, checks its CRC, and keeps only the totals."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from logparse.errors import FormatError, LimitError
+from logparse.limits import Limits
+from logparse.segment import backend
+from logparse.segment.batch import NO_TIMESTAMP, Batch, Record
+from logparse.segment.index import (
+    OFFSET_ENTRY_BYTES,
+    TIME_ENTRY_BYTES,
+    OffsetEntry,
+    TimeEntry,
+    parse_offset_entries,
+    parse_time_entries,
+)
+from logparse.segment.records import read_records
+from logparse.segment.walk import Damage, Walk, skipped
+
+_MAX_DAMAGE_KEPT = 1000
+
+
+class OpenTransaction(NamedTuple):
+    producer_id: int
+    producer_epoch: int
+    first_offset: int
+    timestamp_ms: int
+
+
+class Totals:
+    """What a scan saw. Like kafka-dump-log, it counts every batch that frames, sound or not."""
+
+    def __init__(self, walk: Walk, offset_index: bytes = b"", time_index: bytes = b"") -> None:
+        self.start = walk.position
+        self.batches = 0
+        self.records = 0
+        self.first_offset: int | None = None
+        self.next_offset = walk.next_offset
+        self.max_timestamp_ms = NO_TIMESTAMP
+        self.max_timestamp_position = -1
+        self.data_bytes = walk.position
+        """Up to padding or a torn tail."""
+        self.damage: list[Damage] = []
+        self.transactions_ended: set[int] = set()
+        self.transactions_open: dict[int, OpenTransaction] = {}
+        self.bad_offset_entry: OffsetEntry | None = None
+        self.bad_time_entry: TimeEntry | None = None
+        self._base_offset = walk.base_offset
+        self._offset_index = memoryview(offset_index)
+        self._time_index = memoryview(time_index)
+
+    @property
+    def crc_ok(self) -> bool:
+        return not any(damage.code in ("bad-crc", "bad-framing") for damage in self.damage)
+
+    def _speed(self, walk: Walk) -> None:
+        carried = self.max_timestamp_ms, self.max_timestamp_position, self._base_offset
+        run = walk.speed(
+            lambda window: backend.native.scan(window, *carried, self._offset_index, self._time_index),
+            mapped=True,
+        )
+        if run is None:
+            walk.stop_mapping()
+            return
+        batches, records, first, self.max_timestamp_ms, self.max_timestamp_position, producers, *left = run
+        if batches and self.first_offset is None:
+            self.first_offset = first
+        self.batches += batches
+        self.records += records
+        self._offset_index = self._offset_index[len(self._offset_index) - left[0] :]
+        self._time_index = self._time_index[len(self._time_index) - left[1] :]
+        for producer_id, ended, first_offset, timestamp_ms, epoch in producers:
+            if ended:
+                self._end_transaction(producer_id)
+            if first_offset >= 0:
+                opened = OpenTransaction(producer_id, epoch, first_offset, timestamp_ms)
+                self.transactions_open.setdefault(producer_id, opened)
+
+    def _end_transaction(self, producer_id: int) -> None:
+        self.transactions_ended.add(producer_id)
+        self.transactions_open.pop(producer_id, None)
+
+    def _count(self, batch: Batch, records: int) -> None:
+        self.batches += 1
+        self.records += records
+        if batch.max_timestamp_ms > self.max_timestamp_ms:
+            self.max_timestamp_ms, self.max_timestamp_position = batch.max_timestamp_ms, batch.position
+
+    def _add_batch(self, batch: Batch, walk: Walk, least_offset: int) -> None:
+        first_offset, count = batch.base_offset, batch.num_records
+        if batch.magic < 2 and batch.codec != "none":
+            inner = try_records(batch, walk.limits)
+            if isinstance(inner, Damage):
+                self._add_damage(inner)
+                return
+            first_offset, count = inner[0].offset, len(inner)
+        self._count(batch, count)
+        if self.first_offset is None:
+            self.first_offset = first_offset
+        if batch.is_transactional and batch.is_control:
+            self._end_transaction(batch.producer_id)
+        elif batch.is_transactional:
+            opened = OpenTransaction(
+                batch.producer_id, batch.producer_epoch, first_offset, batch.max_timestamp_ms
+            )
+            self.transactions_open.setdefault(batch.producer_id, opened)
+        self._confirm_indexes(batch, least_offset)
+
+    def _confirm_indexes(self, batch: Batch, least_offset: int) -> None:
+        """These rules hold for the index styles of every Kafka version; see formats/."""
+        while self._offset_index:
+            [entry] = parse_offset_entries(self._offset_index[:OFFSET_ENTRY_BYTES], self._base_offset)
+            if entry.position >= batch.position + batch.size_bytes:
+                break
+            self._offset_index = self._offset_index[OFFSET_ENTRY_BYTES:]
+            if entry.position != batch.position or entry.offset < least_offset:
+                self.bad_offset_entry, self._offset_index = entry, memoryview(b"")
+        while self._time_index:
+            [stamp] = parse_time_entries(self._time_index[:TIME_ENTRY_BYTES], self._base_offset)
+            if stamp.offset > batch.last_offset:
+                break
+            self._time_index = self._time_index[TIME_ENTRY_BYTES:]
+            if stamp.timestamp_ms != self.max_timestamp_ms:
+                self.bad_time_entry, self._time_index = stamp, memoryview(b"")
+
+    def _add_damage(self, damage: Damage) -> None:
+        if damage.batch:
+            self._count(damage.batch, max(damage.batch.num_records, 0))
+        if damage.code != "torn-tail":  # after a hole, the log can no longer vouch for its indexes
+            self._offset_index = self._time_index = memoryview(b"")
+        last = self.damage[-1] if self.damage else None
+        adjoins = last and last.code == damage.code and last.position + last.size_bytes == damage.position
+        if last and (adjoins or len(self.damage) == _MAX_DAMAGE_KEPT):
+            size_bytes = damage.position + damage.size_bytes - last.position
+            self.damage[-1] = last._replace(size_bytes=size_bytes, end_offset=damage.end_offset)
+        else:
+            self.damage.append(damage._replace(batch=damage.batch and damage.batch._replace(data=b"")))
+
+    def _finish(self, walk: Walk) -> None:
+        torn = [damage.position for damage in self.damage[-1:] if damage.code == "torn-tail"]
+        self.data_bytes = min([walk.position, *torn])
+        self.next_offset = walk.next_offset
+        # A last batch with a bad CRC still took its offsets, as far as the broker knows.
+        last = self.damage[-1].batch if self.damage else None
+        if last and last.base_offset == walk.next_offset and last.last_offset < walk.end_offset:
+            self.next_offset = max(self.next_offset, last.last_offset + 1)
+        if self._offset_index:
+            [self.bad_offset_entry] = parse_offset_entries(
+                self._offset_index[:OFFSET_ENTRY_BYTES], self._base_offset
+            )
+        if self._time_index:
+            [self.bad_time_entry] = parse_time_entries(self._time_index[:TIME_ENTRY_BYTES], self._base_offset)
+        self._offset_index = self._time_index = memoryview(b"")
+
+
+def try_records(batch: Batch, limits: Limits) -> list[Record] | Damage:
+    try:
+        return read_records(batch, limits)
+    except FormatError as error:
+        code = "batch-over-limit" if isinstance(error, LimitError) else "bad-records"
+        return skipped(batch, code, f"a batch cannot be read: {error}")
+
+
+def scan(
+    walk: Walk,
+    *,
+    offset_index: bytes = b"",
+    time_index: bytes = b"",
+    on_progress: Callable[[int], object] | None = None,
+) -> Totals:
+    """Walks to the end. Index entries, if given, are held against the batches on the way."""
+    totals = Totals(walk, offset_index, time_index)
+    reported = walk.position
+    while walk.position < walk.blob.size:
+        start = walk.position
+        if backend.use_native:
+            totals._speed(walk)
+        if walk.position == start:
+            least_offset = walk.next_offset
+            item = walk.step()
+            if item is None:
+                break
+            if isinstance(item, Damage):
+                totals._add_damage(item)
+            else:
+                totals._add_batch(item, walk, least_offset)
+        if on_progress and walk.position - reported > 1 << 20:
+            on_progress(walk.position - reported)
+            reported = walk.position
+    totals._finish(walk)
+    if on_progress:
+        on_progress(max(0, walk.blob.size - reported))
+    return totals

@@ -1,0 +1,238 @@
+"""Walks the batches of one log file, and goes on after damage.
+
+The native reader only speeds through healthy stretches. Every judgement of damage is made here, so
+the two readers cannot disagree on it.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
+
+from logparse.limits import DEFAULT_LIMITS, Limits, over_limit
+from logparse.segment import backend
+from logparse.segment.batch import HEADER_BYTES, Batch, parse_header
+from logparse.segment.blob import Blob
+from logparse.segment.checksum import RangeChecker, crc_holds
+from logparse.segment.salvage import is_zeros, iter_candidates, padding_start
+
+NO_END = 2**63 - 1
+_READ_BYTES = 256 << 10
+_MAP_BYTES = 16 << 20
+_T = TypeVar("_T")
+
+
+class Damage(NamedTuple):
+    """Bytes that could not be taken as a batch."""
+
+    code: str
+    """`torn-tail`, `bad-crc`, `bad-framing`, `bad-offset`, `bad-records` or `batch-over-limit`."""
+    position: int
+    size_bytes: int
+    reason: str
+    first_offset: int
+    """The least offset that can have been lost here."""
+    end_offset: int | None
+    """The first offset after the loss, when that is known."""
+    batch: Batch | None = None
+    """What the bytes claim to be, if they frame as a batch."""
+
+
+class Window(NamedTuple):
+    """What the native reader is given: some bytes from `position` on, and the rules for them."""
+
+    data: memoryview
+    position: int
+    next_offset: int
+    end_offset: int
+    max_batch_bytes: int
+    max_batch_records: int
+    max_batch_headers: int
+
+
+class Walk:
+    """A cursor over a file whose offsets must rise from `base_offset` and stay below `end_offset`."""
+
+    def __init__(
+        self,
+        blob: Blob,
+        base_offset: int = 0,
+        end_offset: int = NO_END,
+        *,
+        position: int = 0,
+        limits: Limits = DEFAULT_LIMITS,
+        trust_padding: bool = False,
+    ) -> None:
+        """With `trust_padding`, a zero header ends the data, and what follows is not looked at."""
+        self.blob = blob
+        self.limits = limits
+        self.position = position
+        self.base_offset = self.next_offset = min(base_offset, NO_END)
+        self.end_offset = min(end_offset, NO_END)
+        self._trust_padding = trust_padding
+        self._window = memoryview(b"")
+        self._window_position = 0
+        self._window_is_mapped = False
+        self._may_map = blob.size - position > _READ_BYTES
+        self._ranges: RangeChecker | None = None
+        self._resumption: Batch | None = None
+        self._padding_start: int | None = None  # known once no sound batch is left
+
+    def __iter__(self) -> Iterator[Batch | Damage]:
+        while True:
+            if backend.use_native and (rows := self.speed(backend.native.batches)):
+                yield from (tuple.__new__(Batch, row) for row in rows)  # skips Batch._make's checks
+            elif item := self.step():
+                yield item
+            else:
+                return
+
+    def speed(self, consume: Callable[[Window], tuple[int, int, _T]], *, mapped: bool = False) -> _T:
+        """Lets a native function take as many healthy batches as it can, which may be none."""
+        mapped = mapped and self._may_map
+        data = self._window[self.position - self._window_position :]
+        wanted = min(_READ_BYTES // 4, self.blob.size - self.position)
+        if len(data) < wanted or mapped != self._window_is_mapped:
+            del data
+            self._window = memoryview(b"")  # release the pages behind us before taking more
+            if mapped:
+                data = self.blob.map(self.position, _MAP_BYTES)
+            else:
+                data = memoryview(self.blob.read(self.position, _READ_BYTES))
+            self._window, self._window_position, self._window_is_mapped = data, self.position, mapped
+        window = Window(data, self.position, self.next_offset, self.end_offset, *self.limits[:3])
+        self.position, self.next_offset, result = consume(window)
+        return result
+
+    def stop_mapping(self) -> None:
+        """For when the file has shrunk under a map, and may again."""
+        self._may_map = False
+        self.blob.notice_truncation()
+
+    def step(self) -> Batch | Damage | None:
+        """The next thing in the file. At its end, `position` is left where any padding begins."""
+        if self.position >= self.blob.size:
+            return None
+        batch = self.sound_batch(self.position)
+        if batch is None:
+            return self._step_over_damage()
+        if not self._is_in_order(batch):
+            reason = f"a batch claims offset {batch.base_offset}, which does not belong here"
+            return self._skip("bad-offset", batch.position + batch.size_bytes, reason, batch)
+        self.position += batch.size_bytes
+        self.next_offset = batch.last_offset + 1
+        if batch.size_bytes > self.limits.max_batch_bytes:
+            reason = over_limit("a batch's size", "max_batch_bytes", self.limits)
+            return skipped(batch, "batch-over-limit", reason)
+        return batch
+
+    def _header(self, position: int) -> Batch | None:
+        return parse_header(self.blob.read(position, HEADER_BYTES), position)
+
+    def _with_data(self, header: Batch) -> Batch:
+        if header.size_bytes > self.limits.max_batch_bytes:
+            return header
+        return header._replace(data=self.blob.read(header.position, header.size_bytes))
+
+    def sound_batch(self, position: int) -> Batch | None:
+        """The whole batch that starts here, if its CRC holds."""
+        header = self._header(position)
+        if not header or position + header.size_bytes > self.blob.size:
+            return None
+        if header.last_offset < header.base_offset or header.num_records < 0:
+            return None
+        if header.size_bytes > (_READ_BYTES if self._ranges else self.limits.max_batch_bytes):
+            self._ranges = self._ranges or RangeChecker(self.blob)
+            return self._with_data(header) if self._ranges.holds(header) else None
+        batch = header._replace(data=self.blob.read(position, header.size_bytes))
+        return batch if len(batch.data) == batch.size_bytes and crc_holds(batch) else None
+
+    def _is_in_order(self, batch: Batch) -> bool:
+        if batch.base_offset < self.next_offset or batch.last_offset >= self.end_offset:
+            return False
+        if batch.base_offset == self.next_offset:
+            return True
+        # A gap is compaction, or an offset that was damaged upwards. If the next batch contradicts
+        # this one, and leaves room for it, believe the next; unless the third fits the other story.
+        second = self.sound_batch(batch.position + batch.size_bytes)
+        if not second or not self.next_offset + _span(batch) <= second.base_offset <= batch.last_offset:
+            return True
+        third = self.sound_batch(second.position + second.size_bytes)
+        return third is not None and third.base_offset > batch.last_offset + _span(second)
+
+    def _step_over_damage(self) -> Batch | Damage | None:
+        start = self.position
+        self.blob.notice_truncation()
+        if start >= self.blob.size:
+            return None
+        if self._trust_padding and is_zeros(self.blob.read(start, HEADER_BYTES)):
+            return None
+        self._ranges = self._ranges or RangeChecker(self.blob)
+        header = self._header(start)
+        resumption = self._find_resumption(header)
+        if self.sound_batch(start):  # a live broker was writing into preallocated space
+            self._padding_start = self._ranges = None
+            return self.step()
+
+        end = resumption.position if resumption else self.blob.size
+        claimed_end = start + header.size_bytes if header else NO_END
+        if not resumption:
+            data_end = self._padding_start or 0
+            if data_end <= start:
+                return None
+            was_cut = claimed_end > end or (data_end + 8 <= claimed_end < end)
+            if was_cut and (header or data_end - start < HEADER_BYTES) and not self._only_length_is_wrong():
+                return self._skip("torn-tail", end, "the last batch is incomplete")
+        if header and claimed_end <= end:
+            return self._skip("bad-crc", claimed_end, "a batch's CRC does not hold", self._with_data(header))
+        return self._skip("bad-framing", end, "no batch starts here")
+
+    def _only_length_is_wrong(self) -> bool:
+        header = self._header(self.position)
+        if not header or not self._ranges:
+            return False
+        return self._ranges.holds(header._replace(size_bytes=self.blob.size - self.position))
+
+    def _find_resumption(self, damaged: Batch | None) -> Batch | None:
+        """The next sound batch. It is remembered, so that no byte is searched twice."""
+        if self._padding_start is not None:
+            return None
+        if self._resumption and self._resumption.position > self.position:
+            return self._resumption
+        found = self._search(self.position + 1)
+        if found and damaged and self._is_payload_of(damaged, found):
+            found = self._search(damaged.position + damaged.size_bytes)
+        self._resumption = found
+        if not found:
+            self._padding_start = padding_start(self.blob)
+        return found
+
+    def _search(self, start: int) -> Batch | None:
+        return next(filter(None, map(self.sound_batch, iter_candidates(self.blob, start))), None)
+
+    def _is_payload_of(self, outer: Batch, inner: Batch) -> bool:
+        """A record's value can be a batch. Real ones lead from batch to batch up to the claimed end."""
+        end = outer.position + outer.size_bytes
+        if inner.position >= end or not (end == self.blob.size or self.sound_batch(end)):
+            return False
+        position = inner.position
+        while position < end and (header := self._header(position)):
+            position += header.size_bytes
+        return position != end
+
+    def _skip(self, code: str, end: int, reason: str, batch: Batch | None = None) -> Damage:
+        start, self.position = self.position, end
+        following = self.sound_batch(end)
+        end_offset = (
+            following.base_offset if following and following.base_offset >= self.next_offset else None
+        )
+        return Damage(code, start, end - start, reason, self.next_offset, end_offset, batch)
+
+
+def skipped(batch: Batch, code: str, reason: str) -> Damage:
+    """A batch that is sound on the outside, and whose records are not to be had."""
+    return Damage(
+        code, batch.position, batch.size_bytes, reason, batch.base_offset, batch.last_offset + 1, batch
+    )
+
+
+def _span(batch: Batch) -> int:
+    return batch.last_offset - batch.base_offset + 1

@@ -1,0 +1,95 @@
+"""Sizes, durations and instants, from and to the way people write them."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from logparse.errors import InputError
+
+SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000
+YEAR = 31_556_952_000
+LAST_DATE_MS = 253_402_300_799_999  # the end of year 9999
+_FIRST_DATE_MS = -62_135_596_800_000
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+_DURATIONS = {"ms": 1, "s": SECOND, "m": MINUTE, "min": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
+_PREFIXES = "kmgtp"
+_NUMBER = r"\d{1,20}(?:\.\d{1,9})?"
+
+
+def _scale(number: str, factor: int) -> int:
+    whole, _, fraction = number.partition(".")
+    return int(whole + fraction) * factor // int(10 ** len(fraction))
+
+
+def parse_duration(text: str) -> int:
+    """Milliseconds from `90000`, `-1`, `7d` or `1h30m`."""
+    cleaned = text.strip().lower().replace(" ", "")
+    if re.fullmatch(r"[-+]?\d{1,20}", cleaned):
+        return int(cleaned)
+    part = rf"({_NUMBER})(ms|min|[smhdw])"
+    if not re.fullmatch(f"(?:{part})+", cleaned):
+        raise InputError(f"{text!r} is not a duration; write milliseconds, or a unit as in 90s, 6h or 7d")
+    return sum(_scale(number, _DURATIONS[unit]) for number, unit in re.findall(part, cleaned))
+
+
+def parse_size(text: str) -> int:
+    """Bytes from `1048576`, `-1`, `100GiB` or `5GB`. A bare `G` is binary, as in `df -h`."""
+    cleaned = text.strip().lower().replace(" ", "")
+    if re.fullmatch(r"[-+]?\d{1,20}b?", cleaned):
+        return int(cleaned.removesuffix("b"))
+    match = re.fullmatch(rf"({_NUMBER})([{_PREFIXES}])(ib?|b|)", cleaned)
+    if not match:
+        raise InputError(f"{text!r} is not a size; write bytes, or a unit as in 512MiB or 100GiB")
+    number, prefix, suffix = match.groups()
+    return _scale(number, (1000 if suffix == "b" else 1024) ** (_PREFIXES.index(prefix) + 1))
+
+
+def parse_instant(text: str, reference_ms: int) -> int:
+    """Epoch milliseconds from those, from ISO 8601 (UTC unless it says), or from `+2h` or `-1d`."""
+    text = text.strip()
+    if re.fullmatch(r"\d{1,19}", text):
+        return int(text)
+    try:
+        if text[:1] in ("+", "-"):
+            return reference_ms + parse_duration(text[1:]) * (1 if text[0] == "+" else -1)
+        moment = datetime.fromisoformat(text.removesuffix(" UTC"))
+    except (InputError, ValueError):
+        raise InputError(
+            f"{text!r} is not a time; write epoch milliseconds, 2026-03-01T12:00Z, +2h or -1d"
+        ) from None
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(milliseconds=1)
+
+
+def format_size(size: int) -> str:
+    if abs(size) < 1024:
+        return f"{size} B"
+    value = float(size)
+    for unit in ("KiB", "MiB", "GiB", "TiB", "PiB", "EiB"):  # noqa: B007
+        value /= 1024
+        if abs(value) < 1023.5:
+            break
+    return f"{value:.1f} {unit}" if abs(value) < 99.95 else f"{value:.0f} {unit}"
+
+
+def format_duration(duration_ms: int) -> str:
+    """The two leading units: `6d23h`, `1m5s`, `250ms`."""
+    duration_ms = abs(duration_ms)
+    if duration_ms >= 2 * YEAR:
+        return f"{duration_ms // YEAR:,}y"
+    steps = ((DAY, "d"), (HOUR, "h"), (MINUTE, "m"), (SECOND, "s"))
+    for (large, large_name), (small, small_name) in zip(steps, steps[1:], strict=False):  # noqa: RUF007
+        if duration_ms >= large:
+            whole, rest = divmod(duration_ms, large)
+            return f"{whole}{large_name}" + (f"{rest // small}{small_name}" if rest >= small else "")
+    return f"{duration_ms // SECOND}s" if duration_ms >= SECOND or not duration_ms else f"{duration_ms}ms"
+
+
+def format_instant(instant_ms: int, *, zone: bool = True) -> str:
+    if not _FIRST_DATE_MS <= instant_ms <= LAST_DATE_MS:
+        return f"year {1970 + instant_ms // YEAR:,}"
+    text = (_EPOCH + timedelta(milliseconds=instant_ms)).isoformat(" ", "seconds").removesuffix("+00:00")
+    return f"{text} UTC" if zone else text
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,17 @@
+"""The native reader is optional: without a compiler the install goes on, and the portable one serves."""
+
+from glob import glob
+
+from setuptools import Extension, setup
+
+native = Extension(
+    "logparse.segment._native",
+    sources=sorted(glob("logparse/segment/native/*.c")),
+    depends=sorted(glob("logparse/segment/native/*.h")),
+    define_macros=[("Py_LIMITED_API", "0x030B0000")],
+    extra_compile_args=["-O3", "-fvisibility=hidden"],
+    py_limited_api=True,
+    optional=True,
+)
+
+setup(ext_modules=[native], options={"bdist_wheel": {"py_limited_api": "cp311"}})
