@@ -64,8 +64,10 @@ def positions(batches):
 def everything_read(data, base_offset, *, native, **indexes):
     """Each batch or damage, the records of each batch, and the totals of a scan."""
     with reader(native), blob_of(data) as blob:
-        walk = Walk(blob, base_offset)
-        items = [(item, None if isinstance(item, Damage) else try_records(item, walk)) for item in walk]
+        items = [
+            (item, None if isinstance(item, Damage) else try_records(item, DEFAULT_LIMITS))
+            for item in Walk(blob, base_offset)
+        ]
         totals = scan(Walk(blob, base_offset), **indexes)
     return items, {name: value for name, value in vars(totals).items() if not name.startswith("_")}
 
