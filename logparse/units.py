@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 from logparse.errors import InputError
 
@@ -77,7 +78,7 @@ def format_duration(duration_ms: int) -> str:
     if duration_ms >= 2 * YEAR:
         return f"{duration_ms // YEAR:,}y"
     steps = ((DAY, "d"), (HOUR, "h"), (MINUTE, "m"), (SECOND, "s"))
-    for (large, large_name), (small, small_name) in zip(steps, steps[1:], strict=False):  # noqa: RUF007
+    for (large, large_name), (small, small_name) in pairwise(steps):
         if duration_ms >= large:
             whole, rest = divmod(duration_ms, large)
             return f"{whole}{large_name}" + (f"{rest // small}{small_name}" if rest >= small else "")

@@ -168,7 +168,7 @@ def _free_space(broker: Broker, disk_bytes: int | None) -> list[tuple[list[str],
     """Part of a log dir says nothing of its volume, and a copy's file system is not the broker's."""
     whole = [log_dir for log_dir in broker.log_dirs if log_dir.is_whole]
     if disk_bytes is not None:
-        sizes = (sum(512 * status.st_blocks for _, status in d.tree.iter_files(d.path, [])) for d in whole)
+        sizes = (sum(512 * status.st_blocks for status in d.tree.iter_files(d.path, [])) for d in whole)
         return [
             ([log_dir.path], max(0, disk_bytes - size)) for log_dir, size in zip(whole, sizes, strict=True)
         ]

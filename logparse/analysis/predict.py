@@ -4,7 +4,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from logparse.analysis.retention import BY_TIME, Policy, Schedule, schedule
-from logparse.broker.model import Inspection, Partition
+from logparse.broker.model import Broker, Inspection, Partition
 from logparse.findings import Finding
 from logparse.logdir.model import Segment
 from logparse.units import counted
@@ -119,6 +119,10 @@ def predict(inspection: Inspection) -> Forecast:
             forecast.schedules.append((partition, plan))
             if deletions:
                 forecast.findings.extend(_caveats(partition, deletions, partition[:2] in moving))
+                if partition.config.compacts:
+                    forecast.findings.extend(
+                        _cleaning_caveat(broker, partition, deletions, inspection.now_ms)
+                    )
     forecast.deletions.sort(key=attrgetter("due_at_ms"))  # stable, so offset order holds within a partition
     return forecast
 
@@ -135,3 +139,18 @@ def _caveats(partition: Partition, deletions: list[Deletion], is_moving: bool) -
         message = "is being moved to another log dir, and retention waits until the move is over"
         findings.append(Finding("partition-moving", "warning", message, partition.path))
     return findings
+
+
+def _cleaning_caveat(
+    broker: Broker, partition: Partition, deletions: list[Deletion], now_ms: int
+) -> list[Finding]:
+    from logparse.analysis.cleaner import next_cleaning  # only compact,delete topics pay for the import
+
+    cleaning = next_cleaning(broker, partition, now_ms)
+    touched = (d for d in deletions if d.segment.base_offset < cleaning.end_offset)
+    if cleaning.due_at_ms is None or not any(
+        cleaning.due_at_ms <= deletion.latest_at_ms for deletion in touched
+    ):
+        return []
+    message = "a cleaning comes first; it merges and shrinks segments, which can move their dates"
+    return [Finding("compaction-pending", "warning", message, partition.path)]

@@ -6,6 +6,7 @@ and then the time pass alone.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from logparse.broker.model import Partition
@@ -40,6 +41,12 @@ class Schedule(NamedTuple):
     cause: str
     """Why the first of `kept` stays, and with it all that follow."""
 
+    def due_by(self, instant_ms: int) -> list[Segment]:
+        return [
+            verdict.segment
+            for verdict in takewhile(lambda verdict: verdict.due_at_ms <= instant_ms, self.taken)
+        ]
+
 
 def policy_of(config: Config) -> Policy:
     limits = [config.number(BY_TIME), config.number(BY_SIZE)]
@@ -67,6 +74,13 @@ def age_basis_ms(partition: Partition, segment: Segment) -> int:
 def expires_at_ms(basis_ms: int, retention_ms: int) -> int:
     """The first instant at which `now - basis > retention`."""
     return basis_ms + retention_ms + 1
+
+
+def has_expired(partition: Partition, segment: Segment, policy: Policy, now_ms: int) -> bool:
+    """By its own age, whatever stands before it."""
+    if policy.retention_ms < 0 or segment.age_source == "unknown":
+        return False
+    return expires_at_ms(age_basis_ms(partition, segment), policy.retention_ms) <= now_ms
 
 
 def iter_size_headroom(segments: Sequence[Segment], policy: Policy) -> Iterator[int]:

@@ -10,7 +10,7 @@ from logparse.config.layers import Resolver, Sources
 from logparse.findings import Finding
 from logparse.internal.metadata import Image
 from logparse.logdir.model import LogDir, PartitionDir
-from logparse.logdir.names import METADATA_TOPIC
+from logparse.logdir.names import LOCK, METADATA_TOPIC
 from logparse.units import format_duration
 
 
@@ -56,6 +56,7 @@ def assemble_broker(
         version=version,
         metadata=sources.metadata,
         last_checkpoint_ms=alive_ms,
+        started_ms=log_dirs[0].mtime_ms(LOCK),
         is_running=bool(alive_ms and clock.now_ms - alive_ms <= STALE_AFTER_MS) and not is_stopped,
         mtimes_were_reset=copied_ms is not None,
         configured_id=sources.broker_file.node_id if sources.broker_file else None,

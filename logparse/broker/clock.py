@@ -34,7 +34,7 @@ def _newest_file_ms(log_dirs: Sequence[LogDir]) -> int:
         for root in (
             [log_dir.path] if is_brokers else [partition.folder.path for partition in log_dir.partitions]
         ):
-            newest = max([newest, *(mtime_ms(status) for _, status in log_dir.tree.iter_files(root, []))])
+            newest = max([newest, *(mtime_ms(status) for status in log_dir.tree.iter_files(root, []))])
     return newest
 
 
@@ -45,7 +45,7 @@ def last_checkpoint_ms(log_dirs: Sequence[LogDir]) -> int | None:
 
 def copied_at_ms(log_dirs: Sequence[LogDir]) -> int | None:
     """If the files were copied without their mtimes, the best guess at when; otherwise None."""
-    formatted_ms = [_stat_ms(log_dir, names.META_PROPERTIES) for log_dir in log_dirs]
+    formatted_ms = [log_dir.mtime_ms(names.META_PROPERTIES) or 0 for log_dir in log_dirs]
     partitions = [partition for log_dir in log_dirs for partition in log_dir.partitions]
     # The broker stamps the metadata log itself, twice a second, long after meta.properties was written.
     stamped = [
@@ -64,10 +64,3 @@ def copied_at_ms(log_dirs: Sequence[LogDir]) -> int | None:
     if not stamped and len(mtimes) > 2 and max(mtimes) - min(mtimes) < 1000:
         return max(mtimes)
     return None
-
-
-def _stat_ms(log_dir: LogDir, file: str) -> int:
-    try:
-        return mtime_ms(log_dir.tree.stat(f"{log_dir.path}/{file}"))
-    except OSError:
-        return 0

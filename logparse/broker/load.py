@@ -101,7 +101,15 @@ class Loader:
             image = image or _borrow_image(group[0].identity.cluster_id, zip(groups, images, strict=True))
             sources = Sources(node_id, image, self._broker_file(node_id), self._topic_file, self._overrides)
             brokers.append(assemble_broker(group, sources, self._version, clock, findings))
-        inspection = Inspection(clock, tuple(brokers), tuple(worst_first(findings)), request.deep)
+        is_broad = any(site.is_whole for site in discovery.sites)
+        named = {name_of(folder, in_log_dir=False) for site in discovery.sites for folder in site.partitions}
+        inspection = Inspection(
+            clock=clock,
+            brokers=tuple(brokers),
+            findings=tuple(worst_first(findings)),
+            is_deep=request.deep,
+            selects=lambda name: request.selects(name) and (is_broad or name in named),
+        )
         self._require_overrides_to_match(inspection)
         return inspection
 

@@ -1,14 +1,14 @@
 """What every analysis starts from."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from logparse.broker.version import Version
 from logparse.config.layers import Config
 from logparse.findings import Finding
-from logparse.internal.metadata import Image
+from logparse.internal.metadata import BROKER, TOPIC, Image
 from logparse.logdir.model import LogDir, PartitionDir, Segment
-from logparse.logdir.names import METADATA_TOPIC
+from logparse.logdir.names import METADATA_TOPIC, PartitionName
 
 
 class Clock(NamedTuple):
@@ -85,11 +85,19 @@ class Broker(NamedTuple):
     metadata: Image | None
     last_checkpoint_ms: int | None
     """The latest sign of life."""
+    started_ms: int | None
+    """When .lock was made: at the last start that followed a clean stop."""
     is_running: bool
     """Whether it was, as far as its files show, at the inspection's `now`."""
     mtimes_were_reset: bool
     configured_id: int | None
     """The node id in --broker-config."""
+
+    def unchanged_since_ms(self, topic: str) -> int:
+        """The latest start, or change of this topic's settings, that the files show."""
+        changes = self.metadata.config_changed_ms if self.metadata else {}
+        resources = (TOPIC, topic), (BROKER, ""), (BROKER, str(self.id))
+        return max(self.started_ms or 0, *(changes.get(resource, 0) for resource in resources))
 
 
 class Inspection(NamedTuple):
@@ -97,6 +105,8 @@ class Inspection(NamedTuple):
     brokers: tuple[Broker, ...]
     findings: tuple[Finding, ...]
     is_deep: bool
+    selects: Callable[[PartitionName], bool]
+    """Whether a partition, found here or not, is within the question."""
 
     @property
     def now_ms(self) -> int:

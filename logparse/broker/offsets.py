@@ -4,7 +4,6 @@ from logparse.config.layers import Config
 from logparse.logdir import names
 from logparse.logdir.batches import batch_from
 from logparse.logdir.model import LogDir, PartitionDir, Segment
-from logparse.logdir.tree import mtime_ms
 
 _CLOCK_SLACK_MS = 1000
 
@@ -41,11 +40,13 @@ def _shows_deleted_records(
     if log_dir.was_stopped_cleanly and checkpoint:
         return False
     if checkpoint and trust_mtimes and partition.state == "live":
-        written_ms = _mtime(partition, names.LEADER_EPOCHS)
+        written_ms = partition.folder.mtime_ms(names.LEADER_EPOCHS)
         if written_ms is None or checkpoint.mtime_ms > written_ms + _CLOCK_SLACK_MS:
             return False
     first = batch_from(partition, start)
-    return first is not None and first.leader_epoch >= 0 and first.base_offset < entry
+    if first is not None and first.leader_epoch < 0:
+        return False
+    return bool(checkpoint and trust_mtimes) or (first is not None and first.base_offset < entry)
 
 
 def find_high_watermark(
@@ -85,8 +86,11 @@ def _was_written_before(
         return True
     # The segment is still being written, so only the record's own stamp can date it. A backfill's
     # stamps cannot: they predate the segment, and its newest is far from the file's mtime.
-    opened_ms = live[index - 1].mtime_ms if index else _mtime(partition, names.PARTITION_METADATA)
+    opened_ms = live[index - 1].mtime_ms if index else partition.folder.mtime_ms(names.PARTITION_METADATA)
     follows_clock = abs(segment.largest_timestamp_ms - segment.mtime_ms) < 60_000
+    lag_ms = max(0, segment.mtime_ms - segment.largest_timestamp_ms)
+    if not segment.size_bytes or batch.max_timestamp_ms + lag_ms >= instant_ms:
+        return False
     return follows_clock and batch.max_timestamp_ms + _CLOCK_SLACK_MS >= (opened_ms or 0)
 
 
@@ -94,10 +98,3 @@ def _checkpointed(log_dir: LogDir, file: str, partition: PartitionDir) -> int | 
     """Entries go by name, so they are about the live folder, not an earlier topic's leftover."""
     is_current = partition.state in ("live", "future")
     return log_dir.checkpointed(file, partition.topic, partition.partition) if is_current else None
-
-
-def _mtime(partition: PartitionDir, file: str) -> int | None:
-    try:
-        return mtime_ms(partition.folder.tree.stat(f"{partition.folder.path}/{file}"))
-    except OSError:
-        return None

@@ -38,6 +38,8 @@ class Quantity(click.ParamType):  # type: ignore[type-arg,unused-ignore]
 
 SIZE, DURATION = Quantity("size", parse_size), Quantity("duration", parse_duration)
 
+OFFSET = click.IntRange(0, 2**63 - 2)
+
 offsets_option = click.option(
     "--offsets",
     "offsets_files",

@@ -1,21 +1,82 @@
+from collections.abc import Sequence
+
+import click
+
 from logparse.analysis.growth import estimate
 from logparse.analysis.predict import predict
-from logparse.cli.common import Invocation, disk_size_option, inspecting
+from logparse.cli.common import Invocation, disk_size_option, inspecting, offsets_option
+from logparse.cli.failon import Condition, exit_if, fail_on_option, is_within
 from logparse.render import predict as view
+from logparse.render.data import Row
+from logparse.render.screen import Screen
 
 
 @inspecting("predict")
+@click.option("--timeline", is_flag=True, help="Draw each partition's segments along time.")
 @disk_size_option
-def command(run: Invocation, disk_size: int | None) -> None:
-    """Which segment goes next, when and why?"""
+@offsets_option
+@fail_on_option("deletion:DURATION", "loss:DURATION", "full:DURATION")
+def command(
+    run: Invocation,
+    timeline: bool,
+    disk_size: int | None,
+    offsets_files: Sequence[str],
+    fail_on: list[Condition],
+) -> None:
+    """Which segment goes next, when and why?
+
+    The schedule is exact if nothing more is written. What further writes would do is estimated,
+    and shown apart. With --set, the difference from today's configuration comes first.
+
+    \b
+      segments predict /var/lib/kafka
+      segments predict /var/lib/kafka --set orders:retention.ms=6h
+    """
     inspection = run.inspect()
-    forecast = predict(inspection)
+    forecast, now_ms = predict(inspection), inspection.now_ms
     estimates = estimate(inspection, forecast, disk_size)
-    lines_taken = len(run.warnings(inspection, forecast.findings).lines)
+    difference = None
+    # Imported only when asked for: start-up is most of a small run.
+    if run.request.overrides:
+        from logparse.analysis import whatif
+
+        difference = whatif.difference(inspection, forecast, offsets_files)
+
+    def body() -> Row:
+        if not difference:
+            return view.body(forecast, estimates)
+        from logparse.render.whatif import difference_row
+
+        return {"what_if": difference_row(difference), **view.body(forecast, estimates)}
+
+    def draw(screen: Screen) -> None:
+        if timeline:
+            from logparse.render.timeline import draw_timeline
+
+            draw_timeline(screen, inspection, forecast, estimates, offsets_files)
+        else:
+            lines_taken = len(run.warnings(inspection, forecast.findings).lines)
+            view.draw(screen, inspection, forecast, estimates, difference, lines_taken)
+
+    def has_loss(duration_ms: int) -> bool:
+        from logparse.analysis.groups import groups
+
+        return groups(inspection, offsets_files).has_loss_by(now_ms + duration_ms)
+
     run.answer(
         inspection,
-        body=lambda: view.body(forecast, estimates),
+        body=body,
         rows=lambda: map(view.deletion_row, forecast.deletions),
-        draw=lambda screen: view.draw(screen, inspection, forecast, estimates, None, lines_taken),
+        draw=draw,
         findings=forecast.findings,
     )
+    deletions = [
+        forecast.next and forecast.next.due_at_ms,
+        *(at for g in estimates.partitions for _, at in g.size_deletions[:1]),
+    ]
+    tests = {
+        "deletion": lambda duration_ms: is_within(deletions, now_ms, duration_ms),
+        "full": lambda duration_ms: is_within((v.full_at_ms for v in estimates.volumes), now_ms, duration_ms),
+        "loss": has_loss,
+    }
+    exit_if(fail_on, tests, [*inspection.findings, *forecast.findings])

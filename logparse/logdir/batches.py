@@ -37,36 +37,59 @@ def batch_from(partition: PartitionDir, offset: int) -> Batch | None:
 
 
 def iter_batches(
-    partition: PartitionDir, findings: list[Finding], start: int = 0, end: int | None = None
+    partition: PartitionDir,
+    findings: list[Finding],
+    start: int = 0,
+    end: int | None = None,
+    since_ms: int | None = None,
 ) -> Iterator[tuple[Segment, Batch]]:
-    """The sound batches of live segments that reach `start` and begin before `end`."""
+    """The sound batches of live segments that reach `start` and `since_ms`, and begin before `end`."""
     for segment in partition.live_segments:
         if end is not None and segment.base_offset >= end:
             return
         if segment.end_offset <= start or not segment.size_bytes:
             continue
+        if since_ms is not None and (segment.max_timestamp_ms or 0) < since_ms:
+            continue
         path = f"{partition.folder.path}/{segment.file}"
         try:
             with partition.folder.walk(segment, trust_padding=segment.state == "active") as walk:
-                seek(walk, partition.folder, segment, start)
+                seek(walk, partition.folder, segment, start, since_ms)
                 for item in walk:
                     if isinstance(item, Damage):
                         findings.append(describe_damage(item, path, segment.state == "active"))
                     elif end is not None and item.base_offset >= end and item.magic == 2:
                         return
-                    elif item.last_offset >= start:
+                    elif item.last_offset >= start and (
+                        since_ms is None or item.max_timestamp_ms >= since_ms
+                    ):
                         yield segment, item
         except OSError as error:
             findings += unreadable(path, error)
 
 
 def iter_records(
-    partition: PartitionDir, findings: list[Finding], start: int = 0, end: int | None = None
+    partition: PartitionDir,
+    findings: list[Finding],
+    start: int = 0,
+    end: int | None = None,
+    since_ms: int | None = None,
 ) -> Iterator[tuple[Segment, Batch, list[Record]]]:
     """Like `iter_batches`, with each batch's records: all of them, also those outside the range."""
-    for segment, batch in iter_batches(partition, findings, start, end):
+    for segment, batch in iter_batches(partition, findings, start, end, since_ms):
         records = try_records(batch, partition.folder.limits)
         if isinstance(records, Damage):
             findings.append(describe_damage(records, f"{partition.folder.path}/{segment.file}", False))
         else:
             yield segment, batch, records
+
+
+def find_record(
+    partition: PartitionDir, start: int, since_ms: int | None = None
+) -> tuple[Segment, Batch, Record] | None:
+    """The first record at or after both, which is where a consumer that sought them would land."""
+    for segment, batch, records in iter_records(partition, [], start, since_ms=since_ms):
+        for record in records:
+            if record.offset >= start and (since_ms is None or record.timestamp_ms >= since_ms):
+                return segment, batch, record
+    return None

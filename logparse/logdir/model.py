@@ -49,6 +49,9 @@ class Folder(NamedTuple):
     def open(self, name: str) -> Blob:
         return self.tree.open(f"{self.path}/{name}")
 
+    def mtime_ms(self, name: str) -> int | None:
+        return self.tree.mtime_ms(f"{self.path}/{name}")
+
     def open_sibling(self, segment: Segment, kind: str) -> Blob:
         if not parse_file_name(segment.file):
             raise FileNotFoundError(segment.file)
@@ -126,6 +129,9 @@ class LogDir(NamedTuple):
     @property
     def was_stopped_cleanly(self) -> bool:
         return CLEAN_SHUTDOWN in self.files
+
+    def mtime_ms(self, name: str) -> int | None:
+        return self.tree.mtime_ms(f"{self.path}/{name}")
 
     def checkpointed(self, file: str, topic: str, partition: int) -> int | None:
         checkpoint = self.checkpoints.get(file)

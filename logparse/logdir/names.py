@@ -9,6 +9,7 @@ TRANSACTIONS_TOPIC = "__transaction_state"
 REMOTE_CACHE = "remote-log-index-cache"
 
 META_PROPERTIES = "meta.properties"
+LOCK = ".lock"
 CLEAN_SHUTDOWN = ".kafka_cleanshutdown"
 HIGH_WATERMARKS = "replication-offset-checkpoint"
 RECOVERY_POINTS = "recovery-point-offset-checkpoint"

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import TypeVar
 
 from logparse.errors import FormatError
@@ -100,9 +101,7 @@ def _read_segments(
                 live.append((parsed.base_offset, file))
     live.sort()
     bases = sorted({entry[0] for entry in (*live, *marked)}) if marked else []
-    plan = [
-        (file, base, following[0], "closed") for (base, file), following in zip(live, live[1:], strict=False)
-    ]  # noqa: RUF007
+    plan = [(file, base, following[0], "closed") for (base, file), following in pairwise(live)]
     plan += [(file, base, base, "active") for base, file in live[-1:]]
     plan += [(file, base, NO_END, state) for base, file, state in marked]
 

@@ -2,7 +2,8 @@
 
 import os
 import stat
-from collections.abc import Hashable, Iterator
+from collections.abc import Container, Hashable, Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 from logparse.findings import Finding
@@ -73,17 +74,34 @@ class Tree:
         """A log's totals, if they are at hand and its bytes are not."""
         return None
 
+    def mtime_ms(self, path: str) -> int | None:
+        try:
+            return mtime_ms(self.stat(path))
+        except OSError:
+            return None
+
     def read_text(self, path: str) -> str:
         with self.open(path) as blob:
             return blob.read(0, _MAX_TEXT_BYTES).decode(errors="replace")
 
-    def iter_files(self, path: str, findings: list[Finding]) -> Iterator[tuple[str, Status]]:
-        """Every file below a folder, once."""
-        pending, seen = [path], set()
+    def stat_all(self, folder: str, files: Iterable[str], findings: list[Finding]) -> Iterator[Status]:
+        """Of those that are still there."""
+        for name in files:
+            try:
+                yield self.stat(f"{folder}/{name}")
+            except OSError as error:
+                findings += unreadable(f"{folder}/{name}", error)
+
+    def iter_files(self, path: str, findings: list[Finding], skip: Container[str] = ()) -> Iterator[Status]:
+        """Every file below a folder, once. A link back to the folder's ancestors is not followed."""
+        pending, seen, ancestor = [path], set(), path
+        while ancestor != (ancestor := os.path.dirname(ancestor)):
+            with suppress(OSError):
+                seen.add(self.identity(ancestor))
         while pending:
             folder = pending.pop()
             try:
-                if (identity := self.identity(folder)) in seen:
+                if folder in skip or (identity := self.identity(folder)) in seen:
                     continue
                 seen.add(identity)
                 listing = self.listing(folder)
@@ -91,11 +109,7 @@ class Tree:
                 findings += unreadable(folder, error)
                 continue
             pending += (f"{folder}/{name}" for name in listing.folders)
-            for name in listing.files:
-                try:
-                    yield f"{folder}/{name}", self.stat(f"{folder}/{name}")
-                except OSError as error:
-                    findings += unreadable(f"{folder}/{name}", error)
+            yield from self.stat_all(folder, listing.files, findings)
 
 
 DISK = Tree()

@@ -1,6 +1,7 @@
 """JSON, JSON Lines and CSV. Rows are streamed, so a long answer is never held twice."""
 
 import json
+from binascii import b2a_base64
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -21,6 +22,17 @@ def about(partition: Partition) -> Row:
         "broker_id": partition.broker_id,
         "log_dir": partition.log_dir,
     }
+
+
+def json_bytes(data: bytes | None) -> str | dict[str, str] | None:
+    try:
+        return None if data is None else data.decode()
+    except UnicodeDecodeError:
+        return {"base64": to_base64(data or b"")}
+
+
+def to_base64(data: bytes) -> str:
+    return b2a_base64(data, newline=False).decode()
 
 
 def finding_row(finding: Finding) -> Row:
@@ -45,8 +57,13 @@ def document(inspection: Inspection, body: Row, findings: Iterable[Finding] = ()
         "now_source": inspection.clock.source,
         "brokers": brokers,
         **body,
-        "findings": map(finding_row, worst_first([*inspection.findings, *findings])),
+        "findings": _finding_rows(inspection.findings, findings),
     }
+
+
+def _finding_rows(*groups: Iterable[Finding]) -> Iterator[Row]:
+    """Lazy, so that the rows streamed before can still add to them."""
+    yield from map(finding_row, worst_first(finding for group in groups for finding in group))
 
 
 def iter_json(fields: Mapping[str, Any]) -> Iterator[str]:

@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from logparse.units import counted
+
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _GAP = "  "
 _LEAST_WIDTH = 12
@@ -97,6 +99,10 @@ class Screen:
     def cut(self, total: int, most: int) -> int:
         """How many of `total` rows to show. One more row is no longer than a line saying so."""
         return total if self.show_all or total <= most + 1 else most
+
+    def more(self, count: int, noun: str) -> None:
+        if count:
+            self.say(f"… and {counted(count, f'more {noun}')}; see --all.", "dim")
 
     def table(
         self, columns: Sequence[Column], rows: Iterable[Sequence[object]], styles: Sequence[str] = ()

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterable, Sequence
 
-from logparse.broker.model import Inspection, Partition
+from logparse.broker.model import Broker, Inspection, Partition
 from logparse.config.keys import KEYS, LONG_MAX
 from logparse.config.layers import Config
 from logparse.findings import Finding
 from logparse.render.screen import NBSP, Column, Screen, figures
-from logparse.units import YEAR, counted, format_duration, format_instant, format_size
+from logparse.units import YEAR, format_duration, format_instant, format_size
 
 _VERSION_SOURCES = {
     "metadata-log": "from the metadata log",
@@ -123,5 +123,22 @@ def write_findings(screen: Screen, findings: Iterable[Finding], most: int = 3) -
         screen.say(
             f"{finding.severity}: {where}{finding.message}", SEVERITY_STYLES[finding.severity], hang="  "
         )
-    if shown < len(notable):
-        screen.say(f"… and {counted(len(notable) - shown, 'more finding')}; --all lists them.", "dim")
+    screen.more(len(notable) - shown, "finding")
+
+
+def coverage(seen: int, total: int) -> str:
+    return f"{seen} of {total} offsets partitions"
+
+
+def write_fixes(screen: Screen, fixes: Sequence[tuple[str, Sequence[str]]], most: int = 2) -> None:
+    """Each is what it does, and its command."""
+    shown = screen.cut(len(fixes), most)
+    for purpose, command in fixes[:shown]:
+        screen.gap()
+        screen.say(purpose)
+        screen.command(command)
+    screen.more(len(fixes) - shown, "command")
+
+
+def broker_name(broker: Broker) -> str:
+    return broker.log_dirs[0].path if broker.id is None else f"Broker {broker.id}"

@@ -1,0 +1,167 @@
+"""Why a partition's data is still on disk, with the evidence."""
+
+from itertools import takewhile
+from typing import NamedTuple
+
+from logparse.analysis import commands
+from logparse.analysis.cleaner import Cleaning, next_cleaning
+from logparse.analysis.retention import Schedule, age_basis_ms, has_expired, schedule
+from logparse.broker.model import Broker, Partition
+from logparse.logdir.batches import find_record
+from logparse.logdir.model import Segment
+from logparse.units import HOUR, MINUTE, YEAR
+
+CAUSES = (
+    "future-timestamp",
+    "high-watermark",
+    "cleaner-disabled",
+    "unreadable",
+    "newer-segment-first",
+    "due",
+    "unlimited-retention",
+    "compact-only",
+    "not-yet-due",
+    "empty",
+)
+"""Worst first."""
+
+_CLOCK_SKEW_MS = MINUTE
+
+
+class Blocker(NamedTuple):
+    segment: Segment
+    offset: int | None
+    """Its newest record; or the high watermark."""
+    timestamp_ms: int | None = None
+    producer_id: int | None = None
+
+
+class Release(NamedTuple):
+    """A DeleteRecords request that gets the time pass past future timestamps."""
+
+    offset: int
+    freed: list[Segment]
+    unexpired_offsets: int
+    """Those that it destroys before their time."""
+
+
+class Diagnosis(NamedTuple):
+    partition: Partition
+    plan: Schedule
+    cause: str
+    due: list[Segment]
+    held: list[Segment]
+    """Expired by their own timestamps, and still unable to go."""
+    blocker: Blocker | None
+    release: Release | None
+    cleaning: Cleaning | None
+
+    @property
+    def held_bytes(self) -> int:
+        return sum(segment.size_bytes for segment in self.held)
+
+    @property
+    def fix(self) -> commands.Command | None:
+        topic = self.partition.topic
+        if self.release:
+            return commands.delete_records(topic, self.partition.partition, self.release.offset)
+        if self.cause == "high-watermark":
+            return commands.describe_replicas(topic)
+        return self.cleaning.fix if self.cleaning and self.cleaning.transaction else None
+
+
+def guess_unit(timestamp: int, now_ms: int) -> str | None:
+    """The unit in which a stamp would be a date between 2001 and ten years from now, unless it is ms."""
+    for unit, as_ms in (
+        ("seconds", timestamp * 1000),
+        ("microseconds", timestamp // 1000),
+        ("nanoseconds", timestamp // 10**6),
+    ):
+        if 10**12 <= as_ms <= now_ms + 10 * YEAR:
+            return unit
+    return None
+
+
+def diagnose(broker: Broker, partition: Partition, now_ms: int) -> Diagnosis:
+    plan, live = schedule(partition, now_ms), partition.live_segments
+    due = plan.due_by(now_ms)
+    waiting = live[len(due) :]
+    held = [s for s in waiting if has_expired(partition, s, plan.policy, now_ms) and s.size_bytes]
+    cleaning = next_cleaning(broker, partition, now_ms) if partition.config.compacts and live else None
+    future = None
+    if plan.policy.retention_ms >= 0:
+        # Such a stamp is the cause if it is in the way now; or, further on, if no clock skew explains it.
+        last_in_way = (held or waiting[:1] or live)[-1].base_offset if live else 0
+        future = next(
+            (s for s in waiting if _is_future(partition, s, now_ms + HOUR * (s.base_offset > last_in_way))),
+            None,
+        )
+
+    cause, blocker, release = plan.cause, None, None
+    # A segment stays for the first reason on the way to it.
+    stop = (
+        plan.kept[0] if plan.kept and cause in ("high-watermark", "cleaner-disabled", "unreadable") else None
+    )
+    is_stopped = stop is not None and (
+        cause != "high-watermark" or bool(held) or plan.policy.retention_ms < 0
+    )
+    if cause == "compact-only":
+        pass
+    elif future and not (stop and is_stopped and stop.base_offset < future.base_offset) and (held or not due):
+        cause, blocker = "future-timestamp", _newest_record(partition, future)
+        release = _release(partition, future, now_ms)
+    elif stop and is_stopped:
+        blocker = Blocker(stop, partition.high_watermark if cause == "high-watermark" else None)
+    elif held:
+        ahead = [segment for segment in waiting if segment.base_offset <= held[-1].base_offset]
+        newest = max(ahead, key=lambda segment: age_basis_ms(partition, segment))
+        cause, blocker = "newer-segment-first", _newest_record(partition, newest)
+    elif due:
+        cause = "due"
+    elif plan.taken or cause == "high-watermark":
+        cause = "not-yet-due"
+    elif cause == "future-timestamp":
+        cause = "unlimited-retention"  # the stamps are sound: it is retention.ms that reaches past 9999
+    return Diagnosis(partition, plan, cause, due, held, blocker, release, cleaning)
+
+
+def _is_future(partition: Partition, segment: Segment, now_ms: int) -> bool:
+    return segment.age_source != "mtime" and age_basis_ms(partition, segment) > now_ms + _CLOCK_SKEW_MS
+
+
+def _newest_record(partition: Partition, segment: Segment) -> Blocker:
+    stamp = segment.max_timestamp_ms
+    found = find_record(partition.files, segment.base_offset, stamp) if stamp is not None else None
+    if not found or found[0] != segment:
+        return Blocker(segment, None, stamp)
+    _, batch, record = found
+    return Blocker(
+        segment, record.offset, record.timestamp_ms, batch.producer_id if batch.producer_id >= 0 else None
+    )
+
+
+def _release(partition: Partition, blocker: Segment, now_ms: int) -> Release | None:
+    """None while the blocker is active, which the log start pass never takes, or if the data is also remote."""
+    live, offset, freed = partition.live_segments, None, list[Segment]()
+    already = len(schedule(partition, now_ms).due_by(now_ms))
+    while (
+        blocker.state == "closed"
+        and blocker.end_offset <= partition.high_watermark
+        and not partition.config.uploads
+    ):
+        offset = blocker.end_offset
+        after = schedule(partition._replace(log_start_offset=max(offset, partition.log_start_offset)), now_ms)
+        freed = after.due_by(now_ms)
+        following = live[len(freed) :]
+        if not following or not _is_future(partition, following[0], now_ms):
+            break
+        # Pass a whole run of such segments at once: a producer's clock is rarely wrong only once.
+        run = list(takewhile(lambda s: s.state == "closed" and _is_future(partition, s, now_ms), following))
+        blocker = run[-1] if run else following[0]
+    if offset is None:
+        return None
+    policy, start = schedule(partition, now_ms).policy, partition.log_start_offset
+    unexpired = (s for s in freed[already:] if not has_expired(partition, s, policy, now_ms))
+    return Release(
+        offset, freed[already:], sum(max(0, s.end_offset - max(s.base_offset, start)) for s in unexpired)
+    )

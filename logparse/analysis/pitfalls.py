@@ -1,0 +1,120 @@
+"""Settings and timestamps that do not do what people think."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from logparse.analysis.causes import Diagnosis, guess_unit
+from logparse.analysis.retention import BY_SIZE, BY_TIME, has_expired, schedule
+from logparse.broker.model import Broker
+from logparse.config.layers import Config
+from logparse.findings import Finding
+from logparse.units import MINUTE, counted, format_duration, format_instant, format_size
+
+_OWN_SOURCES = "set", "topic-override", "topic-config-file"
+
+
+def find_pitfalls(broker: Broker, diagnoses: Sequence[Diagnosis], now_ms: int) -> list[Finding]:
+    """One finding of each kind for a topic."""
+    topics: defaultdict[str, list[Diagnosis]] = defaultdict(list)
+    for diagnosis in diagnoses:
+        topics[diagnosis.partition.topic].append(diagnosis)
+    findings: dict[tuple[str, str], Finding] = {}
+    for topic, group in topics.items():
+        for finding in _of_settings(broker, topic, group):
+            findings[topic, finding.code] = finding
+        for diagnosis in group:
+            for finding in (*_of_timestamps(diagnosis, now_ms), *_overdue(broker, diagnosis, now_ms)):
+                findings.setdefault((topic, finding.code), finding)
+    return list(findings.values())
+
+
+def _is_chosen(config: Config, key: str, default: str) -> bool:
+    return config[key].source in _OWN_SOURCES and config[key].value not in ("-1", default)
+
+
+def _of_settings(broker: Broker, topic: str, group: list[Diagnosis]) -> Iterator[Finding]:
+    config, policy = group[0].partition.config, group[0].plan.policy
+    ignored = [key for key in (BY_TIME, BY_SIZE) if _is_chosen(config, key, "604800000")]
+    if config.compacts and not config.deletes and ignored:
+        message = f"{topic}: nothing is deleted by {' or '.join(ignored)}, as cleanup.policy is compact alone"
+        yield Finding("retention-ignored", "warning", message)
+    if not config.compacts and _is_chosen(config, "delete.retention.ms", "86400000"):
+        message = (
+            f"{topic}: delete.retention.ms is about compaction's tombstones, and this topic is not compacted"
+        )
+        yield Finding("delete-retention-ignored", "warning", message)
+    if policy.retention_bytes >= 0:
+        each = policy.retention_bytes + config.segment_bytes
+        count = broker.metadata.partition_count(topic) if broker.metadata else 0
+        whole = (
+            f"; all {count} partitions, {format_size(each * count)} a replica" if count > len(group) else ""
+        )
+        message = (
+            f"{topic}: retention.bytes={format_size(policy.retention_bytes)} is a floor, for each partition. With"
+            f" {format_size(config.segment_bytes)} segments, the {counted(len(group), 'partition')} here can reach"
+            f" {format_size(each * len(group))}{whole}"
+        )
+        yield Finding("size-limit-per-partition", "info", message)
+
+
+def _of_timestamps(diagnosis: Diagnosis, now_ms: int) -> Iterator[Finding]:
+    partition, policy = diagnosis.partition, diagnosis.plan.policy
+    if policy.retention_ms < 0:
+        return
+    # Stamps too large make a blocker, and stamps too small make an expired segment.
+    suspects = [
+        *([diagnosis.blocker.segment] if diagnosis.blocker else []),
+        *diagnosis.held[-1:],
+        *diagnosis.due[-1:],
+    ]
+    for segment in suspects:
+        stamp = segment.max_timestamp_ms
+        if stamp is None:
+            continue
+        if unit := guess_unit(stamp, now_ms):
+            message = f"timestamp {stamp} looks like {unit}; as milliseconds it is {format_instant(stamp)}"
+            yield Finding("timestamp-unit", "warning", message, f"{partition.path}/{segment.file}")
+        is_dated = not partition.mtimes_were_reset and partition.config is partition.config.actual
+        if (
+            is_dated
+            and segment.mtime_ms - stamp > MINUTE
+            and has_expired(partition, segment, policy, segment.mtime_ms)
+        ):
+            message = (
+                f"expired on arrival: its newest record was {format_duration(segment.mtime_ms - stamp)} old when"
+                f" written, and retention.ms is {format_duration(policy.retention_ms)}"
+            )
+            yield Finding("expired-on-arrival", "warning", message, f"{partition.path}/{segment.file}")
+
+
+def _overdue(broker: Broker, diagnosis: Diagnosis, now_ms: int) -> Iterator[Finding]:
+    """A running broker has had several checks in which to take this segment, and has not."""
+    partition, policy = diagnosis.partition, diagnosis.plan.policy
+    if (
+        not diagnosis.due
+        or not broker.is_running
+        or broker.mtimes_were_reset
+        or not broker.last_checkpoint_ms
+    ):
+        return
+    patience_ms = 3 * policy.period_ms + partition.config.number("log.initial.task.delay.ms") + MINUTE
+    then_ms = min(now_ms, broker.last_checkpoint_ms) - patience_ms
+    if broker.unchanged_since_ms(partition.topic) > then_ms:
+        return
+    written = tuple(segment for segment in partition.live_segments if segment.mtime_ms <= then_ms)
+    earlier = partition._replace(
+        config=partition.config.actual, files=partition.files._replace(segments=written)
+    )
+    if overdue := [
+        v
+        for v in schedule(earlier, then_ms).taken[:1]
+        if v.due_at_ms == then_ms and v.reason in (BY_TIME, BY_SIZE)
+    ]:
+        segment, reason, _ = overdue[0]
+        suspect = (
+            "its upload may be stuck"
+            if partition.config.uploads
+            else f"the {reason} that we were given is not in force, or retention is failing"
+        )
+        message = f"segment {segment.base_offset} has been due for over {format_duration(patience_ms)} on a running broker: {suspect}"
+        yield Finding("overdue", "warning", message, partition.path)

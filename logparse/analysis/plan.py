@@ -1,0 +1,211 @@
+"""The least harmful way to get disk space back. Sizes are allocated bytes, as the disk counts them."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from logparse.analysis import commands
+from logparse.analysis.causes import Diagnosis
+from logparse.analysis.explain import explain
+from logparse.analysis.groups import Coverage, Position, groups
+from logparse.analysis.retention import has_expired, schedule
+from logparse.analysis.usage import Usage
+from logparse.analysis.whatif import Victim, by_partition, victims_of
+from logparse.broker.model import Broker, Inspection, Partition
+from logparse.findings import Finding
+from logparse.logdir.model import Segment
+
+KINDS = "deleted", "delete-dir", "stray-dir", "due", "uploaded", "read", "no-group", "unread"
+"""From the least harmful to the most."""
+
+
+class Step(NamedTuple):
+    kind: str
+    partition: Partition
+    size_bytes: int
+    allocated_bytes: int
+    command: commands.Command | None
+    """None if the broker does it unasked."""
+    offset: int | None = None
+    """The new log start."""
+    victims: Sequence[Victim] = ()
+
+
+class Plan(NamedTuple):
+    broker: Broker
+    wanted_bytes: int
+    steps: list[Step]
+
+    @property
+    def freed_bytes(self) -> int:
+        return sum(step.allocated_bytes for step in self.steps)
+
+    @property
+    def is_reached(self) -> bool:
+        return self.freed_bytes >= self.wanted_bytes
+
+
+class Plans(NamedTuple):
+    plans: list[Plan]
+    """One for each broker."""
+    coverage: Coverage
+    findings: list[Finding]
+
+
+def plan(inspection: Inspection, wanted_bytes: int, offsets_files: Sequence[str] = ()) -> Plans:
+    explanation, consumers = explain(inspection), groups(inspection, offsets_files)
+    readers = by_partition(consumers.positions)
+    diagnoses = {diagnosis.partition.path: diagnosis for diagnosis in explanation.diagnoses}
+    plans = []
+    for usage in explanation.brokers:
+        cutters = [
+            _Cutter(diagnoses[p.path], readers[p.cluster_id, p.topic, p.partition], inspection.now_ms)
+            for p, _ in usage.folders
+            if p.path in diagnoses
+        ]
+        harmless = [
+            *_leftovers(usage),
+            *(step for cutter in cutters for step in cutter.without_deleting_records()),
+        ]
+        harmless.sort(key=lambda step: (KINDS.index(step.kind), -step.allocated_bytes))
+        steps, missing = [], wanted_bytes
+        for step in harmless:
+            if missing > 0:
+                steps.append(step)
+                missing -= step.allocated_bytes
+        plans.append(Plan(usage.broker, wanted_bytes, steps + _cut(cutters, missing)))
+    return Plans(plans, consumers.coverage, consumers.findings)
+
+
+def _leftovers(usage: Usage) -> Iterator[Step]:
+    """A running broker removes all but strays itself, and holds them open until it does."""
+    for partition, tally in usage.folders:
+        is_ours_to_remove = not usage.broker.is_running and not partition.files.folder.tree.is_archive
+        for kind, name in (
+            ("deleted", "deleted"),
+            ("delete-dir", "delete-dirs"),
+            ("stray-dir", "stray-dirs"),
+        ):
+            if not tally.allocated[name] or (kind == "stray-dir" and partition.partition < 0):
+                continue
+            command = (
+                commands.remove_deleted_files(partition.path)
+                if kind == "deleted"
+                else commands.remove_folder(partition.path)
+            )
+            is_needed = is_ours_to_remove or (
+                kind == "stray-dir" and not partition.files.folder.tree.is_archive
+            )
+            yield Step(
+                kind, partition, tally.apparent[name], tally.allocated[name], command if is_needed else None
+            )
+
+
+def _cut(cutters: list["_Cutter"], missing: int) -> list[Step]:
+    """Always takes the cheapest next piece of any partition."""
+    queue = [(cost, index) for index, cutter in enumerate(cutters) if (cost := cutter.next_cost())]
+    heapq.heapify(queue)
+    while queue and missing > 0:
+        _, index = heapq.heappop(queue)
+        missing -= cutters[index].cut()
+        if cost := cutters[index].next_cost():
+            heapq.heappush(queue, (cost, index))
+    steps = [step for cutter in cutters for step in cutter.steps()]
+    return sorted(
+        steps,
+        key=lambda step: (
+            KINDS.index(step.kind),
+            sum(v.offsets for v in step.victims),
+            -step.allocated_bytes,
+        ),
+    )
+
+
+class _Cutter:
+    """Takes pieces off the front of one partition with DeleteRecords."""
+
+    def __init__(self, diagnosis: Diagnosis, readers: list[Position], now_ms: int) -> None:
+        self._diagnosis, self._readers, self._now_ms = diagnosis, readers, now_ms
+        self._partition = partition = diagnosis.partition
+        self._live = partition.live_segments
+        self._cut = len(diagnosis.due)
+        self._offsets: dict[str, int] = {}  # how far each kind of step goes
+        # The broker refuses it without `delete`, and on a tiered topic it would destroy the remote copy.
+        config = partition.config
+        self._is_allowed = config.deletes and diagnosis.plan.policy.is_checked and not config.uploads
+        self._is_allowed &= not partition.topic.startswith("__") and partition.partition >= 0
+
+    def without_deleting_records(self) -> Iterator[Step]:
+        partition, due = self._partition, self._diagnosis.due
+        if due:
+            yield self._step("due", due, None, None)
+        if partition.config.uploads:
+            setting = {"local.retention.bytes": partition.config.segment_bytes}
+            after = schedule(partition._replace(config=partition.config.supposing(setting)), self._now_ms)
+            if freed := after.due_by(self._now_ms)[len(due) :]:
+                yield self._step("uploaded", freed, commands.alter_topic(partition.topic, setting), None)
+
+    def _next_piece(self) -> list[Segment]:
+        """A closed segment, with the expired ones that only it keeps from retention."""
+        partition, policy = self._partition, self._diagnosis.plan.policy
+        piece: list[Segment] = []
+        for index in range(self._cut, len(self._live) if self._is_allowed else 0):
+            segment = self._live[index]
+            follows = (
+                has_expired(partition, segment, policy, self._now_ms) if piece else segment.state == "closed"
+            )
+            if not follows or segment.end_offset > partition.high_watermark:
+                break
+            piece.append(segment)
+        return piece
+
+    def _kind_and_harm(self, piece: list[Segment]) -> tuple[str, int]:
+        unread = victims_of(self._readers, piece[0].base_offset, piece[-1].end_offset).total()
+        return (
+            "unread" if unread or "unread" in self._offsets else "read" if self._readers else "no-group",
+            unread,
+        )
+
+    def next_cost(self) -> tuple[int, float, int] | None:
+        if not (piece := self._next_piece()):
+            return None
+        kind, unread = self._kind_and_harm(piece)
+        allocated = sum(segment.allocated_bytes for segment in piece)
+        # Among equals, stay with the largest partition: fewer commands.
+        return KINDS.index(kind), unread / max(1, allocated), -self._size_bytes
+
+    @cached_property
+    def _size_bytes(self) -> int:
+        return self._partition.size_bytes
+
+    def cut(self) -> int:
+        piece = self._next_piece()
+        self._offsets[self._kind_and_harm(piece)[0]] = piece[0].end_offset
+        self._cut += len(piece)
+        return sum(segment.allocated_bytes for segment in piece)
+
+    def steps(self) -> Iterator[Step]:
+        """What is promised comes from the retention function, not from the choosing above."""
+        partition, done = self._partition, len(self._diagnosis.due)
+        for kind, offset in self._offsets.items():
+            offset = max(offset, partition.log_start_offset)
+            freed = schedule(partition._replace(log_start_offset=offset), self._now_ms).due_by(self._now_ms)[
+                done:
+            ]
+            done += len(freed)
+            yield self._step(
+                kind, freed, commands.delete_records(partition.topic, partition.partition, offset), offset
+            )
+
+    def _step(
+        self, kind: str, freed: list[Segment], command: commands.Command | None, offset: int | None
+    ) -> Step:
+        hurt = Counter[str]()
+        if freed and not self._partition.config.uploads:
+            hurt = victims_of(self._readers, freed[0].base_offset, freed[-1].end_offset)
+        sizes = sum(s.size_bytes for s in freed), sum(s.allocated_bytes for s in freed)
+        return Step(
+            kind, self._partition, *sizes, command, offset, [Victim(*entry) for entry in hurt.most_common()]
+        )

@@ -1,0 +1,32 @@
+from collections.abc import Sequence
+
+import click
+
+from logparse.analysis.plan import plan
+from logparse.cli.common import SIZE, Invocation, inspecting, offsets_option
+from logparse.render import plan as view
+
+
+@inspecting("plan")
+@click.option(
+    "--free", "wanted_bytes", type=SIZE, required=True, help="How much each broker needs, such as 100GiB."
+)
+@offsets_option
+def command(run: Invocation, wanted_bytes: int, offsets_files: Sequence[str]) -> None:
+    """What is the least harmful way to get space back?
+
+    Leftovers come first, then data that every known group has read, then the least unread data.
+    The commands are printed, never run.
+
+    \b
+      segments plan /var/lib/kafka --free 100GiB
+    """
+    inspection = run.inspect()
+    answer = plan(inspection, wanted_bytes, offsets_files)
+    run.answer(
+        inspection,
+        body=lambda: view.body(answer),
+        rows=lambda: view.step_rows(answer),
+        draw=lambda screen: view.draw(screen, inspection, answer),
+        findings=answer.findings,
+    )

@@ -1,0 +1,94 @@
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import click
+
+from logparse.analysis.watch import Event, Watcher
+from logparse.broker.load import Loader
+from logparse.cli.common import DURATION, Invocation, inspecting, write
+from logparse.errors import InputError
+from logparse.render import data, words
+from logparse.render import watch as view
+
+_COUNTDOWN_ROWS = 8
+_Show = Callable[[list[Event]], None]
+
+
+@inspecting("watch", formats=("table", "jsonl"))
+@click.option(
+    "--interval", "interval_ms", type=DURATION, default="1s", show_default=True, help="Between polls."
+)
+@click.option(
+    "--for", "duration_ms", type=DURATION, help="End after this long. By default only Ctrl-C ends it."
+)
+def command(run: Invocation, interval_ms: int, duration_ms: int | None) -> None:
+    """Count down to each deletion, and see whether it comes.
+
+    A line for each roll, each rename to .deleted and each removal, with the predicted window beside
+    the time observed. No file is held open between polls.
+
+    \b
+      segments watch /var/lib/kafka --broker-config server.properties
+    """
+    if run.request.now or run.request.deep or run.request.overrides:
+        raise InputError(
+            "watch follows a real broker on the real clock, so it takes no --now, --set or --deep"
+        )
+    loader = Loader(run.request._replace(accepts_empty=True), is_repeated=True)
+    began_ms = polled_ms = _now_ms()
+    watcher = Watcher(loader.load())
+    if watcher.inspection.clock.source == "capture":
+        raise InputError("an archive does not change; try `segments predict`")
+    sys.stderr.write(str(run.warnings(watcher.inspection)))
+
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), _display(run, watcher) as show:
+        show([])
+        while not duration_ms or _now_ms() - began_ms < duration_ms:
+            time.sleep(max(interval_ms // 10, polled_ms + interval_ms - _now_ms()) / 1000)
+            previous_ms, polled_ms = polled_ms, _now_ms()
+            show(watcher.observe(loader.load(), (previous_ms, _now_ms())))
+    signal.signal(signal.SIGTERM, earlier)
+    write(
+        data.iter_jsonl([view.tally_row(watcher)])
+        if run.format == "jsonl"
+        else [f"{view.tally_text(watcher)}.\n"]
+    )
+
+
+def _now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+@contextmanager
+def _display(run: Invocation, watcher: Watcher) -> Iterator[_Show]:
+    def lines(events: list[Event]) -> str:
+        screen, say = run.screen(), words.Words(watcher.inspection)
+        for event in events:
+            view.draw_event(screen, say, event)
+        return str(screen)
+
+    def countdown() -> str:
+        view.draw_countdown(screen := run.screen(), watcher, _now_ms(), _COUNTDOWN_ROWS)
+        return str(screen)
+
+    if run.format == "jsonl":
+        yield lambda events: write(data.iter_jsonl(map(view.event_row, events)))
+    elif not sys.stdout.isatty():
+        write([countdown(), "\n"])
+        yield lambda events: write([lines(events)])
+    else:
+        from rich.live import Live
+        from rich.text import Text
+
+        with Live(auto_refresh=False, transient=True) as live:
+
+            def show(events: list[Event]) -> None:
+                if events:
+                    live.console.print(Text.from_ansi(lines(events).rstrip("\n")))
+                live.update(Text.from_ansi("\n" + countdown().rstrip("\n")), refresh=True)
+
+            yield show

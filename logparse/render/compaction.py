@@ -1,0 +1,248 @@
+"""`segments compaction`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from logparse.analysis.cleaner import STUCK, Cleaning
+from logparse.analysis.removal import KINDS, Removal, Version
+from logparse.broker.model import Inspection
+from logparse.render import words
+from logparse.render.data import Row, about, json_bytes
+from logparse.render.screen import Column, Screen, figures, names
+from logparse.units import counted, format_duration
+
+Removals = Mapping[str, Removal]
+"""By the partition's path."""
+
+
+def _removal_row(removal: Removal) -> Row:
+    return {
+        "end_offset": removal.end_offset,
+        "records": {kind: removal.records[kind] for kind in KINDS},
+        "bytes": {kind: removal.bytes[kind] for kind in KINDS},
+        "offsets": removal.offsets,
+        "tombstone_count": removal.tombstone_count,
+        "tombstones": [
+            {"offset": offset, "key": json_bytes(key), "removable_at_ms": at_ms}
+            for offset, key, at_ms in removal.tombstones
+        ],
+    }
+
+
+def _version_row(version: Version, cleaning: Cleaning) -> Row:
+    is_tombstone = version.record.value is None
+    delay_ms = cleaning.partition.config.number("file.delete.delay.ms")
+    latest_ms = cleaning.latest_at_ms if version.removed_as else None
+    return {
+        "offset": version.record.offset,
+        "timestamp_ms": version.record.timestamp_ms,
+        "tombstone": is_tombstone,
+        "removed_as": version.removed_as,
+        "removed_by_ms": latest_ms and latest_ms + delay_ms,
+        "removable_at_ms": version.removable_at_ms if is_tombstone else None,
+    }
+
+
+def partition_rows(cleanings: Sequence[Cleaning], removals: Removals, has_key: bool) -> Iterator[Row]:
+    for cleaning in cleanings:
+        row = about(cleaning.partition) | {
+            "clean_bytes": cleaning.clean_bytes,
+            "dirty_bytes": cleaning.dirty_bytes,
+            "uncleanable_bytes": cleaning.uncleanable_bytes,
+            "dirty_ratio": cleaning.dirty_ratio,
+            "first_dirty_offset": cleaning.first_dirty_offset,
+            "due_at_ms": cleaning.due_at_ms,
+            "latest_at_ms": cleaning.latest_at_ms,
+            "cause": cleaning.cause,
+            "transaction": cleaning.transaction and cleaning.transaction._asdict(),
+            "command": cleaning.fix and " ".join(cleaning.fix),
+        }
+        if removal := removals.get(cleaning.partition.path):
+            row["removes"] = _removal_row(removal)
+            if has_key:
+                row["key"] = [_version_row(version, cleaning) for version in removal.versions]
+        yield row
+
+
+def describe(say: words.Words, cleaning: Cleaning) -> str:
+    config, transaction = cleaning.partition.config, cleaning.transaction
+    when = say.when(cleaning.due_at_ms) if cleaning.due_at_ms else ""
+    ratio = f"its dirty ratio is {cleaning.dirty_ratio:.2f}"
+    match cleaning.cause:
+        case "due":
+            return (
+                f"A cleaning is due, within {words.setting_value(config, 'log.cleaner.backoff.ms')}: {ratio}."
+            )
+        case "cleaner-seems-dead":
+            return "A cleaning has been due for over an hour, and nothing on this disk was cleaned meanwhile. Search log-cleaner.log for an error."
+        case "min-compaction-lag" | "max-compaction-lag":
+            lag = words.setting(config, f"{cleaning.cause.replace('-', '.')}.ms")
+            return (
+                f"The next cleaning comes {when}, by {lag}."
+                if when
+                else f"No cleaning will come: a future timestamp never outlasts {lag}."
+            )
+        case "retention":
+            return f"The next cleaning comes {when}, once retention has removed clean segments."
+        case "dirty-ratio":
+            return f"No cleaning will come without more writes: {ratio}, not above {config['min.cleanable.dirty.ratio'].value}."
+        case "open-transaction" | "hanging-transaction" if transaction:
+            age = say.relative(transaction.timestamp_ms)
+            return (
+                f"No cleaning can pass offset {transaction.first_offset}, where producer {transaction.producer_id} has a"
+                f" transaction open; it wrote {age}. {words.size(cleaning.uncleanable_bytes)} waits."
+            )
+        case "high-watermark":
+            return f"No cleaning can pass the high watermark, which is stuck at {cleaning.partition.high_watermark}."
+        case "active-segment":
+            return "All that is dirty is in the active segment, which is never cleaned, and which only an append rolls."
+        case "cleaner-disabled":
+            return "The cleaner is turned off."
+    return "It is clean."
+
+
+def verdict(say: words.Words, cleanings: Sequence[Cleaning]) -> str:
+    if not cleanings:
+        return "No partition here is compacted."
+    first = cleanings[0]
+    if first.cause in STUCK or first.due_at_ms or len(cleanings) == 1:
+        return f"{say.name(first.partition)}: {describe(say, first)}"
+    return f"No cleaning will come in {counted(len(cleanings), 'compacted partition')} without more writes."
+
+
+def draw(screen: Screen, inspection: Inspection, cleanings: Sequence[Cleaning], removals: Removals) -> None:
+    say = words.Words(inspection)
+    screen.say(verdict(say, cleanings), "red" if cleanings and cleanings[0].cause in STUCK else "bold")
+    shown = cleanings[: screen.cut(len(cleanings), 6 if removals else 12)]
+    rows = (
+        [
+            say.name(c.partition),
+            *map(words.size, (c.clean_bytes, c.dirty_bytes, c.uncleanable_bytes)),
+            f"{c.dirty_ratio:.2f}",
+            say.time_cells(c.due_at_ms)[1],
+            c.cause,
+        ]
+        for c in shown
+    )
+    screen.gap()
+    columns = [
+        names("PARTITION"),
+        *map(figures, ("CLEAN", "DIRTY", "NOT YET", "RATIO", "IN")),
+        names("CAUSE"),
+    ]
+    screen.table(columns, rows, ["yellow" if cleaning.cause in STUCK else "" for cleaning in shown])
+    screen.more(len(cleanings) - len(shown), "partition")
+    screen.gap()
+    for cleaning in shown:
+        if (removal := removals.get(cleaning.partition.path)) and (
+            text := _describe_removal(say, cleaning, removal)
+        ):
+            screen.say(f"{say.name(cleaning.partition)}: {text}", hang="  ")
+            if screen.show_all:
+                _draw_tombstones(screen, say, removal)
+    screen.gap()
+    hint = " --deep says what a cleaning removes." * (bool(cleanings) and not removals)
+    screen.say(
+        f"{'NOT YET is what the cleaner may not touch now.' * bool(cleanings)}{hint} {say.footer()}".strip(),
+        "dim",
+    )
+    _draw_fixes(screen, say, cleanings)
+
+
+def _draw_fixes(screen: Screen, say: words.Words, cleanings: Sequence[Cleaning]) -> None:
+    fixes = {
+        tuple(fix): f"To abort the transaction in {say.name(c.partition)}:"
+        if c.transaction
+        else f"To have {c.partition.topic} cleaned now:"
+        for c in cleanings
+        if (fix := c.fix)
+    }
+    words.write_fixes(screen, [(purpose, command) for command, purpose in fixes.items()], most=1)
+
+
+def _describe_removal(say: words.Words, cleaning: Cleaning, removal: Removal) -> str:
+    sentences = []
+    if total := removal.records.total():
+        kinds = ", ".join(f"{removal.records[kind]:,} {kind}" for kind in KINDS if removal.records[kind])
+        verb = "The next cleaning removes" if cleaning.due_at_ms else "A cleaning would remove"
+        sentences.append(
+            f"{verb} {counted(total, 'record')}, about {words.size(removal.bytes.total())}: {kinds}."
+        )
+    elif cleaning.due_at_ms:
+        sentences.append("The next cleaning removes nothing.")
+    if removal.tombstone_count:
+        horizon_ms = min(
+            filter(None, (tombstone.removable_at_ms for tombstone in removal.tombstones)), default=None
+        )
+        first = (
+            f"the first can go at a cleaning after {words.instant(horizon_ms)}"
+            if horizon_ms
+            else "none has been through a cleaning yet"
+        )
+        sentences.append(
+            f"{counted(removal.tombstone_count, 'tombstone stays', 'tombstones stay')}; {first}."
+        )
+    return " ".join(sentences)
+
+
+def _draw_tombstones(screen: Screen, say: words.Words, removal: Removal) -> None:
+    rows = (
+        [t.offset, *say.time_cells(t.removable_at_ms), t.key.decode(errors="backslashreplace")]
+        for t in removal.tombstones
+    )
+    screen.table([figures("TOMBSTONE"), *say.time_columns("REMOVABLE"), names("KEY")], rows)
+
+
+def _fate(say: words.Words, version: Version, cleaning: Cleaning, newest: Version | None) -> str:
+    config = cleaning.partition.config
+    if version.removed_as and cleaning.latest_at_ms:
+        return f"off the disk {say.relative(cleaning.latest_at_ms + config.number('file.delete.delay.ms'))}"
+    if version.removed_as:
+        return "goes at a cleaning, but none is coming"
+    if version is not newest:
+        is_active = (newest or version).segment.state == "active"
+        return "needs a roll, then a cleaning" if is_active else "goes at a later cleaning"
+    if version.record.value is not None:
+        return "stays: the current value"
+    if version.removable_at_ms:
+        return f"goes at a cleaning after {words.instant(version.removable_at_ms)}"
+    return f"needs two cleanings, {format_duration(config.number('delete.retention.ms'))} apart"
+
+
+def draw_key(
+    screen: Screen, inspection: Inspection, cleanings: Sequence[Cleaning], removals: Removals, key: str
+) -> None:
+    say = words.Words(inspection)
+    holders = [cleaning for cleaning in cleanings if removals[cleaning.partition.path].versions]
+    if not holders:
+        screen.say(
+            f"No live segment of {counted(len(cleanings), 'compacted partition')} holds the key {key}.",
+            "bold",
+        )
+        screen.say(
+            "Files that the cleaner has just replaced may: see `segments dump --include-deleted --key`."
+        )
+    for cleaning in holders:
+        versions = removals[cleaning.partition.path].versions
+        newest = next((version for version in reversed(versions) if not version.is_aborted), None)
+        going = sum(bool(version.removed_as and cleaning.due_at_ms) for version in versions)
+        screen.gap()
+        summary = f"{key} has {counted(len(versions), 'record')} on disk; {going or 'none'} will go without more writes."
+        screen.say(f"{say.name(cleaning.partition)}: {summary}", "bold")
+        screen.say(describe(say, cleaning))
+        shown = versions[-screen.cut(len(versions), 8) :]
+        rows = (
+            [
+                v.record.offset,
+                "aborted" if v.is_aborted else "tombstone" if v.record.value is None else "value",
+                _fate(say, v, cleaning, newest),
+            ]
+            for v in shown
+        )
+        screen.gap()
+        screen.table([figures("OFFSET"), Column("RECORD"), Column("FATE")], rows)
+        screen.more(len(versions) - len(shown), "older record")
+        if cleaning.partition.config.deletes:
+            screen.say("Retention applies too; see `segments explain --offset`.")
+    screen.gap()
+    screen.say(say.footer(), "dim")
+    _draw_fixes(screen, say, holders)

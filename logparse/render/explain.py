@@ -1,0 +1,272 @@
+"""`segments explain`."""
+
+from collections.abc import Iterator
+
+from logparse.analysis import commands
+from logparse.analysis.causes import Diagnosis, guess_unit
+from logparse.analysis.explain import Explanation
+from logparse.analysis.rolling import next_roll
+from logparse.analysis.usage import CLASSES, Tally, Usage
+from logparse.broker.model import Inspection
+from logparse.render import words
+from logparse.render.compaction import describe as describe_cleaning
+from logparse.render.data import Row, about
+from logparse.render.screen import Column, Screen, figures, names
+from logparse.render.story import describe_roll
+from logparse.units import counted
+
+CLASS_LABELS = {
+    "live": "live",
+    "due": "due at the next check",
+    "held": "expired but held",
+    "awaiting-compaction": "awaiting compaction",
+    "deleted": ".deleted files",
+    "delete-dirs": "-delete folders",
+    "stray-dirs": "-stray folders",
+    "future-dirs": "-future folders",
+    "cleaner-files": ".cleaned and .swap",
+    "indexes": "indexes",
+    "preallocation": "preallocation",
+    "metadata": "metadata",
+    "foreign": "not Kafka's",
+}
+LEFTOVERS = "deleted", "delete-dirs", "stray-dirs"
+_TROUBLES = "future-timestamp", "high-watermark", "cleaner-disabled", "unreadable", "newer-segment-first"
+
+
+def _tally_fields(tally: Tally) -> Row:
+    return {
+        "bytes": {kind: tally.apparent[kind] for kind in CLASSES},
+        "allocated_bytes": {kind: tally.allocated[kind] for kind in CLASSES},
+    }
+
+
+def partition_row(diagnosis: Diagnosis) -> Row:
+    partition, plan, cause, due, _, blocker, release, cleaning = diagnosis
+    evidence = blocker and {
+        "base_offset": blocker.segment.base_offset,
+        "offset": blocker.offset,
+        "timestamp_ms": blocker.timestamp_ms,
+        "producer_id": blocker.producer_id,
+    }
+    request = release and commands.delete_records_request(
+        [(partition.topic, partition.partition, release.offset)]
+    )
+    return {
+        **about(partition),
+        "cause": cause,
+        "size_bytes": partition.size_bytes,
+        "held_bytes": diagnosis.held_bytes,
+        "due_bytes": sum(segment.size_bytes for segment in due),
+        "due_at_ms": plan.taken[0].due_at_ms if plan.taken else None,
+        "blocker": evidence,
+        "compaction_cause": cleaning and cleaning.cause,
+        "delete_records": request,
+        "delete_records_frees_bytes": release and sum(segment.size_bytes for segment in release.freed),
+        "settled_by": partition.config["retention.ms"].settled_by,
+        "command": " ".join(diagnosis.fix) if diagnosis.fix else None,
+    }
+
+
+def body(explanation: Explanation) -> Row:
+    topics = (
+        {
+            "topic": topic,
+            "broker_id": usage.broker.id,
+            "bytes": tally.apparent.total(),
+            "allocated_bytes": tally.allocated.total(),
+        }
+        for usage in explanation.brokers
+        for topic, tally in top_topics(usage)
+    )
+    leftovers = (
+        {
+            **about(p),
+            "path": p.path,
+            "state": p.state,
+            "bytes": tally.apparent.total(),
+            "allocated_bytes": tally.allocated.total(),
+        }
+        for usage in explanation.brokers
+        for p, tally in usage.folders
+        if p.state != "live"
+    )
+    return {
+        **_tally_fields(explanation.total),
+        "by_broker": [
+            {"broker_id": usage.broker.id, **_tally_fields(usage.total)} for usage in explanation.brokers
+        ],
+        "topics": topics,
+        "leftovers": leftovers,
+        "partitions": map(partition_row, explanation.diagnoses),
+    }
+
+
+def top_topics(usage: Usage) -> list[tuple[str, Tally]]:
+    return sorted(usage.topics.items(), key=lambda item: (-item[1].allocated.total(), item[0]))
+
+
+def describe(say: words.Words, diagnosis: Diagnosis, now_ms: int) -> str:
+    """The cause, as a sentence about "it"."""
+    partition, plan, cause, due, held, blocker, _, cleaning = diagnosis
+    limit = words.setting(partition.config, "retention.ms") + " (assumed)" * bool(
+        partition.config["retention.ms"].settled_by
+    )
+    behind = f"{counted(len(held), 'expired segment')} ({words.size(diagnosis.held_bytes)})"
+    if blocker and cause in ("future-timestamp", "newer-segment-first"):
+        stamp = blocker.segment.largest_timestamp_ms
+        what = (
+            f"segment {blocker.segment.base_offset}" if blocker.offset is None else f"offset {blocker.offset}"
+        )
+        who = f" from producer {blocker.producer_id}" if blocker.producer_id is not None else ""
+        dated = (
+            "has no timestamp and was last modified"
+            if blocker.segment.age_source == "mtime"
+            else "is stamped"
+        )
+        unit = f", probably {unit}" if (unit := guess_unit(stamp, now_ms)) else ""
+        until = next((v.due_at_ms for v in plan.taken if v.segment == blocker.segment), None)
+        holds = f"holds {behind}" if held else "will hold every segment from its own on"
+        return f"{what}{who} {dated} {words.instant(stamp)}{unit}, and {holds}; it goes {say.relative(until) if until else 'never'}."
+    if cause == "high-watermark":
+        stuck = f"the high watermark is stuck at {partition.high_watermark}, short of the log end {partition.log_end_offset}"
+        return f"{stuck}{f', and holds {behind}' if held else ''}. A replica is not keeping up."
+    if cause == "due":
+        return f"{counted(len(due), 'segment')} ({words.size(sum(s.size_bytes for s in due))}) will go at the next check."
+    if cause == "not-yet-due":
+        first = f"; the first segment goes {say.relative(plan.taken[0].due_at_ms)}" if plan.taken else ""
+        return f"nothing has outlived {limit}{first}."
+    if cause == "unlimited-retention":
+        if plan.policy.retention_bytes >= 0:
+            return f"no time limit applies, and {words.setting(partition.config, 'retention.bytes')} is not exceeded by a whole segment."
+        return f"nothing limits it: {limit if partition.config.deletes else 'cleanup.policy is empty'}."
+    if cause == "compact-only" and cleaning:
+        return f"it is only compacted, so nothing goes by age. {describe_cleaning(say, cleaning)}"
+    return {
+        "cleaner-disabled": "the cleaner is off, and only the cleaner applies retention to a compacted topic.",
+        "unreadable": "a segment cannot be read, so its age is unknown.",
+    }.get(cause, "it holds no data.")
+
+
+def verdict(say: words.Words, explanation: Explanation) -> str:
+    allocated, diagnoses = explanation.total.allocated, explanation.diagnoses
+    parts = []
+    if holders := [diagnosis for diagnosis in diagnoses if diagnosis.held]:
+        where = say.name(holders[0].partition) if len(holders) == 1 else counted(len(holders), "partition")
+        parts.append(f"{words.size(allocated['held'])} has expired but is held, in {where}")
+    if leftover := sum(allocated[kind] for kind in LEFTOVERS):
+        parts.append(f"{words.size(leftover)} is leftovers")
+    if allocated["due"]:
+        parts.append(f"{words.size(allocated['due'])} goes at the next check")
+    total = f"{words.size(allocated.total())} on disk"
+    return (
+        f"{total}: {'; '.join(parts)}."
+        if parts
+        else f"{total}. Nothing has expired: the settings keep what is here."
+    )
+
+
+def draw(screen: Screen, inspection: Inspection, explanation: Explanation) -> None:
+    say, now_ms = words.Words(inspection), inspection.now_ms
+    screen.say(verdict(say, explanation), "bold")
+    for usage in explanation.brokers:
+        screen.gap()
+        if say.has_many_brokers:
+            screen.say(
+                f"{words.broker_name(usage.broker)}: {words.size(usage.total.allocated.total())}", "bold"
+            )
+        _draw_usage(screen, usage)
+
+    diagnoses = explanation.diagnoses
+    if len(diagnoses) > 3:
+        _draw_partitions(screen, say, diagnoses)
+    told = [d for d in diagnoses if d.cause in _TROUBLES or len(diagnoses) <= 3] or diagnoses[:1]
+    screen.gap()
+    for diagnosis in diagnoses if screen.show_all else told[:3]:
+        partition = diagnosis.partition
+        text = f"{say.name(partition)}: {describe(say, diagnosis, now_ms)}"
+        if len(diagnoses) <= 3 and diagnosis.cause != "empty" and partition.is_end_known:
+            text += f" {describe_roll(say, next_roll(partition, partition.live_segments[-1]), now_ms)}"
+        screen.say(text, hang="  ")
+    ceilings = [finding for finding in explanation.findings if finding.code == "size-limit-per-partition"]
+    for finding in ceilings[: screen.cut(len(ceilings), 1)]:
+        screen.say(f"{finding.message}.", hang="  ")
+    screen.gap()
+    screen.say(say.footer(), "dim")
+    words.write_fixes(screen, list(fixes(say, explanation)), most=1)
+
+
+def _draw_usage(screen: Screen, usage: Usage) -> None:
+    """Classes on the left, topics on the right."""
+    total = usage.total
+    kinds = sorted(
+        (kind for kind in CLASSES if total.apparent[kind]), key=lambda kind: -total.allocated[kind]
+    )
+    left = [
+        [CLASS_LABELS[kind], words.size(total.allocated[kind]), words.size(total.apparent[kind])]
+        for kind in kinds
+    ]
+    topics = top_topics(usage)[: None if screen.show_all else max(len(left), 5)]
+    right = [[f"  {topic}", words.size(tally.allocated.total())] for topic, tally in topics]
+    left += [["", "", ""]] * (len(right) - len(left))
+    right += [["", ""]] * (len(left) - len(right))
+    columns = [
+        Column("CLASS"),
+        figures("ON DISK"),
+        figures("APPARENT"),
+        names("  TOP TOPICS"),
+        figures("ON DISK"),
+    ]
+    screen.table(columns, (a + b for a, b in zip(left, right, strict=True)))
+
+
+def _draw_partitions(screen: Screen, say: words.Words, diagnoses: list[Diagnosis]) -> None:
+    shown = diagnoses[: screen.cut(len(diagnoses), 6)]
+    rows = (
+        [
+            say.name(d.partition),
+            words.size(sum(segment.allocated_bytes for segment in d.partition.live_segments)),
+            words.size(sum(segment.allocated_bytes for segment in d.held)) if d.held else "-",
+            d.cause,
+            say.time_cells(d.plan.taken[0].due_at_ms if d.plan.taken else None)[1],
+        ]
+        for d in shown
+    )
+    screen.gap()
+    columns = [
+        names("PARTITION"),
+        figures("ON DISK"),
+        figures("HELD"),
+        Column("CAUSE"),
+        figures("NEXT GOES IN"),
+    ]
+    screen.table(columns, rows, ["yellow" if diagnosis.cause in _TROUBLES else "" for diagnosis in shown])
+    screen.more(len(diagnoses) - len(shown), "partition")
+
+
+def fixes(say: words.Words, explanation: Explanation) -> Iterator[tuple[str, commands.Command]]:
+    for diagnosis in explanation.diagnoses:
+        name, release, command = say.name(diagnosis.partition), diagnosis.release, diagnosis.fix
+        if command and release:
+            freed = words.size(sum(segment.allocated_bytes for segment in release.freed))
+            cost = counted(release.unexpired_offsets, "offset")
+            yield f"To free {freed} in {name}, at the cost of {cost} that have not expired:", command
+        elif command and diagnosis.cause == "high-watermark":
+            yield f"To see which replica of {name} is behind:", command
+        elif command:
+            yield f"To abort the transaction that keeps {name} from the cleaner:", command
+    overdue = {finding.file for finding in explanation.findings if finding.code == "overdue"}
+    for partition in (d.partition for d in explanation.diagnoses if d.partition.path in overdue):
+        yield (
+            f"To see the settings that are really in force for {partition.topic}:",
+            commands.describe_configs(partition.topic),
+        )
+    for usage in explanation.brokers:
+        for partition, tally in usage.folders:
+            if (
+                partition.state == "stray"
+                and partition.partition >= 0
+                and not partition.files.folder.tree.is_archive
+            ):
+                purpose = f"No broker removes a stray. To free {words.size(tally.allocated.total())}, with the broker stopped:"
+                yield purpose, commands.remove_folder(partition.path)

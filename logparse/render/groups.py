@@ -1,0 +1,268 @@
+"""`segments groups`."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from logparse.analysis import commands
+from logparse.analysis.groups import Groups, Position
+from logparse.broker.model import Inspection, partition_name
+from logparse.render import words
+from logparse.render.data import Row
+from logparse.render.predict import rule
+from logparse.render.screen import Column, Screen, figures, names
+from logparse.units import DAY, counted, format_duration
+
+_STYLES = {"lost": "red", "ahead": "red", "at-risk": "yellow"}
+_Fix = tuple[str, commands.Command]
+
+
+def position_row(position: Position) -> Row:
+    replica, deletion = position.replica, position.deletion
+    return {
+        "group": position.group,
+        "topic": position.topic,
+        "partition": position.partition,
+        "broker_id": replica and replica.broker_id,
+        "log_dir": replica and replica.log_dir,
+        "status": position.status,
+        "committed_offset": position.committed_offset,
+        "log_start_offset": replica and replica.log_start_offset,
+        "log_end_offset": replica and replica.log_end_offset,
+        "lag": position.lag,
+        "lost": position.lost,
+        "readable": position.readable,
+        "loses_at_ms": position.loses_at_ms,
+        "estimated_loss_at_ms": position.estimated_loss_at_ms,
+        "with_writes": position.with_writes,
+        "settled_by": deletion and deletion.settled_by,
+        "skips": position.skips,
+        "commit_expires_at_ms": position.commit_expires_at_ms,
+        "members": position.members,
+        "source": position.source,
+    }
+
+
+def body(answer: Groups, now_ms: int) -> Row:
+    return {
+        "coverage": answer.coverage._asdict(),
+        "positions": map(position_row, answer.positions),
+        "uncommitted": map(position_row, answer.uncommitted),
+        "pending": [
+            dict(zip(("group", "topic", "partition", "offset"), c[:4], strict=True)) for c in answer.pending
+        ],
+        "invisible_groups": answer.invisible,
+        "commands": [" ".join(command) for _, command in fixes(answer, now_ms)],
+    }
+
+
+def _where(position: Position) -> str:
+    return partition_name(position.topic, position.partition)
+
+
+def _group_names(positions: Sequence[Position]) -> list[str]:
+    return list(dict.fromkeys(position.group for position in positions))
+
+
+def verdict(say: words.Words, answer: Groups) -> str:
+    """Never an all-clear unless every group was seen, and writes could not change it."""
+    by_status = defaultdict(list)
+    for position in answer.positions:
+        by_status[position.status].append(position)
+    sentences = []
+    if lost := by_status["lost"]:
+        who = _group_names(lost)
+        offsets = counted(sum(position.lost or 0 for position in lost), "offset")
+        sentences.append(
+            f"{words.listing(who)} {'has' if len(who) == 1 else 'have'} lost {offsets}{' in all' * (len(who) > 1)}."
+        )
+    if ahead := by_status["ahead"]:
+        sentences.append(f"Beyond the log end: {words.listing(_group_names(ahead))}.")
+    if first := min(
+        (p for p in answer.positions if p.deadline_ms is not None),
+        key=lambda p: p.deadline_ms or 0,
+        default=None,
+    ):
+        basis = (
+            ", an estimate"
+            if first.estimated_loss_at_ms
+            else ", by assumed settings"
+            if first.deletion and first.deletion.settled_by
+            else ""
+        )
+        when = say.headline_when(first.deadline_ms or 0)
+        sentences.append(f"Next: {first.group} loses unread data in {_where(first)} {when}{basis}.")
+    if not sentences:
+        doubts = [*_doubts(answer)]
+        if doubts:
+            return f"No loss in what was read, but this is no all-clear: {'; '.join(doubts)}."
+        return (
+            "No group has lost data, and none is about to."
+            if answer.positions
+            else "No group has committed an offset here."
+        )
+    return " ".join(sentences)
+
+
+def _doubts(answer: Groups) -> Iterator[str]:
+    if not answer.coverage.is_complete:
+        yield f"only {words.coverage(*answer.coverage)} were seen"
+    if unknown := sum(position.status == "unknown" for position in answer.positions):
+        yield f"{counted(unknown, 'position')} cannot be judged from here"
+    if any(position.with_writes == "sooner" for position in answer.positions):
+        yield "under retention.bytes, writes can push unread data out"
+
+
+def draw(screen: Screen, inspection: Inspection, answer: Groups) -> None:
+    say = words.Words(inspection)
+    if answer.positions or not answer.uncommitted:
+        worst = answer.positions[0].status if answer.positions else ""
+        screen.say(verdict(say, answer), "red" if _STYLES.get(worst) == "red" else "bold")
+        _draw_positions(screen, say, answer.positions)
+        _draw_worst(screen, say, answer)
+    for group in _group_names(answer.uncommitted):
+        _draw_newcomer(
+            screen, say, [p for p in answer.uncommitted if p.group == group], group in answer.invisible
+        )
+    screen.gap()
+    screen.say(
+        f"Read {words.coverage(*answer.coverage)}. Counts are offsets: markers and compaction make them upper bounds on messages. {say.footer()}",
+        "dim",
+    )
+    words.write_fixes(screen, list(fixes(answer, inspection.now_ms)), most=1)
+
+
+def _draw_positions(screen: Screen, say: words.Words, positions: Sequence[Position]) -> None:
+    shown = positions[: screen.cut(len(positions), 10)]
+
+    def figure(number: int | None) -> str:
+        return "?" if number is None else f"{number:,}"
+
+    def deadline(position: Position) -> str:
+        if position.deadline_ms is None:
+            return "?" if position.status == "unknown" else "-"
+        return "~" * bool(position.estimated_loss_at_ms) + say.time_cells(position.deadline_ms)[1]
+
+    rows = (
+        [
+            p.group,
+            _where(p),
+            "none" if p.committed_offset is None else p.committed_offset,
+            figure(p.lost),
+            figure(p.readable),
+            deadline(p),
+            p.status.replace("-", " "),
+        ]
+        for p in shown
+    )
+    columns = [
+        names("GROUP"),
+        names("PARTITION"),
+        *map(figures, ("COMMIT", "LOST", "READABLE", "LOSES IN")),
+        Column("STATE"),
+    ]
+    screen.gap()
+    screen.table(columns, rows, [_STYLES.get(position.status, "") for position in shown])
+    screen.more(len(positions) - len(shown), "position")
+
+
+def _draw_worst(screen: Screen, say: words.Words, answer: Groups) -> None:
+    screen.gap()
+    told = set()
+    for position in answer.positions:
+        kind = position.status, position.replica is None
+        if (kind not in told or screen.show_all) and (text := _detail(position)):
+            told.add(kind)
+            screen.say(f"{position.group} on {_where(position)}: {text}", hang="  ")
+    expiring = [p for p in answer.positions if p.commit_expires_at_ms is not None]
+    if first := min(expiring, key=lambda position: position.commit_expires_at_ms or 0, default=None):
+        when = say.relative(first.commit_expires_at_ms or 0)
+        screen.say(
+            f"The first commit to expire is that of {first.group}, {when}, unless it commits again.",
+            hang="  ",
+        )
+    if answer.pending:
+        who = words.listing(list(dict.fromkeys(commit.group for commit in answer.pending)))
+        screen.say(f"Not counted: commits of {who} in transactions that are still open.", hang="  ")
+
+
+def _detail(position: Position) -> str | None:
+    replica, skips = position.replica, position.skips
+    if not replica:
+        return "the partition is on a broker that was not read."
+    if position.status == "lost" and skips:
+        return (
+            f"the commit is {position.committed_offset}, but the log runs from {replica.log_start_offset} to"
+            f" {replica.log_end_offset}. With auto.offset.reset=earliest it skips {skips['earliest']:,}, with latest"
+            f" {skips['latest']:,}; with none it fails with OffsetOutOfRange."
+        )
+    if position.status == "ahead":
+        return (
+            f"the commit is {position.committed_offset}, but the log ends at {replica.log_end_offset}. Unless this copy"
+            f" lags, auto.offset.reset=earliest goes back to {replica.log_start_offset}, latest waits at the end, and none"
+            " fails with OffsetOutOfRange."
+        )
+    if position.status == "unknown" and replica.config.uploads:
+        return "the topic is tiered; local deletions lose nothing, and remote ones cannot be seen from here."
+    return None
+
+
+def _draw_newcomer(screen: Screen, say: words.Words, positions: list[Position], is_invisible: bool) -> None:
+    group, backlog = positions[0].group, sum(position.readable or 0 for position in positions)
+    state = (
+        "may have commits on a broker that was not read. If it has none on"
+        if is_invisible
+        else "has no commit on"
+    )
+    topics = words.listing(list(dict.fromkeys(position.topic for position in positions)))
+    text = f"{group} {state} {topics}{',' if is_invisible else ':'} auto.offset.reset=latest skips the backlog of {counted(backlog, 'offset')}, and none fails."
+    dated = [position for position in positions if position.deadline_ms is not None]
+    if first := min(dated, key=lambda position: position.deadline_ms or 0, default=None):
+        cause = (
+            rule(first.deletion)
+            if first.deletion and not first.estimated_loss_at_ms
+            else "At this rate, retention.bytes"
+        )
+        text += f" {cause} starts on the backlog {say.headline_when(first.deadline_ms or 0)}."
+    screen.gap()
+    screen.say(text, "bold")
+    shown = positions[: screen.cut(len(positions), 8)]
+    rows = ([_where(p), p.first_unread, f"{p.readable:,}", *say.time_cells(p.deadline_ms)] for p in shown)
+    screen.gap()
+    screen.table(
+        [names("PARTITION"), figures("EARLIEST"), figures("BACKLOG"), *say.time_columns("DEADLINE")], rows
+    )
+    screen.more(len(positions) - len(shown), "partition")
+
+
+def fixes(answer: Groups, now_ms: int) -> Iterator[_Fix]:
+    resets: defaultdict[tuple[str, str, str], list[int]] = defaultdict(list)
+    for position in (*answer.positions, *answer.uncommitted):
+        if position.committed_offset is None:
+            resets["Before {} first starts, set its offsets:", position.group, position.topic].append(
+                position.partition
+            )
+        elif position.status in ("lost", "ahead"):
+            purpose = "Stop {}, then let it go on from the oldest record that is left:"
+            resets[purpose, position.group, position.topic].append(position.partition)
+    for (purpose, group, topic), partitions in resets.items():
+        yield purpose.format(group), commands.reset_to_earliest(group, topic, sorted(partitions))
+
+    threatened = {p.topic: p for p in reversed(answer.positions) if p.status == "at-risk"}
+    for position in reversed(threatened.values()):
+        config = position.replica.config if position.replica else None
+        key = (
+            "retention.bytes"
+            if position.estimated_loss_at_ms
+            else position.deletion and position.deletion.reason
+        )
+        if config and key in ("retention.ms", "retention.bytes") and position.replica:
+            if key == "retention.ms" and position.deletion:
+                age_ms = now_ms - position.deletion.segment.largest_timestamp_ms
+                value = -(-(max(config.number(key), age_ms) + DAY) // DAY) * DAY
+                purpose = (
+                    f"To give {position.group} time, keep {position.topic} for {format_duration(value)}:"
+                )
+            else:
+                value = 2 * max(config.number(key), position.replica.size_bytes)
+                purpose = f"To give {position.group} time, keep {words.size(value)} of each partition:"
+            yield purpose, commands.alter_topic(position.topic, {key: value})

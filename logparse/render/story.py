@@ -1,0 +1,131 @@
+"""`segments explain --offset` and `--time`."""
+
+from collections.abc import Iterator, Sequence
+
+from logparse.analysis import commands
+from logparse.analysis.rolling import Roll, roll_limit_ms
+from logparse.analysis.story import Story
+from logparse.broker.model import Inspection
+from logparse.render import words
+from logparse.render.data import Row, about
+from logparse.render.predict import rule
+from logparse.render.screen import Screen
+from logparse.units import format_duration
+
+_KEPT = {
+    "compact-only": "the topic is only compacted, so it stays until a newer record has its key (see `segments compaction --key`)",
+    "unlimited-retention": "no time limit applies",
+    "future-timestamp": "its segment is not due before the year 10000",
+    "high-watermark": "its segment reaches above the high watermark",
+    "cleaner-disabled": "the cleaner is off",
+    "unreadable": "an earlier segment cannot be read",
+}
+
+
+def story_row(story: Story) -> Row:
+    segment, deletion = story.segment, story.deletion
+    return {
+        **about(story.partition),
+        "state": story.state,
+        "offset": story.offset,
+        "timestamp_ms": story.timestamp_ms,
+        "base_offset": segment and segment.base_offset,
+        "segment_max_timestamp_ms": segment and segment.max_timestamp_ms,
+        "expires_at_ms": story.expires_at_ms,
+        "due_at_ms": deletion and deletion.due_at_ms,
+        "latest_at_ms": deletion and deletion.latest_at_ms,
+        "waits_for_base_offset": story.waits_for and story.waits_for.base_offset,
+        "rolls_after_ms": story.roll and story.roll.after_ms,
+        "worst_case_ms": story.worst_case_ms,
+    }
+
+
+def describe_roll(say: words.Words, roll: Roll, now_ms: int) -> str:
+    size = f"{words.size(roll.bytes_left)} more"
+    if roll.after_ms is None:
+        return f"Only an append rolls the active segment: after {size}, or segment.ms after it began."
+    if roll.after_ms < now_ms:
+        return "Only an append rolls the active segment, and the next one will."
+    jitter = f" (up to {format_duration(roll.jitter_ms)} sooner, by jitter)" if roll.jitter_ms else ""
+    return f"Only an append rolls the active segment: the first after {words.instant(roll.after_ms)}{jitter}, or after {size}."
+
+
+def _absence(story: Story) -> str:
+    start, end = story.partition.log_start_offset, story.partition.log_end_offset
+    rescue = "`segments dump --include-deleted` still reads it"
+    if story.offset is None:
+        return "No record is stamped that late."
+    return (
+        f"Offset {story.offset} "
+        + {
+            "gone": f"is gone: the log starts at {start}."
+            if not story.partition.config.uploads
+            else "is not on this disk; the topic is tiered.",
+            "deleted": f"was deleted, but its file is still on disk. {rescue}, until the broker removes the file or is restarted.",
+            "below-log-start": f"is below the log start {start}, so no consumer gets it. {rescue}.",
+            "missing": "has no record: compaction removed it, or `segments verify` will show damage.",
+            "not-written": f"has not been written: the log ends at {end}.",
+        }[story.state]
+    )
+
+
+def _paragraphs(say: words.Words, story: Story, now_ms: int) -> Iterator[str]:
+    segment, deletion, config = story.segment, story.deletion, story.partition.config
+    if story.state != "live" or not segment:
+        yield _absence(story)
+        return
+    age = "has no timestamp" if story.timestamp_ms is None else f"is stamped {say.when(story.timestamp_ms)}"
+    if deletion:
+        assumed = " (assumed)" * bool(deletion.settled_by)
+        goes = "at the next check" if deletion.due_at_ms == now_ms else say.when(deletion.due_at_ms)
+        local = "Its local copy goes, not before it is uploaded," if deletion.is_local_only else "It goes"
+        yield f"Offset {story.offset} {age}. {local} {goes}, by {rule(deletion)}{assumed}."
+    else:
+        yield f"Offset {story.offset} {age}. No deletion is scheduled: {_KEPT[story.plan.cause]}."
+    if story.worst_case_ms is not None:
+        expired = story.expires_at_ms is not None and story.expires_at_ms <= now_ms
+        lead = (
+            f"It has outlived {words.setting(config, 'retention.ms')}, but retention"
+            if expired
+            else "Retention"
+        )
+        basis = "the file's mtime" if segment.age_source == "mtime" else "their newest record"
+        yield (
+            f"{lead} takes whole segments, by {basis}. Segment {segment.base_offset} holds offsets up to"
+            f" {segment.end_offset - 1}, and counts from {say.when(segment.largest_timestamp_ms)}."
+        )
+    if story.waits_for:
+        yield f"Segments go oldest first, and segment {story.waits_for.base_offset} before it counts from {say.when(story.waits_for.largest_timestamp_ms)}."
+    if story.roll:
+        yield f"Its segment is active, so each write can put the date off. {describe_roll(say, story.roll, now_ms)}"
+    if story.worst_case_ms is not None:
+        policy = story.plan.policy
+        terms = map(format_duration, (roll_limit_ms(config), policy.retention_ms, policy.period_ms))
+        yield "At worst a record here lives {}: segment.ms {} + retention.ms {} + the check interval {}.".format(
+            format_duration(story.worst_case_ms), *terms
+        )
+
+
+def draw(screen: Screen, inspection: Inspection, stories: Sequence[Story]) -> None:
+    say = words.Words(inspection)
+    shown = stories[: screen.cut(len(stories), 2)]
+    for story in shown:
+        screen.gap()
+        first, *rest = _paragraphs(say, story, inspection.now_ms)
+        screen.say(f"{say.name(story.partition)}: {first}", "bold")
+        for paragraph in rest:
+            screen.gap()
+            screen.say(paragraph)
+    screen.gap()
+    screen.more(len(stories) - len(shown), "partition")
+    screen.say(say.footer(), "dim")
+    for story in shown[:1]:
+        config, retention_ms = story.partition.config, story.plan.policy.retention_ms
+        tighter_ms = retention_ms // 7
+        if story.state == "live" and 60_000 <= tighter_ms < roll_limit_ms(config):
+            purpose = (
+                f"To have later records go within {format_duration(tighter_ms)} of expiring, roll sooner:"
+            )
+            words.write_fixes(
+                screen, [(purpose, commands.alter_topic(story.partition.topic, {"segment.ms": tighter_ms}))]
+            )

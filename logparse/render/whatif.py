@@ -1,0 +1,61 @@
+"""`segments predict --set`: the difference from the configuration in force."""
+
+from collections.abc import Sequence
+
+from logparse.analysis.whatif import Difference, Victim
+from logparse.render import words
+from logparse.render.data import Row
+from logparse.render.screen import Screen
+from logparse.units import counted
+
+
+def difference_row(difference: Difference) -> Row:
+    freed, earlier = difference.freed, difference.earlier
+    return {
+        "freed_segments": len(freed),
+        "freed_bytes": sum(deletion.segment.size_bytes for deletion in freed),
+        "freed_by_ms": max((deletion.removed_by_ms for deletion in freed), default=None),
+        "earlier_segments": len(earlier),
+        "earlier_bytes": sum(deletion.segment.size_bytes for deletion in earlier),
+        "earlier_by_ms": max((deletion.removed_by_ms for deletion in earlier), default=None),
+        "spared_segments": difference.spared_segments,
+        "spared_bytes": difference.spared_bytes,
+        "victims": [victim._asdict() for victim in difference.victims],
+        "hurried_groups": difference.hurried,
+        "coverage": difference.coverage._asdict(),
+    }
+
+
+def losses(victims: Sequence[Victim]) -> str:
+    return words.listing(
+        [f"{victim.group} loses {counted(victim.offsets, 'unread offset')}" for victim in victims], 2
+    )
+
+
+def draw_difference(screen: Screen, say: words.Words, difference: Difference) -> None:
+    row, effects = difference_row(difference), []
+    if difference.freed:
+        effects.append(
+            f"frees {words.size(row['freed_bytes'])}, off the disk {say.relative(row['freed_by_ms'])}"
+        )
+    if difference.earlier:
+        more = " more" * bool(difference.freed)
+        effects.append(
+            f"takes {words.size(row['earlier_bytes'])}{more} sooner, the last {say.relative(row['earlier_by_ms'])}"
+        )
+    if difference.spared_segments:
+        effects.append(f"keeps {words.size(difference.spared_bytes)} longer")
+    sentences = [f"What if: the change {'; '.join(effects) or 'moves no deletion'}."]
+    if difference.victims:
+        sentences.append(f"At the next check, {losses(difference.victims)}.")
+    if difference.hurried:
+        sentences.append(f"The deadline comes closer for {words.listing(difference.hurried)}.")
+    if difference.freed or difference.earlier:
+        if not difference.coverage.is_complete:
+            sentences.append(
+                f"Only {words.coverage(*difference.coverage)} were read, so unseen groups may be hurt."
+            )
+        elif not difference.victims and not difference.hurried:
+            sentences.append("No known group is hurt.")
+    screen.say(" ".join(sentences), "red" if difference.victims else "bold")
+    screen.gap()
