@@ -101,7 +101,9 @@ def _deletion_problems(truth, ours, theirs, by_cleaner):
         yield f"predicted in [{due}, {latest}], taken at {marked}"
     if theirs["removed_at_ms"] is not None:
         promised, lingered = ours["removed_by_ms"] - latest, theirs["removed_at_ms"] - marked
-        if not promised - 10 <= lingered <= promised + LATENESS_MS:  # 10 ms: two clocks, each rounded
+        # An earlier cleaning's timer may unlink the same file name sooner. The 10 ms are for rounding.
+        least = 0 if by_cleaner else promised - 10
+        if not least <= lingered <= promised + LATENESS_MS:
             yield f"predicted to stay on disk for {promised} ms once marked, stayed for {lingered}"
 
 

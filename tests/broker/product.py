@@ -8,13 +8,16 @@ from pathlib import Path
 SEGMENTS = Path(sys.executable).with_name("segments")
 
 
-def segments(command, *args):
-    """A command's JSON answer. Any exit status but 0, or a traceback, fails the test."""
-    line = [SEGMENTS, command, *map(str, args), "--format", "json"]
-    done = subprocess.run(line, capture_output=True, text=True, timeout=120)
+def output_of(command, *args):
+    """A command's standard output. Any exit status but 0, or a traceback, fails the test."""
+    done = subprocess.run([SEGMENTS, command, *map(str, args)], capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, f"segments {command} exited with {done.returncode}:\n{done.stderr}"
     assert "Traceback" not in done.stderr, done.stderr
-    return json.loads(done.stdout)
+    return done.stdout
+
+
+def segments(command, *args):
+    return json.loads(output_of(command, *args, "--format", "json"))
 
 
 def ask_about(broker, command, *args):

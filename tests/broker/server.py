@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.broker import jars, tools
 from tests.broker.broker_log import LOG_FORMAT, BrokerLog
-from tests.broker.waiting import now_ms, wait_for
+from tests.broker.waiting import now_ms, sleep_until, wait_for
 
 CLUSTER_ID = "c2VnbWVudHMtdGVzdHMtMQ"
 
@@ -152,6 +152,11 @@ class Broker(Server):
         """Return once each log dir's checkpoint `name` holds what was gathered after this call."""
         for _ in range(2):  # the first write may have been under way already
             self._await_rewrite([root / name for root in self.log_dirs])
+
+    def await_settled_log_starts(self):
+        """Return once log-start-offset-checkpoint is plainly newer than each leader-epoch-checkpoint."""
+        sleep_until(now_ms() + 1500)  # readers allow for coarse file times
+        self.await_checkpoint("log-start-offset-checkpoint")
 
     def await_topic_deletion(self, topic):
         """Return once partition 0 is renamed for deletion and the topic's name is free again."""
