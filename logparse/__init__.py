@@ -1,1 +1,46 @@
+"""Reads a Kafka broker's log directory, and says what retention will do to it.
+
+    import logparse
+
+    inspection = logparse.inspect("/var/lib/kafka")
+    print(logparse.predict(inspection).next)
+
+The public API is the names in `__all__`, and the attributes of their results; see docs/library.md.
+"""
+
+from typing import TYPE_CHECKING
+
 __version__ = "0.1.0"
+__all__ = [
+    "Deletion",
+    "Finding",
+    "Forecast",
+    "InputError",
+    "Inspection",
+    "Limits",
+    "Message",
+    "Partition",
+    "PathError",
+    "Segment",
+    "SegmentsError",
+    "compaction",
+    "explain",
+    "groups",
+    "inspect",
+    "iter_messages",
+    "plan",
+    "predict",
+    "verify",
+]
+
+if TYPE_CHECKING:
+    from logparse.api import *  # noqa: F403
+else:
+
+    def __getattr__(name):
+        """The command imports this package too, and should not pay for all of it."""
+        if name not in __all__:
+            raise AttributeError(f"module 'logparse' has no attribute {name!r}")
+        from logparse import api
+
+        return getattr(api, name)

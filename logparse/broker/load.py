@@ -108,6 +108,7 @@ class Loader:
             brokers=tuple(brokers),
             findings=tuple(worst_first(findings)),
             is_deep=request.deep,
+            limits=request.limits,
             selects=lambda name: request.selects(name) and (is_broad or name in named),
         )
         self._require_overrides_to_match(inspection)

@@ -7,6 +7,7 @@ from logparse.broker.version import Version
 from logparse.config.layers import Config
 from logparse.findings import Finding
 from logparse.internal.metadata import BROKER, TOPIC, Image
+from logparse.limits import Limits
 from logparse.logdir.model import LogDir, PartitionDir, Segment
 from logparse.logdir.names import METADATA_TOPIC, PartitionName
 
@@ -105,6 +106,7 @@ class Inspection(NamedTuple):
     brokers: tuple[Broker, ...]
     findings: tuple[Finding, ...]
     is_deep: bool
+    limits: Limits
     selects: Callable[[PartitionName], bool]
     """Whether a partition, found here or not, is within the question."""
 

@@ -43,10 +43,13 @@ def _shows_deleted_records(
         written_ms = partition.folder.mtime_ms(names.LEADER_EPOCHS)
         if written_ms is None or checkpoint.mtime_ms > written_ms + _CLOCK_SLACK_MS:
             return False
-    first = batch_from(partition, start)
-    if first is not None and first.leader_epoch < 0:
+    below = batch_from(partition, entry - 1)
+    if below and below.leader_epoch < 0:
         return False
-    return bool(checkpoint and trust_mtimes) or (first is not None and first.base_offset < entry)
+    if checkpoint and trust_mtimes:
+        return True
+    first = batch_from(partition, start)
+    return first is not None and first.base_offset < entry
 
 
 def find_high_watermark(

@@ -82,7 +82,9 @@ class _Parser:
         kind, owner = self._section or ("", "")
         if kind in ("", "listed") and (name in TOPIC_KEYS or name in SYNONYMS):
             raise InputError(f"{name} stands under no 'configs for topic' heading, so its topic is unknown")
-        if value == "null" or name not in {"topic": TOPIC_KEYS, "broker": SYNONYMS}.get(kind, ()):
+        if value == "null" or name not in (
+            SYNONYMS if kind == "broker" else TOPIC_KEYS if kind == "topic" else ()
+        ):
             return
         if kind == "broker":
             layer = self._result.brokers

@@ -13,7 +13,7 @@ from logparse.logdir.tree import unreadable
 from logparse.segment import backend
 from logparse.segment.batch import Batch
 from logparse.segment.scan import try_records
-from logparse.segment.walk import Damage, Walk
+from logparse.segment.walk import Damage, Walk, merge_damage
 
 _Latest = dict[bytes | None, tuple[int, bytes | None]]
 _COMMIT_TYPES = b"\0\0", b"\0\1"  # the same key, in an older spelling and a newer
@@ -65,13 +65,14 @@ class _Replay:
         self.pending: defaultdict[int, _Latest] = defaultdict(dict)
 
     def read(self, walk: Walk) -> list[Damage]:
-        damage = []
+        damage: list[Damage] = []
         while True:
             if backend.use_native and (run := walk.speed(backend.native.latest)):
                 self._store(run)
             elif item := walk.step():
                 fault = item if isinstance(item, Damage) else self._add(item, walk)
-                damage += [fault._replace(batch=None)] if fault and len(damage) < 20 else []
+                if fault:
+                    merge_damage(damage, fault)
             else:
                 return damage
 

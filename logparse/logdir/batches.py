@@ -1,6 +1,6 @@
 """Streams the batches and records of a partition."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from logparse.findings import Finding
 from logparse.logdir.model import Folder, PartitionDir, Segment
@@ -42,9 +42,10 @@ def iter_batches(
     start: int = 0,
     end: int | None = None,
     since_ms: int | None = None,
+    among: Sequence[Segment] | None = None,
 ) -> Iterator[tuple[Segment, Batch]]:
     """The sound batches of live segments that reach `start` and `since_ms`, and begin before `end`."""
-    for segment in partition.live_segments:
+    for segment in among or partition.live_segments:
         if end is not None and segment.base_offset >= end:
             return
         if segment.end_offset <= start or not segment.size_bytes:

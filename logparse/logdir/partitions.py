@@ -100,7 +100,7 @@ def _read_segments(
             else:
                 live.append((parsed.base_offset, file))
     live.sort()
-    bases = sorted({entry[0] for entry in (*live, *marked)}) if marked else []
+    bases = sorted({base for base, _ in live} | {base for base, _, _ in marked}) if marked else []
     plan = [(file, base, following[0], "closed") for (base, file), following in pairwise(live)]
     plan += [(file, base, base, "active") for base, file in live[-1:]]
     plan += [(file, base, NO_END, state) for base, file, state in marked]

@@ -35,3 +35,8 @@ def batch_jsonl(
 
 def latest(window: Window, /) -> tuple[int, int, dict[bytes | None, tuple[int, bytes | None]]]:
     """Each key's last (offset, value), as far as batches are uncompressed and outside transactions."""
+
+def skip(
+    window: Window, since_ms: int, until_ms: int, key: bytes | None, text: bytes | None, /
+) -> tuple[int, int, None]:
+    """Passes uncompressed batches in which no record has all of these; both times are inclusive."""

@@ -16,9 +16,7 @@ from logparse.segment.index import (
     parse_time_entries,
 )
 from logparse.segment.records import read_records
-from logparse.segment.walk import Damage, Walk, skipped
-
-_MAX_DAMAGE_KEPT = 1000
+from logparse.segment.walk import Damage, Walk, merge_damage, skipped
 
 
 class OpenTransaction(NamedTuple):
@@ -129,13 +127,7 @@ class Totals:
             self._count(damage.batch, max(damage.batch.num_records, 0))
         if damage.code != "torn-tail":  # after a hole, the log can no longer vouch for its indexes
             self._offset_index = self._time_index = memoryview(b"")
-        last = self.damage[-1] if self.damage else None
-        adjoins = last and last.code == damage.code and last.position + last.size_bytes == damage.position
-        if last and (adjoins or len(self.damage) == _MAX_DAMAGE_KEPT):
-            size_bytes = damage.position + damage.size_bytes - last.position
-            self.damage[-1] = last._replace(size_bytes=size_bytes, end_offset=damage.end_offset)
-        else:
-            self.damage.append(damage._replace(batch=damage.batch and damage.batch._replace(data=b"")))
+        merge_damage(self.damage, damage)
 
     def _finish(self, walk: Walk) -> None:
         torn = [damage.position for damage in self.damage[-1:] if damage.code == "torn-tail"]

@@ -17,6 +17,7 @@ from logparse.segment.salvage import is_zeros, iter_candidates, padding_start
 NO_END = 2**63 - 1
 _READ_BYTES = 256 << 10
 _MAP_BYTES = 16 << 20
+_MAX_HOLES = 1000
 _T = TypeVar("_T")
 
 
@@ -232,6 +233,17 @@ def skipped(batch: Batch, code: str, reason: str) -> Damage:
     return Damage(
         code, batch.position, batch.size_bytes, reason, batch.base_offset, batch.last_offset + 1, batch
     )
+
+
+def merge_damage(holes: list[Damage], damage: Damage) -> None:
+    """Adds to a file's list of holes, which stays short: neighbours join, and the last takes any overflow."""
+    last = holes[-1] if holes else None
+    adjoins = last and last.code == damage.code and last.position + last.size_bytes == damage.position
+    if last and (adjoins or len(holes) == _MAX_HOLES):
+        size_bytes = damage.position + damage.size_bytes - last.position
+        holes[-1] = last._replace(size_bytes=size_bytes, end_offset=damage.end_offset)
+    else:
+        holes.append(damage._replace(batch=damage.batch and damage.batch._replace(data=b"")))
 
 
 def _span(batch: Batch) -> int:

@@ -2,6 +2,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "jsonl.h"
 #include "scan.h"
@@ -205,6 +206,44 @@ static bool is_well_formed(const Batch *batch, int64_t max_headers) {
     return payload.at == payload.end;
 }
 
+typedef struct {
+    long long since, until;
+    Py_buffer key, text; /* `buf` is NULL for any */
+} Filter;
+
+static bool matches(const Filter *filter, const Record *record) {
+    Bytes key = record->key, value = record->value;
+    if (record->timestamp < filter->since || record->timestamp > filter->until) return false;
+    if (filter->key.buf && !(key.at && key.end - key.at == filter->key.len &&
+                             memcmp(key.at, filter->key.buf, (size_t)filter->key.len) == 0))
+        return false;
+    if (!filter->text.buf) return true;
+    return value.at && (!filter->text.len ||
+                        memmem(value.at, (size_t)(value.end - value.at), filter->text.buf, (size_t)filter->text.len));
+}
+
+static bool is_without_match(const Filter *filter, const Batch *batch, int64_t max_headers) {
+    Bytes payload = payload_of(batch);
+    Record record;
+    for (int32_t i = 0; i < batch->count; i++)
+        if (!read_record(&payload, batch, &max_headers, &record) || matches(filter, &record)) return false;
+    return payload.at == payload.end;
+}
+
+static PyObject *py_skip(PyObject *self, PyObject *args) {
+    Window window;
+    Filter filter;
+    if (!PyArg_ParseTuple(args, "O&LLz*z*", as_window, &window, &filter.since, &filter.until, &filter.key,
+                          &filter.text))
+        return NULL;
+    Batch batch;
+    while (peek_plain_data(&window, &batch, 0) && is_without_match(&filter, &batch, window.max_headers))
+        skip_batch(&window.cursor, &batch);
+    PyBuffer_Release(&filter.key);
+    PyBuffer_Release(&filter.text);
+    return finish(&window, Py_NewRef(Py_None));
+}
+
 static bool store_latest(PyObject *latest, const Record *record) {
     PyObject *key = bytes_or_none(record->key);
     PyObject *entry = Py_BuildValue("LN", (long long)record->offset, bytes_or_none(record->value));
@@ -234,7 +273,8 @@ static PyMethodDef methods[] = {
     {"crc32c", py_crc32c, METH_VARARGS, NULL},   {"scan", py_scan, METH_VARARGS, NULL},
     {"batches", py_batches, METH_VARARGS, NULL}, {"records", py_records, METH_VARARGS, NULL},
     {"jsonl", py_jsonl, METH_VARARGS, NULL},     {"batch_jsonl", py_batch_jsonl, METH_VARARGS, NULL},
-    {"latest", py_latest, METH_VARARGS, NULL},   {NULL, NULL, 0, NULL},
+    {"latest", py_latest, METH_VARARGS, NULL},   {"skip", py_skip, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
 };
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_native", .m_size = -1, .m_methods = methods};

@@ -1,0 +1,1 @@
+"""Checks that read bytes and return findings. Nothing is repaired."""

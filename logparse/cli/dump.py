@@ -1,0 +1,194 @@
+import os
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import click
+
+from logparse.broker.model import Inspection
+from logparse.cli.common import OFFSET, SIZE, Invocation, inspecting, write
+from logparse.dump.query import Query, find_sources
+from logparse.dump.reader import Reader
+from logparse.errors import InputError
+from logparse.findings import Finding, worst_first
+from logparse.logdir.names import METADATA_TOPIC, OFFSETS_TOPIC, TRANSACTIONS_TOPIC
+from logparse.render import data, words
+from logparse.render.dump import Dump
+from logparse.render.kafka_lines import Detail
+from logparse.render.screen import escape
+from logparse.segment.walk import NO_END
+from logparse.units import parse_instant
+
+_DECODER_FLAGS = {
+    "--offsets-decoder": OFFSETS_TOPIC,
+    "--transaction-log-decoder": TRANSACTIONS_TOPIC,
+    "--cluster-metadata-decoder": METADATA_TOPIC,
+    "--remote-log-metadata-decoder": "__remote_log_metadata",
+    "--share-group-state-decoder": "__share_group_state",
+}
+# What keeps files from being dumped at all. Damage inside them is found again as they are read.
+_INPUT_CODES = (
+    "unreadable",
+    "not-a-file",
+    "not-a-log",
+    "bad-archive",
+    "archive-over-limit",
+    "bad-member-name",
+    "too-deep",
+)
+
+
+def _use_verify(ctx: click.Context, param: click.Parameter, is_given: bool) -> None:
+    if is_given:
+        raise click.UsageError(f"instead of {param.opts[0]}, run `segments verify` on the file")
+
+
+def _is_string_decoder(ctx: click.Context, param: click.Parameter, name: str | None) -> bool:
+    if name and not name.endswith("StringDecoder"):
+        raise click.UsageError(
+            f"{param.opts[0]} cannot load Java classes; --format jsonl gives the exact bytes"
+        )
+    return name is not None
+
+
+def _kafka_options(function: Callable[..., None]) -> Callable[..., None]:
+    hidden: dict[str, Any] = {"hidden": True, "expose_value": False}
+    options = [
+        click.option("--files", metavar="A,B", help="More PATHs, as kafka-dump-log takes them."),
+        click.option("--deep-iteration", is_flag=True, help="With --format kafka: a line for each record."),
+        click.option("--print-data-log", is_flag=True, help="With --format kafka: keys and payloads too."),
+        click.option("--skip-record-metadata", is_flag=True, help="Only keys and values."),
+        click.option("--max-bytes", type=SIZE, help="Read no more than this of each file."),
+        *(
+            click.option(flag, "decode_as", flag_value=topic, help=f"Decode as {topic}.")
+            for flag, topic in _DECODER_FLAGS.items()
+        ),
+        *(
+            click.option(f"--{part}-decoder-class", hidden=True, callback=_is_string_decoder)
+            for part in ("key", "value")
+        ),
+        *(
+            click.option(flag, is_flag=True, callback=_use_verify, **hidden)
+            for flag in ("--verify-index-only", "--index-sanity-check")
+        ),
+        click.option("--max-message-size", **hidden),
+    ]
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+@inspecting("dump", formats=("table", "jsonl", "csv", "json", "kafka"))
+@click.option("--batches", is_flag=True, help="Batch headers instead of records.")
+@click.option("--offset", type=OFFSET, metavar="N", help="Only this offset.")
+@click.option("--from-offset", type=OFFSET, metavar="N", default=0, help="The first offset.")
+@click.option("--to-offset", type=OFFSET, metavar="N", help="The last offset.")
+@click.option("--since", metavar="TIME", help="Records stamped then or later.")
+@click.option("--until", metavar="TIME", help="Records stamped then or earlier.")
+@click.option("--key", help="Records with exactly this key.")
+@click.option("--grep", metavar="TEXT", help="Records with this text in their value.")
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Stop after this many.")
+@click.option("--committed", is_flag=True, help="Read as a read_committed consumer does.")
+@click.option(
+    "--include-deleted",
+    is_flag=True,
+    help="Also .deleted files, -delete and -stray folders, and data below the log start.",
+)
+@click.option("--include-control", is_flag=True, help="Also control records; the table always has them.")
+@click.option("--include-damaged", is_flag=True, help="Also batches whose CRC or offset is wrong.")
+@click.option("--show-secrets", is_flag=True, help="Do not redact passwords and keys in the metadata log.")
+@_kafka_options
+def command(run: Invocation, batches: bool, limit: int | None, files: str | None, **options: Any) -> None:
+    """What exactly is in these files?
+
+    The records of live segments from the log start on; a file named as PATH, whole. It reads past
+    damage, lists the holes on stderr, and then exits with 1.
+
+    \b
+      segments dump /var/lib/kafka --topic orders --offset 4711
+      segments dump /var/lib/kafka --key user-7 --include-deleted --format jsonl
+    """
+    paths = [*run.request.paths, *filter(None, (files or "").split(","))]
+    inspection = run.inspect(paths=paths, reads_records=True, deep=False)
+    query = _query(run, inspection, batches, options)
+    sources = find_sources(inspection, paths, query, whole_files=run.format == "kafka")
+    if run.format == "csv" and len({source.holds_records or source.kind for source in sources}) > 1:
+        raise InputError("these files have different columns; dump one kind at a time, or use --format jsonl")
+    if query.include_deleted:
+        click.echo(
+            "warning: starting the broker removes .deleted files, and a running one soon does; copy them first",
+            err=True,
+        )
+
+    reader = Reader(inspection, query, [f for f in inspection.findings if f.code in _INPUT_CODES])
+    dump = Dump(reader, sources, batches=batches, limit=limit)
+    if run.format == "json":
+        rows = {"batches" if batches else "records": dump.rows()}
+        write(data.iter_json(data.document(inspection._replace(findings=()), rows, reader.findings)))
+    elif run.format == "jsonl":
+        _write_bytes(dump.jsonl())
+    elif run.format == "table":
+        write(dump.table(run.screen(), with_metadata=not options["skip_record_metadata"]))
+        if not dump.count:
+            click.echo(
+                "Nothing matches." + " --include-deleted looks further." * (not query.include_deleted),
+                err=True,
+            )
+    else:
+        lines = dump.csv() if run.format == "csv" else dump.kafka(_detail(options))
+        if run.format == "kafka" and sys.stdout.isatty():
+            lines = (escape(line[:-1]) + "\n" for line in lines)
+        _write_bytes(line.encode(errors="backslashreplace") for line in lines)
+    _report(run, reader.findings)
+
+
+def _query(run: Invocation, inspection: Inspection, batches: bool, options: dict[str, Any]) -> Query:
+    offset, last = options["offset"], options["to_offset"]
+    since_ms, until_ms = (
+        options[name] and parse_instant(options[name], inspection.now_ms) for name in ("since", "until")
+    )
+    query = Query(
+        from_offset=options["from_offset"] if offset is None else offset,
+        to_offset=offset if offset is not None else NO_END if last is None else last,
+        since_ms=since_ms if options["since"] else None,
+        until_ms=until_ms if options["until"] else None,
+        key=None if options["key"] is None else os.fsencode(options["key"]),
+        text=None if options["grep"] is None else os.fsencode(options["grep"]),
+        committed=options["committed"],
+        include_deleted=options["include_deleted"],
+        include_control=options["include_control"] or batches or run.format in ("table", "kafka"),
+        include_damaged=options["include_damaged"]
+        or batches
+        or (run.format == "kafka" and not _detail(options).records),
+        show_secrets=options["show_secrets"],
+        decode_as=options["decode_as"] or None,
+        max_bytes=options["max_bytes"],
+    )
+    if query.from_offset > query.to_offset or query.time_range[0] > query.time_range[1]:
+        raise click.UsageError("the range ends before it begins")
+    return query
+
+
+def _detail(options: dict[str, Any]) -> Detail:
+    has_data = any(
+        options[name] for name in ("print_data_log", "decode_as", "key_decoder_class", "value_decoder_class")
+    )
+    return Detail(
+        has_data or options["deep_iteration"],
+        has_data,
+        not options["skip_record_metadata"],
+        options["decode_as"],
+    )
+
+
+def _write_bytes(pieces: Iterable[bytes | memoryview]) -> None:
+    sys.stdout.buffer.writelines(pieces)
+    sys.stdout.buffer.flush()
+
+
+def _report(run: Invocation, findings: Sequence[Finding]) -> None:
+    screen = run.screen(sys.stderr)
+    words.write_findings(screen, worst_first(findings), most=100)
+    sys.stderr.write(str(screen))
+    if any(finding.severity == "error" for finding in findings):
+        raise click.exceptions.Exit(1)

@@ -1,0 +1,1 @@
+"""Finds and streams what is in the files, record by record."""

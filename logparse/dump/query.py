@@ -1,0 +1,127 @@
+"""What to look for, and in which files."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from logparse.broker.model import Inspection, Partition
+from logparse.errors import InputError
+from logparse.logdir import names
+from logparse.logdir.model import Folder, Segment
+from logparse.segment.batch import Record
+from logparse.segment.walk import NO_END
+
+
+class Query(NamedTuple):
+    """Both ends of a range are inclusive."""
+
+    from_offset: int = 0
+    to_offset: int = NO_END
+    since_ms: int | None = None
+    until_ms: int | None = None
+    key: bytes | None = None
+    text: bytes | None = None
+    committed: bool = False
+    include_deleted: bool = False
+    include_control: bool = False
+    include_damaged: bool = False
+    show_secrets: bool = False
+    decode_as: str | None = None
+    """The internal topic whose decoder to use, whatever a folder is called."""
+    max_bytes: int | None = None
+    """Of each file."""
+
+    @property
+    def has_times(self) -> bool:
+        return self.since_ms is not None or self.until_ms is not None
+
+    @property
+    def filters_records(self) -> bool:
+        return self.has_times or self.key is not None or self.text is not None
+
+    @property
+    def time_range(self) -> tuple[int, int]:
+        """A record without a timestamp is in no range of times."""
+        if not self.has_times:
+            return -NO_END - 1, NO_END
+        return max(0, min(self.since_ms or 0, NO_END)), NO_END if self.until_ms is None else max(
+            -1, min(self.until_ms, NO_END)
+        )
+
+    def matches(self, record: Record) -> bool:
+        since_ms, until_ms = self.time_range
+        return (
+            since_ms <= record.timestamp_ms <= until_ms
+            and self.key in (None, record.key)
+            and (self.text is None or (record.value is not None and self.text in record.value))
+        )
+
+
+class Source(NamedTuple):
+    """One file to dump."""
+
+    folder: Folder
+    file: str
+    kind: str
+    """`log`, `checkpoint`, `index`, `timeindex`, `txnindex` or `snapshot`."""
+    shown_as: str
+    partition: Partition | None
+    segment: Segment | None = None
+    log_start_offset: int = 0
+    is_named: bool = True
+
+    @property
+    def path(self) -> str:
+        return f"{self.folder.path}/{self.file}"
+
+    @property
+    def holds_records(self) -> bool:
+        return self.kind in ("log", "checkpoint")
+
+
+def find_sources(
+    inspection: Inspection, paths: Sequence[str], query: Query, *, whole_files: bool
+) -> list[Source]:
+    """Files named in `paths` come first, in that order."""
+    given = {os.path.abspath(path): path for path in paths}
+    named = {source.path: source for source in _iter_named(inspection)}
+    sources = [named[path]._replace(shown_as=typed) for path, typed in given.items() if path in named]
+    sources += (source for path, source in named.items() if path not in given)
+    for partition in inspection.partitions:
+        is_named = partition.path in given
+        is_wanted = (
+            partition.state == "live" or is_named or (query.include_deleted and partition.state != "future")
+        )
+        for segment in partition.segments if is_wanted and not partition.files.focus else ():
+            if segment.is_live or (query.include_deleted and segment.state in ("deleted", "swap")):
+                start = 0 if query.include_deleted or whole_files else partition.log_start_offset
+                path = f"{partition.path}/{segment.file}"
+                sources.append(
+                    Source(
+                        partition.files.folder, segment.file, "log", path, partition, segment, start, False
+                    )
+                )
+    return sources
+
+
+def _iter_named(inspection: Inspection) -> Iterator[Source]:
+    for partition in inspection.partitions:
+        segments = {segment.file: segment for segment in partition.files.focused_segments}
+        for file in partition.files.focus:
+            parsed = names.parse_file_name(file)
+            kind = (
+                "log" if file in segments else parsed.kind if parsed else _snapshot_kind(partition.path, file)
+            )
+            yield Source(
+                partition.files.folder, file, kind, f"{partition.path}/{file}", partition, segments.get(file)
+            )
+    for log_dir in (log_dir for broker in inspection.brokers for log_dir in broker.log_dirs):
+        for file in log_dir.focus:
+            folder = Folder(log_dir.tree, log_dir.path, inspection.limits)
+            yield Source(folder, file, _snapshot_kind(log_dir.path, file), f"{log_dir.path}/{file}", None)
+
+
+def _snapshot_kind(folder: str, file: str) -> str:
+    if file == names.BOOTSTRAP or names.parse_snapshot_name(file):
+        return "checkpoint"
+    raise InputError(f"{folder}/{file} is a text file; `cat` shows it, and `segments verify` checks it")
