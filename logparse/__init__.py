@@ -34,7 +34,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from logparse.api import *  # noqa: F403
+    from logparse.api import *
 else:
 
     def __getattr__(name):
