@@ -1,8 +1,13 @@
 """Settings and fixtures for every test."""
 
+import tarfile
+from functools import cache
+
 import pytest
 from hypothesis import HealthCheck, settings
 
+from logparse.segment import backend
+from tests.support import FIXTURES
 from tests.support.logdir import LogDir
 
 # The same examples on every run, and nothing that depends on the speed of the machine.
@@ -12,7 +17,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    suppress_health_check=[HealthCheck.too_slow],
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 # For a hunt: pytest --hypothesis-profile=thorough
 settings.register_profile("thorough", settings.get_profile("quick"), max_examples=3000, derandomize=False)
@@ -23,3 +28,24 @@ settings.load_profile("quick")
 def logs(tmp_path):
     """An empty log dir of a running KRaft broker. Add partitions, then call `write`."""
     return LogDir(tmp_path / "logs")
+
+
+@pytest.fixture(scope="session")
+def unpacked(tmp_path_factory):
+    """Gives the folder above a recording's log dirs, by the recording's name. Do not change it."""
+
+    @cache
+    def unpack(recording):
+        folder = tmp_path_factory.mktemp(recording)
+        with tarfile.open(FIXTURES / recording / "snapshot.tar.gz") as archive:
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)
+            archive.extractall(folder)
+        return folder
+
+    return unpack
+
+
+@pytest.fixture(params=["native", "portable"] if backend.use_native else ["portable"])
+def each_reader(request, monkeypatch):
+    """Runs a test with each reader that this installation has."""
+    monkeypatch.setattr(backend, "use_native", request.param == "native")

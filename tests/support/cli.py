@@ -12,6 +12,7 @@ class Result(NamedTuple):
     stdout: str
     stderr: str
     exit_code: int
+    stdout_bytes: bytes
 
     @property
     def rows(self):
@@ -24,7 +25,7 @@ def run(*args, env=None):
     result = CliRunner().invoke(
         main, list(map(str, args)), env=env, prog_name="segments", catch_exceptions=False
     )
-    return Result(result.stdout, result.stderr, result.exit_code)
+    return Result(result.stdout, result.stderr, result.exit_code, result.stdout_bytes)
 
 
 def ask(command, *args, exit_code=0):
