@@ -8,6 +8,7 @@ from logparse.analysis import commands
 from logparse.analysis.retention import schedule
 from logparse.analysis.rolling import first_batch_timestamp_ms
 from logparse.broker.model import Broker, Inspection, Partition
+from logparse.logdir.model import Segment
 from logparse.logdir.names import CLEANER_OFFSETS
 from logparse.segment.scan import OpenTransaction
 from logparse.units import HOUR, LAST_DATE_MS
@@ -18,6 +19,8 @@ STUCK = "hanging-transaction", "cleaner-seems-dead", "cleaner-disabled"
 class Cleaning(NamedTuple):
     partition: Partition
     first_dirty_offset: int
+    start_offset: int
+    """Retention takes the segments below this before the cleaning comes."""
     end_offset: int
     """The first offset that the next cleaning cannot touch; if none is coming, that one now could not."""
     clean_bytes: int
@@ -38,7 +41,8 @@ class Cleaning(NamedTuple):
     @property
     def latest_at_ms(self) -> int | None:
         backoff_ms = self.partition.config.number("log.cleaner.backoff.ms")
-        return None if self.due_at_ms is None else self.due_at_ms + backoff_ms
+        sleeps = 2 if self.cause == "retention" else 1  # one round deletes, and only the next cleans
+        return None if self.due_at_ms is None else self.due_at_ms + sleeps * backoff_ms
 
     @property
     def fix(self) -> commands.Command | None:
@@ -84,20 +88,28 @@ class _Log:
         self.first_dirty = max(0, bisect_right(bases, first_dirty) - 1)
         stable = min([partition.high_watermark, *(t.first_offset for t in partition.files.open_transactions)])
         self.stable_end = max(0, bisect_right(bases, max(stable, first_dirty)) - 1)
-        lag_ms = partition.config.number("min.compaction.lag.ms")
-        candidates = segments[self.first_dirty : self.stable_end]
-        self.ripe_at_ms = list(
-            accumulate((s.largest_timestamp_ms + lag_ms if lag_ms else 0 for s in candidates), max)
-        )
         # The cleaner's loop cleans first, so a deletion changes the ratio only from the next round.
         self.gone_at_ms = [verdict.due_at_ms + 1 for verdict in schedule(partition, now_ms).taken]
+        lag_ms = partition.config.number("min.compaction.lag.ms")
+        ripe = [s.largest_timestamp_ms + lag_ms if lag_ms else 0 for s in segments[: self.stable_end]]
+        # A young segment shields those after it, until it is old enough or gone.
+        ripe[: len(self.gone_at_ms)] = map(min, ripe, self.gone_at_ms)
+        self.ripe_at_ms = list(accumulate(ripe[self.first_dirty :], max))
+        self.forced_at_ms = _forced_at_ms(partition, segments[self.first_dirty : -1])
+
+    def start_at(self, instant_ms: int) -> int:
+        return bisect_right(self.gone_at_ms, instant_ms)
+
+    def is_forced_at(self, instant_ms: int) -> bool:
+        oldest = max(0, self.start_at(instant_ms) - self.first_dirty)
+        return oldest < len(self.forced_at_ms) and self.forced_at_ms[oldest] <= instant_ms
 
     def end_at(self, instant_ms: int) -> int:
         return self.first_dirty + bisect_right(self.ripe_at_ms, instant_ms)
 
     def bytes_at(self, instant_ms: int) -> tuple[int, int]:
         """Clean, and cleanable."""
-        gone = bisect_right(self.gone_at_ms, instant_ms)
+        gone = self.start_at(instant_ms)
         return self.between(gone, self._clean_end), self.between(
             max(gone, self.first_dirty), self.end_at(instant_ms)
         )
@@ -113,14 +125,13 @@ def next_cleaning(broker: Broker, partition: Partition, now_ms: int) -> Cleaning
     if first_dirty is None or not partition.log_start_offset <= first_dirty <= partition.log_end_offset:
         first_dirty = partition.log_start_offset
     log = _Log(partition, first_dirty, now_ms)
-    forced_at_ms = _forced_at_ms(partition, log)
 
     def is_eligible(instant_ms: int) -> bool:
         clean, dirty = log.bytes_at(instant_ms)
         is_filthy = _ratio(clean, dirty) > float(config["min.cleanable.dirty.ratio"].value)
-        return is_filthy or (dirty > 0 and instant_ms >= forced_at_ms)
+        return is_filthy or (dirty > 0 and log.is_forced_at(instant_ms))
 
-    changes = {now_ms, forced_at_ms, *log.ripe_at_ms, *log.gone_at_ms}
+    changes = {now_ms, *log.forced_at_ms, *log.ripe_at_ms, *log.gone_at_ms}
     instants = sorted(at_ms for at_ms in changes if now_ms <= at_ms <= LAST_DATE_MS and config.has_cleaner)
     due_at_ms = next(filter(is_eligible, instants), None)
     is_capped = log.stable_end < len(log.segments) - 1
@@ -135,8 +146,8 @@ def next_cleaning(broker: Broker, partition: Partition, now_ms: int) -> Cleaning
         waiting_ms = _eligible_by_ms(broker, partition, log, now_ms, checkpoint.mtime_ms if checkpoint else 0)
         cause = "cleaner-seems-dead" if waiting_ms is not None and is_eligible(waiting_ms) else "due"
     elif due_at_ms is not None:
-        reasons = {**dict.fromkeys(log.ripe_at_ms, "min-compaction-lag"), forced_at_ms: "max-compaction-lag"}
-        cause = reasons.get(due_at_ms, "retention")
+        lag = "max-compaction-lag" if due_at_ms in log.forced_at_ms else "min-compaction-lag"
+        cause = "retention" if due_at_ms in log.gone_at_ms else lag
     elif not config.has_cleaner:
         cause = "cleaner-disabled"
     elif transaction:
@@ -153,6 +164,7 @@ def next_cleaning(broker: Broker, partition: Partition, now_ms: int) -> Cleaning
     return Cleaning(
         partition=partition,
         first_dirty_offset=first_dirty,
+        start_offset=log.segments[log.start_at(due_at_ms or now_ms)].base_offset,
         end_offset=log.segments[log.end_at(due_at_ms or now_ms)].base_offset,
         clean_bytes=clean_bytes,
         dirty_bytes=dirty_bytes,
@@ -163,12 +175,13 @@ def next_cleaning(broker: Broker, partition: Partition, now_ms: int) -> Cleaning
     )
 
 
-def _forced_at_ms(partition: Partition, log: _Log) -> int:
-    """When max.compaction.lag.ms overrides the ratio."""
+def _forced_at_ms(partition: Partition, dirty: list[Segment]) -> list[int]:
+    """When max.compaction.lag.ms overrides the ratio, were each of these the oldest that is left."""
     lag_ms = partition.config.number("max.compaction.lag.ms")
-    dirty = log.segments[log.first_dirty : -1] if lag_ms < LAST_DATE_MS else []
-    stamps = filter(None, (first_batch_timestamp_ms(partition, segment) for segment in dirty))
-    return min(stamps, default=LAST_DATE_MS) + lag_ms + 1
+    if lag_ms >= LAST_DATE_MS:
+        return []
+    stamps = (first_batch_timestamp_ms(partition, segment) or LAST_DATE_MS for segment in reversed(dirty))
+    return [stamp + lag_ms + 1 for stamp in accumulate(stamps, min)][::-1]
 
 
 def _eligible_by_ms(

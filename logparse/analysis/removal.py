@@ -61,6 +61,11 @@ class Removal:
             if len(self.offsets) > MAX_LISTED:
                 self.offsets = None
 
+    def keep(self, tombstone: Tombstone) -> None:
+        self.tombstone_count += 1
+        if len(self.tombstones) < MAX_LISTED:
+            self.tombstones.append(tombstone)
+
 
 class _KeyMap:
     """Each key's last offset, by 64-bit hash, in two flat arrays: a fifth of the memory of a dict."""
@@ -106,7 +111,7 @@ def _map_keys(cleaning: Cleaning) -> tuple[_KeyMap, int]:
         2**31 - 1,
     )
     room = int(buffer_bytes // _BYTES_PER_KEY * float(config["log.cleaner.io.buffer.load.factor"].value))
-    start, end = cleaning.first_dirty_offset, cleaning.end_offset
+    start, end = max(cleaning.first_dirty_offset, cleaning.start_offset), cleaning.end_offset
     keys, mapped_to = _KeyMap(min(room, max(0, end - start))), start
     for _, batch, records, is_aborted in _iter_judged(partition, [], start, end):
         for offset, _, key, *_ in () if batch.is_control or is_aborted else records:
@@ -132,51 +137,42 @@ def simulate(cleaning: Cleaning, now_ms: int, findings: list[Finding], key: byte
     writing: set[int] = set()  # producers with data in the transaction that their next marker ends
 
     for segment, batch, records, is_aborted in _iter_judged(partition, findings):
-        is_in_range = batch.base_offset < end_offset or (bool(records) and records[0].offset < end_offset)
+        # Whole segments are rewritten, even where the map filled up halfway through one.
+        is_rewritten = segment.base_offset < end_offset
+        outlasts_retention = segment.base_offset >= cleaning.start_offset
         horizon_ms = batch.delete_horizon_ms
         if batch.magic < 2 or partition.version.number < (3, 1):
             has_expired = segment.mtime_ms <= legacy_horizon_ms
         else:
             has_expired = horizon_ms is not None and horizon_ms <= at_ms
-            if horizon_ms is None and is_in_range and cleaning.due_at_ms:
+            if horizon_ms is None and is_rewritten and cleaning.due_at_ms:
                 horizon_ms = at_ms + keep_ms
         is_spent_marker = batch.is_control and has_expired and batch.producer_id not in writing
-        if batch.is_transactional:
+        if batch.is_transactional and outlasts_retention:
             (writing.discard if batch.is_control else writing.add)(batch.producer_id)
+        is_data = not batch.is_control and not is_aborted
+        batch_kind = "aborted" if is_aborted else "markers" if is_spent_marker else None
 
-        share = (batch.size_bytes - HEADER_BYTES * (batch.magic == 2)) / max(
-            1, sum(r.size_bytes for r in records)
-        )
+        body_bytes = batch.size_bytes - HEADER_BYTES * (batch.magic == 2)
+        share = body_bytes / max(1, sum(record.size_bytes for record in records))
         removed, kind = 0, None
         for record in records:
-            if batch.is_control or is_aborted:
-                kind = (
-                    None
-                    if not is_in_range
-                    else "aborted"
-                    if is_aborted
-                    else "markers"
-                    if is_spent_marker
-                    else None
-                )
-            else:
+            if is_data:
                 kind = _judge(record, keys, has_expired) if record.offset < end_offset else None
-            if kind:
-                removed += 1
-                removal.remove(kind, record.offset, round(record.size_bytes * share))
-            elif record.value is None and record.key is not None and not (batch.is_control or is_aborted):
-                removal.tombstone_count += 1
-                if len(removal.tombstones) < MAX_LISTED:
-                    removal.tombstones.append(Tombstone(record.offset, record.key, horizon_ms))
+            elif is_rewritten:
+                kind = batch_kind
             if key is not None and record.key == key and not batch.is_control:
                 brief = record._replace(value=record.value and record.value[:0], headers=())
                 removal.versions.append(Version(brief, segment, kind, is_aborted, horizon_ms))
-        if (
-            kind
-            and removed == len(records)
-            and batch.magic == 2
-            and batch.last_offset + 1 != cleaning.end_offset
-        ):
+            if not outlasts_retention:
+                continue
+            if kind:
+                removed += 1
+                removal.remove(kind, record.offset, round(record.size_bytes * share))
+            elif is_data and record.value is None and record.key is not None:
+                removal.keep(Tombstone(record.offset, record.key, horizon_ms))
+        loses_header = batch.magic == 2 and batch.last_offset + 1 != cleaning.end_offset
+        if kind and removed == len(records) and loses_header:
             removal.bytes[kind] += HEADER_BYTES
     return removal
 
