@@ -35,16 +35,22 @@ class Watcher:
         self._removals: dict[_Key, Window] = {}
         self._first_windows: dict[_Key, tuple[Deletion, Window]] = {}
         self._overdue: set[_Key] = set()
+        self._starts: dict[int | None, int | None] = {}  # of the brokers that were running at the last poll
         self._adopt(inspection)
 
     def _adopt(self, inspection: Inspection) -> None:
         self.inspection = inspection
         self.forecast: Forecast = predict(inspection)
+        # A stopped broker is held to no promise, and a restart moves its checks.
+        starts = {broker.id: broker.started_ms for broker in inspection.brokers if broker.is_running}
+        undisturbed = {broker_id for broker_id, _ in starts.items() & self._starts.items()}
+        self._starts = starts
+        self._phases = {broker_id: at for broker_id, at in self._phases.items() if broker_id in undisturbed}
         # A segment that stays due is "due now" at every poll; its first window is the promise.
         earlier, self._first_windows = self._first_windows, {}
         for deletion in self.forecast.deletions:
             key = _key(deletion.partition, deletion.segment)
-            promised = earlier.get(key)
+            promised = earlier.get(key) if deletion.partition.broker_id in undisturbed else None
             is_still_due = promised and deletion.due_at_ms == inspection.now_ms >= promised[0].due_at_ms
             first = promised[0] if promised and is_still_due else deletion
             self._first_windows[key] = first, self._narrow(first)
@@ -57,7 +63,7 @@ class Watcher:
         return bool(self._phases)
 
     def _narrow(self, deletion: Deletion) -> Window:
-        """The retention task runs at a fixed rate, so one sighting dates every later check. The cleaner drifts."""
+        """Retention runs at a fixed rate, so one sighting dates every later check. The cleaner drifts."""
         due_ms, latest_ms, period_ms = deletion.due_at_ms, deletion.latest_at_ms, deletion.policy.period_ms
         phase = self._phases.get(deletion.partition.broker_id)
         if not phase or deletion.partition.config.compacts or phase[1] - phase[0] >= period_ms:

@@ -7,6 +7,7 @@ from logparse.render.screen import Column, Screen, figures, names, shorten
 from logparse.units import DAY, counted, format_duration, format_instant
 
 _STYLES = {"hit": "green", "miss": "red"}
+_SUBJECT_WIDTH = 40
 
 
 def event_row(event: Event) -> Row:
@@ -37,7 +38,7 @@ def tally_row(watcher: Watcher) -> Row:
 
 def tally_text(watcher: Watcher) -> str:
     tally = watcher.tally
-    text = f"{counted(tally['hit'], 'hit')}, {counted(tally['miss'], 'miss', 'misses')}"
+    text = f"Deletions: {counted(tally['hit'], 'hit')}, {counted(tally['miss'], 'miss', 'misses')}"
     return text + (
         f", {tally['unforeseen']:,} brought on by writes or requests" if tally["unforeseen"] else ""
     )
@@ -60,14 +61,15 @@ def draw_event(screen: Screen, say: words.Words, event: Event) -> None:
     tail += f"  {event.outcome}" if event.outcome else ""
     room = max(16, screen.width - len(lead) - len("  predicted 00:00:00-00:00:00  miss"))
     offset = f" {event.segment.base_offset}"
-    subject = shorten(say.name(event.partition), max(8, room - len(offset))) + offset
-    screen.say((lead + subject.ljust(min(room, 26)) + tail).rstrip(), _STYLES.get(event.outcome or "", ""))
+    name = shorten(say.name(event.partition), max(8, room - len(offset)))
+    subject = name.ljust(min(room, _SUBJECT_WIDTH) - len(offset)) + offset
+    screen.say(lead + subject + tail, _STYLES.get(event.outcome or "", ""))
 
 
 def draw_countdown(screen: Screen, watcher: Watcher, now_ms: int, most: int) -> None:
     say, deletions = words.Words(watcher.inspection), watcher.forecast.deletions
     rows = []
-    for deletion in deletions[:most]:
+    for deletion in sorted(deletions[:most], key=watcher.window):
         opens_ms, closes_ms = window = watcher.window(deletion)
         left = format_duration(-((now_ms - opens_ms) // 1000) * 1000)
         countdown = left if now_ms < opens_ms else "now" if now_ms <= closes_ms + 2000 else "overdue"
@@ -102,4 +104,5 @@ def draw_countdown(screen: Screen, watcher: Watcher, now_ms: int, most: int) -> 
     )
     interval = watcher.inspection.brokers[0].config["log.retention.check.interval.ms"]
     assumed = " * and the check interval are assumed; see --broker-config." if interval.settled_by else ""
-    screen.say(f"{later}{tally_text(watcher)}. {phase}{assumed} Ctrl-C ends.", "dim")
+    screen.say(f"{later}{phase}{assumed}", "dim")
+    screen.say(f"{tally_text(watcher)}. Ctrl-C ends.", "dim")
