@@ -5,6 +5,9 @@ _SALVAGE = f"Save what is readable with `segments dump --format jsonl`. {_RESTOR
 _REBUILD = (
     "With the broker stopped, remove this segment's .index and .timeindex; the next start rebuilds both."
 )
+_FETCH_METADATA = (
+    "Copy __cluster_metadata-0 from a healthy node; on a pure broker, move it away to be fetched."
+)
 
 ADVICE = {
     # The bytes of a log.
@@ -30,14 +33,25 @@ ADVICE = {
     "orphan-index": "If the log was not meant to go, restore it. Otherwise nothing: the next start removes this.",
     "bad-producer-snapshot": "Nothing is lost: the broker discards it, and rebuilds the state from the log.",
     # A log dir's own files.
-    "bad-checkpoint": "With the broker stopped, restore the file or move it away; see docs/verify.md for what each holds.",
+    "bad-checkpoint": (
+        "With the broker stopped, restore it. A *-checkpoint file can be moved away instead; "
+        "meta.properties and partition.metadata cannot. See docs/verify.md."
+    ),
+    "log-dir-offline": "Mend the file that it names before starting; see its bad-checkpoint finding.",
+    "missing-topic-id": "Before starting, copy partition.metadata from another partition of the same topic.",
+    "bad-quorum-state": "Move it away. A controller then forgets its last vote, so let the others elect a leader first.",
+    "missing-metadata-snapshot": _FETCH_METADATA,
     "checkpoint-ahead": "Offsets that the broker once had are missing. Compare with another replica before starting.",
-    "bad-metadata-snapshot": "Copy __cluster_metadata-0 from a healthy node; on a pure broker, move it away to be fetched.",
+    "bad-metadata-snapshot": _FETCH_METADATA,
     "foreign-directory": "Move it out of the log dir, or point log.dirs at a folder below the mount point.",
+    "foreign-file": "Move it out of the partition's folder.",
     "duplicate-partition": "Keep the copy with the higher log end offset, and move the other out of the log dir.",
     "id-mismatch": "Check that every log dir belongs to this broker and this cluster. Do not edit ids to fit.",
     "missing-meta-properties": "Restore meta.properties, or format the folder with kafka-storage.sh --ignore-formatted.",
     "unclean-shutdown": "Nothing for a running broker. After a crash, the start takes longer while it recovers.",
+    "unloadable-segment": _SALVAGE,
+    "start-uncertain": "Supply what is missing, or try the start on a copy first.",
+    "start-keeps-damage": "Remove .kafka_cleanshutdown from the log dir, so that the start recovers; verify again first.",
     "start-truncates": "Copy the partition's folder before starting, or save its records with `segments dump`.",
     "start-removes": "If you need anything in them, copy them before starting.",
     "start-deletes": "To keep the data, raise the topic's retention before the broker's first check.",
