@@ -82,6 +82,8 @@ ADVICE = {
     "partition-moving": "Predict again once the move is over.",
     "compaction-pending": "Predict again after the cleaning; `segments compaction` says when that is.",
     "partial-coverage": "Add the other brokers' log dirs as PATHs, or pass --offsets.",
+    "share-groups": "Check them with kafka-share-groups.sh before deleting anything.",
+    "above-high-watermark": "Add --include-deleted, or name the file, to get them.",
     "bad-internal-record": "The answer may lack this record. Look at it with `segments dump`.",
     # Settings that do not do what people think.
     "overdue": "Compare with `kafka-configs --describe --all`, and search the broker's log for errors.",

@@ -1,11 +1,10 @@
 """Why a partition's data is still on disk, with the evidence."""
 
-from itertools import takewhile
 from typing import NamedTuple
 
 from logparse.analysis import commands
 from logparse.analysis.cleaner import Cleaning, next_cleaning
-from logparse.analysis.retention import Schedule, age_basis_ms, has_expired, schedule
+from logparse.analysis.retention import Policy, Schedule, age_basis_ms, has_expired, schedule
 from logparse.broker.model import Broker, Partition
 from logparse.logdir.batches import find_record
 from logparse.logdir.model import Segment
@@ -109,7 +108,7 @@ def diagnose(broker: Broker, partition: Partition, now_ms: int) -> Diagnosis:
         pass
     elif future and not (stop and is_stopped and stop.base_offset < future.base_offset) and (held or not due):
         cause, blocker = "future-timestamp", _newest_record(partition, future)
-        release = _release(partition, future, now_ms)
+        release = _release(partition, plan, future, now_ms)
     elif stop and is_stopped:
         blocker = Blocker(stop, partition.high_watermark if cause == "high-watermark" else None)
     elif held:
@@ -140,28 +139,34 @@ def _newest_record(partition: Partition, segment: Segment) -> Blocker:
     )
 
 
-def _release(partition: Partition, blocker: Segment, now_ms: int) -> Release | None:
-    """None while the blocker is active, which the log start pass never takes, or if the data is also remote."""
-    live, offset, freed = partition.live_segments, None, list[Segment]()
-    already = len(schedule(partition, now_ms).due_by(now_ms))
-    while (
-        blocker.state == "closed"
-        and blocker.end_offset <= partition.high_watermark
-        and not partition.config.uploads
-    ):
-        offset = blocker.end_offset
-        after = schedule(partition._replace(log_start_offset=max(offset, partition.log_start_offset)), now_ms)
-        freed = after.due_by(now_ms)
-        following = live[len(freed) :]
-        if not following or not _is_future(partition, following[0], now_ms):
+def can_delete_records(partition: Partition, policy: Policy) -> bool:
+    """Whether DeleteRecords would be accepted, would free this folder, and would touch nothing else.
+
+    It goes by name, so for an earlier topic's folder it would hit the new topic. On a tiered one it
+    would destroy the remote copy too.
+    """
+    is_ordinary = partition.is_current and partition.partition >= 0 and not partition.topic.startswith("__")
+    return is_ordinary and partition.config.deletes and policy.is_checked and not partition.config.is_tiered
+
+
+def _release(partition: Partition, plan: Schedule, blocker: Segment, now_ms: int) -> Release | None:
+    """Passes a whole run of future-stamped segments: a producer's clock is rarely wrong only once."""
+    if not can_delete_records(partition, plan.policy):
+        return None
+    start, offset = partition.log_start_offset, None
+    for segment in partition.live_segments:
+        if segment.base_offset < blocker.base_offset:
+            continue
+        if segment.state == "active" or segment.end_offset > partition.high_watermark:
+            break  # the log start pass never takes these
+        if _is_future(partition, segment, now_ms):
+            offset = max(start, segment.end_offset)
+        elif not has_expired(partition, segment, plan.policy, now_ms):
             break
-        # Pass a whole run of such segments at once: a producer's clock is rarely wrong only once.
-        run = list(takewhile(lambda s: s.state == "closed" and _is_future(partition, s, now_ms), following))
-        blocker = run[-1] if run else following[0]
     if offset is None:
         return None
-    policy, start = schedule(partition, now_ms).policy, partition.log_start_offset
-    unexpired = (s for s in freed[already:] if not has_expired(partition, s, policy, now_ms))
-    return Release(
-        offset, freed[already:], sum(max(0, s.end_offset - max(s.base_offset, start)) for s in unexpired)
-    )
+    freed = schedule(partition._replace(log_start_offset=offset), now_ms).due_by(now_ms)[
+        len(plan.due_by(now_ms)) :
+    ]
+    unexpired = (segment for segment in freed if not has_expired(partition, segment, plan.policy, now_ms))
+    return Release(offset, freed, sum(max(0, s.end_offset - max(s.base_offset, start)) for s in unexpired))

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from logparse.analysis.growth import Growth, grow
 from logparse.analysis.predict import Deletion, deletions_of
-from logparse.analysis.replicas import Held, best_replicas, current_topic_ids, split_by_cluster
-from logparse.analysis.retention import schedule
+from logparse.analysis.replicas import Held, best_replicas, newest_image, split_by_cluster
+from logparse.analysis.retention import schedule, under_total_limits
 from logparse.broker.model import Broker, Inspection, Partition
 from logparse.config.offsets_file import read_offsets_file
 from logparse.findings import Finding
 from logparse.internal.commits import Commit, Membership, coordinator_partition, replay_commits
 from logparse.logdir.names import OFFSETS_TOPIC, PartitionName
+from logparse.logdir.partitions import read_partition
 from logparse.units import MINUTE
 
 STATUSES = "lost", "ahead", "at-risk", "unknown", "safe", "caught-up"
@@ -40,6 +41,8 @@ class Position(NamedTuple):
     """The first that takes an unread offset."""
     estimated_loss_at_ms: int | None
     """An earlier date, if writes go on at their recent rate."""
+    remote_loss_at_ms: int | None
+    """On a tiered topic: when the total limits reach an unread offset, as far as local segments tell."""
     with_writes: str
     commit_expires_at_ms: int | None
     members: int | None
@@ -59,7 +62,7 @@ class Position(NamedTuple):
         # With no checkpoint, the first local segment of a tiered log says nothing of its real start.
         return (
             None
-            if lost and self.replica.config.uploads and self.replica.log_start_source == "first-segment"
+            if lost and self.replica.config.is_tiered and self.replica.log_start_source == "first-segment"
             else lost
         )
 
@@ -87,8 +90,8 @@ class Position(NamedTuple):
 
     @property
     def deadline_ms(self) -> int | None:
-        """The earlier of the date and the estimate."""
-        return self.estimated_loss_at_ms or self.loses_at_ms
+        """The earliest of the dates."""
+        return self.estimated_loss_at_ms or self.loses_at_ms or self.remote_loss_at_ms
 
     @property
     def status(self) -> str:
@@ -97,12 +100,12 @@ class Position(NamedTuple):
         if self.lost:
             return "lost"
         if self.first_unread > self.replica.log_end_offset:
-            return "ahead"
+            return "unknown" if self.replica.role == "follower" else "ahead"  # a follower may just trail
         if self.deadline_ms is not None:
             return "at-risk"
         if not self.lag:
             return "caught-up"
-        is_blind = self.replica.config.uploads or any(
+        is_blind = self.replica.config.is_tiered or any(
             s.age_source == "unknown" for s in self.replica.segments
         )
         return "unknown" if is_blind else "safe"
@@ -118,6 +121,8 @@ class Groups(NamedTuple):
     """Commits in transactions that have not ended, and so do not count."""
     invisible: list[str]
     """Groups asked about whose partition of __consumer_offsets was not read."""
+    has_share_groups: bool
+    """Their positions are kept elsewhere, and are not read."""
     findings: list[Finding]
 
     def has_loss_by(self, instant_ms: int) -> bool:
@@ -128,7 +133,11 @@ class Groups(NamedTuple):
 
 def groups(inspection: Inspection, offsets_files: Sequence[str] = (), names: Sequence[str] = ()) -> Groups:
     listed = [Commit(*row) for path in offsets_files for row in read_offsets_file(path)]
-    result = Groups(Coverage(0, 0), [], [], [], [], [])
+    has_share_groups = any(map(_has_share_groups, inspection.brokers))
+    result = Groups(Coverage(0, 0), [], [], [], [], has_share_groups, [])
+    if has_share_groups:
+        message = "this cluster has share groups, whose positions are not read"
+        result.findings.append(Finding("share-groups", "warning", message))
     seen = total = 0
     for brokers in split_by_cluster(inspection):
         cluster = _Cluster(inspection, brokers, result.findings)
@@ -142,12 +151,31 @@ def groups(inspection: Inspection, offsets_files: Sequence[str] = (), names: Seq
     return result._replace(coverage=Coverage(seen, total))
 
 
+def _has_share_groups(broker: Broker) -> bool:
+    return broker.metadata is not None and "__share_group_state" in broker.metadata.topic_ids
+
+
+class _Future(NamedTuple):
+    deletions: list[Deletion]
+    remote: list[Deletion]
+    growth: Growth | None
+    has_size_limit: bool
+
+
+_UNKNOWN_FUTURE = _Future([], [], None, False)
+
+
+def _first_to_take(deletions: list[Deletion], offset: int) -> Deletion | None:
+    return next((deletion for deletion in deletions if deletion.segment.end_offset > offset), None)
+
+
 class _Cluster:
     def __init__(self, inspection: Inspection, brokers: list[Broker], findings: list[Finding]) -> None:
         self._inspection, self._config = inspection, brokers[0].config
         self._replicas = best_replicas(brokers)
-        self._topic_ids = current_topic_ids(brokers)
-        self._futures: dict[str, tuple[list[Deletion], Growth | None, bool]] = {}
+        image = newest_image(brokers)
+        self._topic_ids = image.topic_ids if image else None
+        self._futures: dict[str, _Future] = {}
         self._commits: list[Commit] = []
         self._pending: list[Commit] = []
         self._memberships: dict[str, Membership] = {}
@@ -194,25 +222,43 @@ class _Cluster:
             return False
         return not commit.topic_id or not current or commit.topic_id == current
 
-    def _future(self, held: Held) -> tuple[list[Deletion], Growth | None, bool]:
-        broker, partition = held
+    def _future(self, held: Held) -> _Future:
+        (broker, partition), now_ms = held, self._inspection.now_ms
         if partition.path not in self._futures:
-            plan = schedule(partition, self._inspection.now_ms)
-            is_lossy = not partition.config.uploads  # a tiered topic's local deletions lose nothing
-            growth = grow(broker, partition, plan, self._inspection.now_ms) if is_lossy else None
-            size_limit = partition.config.number("retention.bytes") if partition.config.deletes else -1
-            self._futures[partition.path] = (
-                deletions_of(partition, plan) if is_lossy else [],
-                growth,
-                size_limit >= 0,
-            )
+            has_size_limit = partition.config.deletes and partition.config.number("retention.bytes") >= 0
+            if partition.config.uploads:  # its local deletions lose nothing
+                whole = under_total_limits(partition)
+                future = _Future([], deletions_of(whole, schedule(whole, now_ms)), None, has_size_limit)
+            else:
+                plan = schedule(partition, now_ms)
+                future = _Future(
+                    deletions_of(partition, plan), [], grow(broker, partition, plan, now_ms), has_size_limit
+                )
+            self._futures[partition.path] = future
         return self._futures[partition.path]
 
+    def _replica(self, commit: Commit) -> Held | None:
+        """Commits are read after the logs, so under a live broker a prompt consumer seems to be ahead."""
+        name = commit.topic, commit.partition
+        held = self._replicas.get(name)
+        if held and commit.offset > held[1].log_end_offset:
+            broker, partition = held
+            fresh = read_partition(
+                partition.files.folder, PartitionName(*name, "live"), was_stopped_cleanly=False
+            )
+            end = fresh.live_segments[-1].end_offset if fresh and fresh.live_segments else 0
+            if end > partition.log_end_offset:
+                held = self._replicas[name] = (
+                    broker,
+                    partition._replace(log_end_offset=end, high_watermark=end),
+                )
+        return held
+
     def _position(self, commit: Commit, offset: int | None) -> Position:
-        held = self._replicas.get((commit.topic, commit.partition))
-        deletions, growth, has_size_limit = self._future(held) if held else ([], None, False)
+        held = self._replica(commit)
+        deletions, remote, growth, has_size_limit = self._future(held) if held else _UNKNOWN_FUTURE
         unread = max(offset or 0, held[1].log_start_offset) if held else 0
-        deletion = next((deletion for deletion in deletions if deletion.segment.end_offset > unread), None)
+        deletion, remote_deletion = _first_to_take(deletions, unread), _first_to_take(remote, unread)
         by_size = (
             at_ms
             for segment, at_ms in (growth.size_deletions if growth else ())
@@ -231,6 +277,7 @@ class _Cluster:
             estimated_loss_at_ms=None
             if estimate_ms and deletion and deletion.due_at_ms <= estimate_ms
             else estimate_ms,
+            remote_loss_at_ms=remote_deletion.due_at_ms if remote_deletion else None,
             with_writes="sooner" if has_size_limit else deletion.with_writes if deletion else "same",
             commit_expires_at_ms=self._expiry_ms(commit, membership),
             members=membership.members if is_logged else None,

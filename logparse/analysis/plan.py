@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from logparse.analysis import commands
-from logparse.analysis.causes import Diagnosis
+from logparse.analysis.causes import Diagnosis, can_delete_records
 from logparse.analysis.explain import explain
 from logparse.analysis.groups import Coverage, Position, groups
 from logparse.analysis.retention import has_expired, schedule
@@ -51,6 +51,7 @@ class Plans(NamedTuple):
     plans: list[Plan]
     """One for each broker."""
     coverage: Coverage
+    has_share_groups: bool
     findings: list[Finding]
 
 
@@ -76,7 +77,7 @@ def plan(inspection: Inspection, wanted_bytes: int, offsets_files: Sequence[str]
                 steps.append(step)
                 missing -= step.allocated_bytes
         plans.append(Plan(usage.broker, wanted_bytes, steps + _cut(cutters, missing)))
-    return Plans(plans, consumers.coverage, consumers.findings)
+    return Plans(plans, consumers.coverage, consumers.has_share_groups, consumers.findings)
 
 
 def _leftovers(usage: Usage) -> Iterator[Step]:
@@ -132,13 +133,12 @@ class _Cutter:
         self._live = partition.live_segments
         self._cut = len(diagnosis.due)
         self._offsets: dict[str, int] = {}  # how far each kind of step goes
-        # The broker refuses it without `delete`, and on a tiered topic it would destroy the remote copy.
-        config = partition.config
-        self._is_allowed = config.deletes and diagnosis.plan.policy.is_checked and not config.uploads
-        self._is_allowed &= not partition.topic.startswith("__") and partition.partition >= 0
+        self._is_allowed = can_delete_records(partition, diagnosis.plan.policy)
 
     def without_deleting_records(self) -> Iterator[Step]:
         partition, due = self._partition, self._diagnosis.due
+        if not partition.is_current:
+            return
         if due:
             yield self._step("due", due, None, None)
         if partition.config.uploads:

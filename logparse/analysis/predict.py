@@ -7,7 +7,8 @@ from logparse.analysis.retention import BY_TIME, Policy, Schedule, schedule
 from logparse.broker.model import Broker, Inspection, Partition
 from logparse.findings import Finding
 from logparse.logdir.model import Segment
-from logparse.units import counted
+from logparse.logdir.transactions import find_open_transactions
+from logparse.units import HOUR, counted
 
 
 class Deletion(NamedTuple):
@@ -34,7 +35,7 @@ class Deletion(NamedTuple):
 
     @property
     def is_local_only(self) -> bool:
-        """On a tiered topic: consumers lose nothing, and the date is "not before", as the upload comes first."""
+        """On a tiered topic. The log start stays, and the date is "not before": the upload comes first."""
         return self.partition.config.uploads
 
     @property
@@ -118,7 +119,9 @@ def predict(inspection: Inspection) -> Forecast:
             forecast.kept.extend(kept)
             forecast.schedules.append((partition, plan))
             if deletions:
-                forecast.findings.extend(_caveats(partition, deletions, partition[:2] in moving))
+                forecast.findings.extend(
+                    _caveats(partition, deletions, inspection.now_ms, partition[:2] in moving)
+                )
                 if partition.config.compacts:
                     forecast.findings.extend(
                         _cleaning_caveat(broker, partition, deletions, inspection.now_ms)
@@ -127,9 +130,15 @@ def predict(inspection: Inspection) -> Forecast:
     return forecast
 
 
-def _caveats(partition: Partition, deletions: list[Deletion], is_moving: bool) -> list[Finding]:
-    findings = []
-    if (opened := partition.files.open_transactions) and deletions[-1].rolls_active:
+def _caveats(partition: Partition, deletions: list[Deletion], now_ms: int, is_moving: bool) -> list[Finding]:
+    findings, last = [], deletions[-1]
+    is_imminent = last.rolls_active and last.due_at_ms < now_ms + HOUR  # then it is worth reading the segment
+    opened = (
+        find_open_transactions(partition.files, thorough=True)
+        if is_imminent
+        else partition.files.open_transactions
+    )
+    if opened and last.rolls_active:
         message = (
             f"{counted(len(opened), 'transaction')} open since offset {opened[0].first_offset} (producer"
             f" {opened[0].producer_id}); its marker would put off the deletion of the active segment"

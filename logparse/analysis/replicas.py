@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from logparse.broker.model import Broker, Inspection, Partition
+from logparse.internal.metadata import Image
 
 Held = tuple[Broker, Partition]
 
@@ -16,21 +17,26 @@ def split_by_cluster(inspection: Inspection) -> list[list[Broker]]:
     return list(clusters.values())
 
 
-def current_topic_ids(brokers: list[Broker]) -> dict[str, str] | None:
+def newest_image(brokers: list[Broker]) -> Image | None:
+    """A broker that has been down still believes what it last heard."""
     images = [broker.metadata for broker in brokers if broker.metadata and broker.metadata.is_complete]
-    return max(images, key=lambda image: image.next_offset).topic_ids if images else None
+    return max(images, key=lambda image: image.next_offset, default=None)
 
 
 def best_replicas(brokers: list[Broker]) -> dict[tuple[str, int], Held]:
     """Consumers read from the leader. Failing that, the copy that has got furthest stands for it."""
-    topic_ids = current_topic_ids(brokers)
+    image = newest_image(brokers)
     copies: defaultdict[tuple[str, int], list[Held]] = defaultdict(list)
     for broker in brokers:
         for partition in broker.partitions:
-            is_current = topic_ids is None or partition.topic_id in (None, topic_ids.get(partition.topic))
-            if partition.is_retained and partition.is_end_known and is_current:
+            is_same_topic = not image or partition.topic_id in (None, image.topic_ids.get(partition.topic))
+            if partition.is_retained and partition.is_end_known and partition.is_current and is_same_topic:
                 copies[partition.topic, partition.partition].append((broker, partition))
-    return {
-        name: max(held, key=lambda h: (h[1].role == "leader", h[1].log_end_offset, h[1].log_start_offset))
-        for name, held in copies.items()
-    }
+
+    def rank(held: Held) -> tuple[bool, int, int]:
+        broker, partition = held
+        assignment = image.assignment(partition.topic, partition.partition) if image else None
+        is_leader = assignment is not None and assignment.leader == broker.id
+        return is_leader, partition.log_end_offset, partition.log_start_offset
+
+    return {name: held[0] if len(held) == 1 else max(held, key=rank) for name, held in copies.items()}

@@ -66,6 +66,12 @@ def policy_of(config: Config) -> Policy:
     )
 
 
+def under_total_limits(partition: Partition) -> Partition:
+    """A tiered partition, held to the limits at which its remote copy goes too (RemoteLogManager)."""
+    inherited = {"local.retention.ms": -2, "local.retention.bytes": -2}
+    return partition._replace(config=partition.config.supposing(inherited))
+
+
 def age_basis_ms(partition: Partition, segment: Segment) -> int:
     """Before 0.10.1 retention looked at the file alone."""
     return segment.mtime_ms if partition.version.number < (0, 10, 1) else segment.largest_timestamp_ms

@@ -14,7 +14,7 @@ class Story(NamedTuple):
     partition: Partition
     plan: Schedule
     state: str
-    """`live`, `below-log-start`, `deleted` (both still on disk), `gone`, `missing` (compacted away, or
+    """`live`, `below-log-start`, `deleted` (both still on disk), `gone`, `remote`, `missing` (compacted away, or
     in damage) or `not-written`."""
     offset: int | None
     timestamp_ms: int | None = None
@@ -35,7 +35,7 @@ class Story(NamedTuple):
     def worst_case_ms(self) -> int | None:
         """The greatest age that a record with an honest timestamp can reach in this topic."""
         policy = self.plan.policy
-        if policy.retention_ms < 0:
+        if policy.retention_ms < 0 or self.partition.config.uploads:
             return None
         return roll_limit_ms(self.partition.config) + policy.retention_ms + policy.period_ms
 
@@ -52,6 +52,15 @@ def tell(partition: Partition, now_ms: int, offset: int | None, timestamp_ms: in
         ]
         state = "gone" if not holders else "below-log-start" if holders[-1].is_live else "deleted"
         return Story(partition, plan, state, offset, segment=holders[-1] if holders else None)
+    if live and partition.log_start_offset < live[0].base_offset:
+        # A tiered log. Its first local record is the answer only if it was asked for exactly.
+        is_earlier = (
+            offset < live[0].base_offset
+            if offset is not None
+            else bool(found and found[2].offset == live[0].base_offset)
+        )
+        if is_earlier and partition.config.is_tiered:
+            return Story(partition, plan, "remote", offset)
     if not found or offset not in (None, found[2].offset):
         is_hole = offset is not None and offset < partition.log_end_offset
         return Story(partition, plan, "missing" if is_hole else "not-written", offset)

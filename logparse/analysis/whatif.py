@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from logparse.analysis.groups import Coverage, Position, groups
 from logparse.analysis.predict import Deletion, Forecast
-from logparse.analysis.retention import schedule
-from logparse.broker.model import Inspection
+from logparse.analysis.retention import BY_SIZE, BY_TIME, schedule, under_total_limits
+from logparse.broker.model import Inspection, Partition
 
 
 class Victim(NamedTuple):
@@ -33,7 +33,12 @@ class Difference(NamedTuple):
 
 def victims_of(positions: Sequence[Position], from_offset: int, to_offset: int) -> Counter[str]:
     """The unread offsets, by group, among those of one partition in a range."""
-    unread = Counter({p.group: to_offset - max(from_offset, p.first_unread) for p in positions})
+    unread = Counter[str]()
+    for position in positions:
+        # A commit beyond the log end shows nothing to have been read.
+        unread[position.group] = to_offset - max(
+            from_offset, 0 if position.status == "ahead" else position.first_unread
+        )
     return +unread  # drops the groups that are past it
 
 
@@ -46,6 +51,24 @@ def by_partition(positions: Sequence[Position]) -> defaultdict[tuple[str | None,
     return found
 
 
+def _actual(partition: Partition) -> Partition:
+    return partition._replace(config=partition.config.actual)
+
+
+def _start_after_check(partition: Partition, now_ms: int) -> int:
+    """Where consumers would find the log to start."""
+    gone = schedule(under_total_limits(partition), now_ms).due_by(now_ms)
+    return max([partition.log_start_offset, *(segment.end_offset for segment in gone[-1:])])
+
+
+def _is_remote_loss_sooner(position: Position) -> bool:
+    if not position.replica or not position.replica.config.uploads or not position.lag:
+        return False
+    config = position.replica.config
+    limits = ((config.number(key), config.actual.number(key)) for key in (BY_TIME, BY_SIZE))
+    return any(new >= 0 and not 0 <= old <= new for new, old in limits)
+
+
 def difference(inspection: Inspection, forecast: Forecast, offsets_files: Sequence[str]) -> Difference:
     now_ms = inspection.now_ms
     changed = [(p, plan) for p, plan in forecast.schedules if p.config is not p.config.actual]
@@ -53,9 +76,7 @@ def difference(inspection: Inspection, forecast: Forecast, offsets_files: Sequen
     spared = []
     for partition, plan in changed:
         after = {verdict.segment.base_offset: verdict.due_at_ms for verdict in plan.taken}
-        for segment, _, due_at_ms in schedule(
-            partition._replace(config=partition.config.actual), now_ms
-        ).taken:
+        for segment, _, due_at_ms in schedule(_actual(partition), now_ms).taken:
             before[partition.path, segment.base_offset] = due_at_ms
             if after.get(segment.base_offset, due_at_ms + 1) > due_at_ms:
                 spared.append(segment.size_bytes)
@@ -68,14 +89,20 @@ def difference(inspection: Inspection, forecast: Forecast, offsets_files: Sequen
     freed = [deletion for deletion in sooner if deletion.due_at_ms == now_ms]
     consumers = groups(inspection, offsets_files)
     readers, hurt = by_partition(consumers.positions), Counter[str]()
-    for partition, segment, *_ in (deletion for deletion in freed if not deletion.is_local_only):
+    for partition, _ in changed:
         own = [
             p
             for p in readers[partition.cluster_id, partition.topic, partition.partition]
-            if p.replica is partition
+            if p.replica and p.replica.path == partition.path
         ]
-        hurt += victims_of(own, segment.base_offset, segment.end_offset)
-    hurried = {p.group for p in consumers.positions if p.deletion and is_sooner(p.deletion)}
+        hurt += victims_of(
+            own, _start_after_check(_actual(partition), now_ms), _start_after_check(partition, now_ms)
+        )
+    hurried = {
+        position.group
+        for position in consumers.positions
+        if (position.deletion and is_sooner(position.deletion)) or _is_remote_loss_sooner(position)
+    }
     return Difference(
         freed=freed,
         earlier=sooner[len(freed) :],

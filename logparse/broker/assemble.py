@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from logparse.broker.clock import STALE_AFTER_MS, copied_at_ms, last_checkpoint_ms
-from logparse.broker.model import Broker, Clock, Partition, partition_name
+from logparse.broker.model import Broker, Clock, Partition
 from logparse.broker.offsets import find_high_watermark, find_log_start
 from logparse.broker.version import Version, detect_version
 from logparse.config.layers import Resolver, Sources
 from logparse.findings import Finding
-from logparse.internal.metadata import Image
+from logparse.internal.metadata import Assignment, Image
 from logparse.logdir.model import LogDir, PartitionDir
 from logparse.logdir.names import LOCK, METADATA_TOPIC
 from logparse.units import format_duration
@@ -76,24 +76,18 @@ def _assemble_partition(
     current_id = image.topic_ids.get(files.topic) if image else None
     is_in_metadata = current_id is not None and files.topic_id in (current_id, None)
     assignment = image.assignment(files.topic, files.partition) if image and is_in_metadata else None
-    if files.is_selected and files.state == "live" and files.topic != METADATA_TOPIC and files.partition >= 0:
-        name, path = partition_name(files.topic, files.partition), files.folder.path
-        if image and image.is_complete and not is_in_metadata:
-            fact = (
-                f"now has id {current_id}, not {files.topic_id}"
-                if current_id
-                else "is not in the metadata log"
-            )
-            findings.append(Finding("unknown-topic", "warning", f"topic {files.topic} {fact}", path))
-        elif assignment and node_id is not None and node_id not in assignment.replicas:
-            message = f"{name} is assigned to brokers {assignment.replicas}, not to {node_id}"
-            findings.append(Finding("not-a-replica", "warning", message, path))
+    misfit = _misfit(files, image, assignment, node_id) if files.state == "live" else None
+    if files.is_selected and files.state == "live":
+        findings += [misfit] if misfit else []
         if not files.segments and not files.findings:
-            findings.append(Finding("no-segments", "info", "holds no .log file", path))
+            findings.append(Finding("no-segments", "info", "holds no .log file", files.folder.path))
 
     config = resolver.for_topic(files.topic, is_in_metadata=is_in_metadata)
     live = files.live_segments
-    start, start_source = find_log_start(log_dir, files, live, config, trust_mtimes=copied_ms is None)
+    is_replicated = assignment is not None and len(assignment.replicas) > 1
+    start, start_source = find_log_start(
+        log_dir, files, config, trust_mtimes=copied_ms is None, is_replicated=is_replicated
+    )
     watermark, watermark_source = find_high_watermark(log_dir, files, live, config, start, copied_ms)
     has_leader = assignment is not None and assignment.leader >= 0 and node_id is not None
     return Partition(
@@ -105,6 +99,7 @@ def _assemble_partition(
         broker_id=node_id,
         cluster_id=log_dir.identity.cluster_id,
         topic_id=files.topic_id,
+        is_current=files.state == "live" and not misfit,
         role=("leader" if assignment.leader == node_id else "follower")
         if assignment and has_leader
         else None,
@@ -119,3 +114,20 @@ def _assemble_partition(
         mtimes_were_reset=copied_ms is not None,
         files=files,
     )
+
+
+def _misfit(
+    files: PartitionDir, image: Image | None, assignment: Assignment | None, node_id: int | None
+) -> Finding | None:
+    if not image or not image.is_complete or files.topic == METADATA_TOPIC or files.partition < 0:
+        return None
+    current_id = image.topic_ids.get(files.topic)
+    if not current_id or files.topic_id not in (current_id, None):
+        fact = (
+            f"now has id {current_id}, not {files.topic_id}" if current_id else "is not in the metadata log"
+        )
+        return Finding("unknown-topic", "warning", f"topic {files.topic} {fact}", files.folder.path)
+    if assignment and node_id is not None and node_id not in assignment.replicas:
+        message = f"is assigned to brokers {assignment.replicas}, not to {node_id}"
+        return Finding("not-a-replica", "warning", message, files.folder.path)
+    return None

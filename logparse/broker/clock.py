@@ -61,6 +61,10 @@ def copied_at_ms(log_dirs: Sequence[LogDir]) -> int | None:
     # Without that witness: a broker's life takes longer than it takes to copy a small directory.
     mtimes = [segment.mtime_ms for partition in partitions for segment in partition.segments]
     mtimes += filter(None, [*formatted_ms, last_checkpoint_ms(log_dirs)])
-    if not stamped and len(mtimes) > 2 and max(mtimes) - min(mtimes) < 1000:
+    if (
+        not any(partition.topic == names.METADATA_TOPIC for partition in partitions)
+        and len(mtimes) > 2
+        and max(mtimes) - min(mtimes) < 1000
+    ):
         return max(mtimes)
     return None

@@ -32,6 +32,8 @@ class Partition(NamedTuple):
     broker_id: int | None
     cluster_id: str | None
     topic_id: str | None
+    is_current: bool
+    """False if the metadata log says that this is an earlier topic's folder, or another broker's."""
     role: str | None
     """`leader` or `follower`, when the metadata log tells."""
     segments: tuple[Segment, ...]

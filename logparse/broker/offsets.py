@@ -9,47 +9,42 @@ _CLOCK_SLACK_MS = 1000
 
 
 def find_log_start(
-    log_dir: LogDir, partition: PartitionDir, live: list[Segment], config: Config, *, trust_mtimes: bool
+    log_dir: LogDir, partition: PartitionDir, config: Config, *, trust_mtimes: bool, is_replicated: bool
 ) -> tuple[int, str]:
+    # While the cleaner swaps, and after a crash then, a .swap is all there is of the first segments.
+    segments = [segment for segment in partition.segments if segment.state in ("closed", "active", "swap")]
+    first_base = segments[0].base_offset if segments else 0
     checkpointed = _checkpointed(log_dir, names.LOG_STARTS, partition)
-    start, source = live[0].base_offset if live else 0, "first-segment"
+    start, source = first_base, "first-segment"
     # A tiered log starts in remote storage, below its first local segment (LogLoader.load).
-    if checkpointed is not None and (checkpointed > start or config.uploads):
+    if checkpointed is not None and (checkpointed > start or config.is_tiered):
         start, source = checkpointed, "checkpoint"
+
     entry = partition.first_epoch_offset
-    if entry is None or not live or entry == start:
+    if entry is None or not segments or entry == start:
         return start, source
-    if entry < start:
-        return (entry, "leader-epochs") if config.uploads and checkpointed is None else (start, source)
-    if entry <= live[-1].end_offset and _shows_deleted_records(
-        log_dir, partition, start, entry, trust_mtimes
-    ):
-        return entry, "leader-epochs"
-    return start, source
+    if entry <= first_base or entry < start:
+        is_trusted = config.is_tiered and checkpointed is None
+    elif entry > segments[-1].end_offset or not _is_news(log_dir, partition, trust_mtimes):
+        is_trusted = False
+    else:
+        # Epochs also begin above the log start where the data is older than they are, and on a
+        # replica that was filled from a compacted log. Then no record lies below the entry.
+        below, first = batch_from(partition, entry - 1), batch_from(partition, start)
+        is_dated = trust_mtimes and names.LOG_STARTS in log_dir.checkpoints and not is_replicated
+        has_records_below = first is not None and first.base_offset < entry
+        is_trusted = not (below and below.leader_epoch < 0) and (has_records_below or is_dated)
+    return (entry, "leader-epochs") if is_trusted else (start, source)
 
 
-def _shows_deleted_records(
-    log_dir: LogDir, partition: PartitionDir, start: int, entry: int, trust_mtimes: bool
-) -> bool:
-    """DeleteRecords raises the first epoch entry at once, and the checkpoint up to a minute later.
-
-    So the entry is news only until the checkpoint is next written. It also lies above the log start
-    where the data is older than epochs, or where compaction left nothing below it.
-    """
+def _is_news(log_dir: LogDir, partition: PartitionDir, trust_mtimes: bool) -> bool:
+    """DeleteRecords raises the first epoch entry at once, and the checkpoint when that is next written."""
     checkpoint = log_dir.checkpoints.get(names.LOG_STARTS)
-    if log_dir.was_stopped_cleanly and checkpoint:
-        return False
-    if checkpoint and trust_mtimes and partition.state == "live":
-        written_ms = partition.folder.mtime_ms(names.LEADER_EPOCHS)
-        if written_ms is None or checkpoint.mtime_ms > written_ms + _CLOCK_SLACK_MS:
-            return False
-    below = batch_from(partition, entry - 1)
-    if below and below.leader_epoch < 0:
-        return False
-    if checkpoint and trust_mtimes:
+    if not checkpoint or log_dir.was_stopped_cleanly:
+        return not checkpoint
+    if not trust_mtimes or partition.state != "live":
         return True
-    first = batch_from(partition, start)
-    return first is not None and first.base_offset < entry
+    return (partition.folder.mtime_ms(names.LEADER_EPOCHS) or 0) + _CLOCK_SLACK_MS >= checkpoint.mtime_ms
 
 
 def find_high_watermark(

@@ -8,10 +8,21 @@ from logparse.errors import InputError
 from logparse.findings import Finding
 from logparse.internal.metadata import Image
 from logparse.logdir import names
+from logparse.logdir.batches import batch_from
 from logparse.logdir.model import LogDir
 
 # The first metadata.version level of each release (MetadataVersion).
-_RELEASES = {1: (3, 0), 3: (3, 1), 4: (3, 3), 8: (3, 4), 9: (3, 5), 12: (3, 6), 15: (3, 7), 20: (3, 8)}
+_RELEASES = {
+    1: (3, 0),
+    2: (3, 1),
+    3: (3, 2),
+    4: (3, 3),
+    8: (3, 4),
+    9: (3, 5),
+    12: (3, 6),
+    15: (3, 7),
+    20: (3, 8),
+}
 _RELEASES |= {21: (3, 9), 22: (4, 0), 26: (4, 1), 28: (4, 2), 30: (4, 3), 31: (4, 4)}
 _TARGET = 4, 3
 
@@ -48,6 +59,8 @@ def detect_version(
         return Version(given, "flag")
     if image and image.metadata_version:
         return Version(_release(image.metadata_version), "metadata-log")
+    if _predates_time_indexes(log_dirs):
+        return Version((0, 10, 0), "assumed")  # or earlier
     if not any(log_dir.identity.version == 0 for log_dir in log_dirs):
         return Version(_TARGET, "assumed")
     if any(log_dir.identity.directory_id for log_dir in log_dirs):
@@ -55,6 +68,29 @@ def detect_version(
     if not any(names.LOG_STARTS in log_dir.files for log_dir in log_dirs):
         return Version((0, 10, 2), "assumed")
     return Version((2, 8), "assumed")  # anything from 0.11 to 3.6
+
+
+def _predates_time_indexes(log_dirs: Sequence[LogDir]) -> bool:
+    """A copy may lose its indexes, but hardly the one kind and not the other."""
+    partitions = [partition for log_dir in log_dirs for partition in log_dir.partitions]
+    if any(names.LOG_STARTS in log_dir.files for log_dir in log_dirs):
+        return False
+    if any(partition.first_epoch_offset is not None or partition.topic_id for partition in partitions):
+        return False
+
+    def has(kind: str) -> bool:
+        files = (
+            (p.folder, names.sibling(s.file, kind))
+            for p in partitions
+            for s in p.segments[-1:]
+            if ".log" in s.file
+        )
+        return any(folder.mtime_ms(file) is not None for folder, file in files)
+
+    if has("timeindex") or not has("index"):
+        return False
+    firsts = (batch_from(partition, 0) for partition in partitions)
+    return all(first.magic < 2 for first in firsts if first)
 
 
 def _release(level: int) -> tuple[int, ...]:

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
@@ -20,6 +20,8 @@ from logparse.render.screen import Screen
 from logparse.units import parse_duration, parse_size
 
 ROW_FORMATS = ("table", "json", "jsonl", "csv")
+_BLOCK_BYTES = 1 << 16
+_Piece = TypeVar("_Piece", bound=str | bytes | memoryview)
 
 
 class Quantity(click.ParamType):  # type: ignore[type-arg,unused-ignore]
@@ -153,7 +155,7 @@ class Invocation:
 
     def warnings(self, inspection: Inspection, findings: Iterable[Finding] = ()) -> Screen:
         screen = self.screen(sys.stderr)
-        words.write_findings(screen, worst_first([*inspection.findings, *findings]), most=2)
+        words.write_findings(screen, worst_first([*inspection.findings, *findings]), most_lines=4)
         return screen
 
     def answer(
@@ -180,8 +182,28 @@ class Invocation:
 def write(pieces: Iterable[str]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.stdout.writelines(pieces)
+    for block in _blocks(pieces):
+        sys.stdout.write("".join(block))
     sys.stdout.flush()
+
+
+def write_bytes(pieces: Iterable[bytes | memoryview]) -> None:
+    for block in _blocks(pieces):
+        sys.stdout.buffer.write(block[0] if len(block) == 1 else b"".join(block))
+    sys.stdout.buffer.flush()
+
+
+def _blocks(pieces: Iterable[_Piece]) -> Iterator[list[_Piece]]:
+    """Containers often set PYTHONUNBUFFERED, which would make a system call of every line."""
+    block, room = [], 0 if sys.stdout.isatty() else _BLOCK_BYTES
+    size = 0
+    for piece in pieces:
+        block.append(piece)
+        size += len(piece)
+        if size >= room or isinstance(piece, memoryview):  # a view is valid only until the next
+            yield block
+            block, size = [], 0
+    yield block
 
 
 @contextmanager

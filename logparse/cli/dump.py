@@ -1,12 +1,12 @@
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 
 from logparse.broker.model import Inspection
-from logparse.cli.common import OFFSET, SIZE, Invocation, inspecting, write
+from logparse.cli.common import OFFSET, SIZE, Invocation, inspecting, write, write_bytes
 from logparse.dump.query import Query, find_sources
 from logparse.dump.reader import Reader
 from logparse.errors import InputError
@@ -126,7 +126,7 @@ def command(run: Invocation, batches: bool, limit: int | None, files: str | None
         rows = {"batches" if batches else "records": dump.rows()}
         write(data.iter_json(data.document(inspection._replace(findings=()), rows, reader.findings)))
     elif run.format == "jsonl":
-        _write_bytes(dump.jsonl())
+        write_bytes(dump.jsonl())
     elif run.format == "table":
         write(dump.table(run.screen(), with_metadata=not options["skip_record_metadata"]))
         if not dump.count:
@@ -138,7 +138,7 @@ def command(run: Invocation, batches: bool, limit: int | None, files: str | None
         lines = dump.csv() if run.format == "csv" else dump.kafka(_detail(options))
         if run.format == "kafka" and sys.stdout.isatty():
             lines = (escape(line[:-1]) + "\n" for line in lines)
-        _write_bytes(line.encode(errors="backslashreplace") for line in lines)
+        write_bytes(line.encode(errors="backslashreplace") for line in lines)
     _report(run, reader.findings)
 
 
@@ -181,14 +181,9 @@ def _detail(options: dict[str, Any]) -> Detail:
     )
 
 
-def _write_bytes(pieces: Iterable[bytes | memoryview]) -> None:
-    sys.stdout.buffer.writelines(pieces)
-    sys.stdout.buffer.flush()
-
-
 def _report(run: Invocation, findings: Sequence[Finding]) -> None:
     screen = run.screen(sys.stderr)
-    words.write_findings(screen, worst_first(findings), most=100)
+    words.write_findings(screen, worst_first(findings), most_lines=200)
     sys.stderr.write(str(screen))
     if any(finding.severity == "error" for finding in findings):
         raise click.exceptions.Exit(1)

@@ -69,6 +69,8 @@ class Source(NamedTuple):
     segment: Segment | None = None
     log_start_offset: int = 0
     is_named: bool = True
+    end_offset: int = NO_END
+    """A stuck high watermark, which no consumer passes."""
 
     @property
     def path(self) -> str:
@@ -89,19 +91,40 @@ def find_sources(
     sources += (source for path, source in named.items() if path not in given)
     for partition in inspection.partitions:
         is_named = partition.path in given
+        live_bases = {segment.base_offset for segment in partition.live_segments}
         is_wanted = (
             partition.state == "live" or is_named or (query.include_deleted and partition.state != "future")
         )
         for segment in partition.segments if is_wanted and not partition.files.focus else ():
-            if segment.is_live or (query.include_deleted and segment.state in ("deleted", "swap")):
-                start = 0 if query.include_deleted or whole_files else partition.log_start_offset
+            is_swapping_in = segment.state == "swap" and segment.base_offset not in live_bases
+            if (
+                segment.is_live
+                or is_swapping_in
+                or (query.include_deleted and segment.state in ("deleted", "swap"))
+            ):
+                start, end = (
+                    (0, NO_END) if query.include_deleted or whole_files else _readable_range(partition)
+                )
                 path = f"{partition.path}/{segment.file}"
                 sources.append(
                     Source(
-                        partition.files.folder, segment.file, "log", path, partition, segment, start, False
+                        partition.files.folder,
+                        segment.file,
+                        "log",
+                        path,
+                        partition,
+                        segment,
+                        start,
+                        False,
+                        end,
                     )
                 )
     return sources
+
+
+def _readable_range(partition: Partition) -> tuple[int, int]:
+    is_stuck = partition.high_watermark < partition.log_end_offset and not partition.mtimes_were_reset
+    return partition.log_start_offset, partition.high_watermark if is_stuck else NO_END
 
 
 def _iter_named(inspection: Inspection) -> Iterator[Source]:

@@ -101,7 +101,7 @@ class _Replay:
             if key and key.startswith(b"\0\1"):
                 self.latest.pop(b"\0\0" + key[2:], None)
             if not any(key in waiting for waiting in self.pending.values()):
-                del self.latest[key]  # so that memory follows the groups that exist, not all that ever did
+                self.latest.pop(key, None)  # memory follows the groups that exist, not all that ever did
 
 
 def replay_commits(partition: PartitionDir, findings: list[Finding]) -> Coordinated:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from logparse.findings import Finding
 from logparse.logdir.model import LogDir, PartitionDir, Segment
-from logparse.logdir.partitions import find_open_transactions
 from logparse.logdir.segments import SegmentReader
+from logparse.logdir.transactions import find_open_transactions
 
 Progress = Callable[[int, int], object]
 """Told the bytes that have just been read, and the bytes that there are in all."""

@@ -12,10 +12,9 @@ from logparse.logdir.checkpoints import parse_leader_epochs, parse_topic_id
 from logparse.logdir.model import Folder, PartitionDir, Segment
 from logparse.logdir.names import PartitionName
 from logparse.logdir.segments import SegmentReader
+from logparse.logdir.transactions import find_open_transactions
 from logparse.logdir.tree import Listing, Tree, ignored_specials, unreadable
 from logparse.segment.batch import Batch
-from logparse.segment.producers import EMPTY_SNAPSHOT_BYTES, Producer, read_producers
-from logparse.segment.scan import OpenTransaction, Totals, scan
 from logparse.segment.walk import NO_END, Walk
 
 _ATTEMPTS = 5
@@ -115,7 +114,7 @@ def _read_segments(
                 has_index = names.sibling(file, "timeindex") in present
                 segments.append(reader.finished(file, base, end, state, has_index=has_index))
         except FileNotFoundError:
-            if not skip_vanished and end != NO_END:
+            if not skip_vanished and state not in ("deleted", "cleaned"):
                 raise
         except OSError as error:
             reader.findings += unreadable(f"{folder.path}/{file}", error)
@@ -140,62 +139,3 @@ def read_text_file(tree: Tree, path: str, parse: Callable[[str], _T], findings: 
     except FormatError as error:
         findings.append(Finding("bad-checkpoint", "error", str(error), path))
     return None
-
-
-def last_producers(partition: PartitionDir) -> tuple[int, list[Producer]]:
-    """The offset of the newest producer snapshot and its entries. Judging snapshots is left to `verify`."""
-    live = partition.live_segments
-    if not partition.last_snapshot or not live or int(partition.last_snapshot[:20]) > live[-1].end_offset:
-        return 0, []
-    try:
-        with partition.folder.open(partition.last_snapshot) as blob:
-            producers = (
-                read_producers(blob, partition.folder.limits) if blob.size > EMPTY_SNAPSHOT_BYTES else []
-            )
-    except (OSError, FormatError):
-        return 0, []
-    return int(partition.last_snapshot[:20]), producers
-
-
-def find_open_transactions(partition: PartitionDir) -> tuple[OpenTransaction, ...]:
-    """Those of the newest snapshot that no marker has ended since, and those in what was scanned."""
-    snapshot_offset, producers = last_producers(partition)
-    still_open = {
-        producer.producer_id: OpenTransaction(
-            producer.producer_id, producer.epoch, producer.current_txn_first_offset, producer.timestamp
-        )
-        for producer in producers
-        if producer.current_txn_first_offset >= 0
-    }
-    inherited = set(still_open)
-    for segment in partition.segments:
-        if segment.end_offset <= snapshot_offset or not segment.size_bytes or not segment.is_live:
-            continue
-        scans = [segment.totals] if segment.totals else []
-        if inherited and not (scans and (scans[0].start == 0 or inherited <= scans[0].transactions_ended)):
-            scans = _scan_for_markers(partition.folder, segment, inherited, scans)
-        if not scans and not inherited:
-            still_open.clear()  # their markers may be in this segment, which there was no need to read
-        for totals in scans:
-            inherited -= totals.transactions_ended
-            for producer_id in totals.transactions_ended:
-                still_open.pop(producer_id, None)
-            still_open = totals.transactions_open | still_open
-    return tuple(sorted(still_open.values(), key=lambda transaction: transaction.first_offset))
-
-
-def _scan_for_markers(
-    folder: Folder, segment: Segment, producers: set[int], tail: list[Totals]
-) -> list[Totals]:
-    """A transaction that spans a roll nearly always ends just after it. Only a hanging one costs the file."""
-    try:
-        with folder.walk(segment, trust_padding=True) as walk:
-            walk.blob.size = min(walk.blob.size, 1 << 20)
-            head = scan(walk)
-        if producers <= head.transactions_ended:
-            head.transactions_open.clear()  # their markers would lie in the part that was not read
-            return [head, *tail]
-        with folder.walk(segment, trust_padding=True) as walk:
-            return [scan(walk)]
-    except OSError:
-        return tail

@@ -74,7 +74,7 @@ class SegmentReader:
         segment = _unread(name, base_offset, base_offset, "active", status)
         if not status.st_size:
             return segment
-        is_long = status.st_size > _TAIL_BYTES and not self._known_totals(segment)
+        is_long = status.st_size > 8 * _TAIL_BYTES and not self._known_totals(segment)
         return (is_long and self._from_tail(segment)) or self._from_records(segment, trust_padding=True)
 
     def deep(

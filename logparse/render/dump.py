@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from logparse.dump.query import Source
-from logparse.dump.reader import Chunk, Reader
+from logparse.dump.reader import Chunk, Piece, Reader
 from logparse.dump.shortcut import JsonShortcut
 from logparse.dump.sidecars import SidecarEntry, iter_sidecar
 from logparse.render import kafka_lines, record_view, records
@@ -28,7 +28,7 @@ class Dump:
 
     def _read(
         self, source: Source, with_records: bool, shortcut: JsonShortcut | None = None
-    ) -> Iterator[Chunk | bytes | memoryview]:
+    ) -> Iterator[Piece]:
         for item in self._reader.read(source, with_records=with_records, shortcut=shortcut):
             if isinstance(item, Chunk):
                 if self._limit and with_records:

@@ -33,6 +33,7 @@ def position_row(position: Position) -> Row:
         "readable": position.readable,
         "loses_at_ms": position.loses_at_ms,
         "estimated_loss_at_ms": position.estimated_loss_at_ms,
+        "remote_loss_at_ms": position.remote_loss_at_ms,
         "with_writes": position.with_writes,
         "settled_by": deletion and deletion.settled_by,
         "skips": position.skips,
@@ -84,7 +85,7 @@ def verdict(say: words.Words, answer: Groups) -> str:
     ):
         basis = (
             ", an estimate"
-            if first.estimated_loss_at_ms
+            if first.deadline_ms != first.loses_at_ms
             else ", by assumed settings"
             if first.deletion and first.deletion.settled_by
             else ""
@@ -106,6 +107,8 @@ def verdict(say: words.Words, answer: Groups) -> str:
 def _doubts(answer: Groups) -> Iterator[str]:
     if not answer.coverage.is_complete:
         yield f"only {words.coverage(*answer.coverage)} were seen"
+    if answer.has_share_groups:
+        yield "share groups are not read"
     if unknown := sum(position.status == "unknown" for position in answer.positions):
         yield f"{counted(unknown, 'position')} cannot be judged from here"
     if any(position.with_writes == "sooner" for position in answer.positions):
@@ -140,7 +143,7 @@ def _draw_positions(screen: Screen, say: words.Words, positions: Sequence[Positi
     def deadline(position: Position) -> str:
         if position.deadline_ms is None:
             return "?" if position.status == "unknown" else "-"
-        return "~" * bool(position.estimated_loss_at_ms) + say.time_cells(position.deadline_ms)[1]
+        return "~" * (position.deadline_ms != position.loses_at_ms) + say.time_cells(position.deadline_ms)[1]
 
     rows = (
         [
@@ -201,8 +204,10 @@ def _detail(position: Position) -> str | None:
             f" lags, auto.offset.reset=earliest goes back to {replica.log_start_offset}, latest waits at the end, and none"
             " fails with OffsetOutOfRange."
         )
-    if position.status == "unknown" and replica.config.uploads:
-        return "the topic is tiered; local deletions lose nothing, and remote ones cannot be seen from here."
+    if position.status == "unknown" and position.first_unread > replica.log_end_offset:
+        return "the commit is beyond the end of this follower's copy, which may just trail its leader."
+    if replica.config.is_tiered and position.lag:
+        return "the topic is tiered. Local deletions lose nothing; remote segments cannot be seen from here."
     return None
 
 
@@ -237,13 +242,13 @@ def _draw_newcomer(screen: Screen, say: words.Words, positions: list[Position], 
 def fixes(answer: Groups, now_ms: int) -> Iterator[_Fix]:
     resets: defaultdict[tuple[str, str, str], list[int]] = defaultdict(list)
     for position in (*answer.positions, *answer.uncommitted):
-        if position.committed_offset is None:
-            resets["Before {} first starts, set its offsets:", position.group, position.topic].append(
-                position.partition
-            )
-        elif position.status in ("lost", "ahead"):
+        if position.status == "lost":
             purpose = "Stop {}, then let it go on from the oldest record that is left:"
-            resets[purpose, position.group, position.topic].append(position.partition)
+        elif position.committed_offset is None and position.group not in answer.invisible:
+            purpose = "Before {} first starts, set its offsets:"
+        else:
+            continue
+        resets[purpose, position.group, position.topic].append(position.partition)
     for (purpose, group, topic), partitions in resets.items():
         yield purpose.format(group), commands.reset_to_earliest(group, topic, sorted(partitions))
 

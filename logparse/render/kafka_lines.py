@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from logparse.dump.entries import Entry
 from logparse.dump.query import Source
-from logparse.dump.reader import Chunk, Entry
+from logparse.dump.reader import Chunk
 from logparse.dump.sidecars import SidecarEntry
 from logparse.internal.decode import UNKNOWN, Decoded
 from logparse.logdir.names import BOOTSTRAP, METADATA_TOPIC, parse_file_name, parse_snapshot_name
@@ -113,13 +114,12 @@ def _contents(entry: Entry, decode_as: str | None) -> list[str]:
         return [f"{label}: {_java_string(data)}" for label, data in fields if data is not None]
     if not decoded:
         return [f"payload: Error at {record.offset}, skipping. {entry.fault}"]
+    data = decoded.value if decoded.value is not None else "(not decoded)"
     if decode_as == METADATA_TOPIC or (decoded.key is None and decoded.type != UNKNOWN):
-        return [
-            f"payload: {compact_json({'type': decoded.type, 'version': decoded.version, 'data': decoded.value})}"
-        ]
+        return ["payload: " + compact_json({"type": decoded.type, "version": decoded.version, "data": data})]
     if decoded.type == UNKNOWN:
         return [f"key: Unknown record type {decoded.type_id} at offset {record.offset}, skipping."]
-    value = compact_json({"version": str(decoded.version), "data": decoded.value})
+    value = compact_json({"version": str(decoded.version), "data": data})
     key = compact_json({"type": str(decoded.type_id), "data": decoded.key})
     return [f"key: {key}", f"payload: {'<DELETE>' if decoded.version is None else value}"]
 
@@ -136,12 +136,15 @@ def sidecar_line(entry: SidecarEntry) -> str:
         )
     opened = entry.current_txn_first_offset
     text = (
-        f"producerId: {entry.producer_id} producerEpoch: {entry.epoch} coordinatorEpoch: {entry.coordinator_epoch}"
-        f" currentTxnFirstOffset: {_optional(opened if opened >= 0 else None)} lastTimestamp: {entry.timestamp}"
+        f"producerId: {entry.producer_id} producerEpoch: {entry.epoch}"
+        f" coordinatorEpoch: {entry.coordinator_epoch}"
+        f" currentTxnFirstOffset: {_optional(opened if opened >= 0 else None)}"
+        f" lastTimestamp: {entry.timestamp}"
     )
     if entry.last_offset < 0:
         return f"{text}\n"
     return (
-        f"{text} firstSequence: {(entry.last_sequence - entry.offset_delta) % 2**31} lastSequence: {entry.last_sequence}"
-        f" lastOffset: {entry.last_offset} offsetDelta: {entry.offset_delta} timestamp: {entry.timestamp}\n"
+        f"{text} firstSequence: {(entry.last_sequence - entry.offset_delta) % 2**31}"
+        f" lastSequence: {entry.last_sequence} lastOffset: {entry.last_offset}"
+        f" offsetDelta: {entry.offset_delta} timestamp: {entry.timestamp}\n"
     )

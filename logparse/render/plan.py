@@ -75,6 +75,8 @@ def _verdict(plan: Plan, answer: Plans) -> str:
         return text
     if not answer.coverage.is_complete:
         return f"{text} Only {words.coverage(*answer.coverage)} were read, so unseen groups may lose data."
+    if answer.has_share_groups:
+        return f"{text} Share groups were not read, and may lose data."
     return f"{text} No group that commits to Kafka loses unread data."
 
 

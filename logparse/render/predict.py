@@ -7,16 +7,20 @@ from typing import TYPE_CHECKING
 from logparse.analysis.growth import Estimates, Growth
 from logparse.analysis.predict import Deletion, Forecast, Kept, assumption
 from logparse.analysis.retention import BY_LOG_START, BY_SIZE, BY_TIME
-from logparse.broker.model import Inspection
+from logparse.broker.model import Inspection, Partition
+from logparse.logdir.model import Segment
 from logparse.render import words
 from logparse.render.data import Row, about
-from logparse.render.screen import Column, Screen, figures, names
+from logparse.render.screen import Column, Screen, figures, names, shorten
 from logparse.units import counted, format_duration
 
 if TYPE_CHECKING:
     from logparse.analysis.whatif import Difference
 
 _SCREEN_LINES = 23
+_LABEL_WIDTH = 10
+_RULES = {BY_LOG_START: "log start"}
+_Note = tuple[str, str]
 _KEPT_CAUSES = {
     "compact-only": "compact only",
     "unlimited-retention": "with no time limit",
@@ -81,33 +85,33 @@ def rule(deletion: Deletion) -> str:
     return words.setting(config, f"local.{deletion.reason}" if is_local else deletion.reason)
 
 
+def _subject(say: words.Words, partition: Partition, segment: Segment) -> str:
+    return f"segment {segment.base_offset} of {shorten(say.name(partition), 64)} ({words.size(segment.size_bytes)})"
+
+
 def headline(say: words.Words, forecast: Forecast, estimates: Estimates, now_ms: int) -> str:
     first = forecast.next
-    sooner = min(
-        (g for g in estimates.partitions if g.size_deletions),
-        key=lambda g: g.size_deletions[0][1],
-        default=None,
-    )
+    hurried = [growth for growth in estimates.partitions if growth.size_deletions]
+    sooner = min(hurried, key=lambda growth: growth.size_deletions[0][1], default=None)
     if sooner and (not first or sooner.size_deletions[0][1] < first.due_at_ms):
         (segment, at_ms), partition = sooner.size_deletions[0], sooner.partition
-        return (
-            f"Next, an estimate: at {words.size(sooner.bytes_per_second)}/s, {words.setting(partition.config, BY_SIZE)}"
-            f" deletes segment {segment.base_offset} of {say.name(partition)} ({words.size(segment.size_bytes)})"
-            f" {say.headline_when(at_ms)}."
-        )
+        rate, limit = words.size(sooner.bytes_per_second), words.setting(partition.config, BY_SIZE)
+        what = _subject(say, partition, segment)
+        return f"Next, an estimate: at {rate}/s, {limit} deletes {what} {say.headline_when(at_ms)}."
     if not first:
         if any(kept.with_writes == "sooner" for kept in forecast.kept):
             return "No deletion is scheduled, but more writes would bring one on: retention.bytes is set."
         if any(kept.cause == "unreadable" for kept in forecast.kept):
             return "No deletion can be predicted: some segments cannot be read."
         return "No deletion is scheduled."
-    cause = rule(first) + (" (assumed)" if first.settled_by else "")
-    what = f"segment {first.segment.base_offset} of {say.name(first.partition)} ({words.size(first.segment.size_bytes)})"
-    when = say.headline_when(first.due_at_ms)
+
+    cause = rule(first) + " (assumed)" * bool(first.settled_by)
+    what, when = _subject(say, first.partition, first.segment), say.headline_when(first.due_at_ms)
     if first.is_local_only:
-        return f"Next: {cause} deletes the local copy of {what}, not before its upload and not before {when.removeprefix('in ')}."
+        return f"Next: {cause} deletes the local copy of {what} {when}, and not before its upload."
     if first.due_at_ms == now_ms:
-        when = f"at the next check; it is due {when}"
+        when = say.next_check(first.latest_at_ms)
+    when += ", by an mtime that looks reset" * first.rests_on_reset_mtime
     return f"Next: {cause} deletes {what} {when}; the log start becomes {first.log_start_offset_after}."
 
 
@@ -128,16 +132,23 @@ def draw(
     screen.say(headline(say, forecast, estimates, inspection.now_ms), "bold")
     screen.gap()
 
-    # The table gets the room that the prose leaves.
+    # The table gets the room that the notes leave.
     deletions, start = forecast.deletions, len(screen.lines)
-    shown = len(deletions) if screen.show_all else min(len(deletions), 10)
+    count = len(deletions) if screen.show_all else min(len(deletions), 10)
+    standing = [*_kept(forecast), *_estimates(say, estimates)]
     while True:
-        _draw_schedule(screen, say, forecast, estimates, shown)
+        _draw_deletions(screen, say, deletions, count)
+        if screen.show_all:
+            _draw_kept(screen, say, forecast)
+            _draw_estimates(screen, say, estimates)
+        for label, note in (*standing, *_notes(forecast, deletions[:count])):
+            screen.say(note, indent=label.ljust(_LABEL_WIDTH), hang=" " * _LABEL_WIDTH)
+        screen.say(say.footer(), "dim")
         excess = len(screen.lines) + lines_taken - _SCREEN_LINES
-        if screen.show_all or excess <= 0 or shown <= 2:
+        if screen.show_all or excess <= 0 or count <= 1:
             return
         del screen.lines[start:]
-        shown = max(2, shown - excess)
+        count = max(1, count - excess)
 
 
 def _marks(deletion: Deletion) -> str:
@@ -145,73 +156,33 @@ def _marks(deletion: Deletion) -> str:
     return "".join(mark for mark, flag in zip("+*~?", flags, strict=True) if flag)
 
 
-def _draw_schedule(
-    screen: Screen, say: words.Words, forecast: Forecast, estimates: Estimates, count: int
-) -> None:
-    shown, rest = forecast.deletions[:count], forecast.deletions[count:]
+def _draw_deletions(screen: Screen, say: words.Words, deletions: list[Deletion], count: int) -> None:
     rows = (
         [
             *say.time_cells(deletion.due_at_ms),
             say.name(deletion.partition),
             deletion.segment.base_offset,
             words.size(deletion.segment.size_bytes),
-            f"{'log start' if deletion.reason == BY_LOG_START else deletion.reason} {_marks(deletion)}".strip(),
+            f"{_RULES.get(deletion.reason, deletion.reason)} {_marks(deletion)}".strip(),
         ]
-        for deletion in shown
+        for deletion in deletions[:count]
     )
-    screen.table(
-        [*say.time_columns("DUE"), names("PARTITION"), figures("SEGMENT"), figures("SIZE"), Column("RULE")],
-        rows,
-    )
-    if rest:
+    columns = [names("PARTITION"), figures("SEGMENT"), figures("SIZE"), names("RULE")]
+    screen.table([*say.time_columns("DUE"), *columns], rows)
+    if rest := deletions[count:]:
         total = words.size(sum(deletion.segment.size_bytes for deletion in rest))
-        screen.say(
-            f"… and {len(rest):,} more ({total}), the last {say.relative(rest[-1].due_at_ms)}; see --all.",
-            "dim",
-        )
+        last = say.relative(rest[-1].due_at_ms)
+        screen.say(f"… and {len(rest):,} more ({total}), the last {last}; see --all.", "dim")
     screen.gap()
-    _draw_kept(screen, say, forecast)
-    for sentence in _estimates(say, estimates):
-        screen.say(sentence, hang="  ")
-    if screen.show_all and estimates.partitions:
-        _draw_estimates(screen, say, estimates)
-    screen.say(" ".join([*_notes(forecast, shown), say.footer()]), "dim")
 
 
 def _draw_kept(screen: Screen, say: words.Words, forecast: Forecast) -> None:
-    sizes, counts = Counter[str](), Counter[str]()
-    for _, segment, cause, _ in forecast.kept:
-        if cause != "empty":
-            sizes[cause] += segment.size_bytes
-            counts[cause] += 1
-    parts = [
-        f"{words.size(size)} {_KEPT_CAUSES[cause]} ({counted(counts[cause], 'segment')})"
-        for cause, size in sizes.most_common()
-    ]
-    if parts:
-        screen.say(f"Kept: {'; '.join(parts)}. `segments explain` says why.", hang="  ")
-    if screen.show_all and forecast.kept:
-        rows = (
-            [say.name(k.partition), k.segment.base_offset, words.size(k.segment.size_bytes), k.cause]
-            for k in forecast.kept
-        )
-        screen.table([names("PARTITION"), figures("SEGMENT"), figures("SIZE"), Column("KEPT BECAUSE")], rows)
-        screen.gap()
-
-
-def _estimates(say: words.Words, estimates: Estimates) -> Iterator[str]:
-    if not estimates.partitions:
-        return
-    rate = words.size(sum(growth.bytes_per_second for growth in estimates.partitions))
-    parts = [f"{counted(len(estimates.partitions), 'partition')} growing by {rate}/s"]
-    if dates := [growth.size_deletions[0][1] for growth in estimates.partitions if growth.size_deletions]:
-        parts.append(f"a deletion by size {say.relative(min(dates))}")
-    if filling := [volume for volume in estimates.volumes if volume.full_at_ms]:
-        first = min(filling, key=lambda volume: volume.full_at_ms or 0)
-        parts.append(f"{words.short_path(first.log_dirs[0])} is full {say.relative(first.full_at_ms or 0)}")
-    elif estimates.volumes:
-        parts.append("no volume is full within a year")
-    yield f"Estimated: {'; '.join(parts)}."
+    rows = (
+        [say.name(partition), segment.base_offset, words.size(segment.size_bytes), cause]
+        for partition, segment, cause, _ in forecast.kept
+    )
+    screen.table([names("PARTITION"), figures("SEGMENT"), figures("SIZE"), Column("KEPT BECAUSE")], rows)
+    screen.gap()
 
 
 def _draw_estimates(screen: Screen, say: words.Words, estimates: Estimates) -> None:
@@ -225,38 +196,63 @@ def _draw_estimates(screen: Screen, say: words.Words, estimates: Estimates) -> N
         ]
         for growth in estimates.partitions
     )
-    screen.table(
-        [names("PARTITION"), *map(figures, ("RATE", "ROLLS IN", "SIZE DELETION IN", "LEVELS OFF AT"))], rows
-    )
+    titles = "RATE", "ROLLS IN", "SIZE DELETION IN", "LEVELS OFF AT"
+    screen.table([names("ESTIMATES FOR"), *map(figures, titles)], rows)
     screen.gap()
 
 
-def _notes(forecast: Forecast, shown: list[Deletion]) -> Iterator[str]:
-    if any(deletion.rolls_active for deletion in shown):
-        yield "+ Active: a write puts it off."
-    flags = {deletion.settled_by for deletion in shown}
-    flags |= {
-        assumption(p, BY_TIME) or assumption(p, BY_SIZE)
-        for p, plan in forecast.schedules
-        if plan.policy.is_checked and not p.config.compacts
-    }
-    flags |= {deletion.partition.config["log.retention.check.interval.ms"].settled_by for deletion in shown}
-    settle = " and ".join(sorted(filter(None, flags)))
-    if any(deletion.settled_by for deletion in shown):
-        yield f"* Assumed default; settle with {settle}."
-    elif settle:
-        yield f"Kafka's defaults are assumed; settle with {settle}."
-    if any(deletion.is_local_only for deletion in shown):
-        yield "~ Tiered: only the local copy goes, and not before its upload."
-    if any(deletion.rests_on_reset_mtime for deletion in shown):
-        yield "? From an mtime that a copy seems to have reset."
-    if any(deletion.partition.role == "follower" for deletion in shown):
-        yield "A follower may lose a segment earlier, with its leader."
-    if any(plan.policy.retention_bytes >= 0 for _, plan in forecast.schedules):
-        yield "Under retention.bytes, writes bring deletions forward."
+def _kept(forecast: Forecast) -> Iterator[_Note]:
+    sizes = Counter[str]()
+    for _, segment, cause, _ in forecast.kept:
+        sizes[cause] += segment.size_bytes
+    if parts := [f"{words.size(size)} {_KEPT_CAUSES[cause]}" for cause, size in (+sizes).most_common()]:
+        yield "Kept", f"{', '.join(parts)}; see `segments explain`."
+
+
+def _estimates(say: words.Words, estimates: Estimates) -> Iterator[_Note]:
+    if not estimates.partitions:
+        return
+    rate = words.size(sum(growth.bytes_per_second for growth in estimates.partitions))
+    parts = [f"{counted(len(estimates.partitions), 'partition')} growing by {rate}/s"]
+    if dates := [growth.size_deletions[0][1] for growth in estimates.partitions if growth.size_deletions]:
+        parts.append(f"a deletion by size {say.relative(min(dates))}")
+    if filling := [
+        (volume.full_at_ms, volume.log_dirs[0]) for volume in estimates.volumes if volume.full_at_ms
+    ]:
+        at_ms, log_dir = min(filling)
+        parts.append(f"{words.short_path(log_dir)} is full {say.relative(at_ms)}")
+    elif estimates.volumes:
+        parts.append("no volume is full within a year")
+    yield "Estimate", f"{'; '.join(parts)}."
+
+
+def _notes(forecast: Forecast, shown: list[Deletion]) -> Iterator[_Note]:
     if shown:
-        period, delay = (
-            format_duration(shown[0].policy.period_ms),
-            format_duration(shown[0].policy.delete_delay_ms),
+        period, delay = map(format_duration, (shown[0].policy.period_ms, shown[0].policy.delete_delay_ms))
+        yield "Timing", f"A check comes within {period} of the date; the disk is freed {delay} later."
+
+    flags = {deletion.settled_by for deletion in shown}
+    is_marked = any(flags)
+    flags |= {deletion.partition.config["log.retention.check.interval.ms"].settled_by for deletion in shown}
+    for partition in {id(partition.config): partition for partition, _ in forecast.schedules}.values():
+        if partition.config.deletes:
+            flags |= {assumption(partition, BY_TIME), assumption(partition, BY_SIZE)}
+    if settle := " and ".join(sorted(filter(None, flags))):
+        yield "Assumed", f"{'* ' * is_marked}Kafka's defaults; settle with {settle}."
+
+    writes = ["+ A write puts off an active segment's date."] * any(
+        deletion.rolls_active for deletion in shown
+    )
+    if any(plan.policy.retention_bytes >= 0 for _, plan in forecast.schedules):
+        writes.append("Under retention.bytes, writes bring deletions forward.")
+    if writes:
+        yield "Writes", " ".join(writes)
+    if any(deletion.is_local_only for deletion in shown):
+        yield (
+            "Tiered",
+            "~ Not before this date, nor its upload. Only the local copy goes; the remote one follows retention.ms.",
         )
-        yield f"The first goes within {period} of its date, and leaves the disk {delay} later."
+    if any(deletion.rests_on_reset_mtime for deletion in shown):
+        yield "Copy", "? From an mtime that copying seems to have reset."
+    if any(deletion.partition.role == "follower" for deletion in shown):
+        yield "Replica", "A follower may lose a segment earlier, when its leader does."

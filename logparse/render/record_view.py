@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from logparse.dump.reader import Chunk, Entry
+from logparse.dump.entries import Entry
+from logparse.dump.reader import Chunk
 from logparse.dump.sidecars import SidecarEntry
 from logparse.render.data import Row
 from logparse.render.records import batch_row, compact_json

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from logparse.dump.entries import Entry
 from logparse.dump.query import Source
-from logparse.dump.reader import Chunk, Entry
+from logparse.dump.reader import Chunk
 from logparse.dump.sidecars import SidecarEntry
 from logparse.render.data import Row, about, csv_cell, csv_quoted, json_bytes, to_base64
 from logparse.segment.batch import NO_TIMESTAMP

@@ -13,7 +13,7 @@ from logparse.render.screen import Screen
 from logparse.units import format_duration
 
 _KEPT = {
-    "compact-only": "the topic is only compacted, so it stays until a newer record has its key (see `segments compaction --key`)",
+    "compact-only": "it stays until a newer record has its key; see `segments compaction --key`",
     "unlimited-retention": "no time limit applies",
     "future-timestamp": "its segment is not due before the year 10000",
     "high-watermark": "its segment reaches above the high watermark",
@@ -41,52 +41,56 @@ def story_row(story: Story) -> Row:
 
 
 def describe_roll(say: words.Words, roll: Roll, now_ms: int) -> str:
-    size = f"{words.size(roll.bytes_left)} more"
+    lead, size = "Only an append rolls the active segment", f"{words.size(roll.bytes_left)} more"
     if roll.after_ms is None:
-        return f"Only an append rolls the active segment: after {size}, or segment.ms after it began."
+        return f"{lead}: after {size}, or segment.ms after it began."
     if roll.after_ms < now_ms:
-        return "Only an append rolls the active segment, and the next one will."
+        return f"{lead}, and the next one will."
     jitter = f" (up to {format_duration(roll.jitter_ms)} sooner, by jitter)" if roll.jitter_ms else ""
-    return f"Only an append rolls the active segment: the first after {words.instant(roll.after_ms)}{jitter}, or after {size}."
+    return f"{lead}: the first after {words.instant(roll.after_ms)}{jitter}, or after {size}."
 
 
 def _absence(story: Story) -> str:
     start, end = story.partition.log_start_offset, story.partition.log_end_offset
     rescue = "`segments dump --include-deleted` still reads it"
     if story.offset is None:
-        return "No record is stamped that late."
-    return (
-        f"Offset {story.offset} "
-        + {
-            "gone": f"is gone: the log starts at {start}."
-            if not story.partition.config.uploads
-            else "is not on this disk; the topic is tiered.",
-            "deleted": f"was deleted, but its file is still on disk. {rescue}, until the broker removes the file or is restarted.",
-            "below-log-start": f"is below the log start {start}, so no consumer gets it. {rescue}.",
-            "missing": "has no record: compaction removed it, or `segments verify` will show damage.",
-            "not-written": f"has not been written: the log ends at {end}.",
-        }[story.state]
-    )
+        return (
+            "That is before the first local record."
+            if story.state == "remote"
+            else "No record is stamped that late."
+        )
+    fates = {
+        "gone": f"is not here: the log starts at {start}.",
+        "remote": "is only in remote storage, which cannot be seen from here.",
+        "deleted": f"was deleted. {rescue}, until the broker removes the file or is restarted.",
+        "below-log-start": f"is below the log start {start}, so no consumer gets it. {rescue}.",
+        "missing": "has no record: compaction removed it, or `segments verify` will show damage.",
+        "not-written": f"has not been written: the log ends at {end}.",
+    }
+    return f"Offset {story.offset} {fates[story.state]}"
+
+
+def _fate(say: words.Words, story: Story, now_ms: int) -> str:
+    deletion = story.deletion
+    if not deletion:
+        return f"No deletion is scheduled: {_KEPT[story.plan.cause]}."
+    subject = "Its local copy goes, not before it is uploaded," if deletion.is_local_only else "It goes"
+    when = "at the next check" if deletion.due_at_ms == now_ms else say.when(deletion.due_at_ms)
+    return f"{subject} {when}, by {rule(deletion)}{' (assumed)' * bool(deletion.settled_by)}."
 
 
 def _paragraphs(say: words.Words, story: Story, now_ms: int) -> Iterator[str]:
-    segment, deletion, config = story.segment, story.deletion, story.partition.config
+    segment, config, policy = story.segment, story.partition.config, story.plan.policy
     if story.state != "live" or not segment:
         yield _absence(story)
         return
     age = "has no timestamp" if story.timestamp_ms is None else f"is stamped {say.when(story.timestamp_ms)}"
-    if deletion:
-        assumed = " (assumed)" * bool(deletion.settled_by)
-        goes = "at the next check" if deletion.due_at_ms == now_ms else say.when(deletion.due_at_ms)
-        local = "Its local copy goes, not before it is uploaded," if deletion.is_local_only else "It goes"
-        yield f"Offset {story.offset} {age}. {local} {goes}, by {rule(deletion)}{assumed}."
-    else:
-        yield f"Offset {story.offset} {age}. No deletion is scheduled: {_KEPT[story.plan.cause]}."
-    if story.worst_case_ms is not None:
-        expired = story.expires_at_ms is not None and story.expires_at_ms <= now_ms
+    yield f"Offset {story.offset} {age}. {_fate(say, story, now_ms)}"
+    if policy.retention_ms >= 0:
+        has_expired = story.expires_at_ms is not None and story.expires_at_ms <= now_ms
         lead = (
-            f"It has outlived {words.setting(config, 'retention.ms')}, but retention"
-            if expired
+            f"It is older than {format_duration(policy.retention_ms)}, but retention"
+            if has_expired
             else "Retention"
         )
         basis = "the file's mtime" if segment.age_source == "mtime" else "their newest record"
@@ -94,15 +98,17 @@ def _paragraphs(say: words.Words, story: Story, now_ms: int) -> Iterator[str]:
             f"{lead} takes whole segments, by {basis}. Segment {segment.base_offset} holds offsets up to"
             f" {segment.end_offset - 1}, and counts from {say.when(segment.largest_timestamp_ms)}."
         )
-    if story.waits_for:
-        yield f"Segments go oldest first, and segment {story.waits_for.base_offset} before it counts from {say.when(story.waits_for.largest_timestamp_ms)}."
+    if earlier := story.waits_for:
+        since = say.when(earlier.largest_timestamp_ms)
+        yield f"Segments go oldest first, and segment {earlier.base_offset} before it counts from {since}."
     if story.roll:
-        yield f"Its segment is active, so each write can put the date off. {describe_roll(say, story.roll, now_ms)}"
+        yield f"Its segment is active, so each write puts the date off. {describe_roll(say, story.roll, now_ms)}"
     if story.worst_case_ms is not None:
-        policy = story.plan.policy
-        terms = map(format_duration, (roll_limit_ms(config), policy.retention_ms, policy.period_ms))
-        yield "At worst a record here lives {}: segment.ms {} + retention.ms {} + the check interval {}.".format(
-            format_duration(story.worst_case_ms), *terms
+        terms = story.worst_case_ms, roll_limit_ms(config), policy.retention_ms, policy.period_ms
+        worst, roll, retention, period = map(format_duration, terms)
+        yield (
+            f"At worst a record here lives {worst}: segment.ms {roll} + retention.ms {retention}"
+            f" + the check interval {period}."
         )
 
 

@@ -33,44 +33,56 @@ def body(result: Verification) -> Row:
             {**about(partition), "path": partition.path, "files": files}
             for partition, files in result.removals
         ),
+        "log_ends": (
+            {**about(partition), "path": partition.path, "log_end_offset_after": offset}
+            for partition, offset in result.log_ends
+        ),
     }
 
 
-def _verdict(inspection: Inspection, result: Verification) -> str:
+def _damage(inspection: Inspection, result: Verification) -> str:
     counts = Counter(finding.severity for finding in result.findings)
     segments = [
         segment for partition in inspection.partitions for segment in partition.files.focused_segments
     ]
-    scope = (
-        f"{counted(len(segments), 'segment')} ({words.size(sum(segment.size_bytes for segment in segments))})"
-    )
+    size = words.size(sum(segment.size_bytes for segment in segments))
+    scope = f"{counted(len(segments), 'segment')} ({size})"
     found = [counted(counts[severity], severity) for severity in ("error", "warning") if counts[severity]]
-    text = (
-        f"{' and '.join(found)} in {scope}."
-        if counts["error"]
-        else f"No damage in {scope}{''.join(f'; {part}' for part in found)}."
-    )
-    lost = [truncation for truncation in result.truncations if truncation.end_offset > truncation.offset]
-    destroys = f"recovery would destroy {words.size(sum(t.size_bytes for t in lost))} in {counted(len({t.partition.path for t in lost}), 'partition')}"
+    if counts["error"]:
+        return f"Checked {scope}: {' and '.join(found)}."
+    return "; ".join([f"No damage in {scope}", *found]) + "."
+
+
+def _costs(result: Verification) -> str:
+    costs = []
+    if lost := [cut for cut in result.truncations if cut.end_offset > cut.offset]:
+        size, partitions = sum(cut.size_bytes for cut in lost), {cut.partition.path for cut in lost}
+        costs.append(f"recovery would destroy {words.size(size)} in {counted(len(partitions), 'partition')}")
+    if offline := {finding.file for finding in result.findings if finding.code == "log-dir-offline"}:
+        costs.append(f"{counted(len(offline), 'log dir')} would go offline")
+    return " and ".join(costs)
+
+
+def _verdict(inspection: Inspection, result: Verification) -> str:
+    damage, costs = _damage(inspection, result), _costs(result)
     if result.will_start is False:
-        return f"The broker will not start. {text}" + f" Once it can, {destroys}." * bool(lost)
+        return f"The broker will not start. {damage}" + (f" Once it can, {costs}." if costs else "")
     if result.will_start:
-        return f"{text} The broker will start" + (f", but {destroys}." if lost else ".")
-    return f"{text} Whether the broker will start takes all of its log dirs to tell" + (
-        f", but {destroys}." if lost else "."
-    )
+        return f"{damage} The broker will start" + (f", but {costs}." if costs else ".")
+    is_whole = all(log_dir.is_whole for broker in inspection.brokers for log_dir in broker.log_dirs)
+    doubt = "cannot be told from these files" if is_whole else "takes its whole log dirs to tell"
+    return f"{damage} Whether the broker will start {doubt}." + (f" If it does, {costs}." if costs else "")
 
 
 def draw(screen: Screen, inspection: Inspection, result: Verification) -> None:
     has_errors = any(finding.severity == "error" for finding in result.findings)
     screen.say(_verdict(inspection, result), "red" if has_errors else "bold")
     kinds: defaultdict[tuple[str, str], list[Finding]] = defaultdict(list)
+    blockers = set(result.blockers)
     for finding in result.findings:
         is_notable = finding.severity != "info" or finding.code == "start-removes" or screen.show_all
-        kinds[
-            "blocks the start" if finding in result.blockers else finding.severity if is_notable else "",
-            finding.code,
-        ].append(finding)
+        label: str = "blocks the start" if finding in blockers else finding.severity if is_notable else ""
+        kinds[label, finding.code].append(finding)
     for (label, code), findings in kinds.items():
         if not label:
             continue

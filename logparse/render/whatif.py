@@ -39,10 +39,8 @@ def draw_difference(screen: Screen, say: words.Words, difference: Difference) ->
             f"frees {words.size(row['freed_bytes'])}, off the disk {say.relative(row['freed_by_ms'])}"
         )
     if difference.earlier:
-        more = " more" * bool(difference.freed)
-        effects.append(
-            f"takes {words.size(row['earlier_bytes'])}{more} sooner, the last {say.relative(row['earlier_by_ms'])}"
-        )
+        amount = words.size(row["earlier_bytes"]) + " more" * bool(difference.freed)
+        effects.append(f"takes {amount} sooner, the last {say.relative(row['earlier_by_ms'])}")
     if difference.spared_segments:
         effects.append(f"keeps {words.size(difference.spared_bytes)} longer")
     sentences = [f"What if: the change {'; '.join(effects) or 'moves no deletion'}."]

@@ -7,13 +7,13 @@ from logparse.broker.model import Broker, Inspection, Partition
 from logparse.config.keys import KEYS, LONG_MAX
 from logparse.config.layers import Config
 from logparse.findings import Finding
-from logparse.render.screen import NBSP, Column, Screen, figures
+from logparse.render.screen import NBSP, Column, Screen, figures, shorten
 from logparse.units import YEAR, format_duration, format_instant, format_size
 
 _VERSION_SOURCES = {
-    "metadata-log": "from the metadata log",
-    "directory": "from meta.properties",
-    "flag": "from --kafka-version",
+    "metadata-log": "metadata",
+    "directory": "meta.properties",
+    "flag": "--kafka-version",
     "assumed": "assumed; see --kafka-version",
 }
 SEVERITY_STYLES = {"error": "red", "warning": "yellow", "info": "dim"}
@@ -58,7 +58,8 @@ class Words:
     def name(self, partition: Partition) -> str:
         if not self.has_many_brokers:
             return partition.name
-        return f"{partition.name}@{os.path.basename(partition.log_dir) if partition.broker_id is None else partition.broker_id}"
+        broker = os.path.basename(partition.log_dir) if partition.broker_id is None else partition.broker_id
+        return f"{partition.name}@{broker}"
 
     def relative(self, instant_ms: int) -> str:
         distance_ms = instant_ms - self._clock.now_ms
@@ -78,6 +79,10 @@ class Words:
             return self.when(instant_ms)
         return f"{self.relative(instant_ms)} ({self._taken()}), at {instant(instant_ms)}"
 
+    def next_check(self, latest_ms: int) -> str:
+        since = f" of capture ({self._taken()})" if self._clock.source == "capture" else ""
+        return f"at the next check, within {format_duration(latest_ms - self._clock.now_ms)}{since}"
+
     def _taken(self) -> str:
         return f"taken {format_duration(max(0, self._clock.wall_ms - self._clock.now_ms) // 1000 * 1000)} ago"
 
@@ -93,15 +98,13 @@ class Words:
         return [text[5:] if abs(distance_ms) < YEAR // 2 and text[4] == "-" else text, distance]
 
     def footer(self) -> str:
-        source = {"clock": "the clock", "given": "--now", "capture": f"capture, {self._taken()}"}[
-            self._clock.source
-        ]
+        source = {"clock": "the clock", "given": "--now", "capture": f"capture, {self._taken()}"}
         versions = dict.fromkeys(broker.version for broker in self._inspection.brokers)
         rules = ", ".join(
             f"Kafka{NBSP}{version} ({_VERSION_SOURCES[version.source]})" for version in versions
         )
         brokers = " After @ comes the broker." if self.has_many_brokers else ""
-        return f"Now is {instant(self._clock.now_ms)} ({source}). {rules}.{brokers}"
+        return f"Now: {instant(self._clock.now_ms)} ({source[self._clock.source]}). {rules}.{brokers}"
 
 
 def short_path(path: str) -> str:
@@ -114,16 +117,17 @@ def short_path(path: str) -> str:
     )
 
 
-def write_findings(screen: Screen, findings: Iterable[Finding], most: int = 3) -> None:
-    """Warnings and errors, for stderr. `verify` is the place for advice."""
+def write_findings(screen: Screen, findings: Iterable[Finding], most_lines: int) -> None:
+    """Warnings and errors, for stderr; as many as fit, and the first in any case. `verify` gives advice."""
     notable = [finding for finding in findings if finding.severity != "info"]
-    shown = screen.cut(len(notable), most)
-    for finding in notable[:shown]:
+    for number, finding in enumerate(notable):
         where = f"{short_path(finding.file)}: " if finding.file else ""
-        screen.say(
-            f"{finding.severity}: {where}{finding.message}", SEVERITY_STYLES[finding.severity], hang="  "
-        )
-    screen.more(len(notable) - shown, "finding")
+        where = where if screen.show_all else shorten(where, 60)
+        lines = screen.wrap(f"{finding.severity}: {where}{finding.message}", hang="  ")
+        if number and not screen.show_all and len(screen.lines) + len(lines) > most_lines:
+            screen.more(len(notable) - number, "finding")
+            return
+        screen.lines += (screen.paint(line, SEVERITY_STYLES[finding.severity]) for line in lines)
 
 
 def coverage(seen: int, total: int) -> str:

@@ -10,6 +10,8 @@ from logparse.limits import Limits, over_limit
 
 _XERIAL_MAGIC = b"\x82SNAPPY\x00"
 _LZ4_MAGIC = b"\x04\x22\x4d\x18"
+# Deflate expands a step at most 1,032 times, and what a short member leaves of one is cheap to copy.
+_GZIP_STEP = 16 << 10
 
 
 class _TooLargeError(Exception):
@@ -66,16 +68,14 @@ def _into_growing_buffer(
 
 
 def _gzip_pieces(data: memoryview) -> Iterator[bytes]:
-    pending = bytes(data)
-    while pending.startswith(b"\x1f\x8b") or len(pending) == len(data):  # Java ignores trailing bytes
+    position = 0
+    while position == 0 or data[position : position + 2] == b"\x1f\x8b":  # Java ignores trailing bytes
         stream = zlib.decompressobj(wbits=31)
         while not stream.eof:
-            piece = stream.decompress(pending, 4 << 20)
-            pending = stream.unconsumed_tail
-            if not (piece or pending or stream.eof):
+            if not (chunk := data[position : position + _GZIP_STEP]):
                 raise EOFError("it ends early")
-            yield piece
-        pending = stream.unused_data
+            yield stream.decompress(chunk)
+            position += len(chunk) - len(stream.unused_data)
 
 
 def _snappy_blocks(data: memoryview) -> Iterator[memoryview]:

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import FIXTURES
 from tests.support.cli import run
-from tests.support.encoder import Record, batch
+from tests.support.encoder import Record, batch, batch_of, encode_log, metadata
 
 PASSWORD = b"made-up-keystore-password"
 FORMATS = [
@@ -93,3 +93,16 @@ def test_rarer_topics_show_type_and_version(logs):
         ("RemoteLogSegmentMetadataUpdate", 0),
         ("ShareUpdate", 0),
     ]
+
+
+def test_damage_and_unknown_records_do_not_bare_a_secret(tmp_path):
+    secret = batch_of(metadata.broker_config("ssl.key.password", "hunter2"), offset=1)
+    data = bytearray(encode_log([batch(value=b"\x01\x63\x00from the future"), secret]))
+    (tmp_path / "renamed").write_bytes(data)
+    assert "[redacted]" in run("dump", tmp_path / "renamed").stdout
+    data[-secret.size + 22] |= 0x20  # the control bit
+    folder = tmp_path / "__cluster_metadata-0"
+    folder.mkdir()
+    (folder / f"{0:020}.log").write_bytes(data)
+    output = run("dump", folder, "--include-damaged").stdout
+    assert (output.count("\n"), "hunter2" in output) == (3, False)

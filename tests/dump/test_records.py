@@ -176,3 +176,10 @@ def test_every_format_and_codec_comes_out_as_written(tmp_path_factory, plan, lim
     # A limit leaves the native JSON writer out, so both ways are held to the same records.
     rows = run("dump", logs.write(), "--format", "jsonl", *["--limit", 10**6] * limited).rows
     assert [(row["offset"], raw(row["key"]), raw(row["value"])) for row in rows] == written
+
+
+def test_a_stuck_high_watermark_ends_the_default_dump_and_says_so(logs):
+    logs.partition("t", high_watermark=2).segment(batch(2), batch(2), mtime=T0 - 60_000)
+    assert offsets(logs) == [0, 1]
+    assert "left out offsets 2 to 3" in run("dump", logs.path).stderr
+    assert offsets(logs, "--include-deleted") == [0, 1, 2, 3]

@@ -1,0 +1,185 @@
+"""Where the bytes are, and why they stay."""
+
+import pytest
+
+from tests.support.cli import ask, run
+from tests.support.encoder import T0, Record, batch, batch_of
+from tests.support.logdir import DAY, HOUR, MINUTE, set_mtime
+
+OLD = batch(5, timestamp=T0 - 30 * DAY)
+NEW = batch(5)
+SIZE = NEW.size
+
+
+def explain(logs, *args, now=T0):
+    return ask("explain", logs.write(), "--now", now, *args)
+
+
+def fill(logs, *batches, **options):
+    partition = logs.partition("t", **options)
+    for each in batches:
+        partition.segment(each)
+    return partition
+
+
+def codes(answer):
+    return [finding["code"] for finding in answer["findings"]]
+
+
+def test_every_byte_is_in_one_class(logs):
+    partition = logs.partition("t")
+    partition.segment(OLD, state="deleted", indexes=())
+    for each in (OLD, NEW, OLD):
+        partition.segment(each)
+    partition.segment(NEW, preallocate=SIZE + 1000)
+    compacted = logs.partition("c", config={"cleanup.policy": "compact"})
+    compacted.segment(NEW)
+    compacted.segment()
+    for state in ("delete", "stray"):
+        logs.partition("t", state=state).segment(NEW, indexes=())
+    logs.write()
+    (logs.path / "notes" / "deep").mkdir(parents=True)
+    (logs.path / "notes" / "deep" / "a.txt").write_bytes(bytes(70))
+    (partition.path / "core.123").write_bytes(bytes(7))
+
+    answer = ask("explain", logs.path, "--now", T0)
+    files = [file.stat() for file in logs.path.rglob("*") if file.is_file()]
+    assert sum(answer["bytes"].values()) == sum(status.st_size for status in files)
+    assert sum(answer["allocated_bytes"].values()) == sum(512 * status.st_blocks for status in files)
+    expected = {"deleted": SIZE, "due": SIZE, "held": SIZE, "live": 2 * SIZE, "awaiting-compaction": SIZE}
+    expected |= {"preallocation": 1000, "foreign": 77}
+    assert {kind: answer["bytes"][kind] for kind in expected} == expected
+    assert [row["state"] for row in answer["leftovers"]] == ["delete", "stray"]
+
+
+@pytest.mark.parametrize(
+    ("batches", "options", "cause", "held"),
+    [
+        ([NEW], {}, "not-yet-due", 0),
+        ([OLD, NEW], {}, "due", 0),
+        ([NEW, OLD, OLD, NEW], {}, "newer-segment-first", 2),
+        ([batch(5, timestamp=T0 + DAY), OLD], {}, "future-timestamp", 1),
+        ([OLD], {"config": {"retention.ms": -1}}, "unlimited-retention", 0),
+        ([OLD], {"config": {"retention.ms": 2**63 - 1}}, "unlimited-retention", 0),
+        ([OLD, OLD], {"config": {"cleanup.policy": "compact"}}, "compact-only", 0),
+        ([], {}, "empty", 0),
+    ],
+)
+def test_causes(logs, batches, options, cause, held):
+    fill(logs, *batches, **options)
+    [row] = explain(logs)["partitions"]
+    assert (row["cause"], row["held_bytes"]) == (cause, held * SIZE)
+
+
+def test_a_stuck_high_watermark(logs):
+    for segment in fill(logs, OLD, OLD, OLD, high_watermark=7).segments:
+        segment.mtime = T0 - HOUR
+    [row] = explain(logs)["partitions"]
+    assert (row["cause"], row["held_bytes"], row["blocker"]["base_offset"], row["blocker"]["offset"]) == (
+        "high-watermark",
+        2 * SIZE,
+        5,
+        7,
+    )
+
+
+def test_a_future_timestamp_comes_with_its_record_and_the_way_past_it(logs):
+    stamps = [T0 - 30 * DAY, T0 * 1000, T0 - 30 * DAY]
+    culprit = batch_of(*(Record(timestamp=stamp) for stamp in stamps), producer_id=42, producer_epoch=0)
+    fill(logs, culprit, OLD, OLD, NEW)
+    answer = explain(logs)
+    [row] = answer["partitions"]
+    assert row["blocker"] == {"base_offset": 0, "offset": 1, "timestamp_ms": T0 * 1000, "producer_id": 42}
+    assert row["delete_records"] == {
+        "version": 1,
+        "partitions": [{"topic": "t", "partition": 0, "offset": 3}],
+    }
+    assert row["delete_records_frees_bytes"] == culprit.size + 2 * SIZE
+    assert run("explain", logs.path, "--now", T0, "--fail-on", "held").exit_code == 1
+    assert run("explain", logs.path, "--now", T0, "--fail-on", "held:1GiB").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("stamp", "unit"), [(T0 // 1000, "seconds"), (T0 * 1000, "microseconds"), (T0 * 10**6, "nanoseconds")]
+)
+def test_timestamps_in_the_wrong_unit(logs, stamp, unit):
+    fill(logs, batch(timestamp=stamp))
+    [message] = [f["message"] for f in explain(logs)["findings"] if f["code"] == "timestamp-unit"]
+    assert f"looks like {unit}" in message
+
+
+def test_data_that_expired_on_arrival(logs):
+    segment = fill(logs, OLD).segments[0]
+    assert codes(explain(logs)) == ["expired-on-arrival"]
+    segment.mtime = T0 - 30 * DAY
+    assert "expired-on-arrival" not in codes(explain(logs))
+
+
+@pytest.mark.parametrize(
+    ("config", "code"),
+    [
+        ({"cleanup.policy": "compact", "retention.ms": HOUR}, "retention-ignored"),
+        ({"delete.retention.ms": HOUR}, "delete-retention-ignored"),
+        ({"retention.bytes": 1 << 30}, "size-limit-per-partition"),
+    ],
+)
+def test_settings_that_do_not_do_what_people_think(logs, config, code):
+    fill(logs, NEW, config=config)
+    assert codes(explain(logs)) == [code]
+
+
+def test_the_real_ceiling_of_retention_bytes(logs):
+    for index in range(3):
+        logs.partition("t", index, config={"retention.bytes": 10 << 30}).segment(NEW)
+    assert "the 3 partitions here can reach 33.0 GiB" in explain(logs)["findings"][0]["message"]
+
+
+def test_overdue_is_said_only_of_a_running_broker(logs):
+    fill(logs, OLD).segments[0].mtime = T0 - 30 * DAY
+    logs.written_at = T0 + HOUR  # an hour after the metadata's last change
+    logs.write()
+    (logs.path / ".lock").unlink()
+    assert "overdue" not in codes(ask("explain", logs.path, "--now", T0 + DAY))
+    metadata_log = logs.path / "__cluster_metadata-0" / f"{0:020}.log"
+    set_mtime(metadata_log, T0)
+    assert "overdue" in codes(ask("explain", logs.path, "--now", T0 + HOUR))
+
+
+def test_the_thirteen_day_old_message(logs):
+    partition = logs.partition("t")
+    partition.segment(batch(timestamp=T0 - 13 * DAY), batch(timestamp=T0 - 6 * DAY))
+    partition.segment(batch(timestamp=T0 - 5 * DAY))
+    [story] = explain(logs, "--offset", 0)["records"]
+    assert (story["expires_at_ms"], story["due_at_ms"]) == (T0 - 6 * DAY + 1, T0 + DAY + 1)
+    assert story["worst_case_ms"] == 14 * DAY + 5 * MINUTE
+    [active] = explain(logs, "--time", T0 - 6 * DAY + 1)["records"]
+    assert (active["offset"], active["rolls_after_ms"]) == (2, T0 + 2 * DAY)
+
+
+@pytest.mark.parametrize(
+    ("offset", "state"),
+    [
+        (4, "gone"),
+        (5, "deleted"),
+        (10, "below-log-start"),
+        (12, "live"),
+        (16, "missing"),
+        (23, "not-written"),
+    ],
+)
+def test_where_an_offset_is(logs, offset, state):
+    partition = logs.partition("t", log_start=12)
+    partition.segment(NEW, base_offset=5, state="deleted")
+    partition.segment(NEW, batch(5, offset=3))
+    assert explain(logs, "--offset", offset)["records"][0]["state"] == state
+    assert f"Offset {offset} " in run("explain", logs.path, "--offset", offset).stdout
+
+
+def test_no_way_past_a_blocker_is_offered_while_the_cleaner_is_off(logs):
+    fill(logs, batch(5, timestamp=T0 + DAY), OLD, NEW, config={"cleanup.policy": "compact,delete"})
+    assert explain(logs, "--set", "log.cleaner.enable=false")["partitions"][0]["delete_records"] is None
+
+
+def test_an_offset_that_is_only_remote(logs):
+    logs.partition("t", config={"remote.storage.enable": "true"}, log_start=0).segment(NEW, base_offset=100)
+    assert explain(logs, "--offset", 20)["records"][0]["state"] == "remote"
