@@ -46,14 +46,15 @@ def _of_settings(broker: Broker, topic: str, group: list[Diagnosis]) -> Iterator
     if policy.retention_bytes >= 0:
         each = policy.retention_bytes + config.segment_bytes
         count = broker.metadata.partition_count(topic) if broker.metadata else 0
-        whole = (
-            f"; all {count} partitions, {format_size(each * count)} a replica" if count > len(group) else ""
+        limit, segment, here = map(
+            format_size, (policy.retention_bytes, config.segment_bytes, each * len(group))
         )
         message = (
-            f"{topic}: retention.bytes={format_size(policy.retention_bytes)} is a floor, for each partition. With"
-            f" {format_size(config.segment_bytes)} segments, the {counted(len(group), 'partition')} here can reach"
-            f" {format_size(each * len(group))}{whole}"
+            f"{topic}: retention.bytes={limit} is a floor, for each partition. With {segment} segments, the"
+            f" {counted(len(group), 'partition')} here can reach {here}"
         )
+        if count > len(group):
+            message += f"; one replica of all {count}, {format_size(each * count)}"
         yield Finding("size-limit-per-partition", "info", message)
 
 
@@ -80,10 +81,8 @@ def _of_timestamps(diagnosis: Diagnosis, now_ms: int) -> Iterator[Finding]:
             and segment.mtime_ms - stamp > MINUTE
             and has_expired(partition, segment, policy, segment.mtime_ms)
         ):
-            message = (
-                f"expired on arrival: its newest record was {format_duration(segment.mtime_ms - stamp)} old when"
-                f" written, and retention.ms is {format_duration(policy.retention_ms)}"
-            )
+            age, limit = map(format_duration, (segment.mtime_ms - stamp, policy.retention_ms))
+            message = f"expired on arrival: written {age} after its newest stamp, under retention.ms={limit}"
             yield Finding("expired-on-arrival", "warning", message, f"{partition.path}/{segment.file}")
 
 
@@ -105,16 +104,11 @@ def _overdue(broker: Broker, diagnosis: Diagnosis, now_ms: int) -> Iterator[Find
     earlier = partition._replace(
         config=partition.config.actual, files=partition.files._replace(segments=written)
     )
-    if overdue := [
-        v
-        for v in schedule(earlier, then_ms).taken[:1]
-        if v.due_at_ms == then_ms and v.reason in (BY_TIME, BY_SIZE)
-    ]:
-        segment, reason, _ = overdue[0]
-        suspect = (
-            "its upload may be stuck"
-            if partition.config.uploads
-            else f"the {reason} that we were given is not in force, or retention is failing"
-        )
-        message = f"segment {segment.base_offset} has been due for over {format_duration(patience_ms)} on a running broker: {suspect}"
-        yield Finding("overdue", "warning", message, partition.path)
+    for segment, reason, due_at_ms in schedule(earlier, then_ms).taken[:1]:
+        if due_at_ms == then_ms and reason in (BY_TIME, BY_SIZE):
+            suspect = f"the {reason} that we were given is not in force, or retention is failing"
+            message = (
+                f"segment {segment.base_offset} has been due for over {format_duration(patience_ms)} on a"
+                f" running broker: {'its upload may be stuck' if partition.config.uploads else suspect}"
+            )
+            yield Finding("overdue", "warning", message, partition.path)

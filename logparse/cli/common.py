@@ -82,7 +82,8 @@ def _shared_options(has_offsets: bool) -> list[click.Parameter]:
         _shared(
             "--now",
             metavar="TIME",
-            help="Epoch ms, ISO 8601, +2h, or 'capture' (the newest file time). Default: the clock; for an archive, capture.",
+            help="Epoch ms, ISO 8601, +2h, or 'capture' (the newest file time)."
+            " Default: the clock; for an archive, capture.",
         ),
         _shared(
             "--broker-config",

@@ -115,10 +115,7 @@ def command(run: Invocation, batches: bool, limit: int | None, files: str | None
     if run.format == "csv" and len({source.holds_records or source.kind for source in sources}) > 1:
         raise InputError("these files have different columns; dump one kind at a time, or use --format jsonl")
     if query.include_deleted:
-        click.echo(
-            "warning: starting the broker removes .deleted files, and a running one soon does; copy them first",
-            err=True,
-        )
+        click.echo("warning: starting the broker removes .deleted files; copy them first", err=True)
 
     reader = Reader(inspection, query, [f for f in inspection.findings if f.code in _INPUT_CODES])
     dump = Dump(reader, sources, batches=batches, limit=limit)

@@ -60,7 +60,7 @@ class Config(Mapping[str, Setting]):
 
     @property
     def is_tiered(self) -> bool:
-        """UnifiedLog.isRemoteLogEnabled. A broker refuses such a topic unless tiering is on, so unknown is on."""
+        """UnifiedLog.isRemoteLogEnabled. A broker without tiering refuses such a topic: unknown means on."""
         system = self["remote.log.storage.system.enable"]
         is_possible = system.value == "true" or system.settled_by is not None
         return self.is_on("remote.storage.enable") and is_possible and not self.compacts
@@ -150,7 +150,7 @@ class Resolver:
                 )
         for name, value in (listed or {}).items():
             if logged.get(name, value) != value:
-                message = f"{topic}: used {name}={value} from --topic-config, though the metadata log has {logged[name]}"
+                message = f"{topic}: used {name}={value} from --topic-config; the metadata has {logged[name]}"
                 self._findings.append(Finding("config-conflict", "warning", message))
         return Config(settings | _layer(logged, "topic-override") | _layer(listed or {}, "topic-config-file"))
 

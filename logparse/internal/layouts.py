@@ -103,7 +103,10 @@ class Keyed(NamedTuple):
 _COMMIT_KEY = "group:string topic:string partition:i32"
 _GROUP_KEY = "groupId:string"
 _MEMBER_KEY = "groupId:string memberId:string"
-_COMMIT_VALUE = "offset:i64 leaderEpoch:i32@3+ metadata:string commitTimestamp:i64 expireTimestamp:i64@1 topicId:uuid@4+#0"
+_COMMIT_VALUE = (
+    "offset:i64 leaderEpoch:i32@3+ metadata:string commitTimestamp:i64"
+    " expireTimestamp:i64@1 topicId:uuid@4+#0"
+)
 
 GROUP_RECORDS = {
     0: Keyed("LegacyOffsetCommit", _COMMIT_KEY, _COMMIT_VALUE, 4),
@@ -154,7 +157,10 @@ GROUP_RECORDS = {
 }
 
 # Inside a classic group's members, when its protocol type is "consumer". Never flexible.
-SUBSCRIPTION = "topics:[string] userData:bytes ownedPartitions:[named_partitions]@1+ generationId:i32@2+ rackId:string@3+"
+SUBSCRIPTION = (
+    "topics:[string] userData:bytes ownedPartitions:[named_partitions]@1+"
+    " generationId:i32@2+ rackId:string@3+"
+)
 ASSIGNMENT = "assignedPartitions:[named_partitions] userData:bytes"
 
 TRANSACTION_RECORDS = {

@@ -168,7 +168,7 @@ def read_metadata(log: PartitionDir, findings: list[Finding], earlier: Image | N
     trouble = None
     for segment, batch, records in iter_records(log, findings, image.next_offset):
         if batch.base_offset > image.next_offset:
-            trouble = f"offsets {image.next_offset} to {batch.base_offset - 1} are in neither the log nor a snapshot"
+            trouble = f"offsets {image.next_offset} to {batch.base_offset - 1} are in no log or snapshot"
         for record in () if batch.is_control else records:
             try:
                 if record.offset >= image.next_offset:

@@ -64,37 +64,43 @@ def partition_rows(cleanings: Sequence[Cleaning], removals: Removals, has_key: b
 
 
 def describe(say: words.Words, cleaning: Cleaning) -> str:
-    config, transaction = cleaning.partition.config, cleaning.transaction
-    when = say.when(cleaning.due_at_ms) if cleaning.due_at_ms else ""
-    ratio = f"its dirty ratio is {cleaning.dirty_ratio:.2f}"
+    partition, transaction = cleaning.partition, cleaning.transaction
+    config, ratio = partition.config, f"its dirty ratio is {cleaning.dirty_ratio:.2f}"
+    comes = f"The next cleaning comes {say.when(cleaning.due_at_ms)}" if cleaning.due_at_ms else None
     match cleaning.cause:
         case "due":
             return (
                 f"A cleaning is due, within {words.setting_value(config, 'log.cleaner.backoff.ms')}: {ratio}."
             )
         case "cleaner-seems-dead":
-            return "A cleaning has been due for over an hour, and nothing on this disk was cleaned meanwhile. Search log-cleaner.log for an error."
+            return (
+                "A cleaning has been due for over an hour, and nothing on this disk was cleaned meanwhile."
+                " Search log-cleaner.log for an error."
+            )
         case "min-compaction-lag" | "max-compaction-lag":
             lag = words.setting(config, f"{cleaning.cause.replace('-', '.')}.ms")
             return (
-                f"The next cleaning comes {when}, by {lag}."
-                if when
-                else f"No cleaning will come: a future timestamp never outlasts {lag}."
+                f"{comes}, by {lag}."
+                if comes
+                else f"No cleaning will come: a future stamp is always within {lag}."
             )
         case "retention":
-            return f"The next cleaning comes {when}, once retention has removed clean segments."
+            return f"{comes}, once retention has removed clean segments."
         case "dirty-ratio":
-            return f"No cleaning will come without more writes: {ratio}, not above {config['min.cleanable.dirty.ratio'].value}."
+            least = config["min.cleanable.dirty.ratio"].value
+            return f"No cleaning will come without more writes: {ratio}, not above {least}."
         case "open-transaction" | "hanging-transaction" if transaction:
-            age = say.relative(transaction.timestamp_ms)
             return (
-                f"No cleaning can pass offset {transaction.first_offset}, where producer {transaction.producer_id} has a"
-                f" transaction open; it wrote {age}. {words.size(cleaning.uncleanable_bytes)} waits."
+                f"No cleaning can pass offset {transaction.first_offset}, where producer"
+                f" {transaction.producer_id} has a transaction open; it wrote"
+                f" {say.relative(transaction.timestamp_ms)}. {words.size(cleaning.uncleanable_bytes)} waits."
             )
         case "high-watermark":
-            return f"No cleaning can pass the high watermark, which is stuck at {cleaning.partition.high_watermark}."
+            return f"No cleaning can pass the high watermark, which is stuck at {partition.high_watermark}."
         case "active-segment":
-            return "All that is dirty is in the active segment, which is never cleaned, and which only an append rolls."
+            return (
+                "All that is dirty is in the active segment, which is not cleaned until an append rolls it."
+            )
         case "cleaner-disabled":
             return "The cleaner is turned off."
     return "It is clean."
@@ -226,8 +232,8 @@ def draw_key(
         newest = next((version for version in reversed(versions) if not version.is_aborted), None)
         going = sum(bool(version.removed_as and cleaning.due_at_ms) for version in versions)
         screen.gap()
-        summary = f"{key} has {counted(len(versions), 'record')} on disk; {going or 'none'} will go without more writes."
-        screen.say(f"{say.name(cleaning.partition)}: {summary}", "bold")
+        summary = f"{counted(len(versions), 'record')} on disk; {going or 'none'} will go without more writes"
+        screen.say(f"{say.name(cleaning.partition)}: {key} has {summary}.", "bold")
         screen.say(describe(say, cleaning))
         shown = versions[-screen.cut(len(versions), 8) :]
         rows = (

@@ -1,13 +1,14 @@
 """`segments explain`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from logparse.analysis import commands
-from logparse.analysis.causes import Diagnosis, guess_unit
+from logparse.analysis.causes import Blocker, Diagnosis, guess_unit
 from logparse.analysis.explain import Explanation
 from logparse.analysis.rolling import next_roll
 from logparse.analysis.usage import CLASSES, Tally, Usage
 from logparse.broker.model import Inspection
+from logparse.logdir.model import Segment
 from logparse.render import words
 from logparse.render.compaction import describe as describe_cleaning
 from logparse.render.data import Row, about
@@ -106,46 +107,62 @@ def top_topics(usage: Usage) -> list[tuple[str, Tally]]:
     return sorted(usage.topics.items(), key=lambda item: (-item[1].allocated.total(), item[0]))
 
 
+def _held(diagnosis: Diagnosis) -> str:
+    return f"{counted(len(diagnosis.held), 'expired segment')} ({_on_disk(diagnosis.held)})"
+
+
+def _on_disk(segments: Iterable[Segment]) -> str:
+    return words.size(sum(segment.allocated_bytes for segment in segments))
+
+
+def _describe_blocker(say: words.Words, diagnosis: Diagnosis, blocker: Blocker, now_ms: int) -> str:
+    segment, stamp = blocker.segment, blocker.segment.largest_timestamp_ms
+    text = f"segment {segment.base_offset}" if blocker.offset is None else f"offset {blocker.offset}"
+    if blocker.producer_id is not None:
+        text += f" from producer {blocker.producer_id}"
+    text += " has no timestamp, and an mtime of" if segment.age_source == "mtime" else " is stamped"
+    text += f" {words.instant(stamp)}"
+    if unit := guess_unit(stamp, now_ms):
+        text += f" (probably {unit})"
+    text += f", and holds {_held(diagnosis)}" if diagnosis.held else ", and will hold all that follows it"
+    until_ms = next(
+        (verdict.due_at_ms for verdict in diagnosis.plan.taken if verdict.segment == segment), None
+    )
+    return f"{text}; it goes {say.relative(until_ms)}." if until_ms else f"{text}, for good."
+
+
 def describe(say: words.Words, diagnosis: Diagnosis, now_ms: int) -> str:
     """The cause, as a sentence about "it"."""
-    partition, plan, cause, due, held, blocker, _, cleaning = diagnosis
-    limit = words.setting(partition.config, "retention.ms") + " (assumed)" * bool(
-        partition.config["retention.ms"].settled_by
-    )
-    behind = f"{counted(len(held), 'expired segment')} ({words.size(diagnosis.held_bytes)})"
-    if blocker and cause in ("future-timestamp", "newer-segment-first"):
-        stamp = blocker.segment.largest_timestamp_ms
-        what = (
-            f"segment {blocker.segment.base_offset}" if blocker.offset is None else f"offset {blocker.offset}"
-        )
-        who = f" from producer {blocker.producer_id}" if blocker.producer_id is not None else ""
-        dated = (
-            "has no timestamp and was last modified"
-            if blocker.segment.age_source == "mtime"
-            else "is stamped"
-        )
-        unit = f", probably {unit}" if (unit := guess_unit(stamp, now_ms)) else ""
-        until = next((v.due_at_ms for v in plan.taken if v.segment == blocker.segment), None)
-        holds = f"holds {behind}" if held else "will hold every segment from its own on"
-        return f"{what}{who} {dated} {words.instant(stamp)}{unit}, and {holds}; it goes {say.relative(until) if until else 'never'}."
-    if cause == "high-watermark":
-        stuck = f"the high watermark is stuck at {partition.high_watermark}, short of the log end {partition.log_end_offset}"
-        return f"{stuck}{f', and holds {behind}' if held else ''}. A replica is not keeping up."
-    if cause == "due":
-        return f"{counted(len(due), 'segment')} ({words.size(sum(s.size_bytes for s in due))}) will go at the next check."
-    if cause == "not-yet-due":
-        first = f"; the first segment goes {say.relative(plan.taken[0].due_at_ms)}" if plan.taken else ""
-        return f"nothing has outlived {limit}{first}."
-    if cause == "unlimited-retention":
-        if plan.policy.retention_bytes >= 0:
-            return f"no time limit applies, and {words.setting(partition.config, 'retention.bytes')} is not exceeded by a whole segment."
-        return f"nothing limits it: {limit if partition.config.deletes else 'cleanup.policy is empty'}."
-    if cause == "compact-only" and cleaning:
-        return f"it is only compacted, so nothing goes by age. {describe_cleaning(say, cleaning)}"
-    return {
-        "cleaner-disabled": "the cleaner is off, and only the cleaner applies retention to a compacted topic.",
-        "unreadable": "a segment cannot be read, so its age is unknown.",
-    }.get(cause, "it holds no data.")
+    partition, plan, config = diagnosis.partition, diagnosis.plan, diagnosis.partition.config
+    limit = words.setting(config, "retention.ms") + " (assumed)" * bool(config["retention.ms"].settled_by)
+    match diagnosis.cause:
+        case "future-timestamp" | "newer-segment-first" if diagnosis.blocker:
+            return _describe_blocker(say, diagnosis, diagnosis.blocker, now_ms)
+        case "high-watermark":
+            holds = f", and holds {_held(diagnosis)}" if diagnosis.held else ""
+            return (
+                f"the high watermark is stuck at {partition.high_watermark}, short of the log end"
+                f" {partition.log_end_offset}{holds}. A replica is not keeping up."
+            )
+        case "due":
+            return f"{counted(len(diagnosis.due), 'segment')} ({_on_disk(diagnosis.due)}) will go at the next check."
+        case "not-yet-due":
+            first = f"; the first goes {say.relative(plan.taken[0].due_at_ms)}" if plan.taken else ""
+            return f"no segment has outlived {limit}{first}."
+        case "unlimited-retention" if plan.policy.retention_bytes >= 0:
+            size_limit = words.setting(config, "retention.bytes")
+            return f"no time limit applies, and {size_limit} is not exceeded by a whole segment."
+        case "unlimited-retention":
+            return f"nothing limits it: {limit if config.deletes else 'cleanup.policy is empty'}."
+        case "compact-only" if diagnosis.cleaning:
+            return (
+                f"it is only compacted, so nothing goes by age. {describe_cleaning(say, diagnosis.cleaning)}"
+            )
+        case "cleaner-disabled":
+            return "the cleaner is off, and only the cleaner applies retention to a compacted topic."
+        case "unreadable":
+            return "a segment cannot be read, so its age is unknown."
+    return "it holds no data."
 
 
 def verdict(say: words.Words, explanation: Explanation) -> str:
@@ -225,8 +242,8 @@ def _draw_partitions(screen: Screen, say: words.Words, diagnoses: list[Diagnosis
     rows = (
         [
             say.name(d.partition),
-            words.size(sum(segment.allocated_bytes for segment in d.partition.live_segments)),
-            words.size(sum(segment.allocated_bytes for segment in d.held)) if d.held else "-",
+            _on_disk(d.partition.live_segments),
+            _on_disk(d.held) if d.held else "-",
             d.cause,
             say.time_cells(d.plan.taken[0].due_at_ms if d.plan.taken else None)[1],
         ]
@@ -248,7 +265,7 @@ def fixes(say: words.Words, explanation: Explanation) -> Iterator[tuple[str, com
     for diagnosis in explanation.diagnoses:
         name, release, command = say.name(diagnosis.partition), diagnosis.release, diagnosis.fix
         if command and release:
-            freed = words.size(sum(segment.allocated_bytes for segment in release.freed))
+            freed = _on_disk(release.freed)
             cost = counted(release.unexpired_offsets, "offset")
             yield f"To free {freed} in {name}, at the cost of {cost} that have not expired:", command
         elif command and diagnosis.cause == "high-watermark":
@@ -268,5 +285,6 @@ def fixes(say: words.Words, explanation: Explanation) -> Iterator[tuple[str, com
                 and partition.partition >= 0
                 and not partition.files.folder.tree.is_archive
             ):
-                purpose = f"No broker removes a stray. To free {words.size(tally.allocated.total())}, with the broker stopped:"
+                size = words.size(tally.allocated.total())
+                purpose = f"No broker removes a stray. To free {size}, with the broker stopped:"
                 yield purpose, commands.remove_folder(partition.path)

@@ -71,11 +71,9 @@ def verdict(say: words.Words, answer: Groups) -> str:
         by_status[position.status].append(position)
     sentences = []
     if lost := by_status["lost"]:
-        who = _group_names(lost)
-        offsets = counted(sum(position.lost or 0 for position in lost), "offset")
-        sentences.append(
-            f"{words.listing(who)} {'has' if len(who) == 1 else 'have'} lost {offsets}{' in all' * (len(who) > 1)}."
-        )
+        who, offsets = _group_names(lost), counted(sum(position.lost or 0 for position in lost), "offset")
+        fact = f"has lost {offsets}" if len(who) == 1 else f"have lost {offsets} in all"
+        sentences.append(f"{words.listing(who)} {fact}.")
     if ahead := by_status["ahead"]:
         sentences.append(f"Beyond the log end: {words.listing(_group_names(ahead))}.")
     if first := min(
@@ -127,10 +125,8 @@ def draw(screen: Screen, inspection: Inspection, answer: Groups) -> None:
             screen, say, [p for p in answer.uncommitted if p.group == group], group in answer.invisible
         )
     screen.gap()
-    screen.say(
-        f"Read {words.coverage(*answer.coverage)}. Counts are offsets: markers and compaction make them upper bounds on messages. {say.footer()}",
-        "dim",
-    )
+    screen.say(f"Read {words.coverage(*answer.coverage)}. An offset is at most one message.", "dim")
+    screen.say(say.footer(), "dim")
     words.write_fixes(screen, list(fixes(answer, inspection.now_ms)), most=1)
 
 
@@ -192,17 +188,17 @@ def _detail(position: Position) -> str | None:
     replica, skips = position.replica, position.skips
     if not replica:
         return "the partition is on a broker that was not read."
+    commit, start, end = position.committed_offset, replica.log_start_offset, replica.log_end_offset
     if position.status == "lost" and skips:
         return (
-            f"the commit is {position.committed_offset}, but the log runs from {replica.log_start_offset} to"
-            f" {replica.log_end_offset}. With auto.offset.reset=earliest it skips {skips['earliest']:,}, with latest"
-            f" {skips['latest']:,}; with none it fails with OffsetOutOfRange."
+            f"the commit is {commit}, but the log runs from {start} to {end}. With auto.offset.reset=earliest"
+            f" it skips {skips['earliest']:,}, with latest {skips['latest']:,}; with none it fails with"
+            " OffsetOutOfRange."
         )
     if position.status == "ahead":
         return (
-            f"the commit is {position.committed_offset}, but the log ends at {replica.log_end_offset}. Unless this copy"
-            f" lags, auto.offset.reset=earliest goes back to {replica.log_start_offset}, latest waits at the end, and none"
-            " fails with OffsetOutOfRange."
+            f"the commit is {commit}, but the log ends at {end}. With auto.offset.reset=earliest it goes back"
+            f" to {start}, with latest it waits at the end; with none it fails with OffsetOutOfRange."
         )
     if position.status == "unknown" and position.first_unread > replica.log_end_offset:
         return "the commit is beyond the end of this follower's copy, which may just trail its leader."
@@ -213,13 +209,11 @@ def _detail(position: Position) -> str | None:
 
 def _draw_newcomer(screen: Screen, say: words.Words, positions: list[Position], is_invisible: bool) -> None:
     group, backlog = positions[0].group, sum(position.readable or 0 for position in positions)
-    state = (
-        "may have commits on a broker that was not read. If it has none on"
-        if is_invisible
-        else "has no commit on"
-    )
     topics = words.listing(list(dict.fromkeys(position.topic for position in positions)))
-    text = f"{group} {state} {topics}{',' if is_invisible else ':'} auto.offset.reset=latest skips the backlog of {counted(backlog, 'offset')}, and none fails."
+    text = f"Group {group} has no commit on {topics}, so"
+    if is_invisible:
+        text = f"Group {group} may have commits on a broker that was not read. If it has none on {topics},"
+    text += f" auto.offset.reset=latest skips the backlog of {counted(backlog, 'offset')}, and none fails."
     dated = [position for position in positions if position.deadline_ms is not None]
     if first := min(dated, key=lambda position: position.deadline_ms or 0, default=None):
         cause = (
@@ -245,7 +239,7 @@ def fixes(answer: Groups, now_ms: int) -> Iterator[_Fix]:
         if position.status == "lost":
             purpose = "Stop {}, then let it go on from the oldest record that is left:"
         elif position.committed_offset is None and position.group not in answer.invisible:
-            purpose = "Before {} first starts, set its offsets:"
+            purpose = "Before group {} first starts, set its offsets:"
         else:
             continue
         resets[purpose, position.group, position.topic].append(position.partition)

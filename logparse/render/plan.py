@@ -150,7 +150,8 @@ def draw(screen: Screen, inspection: Inspection, answer: Plans) -> None:
                 f"{needs}Space returns {delay} after the next retention check, which comes every {period}."
             )
     screen.gap()
-    screen.say(f"Read {words.coverage(*answer.coverage)}. {say.footer()}", "dim")
+    screen.say(f"Read {words.coverage(*answer.coverage)}.", "dim")
+    screen.say(say.footer(), "dim")
     words.write_fixes(screen, fixes, most=3)
 
 

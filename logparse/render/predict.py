@@ -86,7 +86,8 @@ def rule(deletion: Deletion) -> str:
 
 
 def _subject(say: words.Words, partition: Partition, segment: Segment) -> str:
-    return f"segment {segment.base_offset} of {shorten(say.name(partition), 64)} ({words.size(segment.size_bytes)})"
+    name = shorten(say.name(partition), 64)
+    return f"segment {segment.base_offset} of {name} ({words.size(segment.size_bytes)})"
 
 
 def headline(say: words.Words, forecast: Forecast, estimates: Estimates, now_ms: int) -> str:
@@ -250,7 +251,7 @@ def _notes(forecast: Forecast, shown: list[Deletion]) -> Iterator[_Note]:
     if any(deletion.is_local_only for deletion in shown):
         yield (
             "Tiered",
-            "~ Not before this date, nor its upload. Only the local copy goes; the remote one follows retention.ms.",
+            "~ Not before this, nor its upload. Only the local copy goes; retention.ms rules the remote.",
         )
     if any(deletion.rests_on_reset_mtime for deletion in shown):
         yield "Copy", "? From an mtime that copying seems to have reset."

@@ -1,0 +1,49 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+NATIVE := $(wildcard logparse/segment/native/*)
+TUTORIAL := fixtures/tutorial
+
+.PHONY: demo test test-broker test-tools lint parsers check-parsers docs bench
+
+demo: $(VENV)/.test  ## Predict on a recording of a real broker.
+	$(BIN)/segments predict $(TUTORIAL)/snapshot.tar.gz --broker-config $(TUTORIAL)/server.properties
+
+test: $(VENV)/.test  ## Needs only Python.
+	$(BIN)/pytest -q -n auto --ignore tests/broker --ignore tests/tools
+
+test-broker: $(VENV)/.dev  ## Against real brokers: needs Java 17, Maven and docker-compose.
+	$(BIN)/pytest -q -rP tests/broker
+
+test-tools: $(VENV)/.dev  ## Installation, fuzzers, Chromium and promtool; see .ci/run.
+	$(BIN)/pytest -q tests/tools
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+parsers: formats/node_modules  ## Regenerate logparse/_kaitai from formats/: needs Node.
+	node formats/generate.js logparse/_kaitai
+
+check-parsers: formats/node_modules
+	rm -rf build/kaitai
+	node formats/generate.js build/kaitai
+	diff -r -x __pycache__ build/kaitai logparse/_kaitai
+
+docs: $(VENV)/.test  ## Rewrite the generated pages, and the output shown in the others.
+	$(BIN)/python -m tests.docs.rewrite
+
+bench: $(VENV)/.dev
+	$(BIN)/python -m benchmarks
+
+formats/node_modules: formats/package.json
+	cd formats && npm install --silent
+	touch $@
+
+$(VENV)/.test $(VENV)/.dev: $(VENV)/.%: pyproject.toml setup.py $(NATIVE)
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(BIN)/python -m compileall -q logparse
+	touch $@
