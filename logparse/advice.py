@@ -3,10 +3,12 @@
 _RESTORE = "If another replica is healthy, stop this broker and move the partition's folder away; it is fetched again."
 _SALVAGE = f"Save what is readable with `segments dump --format jsonl`. {_RESTORE}"
 _REBUILD = (
-    "With the broker stopped, remove this segment's .index and .timeindex; the next start rebuilds both."
+    "With the broker stopped, remove this segment's .index and .timeindex; the next start rebuilds both. "
+    "Verify again first: rebuilding cuts a segment at its first bad batch."
 )
 _FETCH_METADATA = (
-    "Copy __cluster_metadata-0 from a healthy node; on a pure broker, move it away to be fetched."
+    "Restore the file. Or, if other controllers are healthy, move __cluster_metadata-0 away to be fetched "
+    "again. A bad bootstrap.checkpoint can be copied from another log dir."
 )
 
 ADVICE = {
@@ -37,9 +39,9 @@ ADVICE = {
         "With the broker stopped, restore it. A *-checkpoint file can be moved away instead; "
         "meta.properties and partition.metadata cannot. See docs/verify.md."
     ),
-    "log-dir-offline": "Mend the file that it names before starting; see its bad-checkpoint finding.",
+    "log-dir-offline": "Mend that file before starting.",
     "missing-topic-id": "Before starting, copy partition.metadata from another partition of the same topic.",
-    "bad-quorum-state": "Move it away. A controller then forgets its last vote, so let the others elect a leader first.",
+    "bad-quorum-state": "Move it away. A controller then forgets its vote: start it once there is a leader.",
     "missing-metadata-snapshot": _FETCH_METADATA,
     "checkpoint-ahead": "Offsets that the broker once had are missing. Compare with another replica before starting.",
     "bad-metadata-snapshot": _FETCH_METADATA,
@@ -49,9 +51,12 @@ ADVICE = {
     "id-mismatch": "Check that every log dir belongs to this broker and this cluster. Do not edit ids to fit.",
     "missing-meta-properties": "Restore meta.properties, or format the folder with kafka-storage.sh --ignore-formatted.",
     "unclean-shutdown": "Nothing for a running broker. After a crash, the start takes longer while it recovers.",
-    "unloadable-segment": _SALVAGE,
+    "unloadable-segment": (
+        "Without .kafka_cleanshutdown, recovery may cut the damage off: remove it, and verify again. "
+        "Otherwise move the partition's folder out of the log dir."
+    ),
     "start-uncertain": "Supply what is missing, or try the start on a copy first.",
-    "start-keeps-damage": "Remove .kafka_cleanshutdown from the log dir, so that the start recovers; verify again first.",
+    "start-keeps-damage": "Remove .kafka_cleanshutdown, so that the start recovers, and verify again.",
     "start-truncates": "Copy the partition's folder before starting, or save its records with `segments dump`.",
     "start-removes": "If you need anything in them, copy them before starting.",
     "start-deletes": "To keep the data, raise the topic's retention before the broker's first check.",
