@@ -1,0 +1,50 @@
+import sys
+from collections.abc import Sequence
+
+import click
+
+from logparse.cli.common import Invocation, disk_size_option, inspecting, offsets_option
+from logparse.cli.metrics import inspect_apart_from, save
+
+
+@inspecting("report", formats=())
+@click.option("-o", "--output", metavar="FILE", required=True, help="Where the page goes; - for stdout.")
+@disk_size_option
+@offsets_option
+def command(run: Invocation, output: str, disk_size: int | None, offsets_files: Sequence[str]) -> None:
+    """All of it as one HTML page, to attach to an incident.
+
+    The page loads nothing from the network. It holds names, paths, offsets and sizes, but no
+    record's key, value or headers.
+
+    \b
+      segments report /var/lib/kafka -o report.html
+      segments report broker-1.tar.gz --disk-size 2TiB --offsets groups.txt -o report.html
+    """
+    # Imported here, as `segments --help` loads every command.
+    from logparse.analysis.cleaner import cleanings
+    from logparse.analysis.explain import explain
+    from logparse.analysis.groups import groups
+    from logparse.analysis.growth import estimate
+    from logparse.analysis.predict import predict
+    from logparse.render.report.answers import Answers
+    from logparse.render.report.page import page
+
+    inspection = inspect_apart_from(output, run, offsets_files)
+    forecast = predict(inspection)
+    answers = Answers(
+        inspection=inspection,
+        forecast=forecast,
+        estimates=estimate(inspection, forecast, disk_size),
+        explanation=explain(inspection),
+        groups=groups(inspection, offsets_files),
+        cleanings=cleanings(inspection),
+        overrides=run.request.overrides,
+        filters=[
+            *(f"--topic {glob}" for glob in run.request.topics),
+            *(f"--partition {n}" for n in run.request.partitions),
+        ],
+        show_all=run.show_all,
+    )
+    save(output, [page(answers)])
+    sys.stderr.write(str(run.warnings(inspection, answers.findings)))

@@ -1,0 +1,1 @@
+"""`segments report`: one HTML page that needs nothing else."""
