@@ -5,8 +5,9 @@ With no more writes, only time can change a pass's answer, so the whole future i
 and then the time pass alone.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
+from operator import attrgetter
 from typing import NamedTuple
 
 from logparse.broker.model import Partition
@@ -15,6 +16,7 @@ from logparse.logdir.model import Segment
 from logparse.units import LAST_DATE_MS
 
 BY_LOG_START, BY_SIZE, BY_TIME = "log-start-offset", "retention.bytes", "retention.ms"
+_MTIME, _LARGEST_TIMESTAMP = attrgetter("mtime_ms"), attrgetter("largest_timestamp_ms")
 
 
 class Policy(NamedTuple):
@@ -72,9 +74,13 @@ def under_total_limits(partition: Partition) -> Partition:
     return partition._replace(config=partition.config.supposing(inherited))
 
 
-def age_basis_ms(partition: Partition, segment: Segment) -> int:
+def _age_basis(partition: Partition) -> Callable[[Segment], int]:
     """Before 0.10.1 retention looked at the file alone."""
-    return segment.mtime_ms if partition.version.number < (0, 10, 1) else segment.largest_timestamp_ms
+    return _MTIME if partition.version.number < (0, 10, 1) else _LARGEST_TIMESTAMP
+
+
+def age_basis_ms(partition: Partition, segment: Segment) -> int:
+    return _age_basis(partition)(segment)
 
 
 def expires_at_ms(basis_ms: int, retention_ms: int) -> int:
@@ -121,12 +127,14 @@ def schedule(partition: Partition, now_ms: int) -> Schedule:
             take_while(BY_SIZE, (room <= 0 for room in iter_size_headroom(segments[len(taken) :], policy)))
 
     def by_time(earliest_ms: int, horizon_ms: int) -> None:
-        due_at_ms = earliest_ms
+        due_at_ms, basis_ms = earliest_ms, _age_basis(partition)
         for segment in segments[len(taken) : takeable] if policy.retention_ms >= 0 else ():
-            due_at_ms = max(due_at_ms, expires_at_ms(age_basis_ms(partition, segment), policy.retention_ms))
+            expiry_ms = expires_at_ms(basis_ms(segment), policy.retention_ms)
+            if expiry_ms > due_at_ms:
+                due_at_ms = expiry_ms
             if due_at_ms > horizon_ms or segment.age_source == "unknown":
                 return
-            taken.append(Verdict(segment, BY_TIME, due_at_ms))
+            taken.append(tuple.__new__(Verdict, (segment, BY_TIME, due_at_ms)))  # there can be a million
 
     if partition.version.number >= (3, 0):
         by_log_start()

@@ -14,8 +14,8 @@ class Story(NamedTuple):
     partition: Partition
     plan: Schedule
     state: str
-    """`live`, `below-log-start`, `deleted` (both still on disk), `gone`, `remote`, `missing` (compacted away, or
-    in damage) or `not-written`."""
+    """`live`; still on disk, `below-log-start` or `deleted`; `gone`; `remote`; `missing` (compacted away,
+    or in damage); or `not-written`."""
     offset: int | None
     timestamp_ms: int | None = None
     segment: Segment | None = None

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import groupby
 from typing import NamedTuple
 
 from logparse.analysis.causes import Diagnosis
@@ -9,7 +10,7 @@ from logparse.broker.model import Broker, Partition
 from logparse.findings import Finding
 from logparse.logdir import names
 from logparse.logdir.model import LogDir, Segment
-from logparse.logdir.tree import Status, unreadable
+from logparse.logdir.tree import Status, add_sizes, unreadable
 
 CLASSES = (
     "live",
@@ -26,7 +27,7 @@ CLASSES = (
     "metadata",
     "foreign",
 )
-_INDEX_SUFFIXES = ".index", ".timeindex", ".txnindex"
+_USUAL_FILES = {"indexes": {".index", ".timeindex"}, "metadata": {".snapshot"}}
 _OWN_FILES = {
     *(names.META_PROPERTIES, names.CLEAN_SHUTDOWN, names.LOCK, names.BOOTSTRAP, *names.CHECKPOINTS),
     *(names.LEADER_EPOCHS, names.PARTITION_METADATA),
@@ -45,11 +46,7 @@ class Tally:
         self.allocated[kind] += allocated
 
     def add_files(self, kind: str, statuses: Iterable[Status]) -> None:
-        apparent = blocks = 0
-        for status in statuses:
-            apparent += status.st_size
-            blocks += status.st_blocks
-        self.add(kind, apparent, 512 * blocks)
+        self.add(kind, *add_sizes(statuses))
 
     def include(self, other: "Tally") -> None:
         self.apparent.update(other.apparent)
@@ -122,8 +119,9 @@ def _measure_partition(partition: Partition, diagnosis: Diagnosis | None, findin
     kinds |= {segment.file: "held" for segment in diagnosis.held} | {
         segment.file: "due" for segment in diagnosis.due
     }
-    for segment in live[:-1]:
-        tally.add(kinds.get(segment.file, "live"), segment.size_bytes, segment.allocated_bytes)
+    for kind, run in groupby(live[:-1], key=lambda segment: kinds.get(segment.file, "live")):
+        alike = list(run)
+        tally.add(kind, sum(s.size_bytes for s in alike), sum(s.allocated_bytes for s in alike))
     for active in live[-1:]:
         for status in tree.stat_all(path, [active.file], findings):
             data = min(active.size_bytes, status.st_size)
@@ -132,12 +130,13 @@ def _measure_partition(partition: Partition, diagnosis: Diagnosis | None, findin
             tally.add(kinds.get(active.file, "live"), data, used)
             tally.add("preallocation", status.st_size - data, allocated - used)
 
-    by_class: defaultdict[str, list[str]] = defaultdict(list)
-    for file in set(listing.files).difference([segment.file for segment in live]):
-        is_index = file.endswith(_INDEX_SUFFIXES) and file[:20].isdigit()  # most are; spare them the regex
-        by_class["indexes" if is_index else _class_of_file(file)].append(file)
-    for kind, files in by_class.items():
-        tally.add_files(kind, tree.stat_all(path, files, findings))
+    rest = set(listing.files).difference([segment.file for segment in live])
+    for kind, suffixes in _USUAL_FILES.items():  # spares most names the regex
+        usual = [file for file in rest if file[20:] in suffixes and file[:20].isdecimal()]
+        tally.add(kind, *tree.weigh(path, usual, findings))
+        rest.difference_update(usual)
+    for file in rest:
+        tally.add(_class_of_file(file), *tree.weigh(path, [file], findings))
     for folder in listing.folders:
         tally.add_files("foreign", tree.iter_files(f"{path}/{folder}", findings))
     return tally

@@ -1,6 +1,7 @@
 """Rebuilds the cluster's metadata from the newest KRaft snapshot and the log after it."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from logparse._kaitai.kraft_snapshot import KraftSnapshot
@@ -51,7 +52,7 @@ class Image:
         state: Message = {}
         try:
             for value in self._partitions.get(self.topic_ids.get(topic, ""), {}).get(partition, ()):
-                state |= decode_metadata(None, value).value or {}
+                state |= _decode_anonymous(value[:3] + bytes(20) + value[23:])
         except FormatError:
             return None
         return (
@@ -105,6 +106,12 @@ class Image:
             for feature in fields["features"] or ():
                 if feature["name"] == "metadata.version":
                     self.newest_supported[fields["brokerId"]] = feature["maxSupportedVersion"]
+
+
+@lru_cache(maxsize=4096)
+def _decode_anonymous(value: bytes) -> Message:
+    """Without their partition and topic id, most of a cluster's partition records are alike."""
+    return decode_metadata(None, value).value or {}
 
 
 def snapshot_files(folder: Folder) -> list[tuple[int, str]]:

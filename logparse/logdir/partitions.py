@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from typing import TypeVar
 
 from logparse.errors import FormatError
@@ -47,7 +46,7 @@ def read_partition(folder: Folder, name: PartitionName, *, was_stopped_cleanly: 
     epochs = read_text_file(
         folder.tree, f"{folder.path}/{names.LEADER_EPOCHS}", parse_leader_epochs, findings
     )
-    snapshots = (file for file in listing.files if file.endswith(".snapshot") and file[:20].isdigit())
+    snapshots = [file for file in listing.files if file[20:] == ".snapshot" and file[:20].isdecimal()]
     partition = PartitionDir(
         folder=folder,
         topic=name.topic,
@@ -89,39 +88,41 @@ def _is_current(folder: Folder, listing: Listing) -> bool:
 def _read_segments(
     reader: SegmentReader, folder: Folder, listing: Listing, *, skip_vanished: bool
 ) -> list[Segment]:
-    live, marked = [], []
-    for file in [file for file in listing.files if ".log" in file]:
-        if len(file) == 24 and file[:20].isdecimal() and file[20:] == ".log":  # spares most names the regex
-            live.append((int(file[:20]), file))
-        elif (parsed := names.parse_file_name(file)) and parsed.kind == "log":
-            if parsed.state:
-                marked.append((parsed.base_offset, file, parsed.state))
-            else:
-                live.append((parsed.base_offset, file))
-    live.sort()
-    bases = sorted({base for base, _ in live} | {base for base, _, _ in marked}) if marked else []
-    plan = [(file, base, following[0], "closed") for (base, file), following in pairwise(live)]
-    plan += [(file, base, base, "active") for base, file in live[-1:]]
-    plan += [(file, base, NO_END, state) for base, file, state in marked]
+    named = [file for file in listing.files if ".log" in file]
+    logs = sorted(file for file in named if len(file) == 24 and file[20:] == ".log" and file[:20].isdecimal())
+    marked = []
+    if len(logs) < len(named):  # rare, so most names are spared the regex
+        odd = [(names.parse_file_name(file), file) for file in set(named).difference(logs)]
+        marked = [(file, name.base_offset, name.state) for name, file in odd if name and name.state]
+        logs += (file for name, file in odd if name and not name.state)
+        logs.sort(key=lambda file: int(file[:-4]))
+    bases, present = [int(file[:-4]) for file in logs], set(listing.files)
 
-    present = set(listing.files)
-    segments = []
-    for file, base, end, state in plan:
+    def read(file: str, base: int, end: int, state: str) -> Segment | None:
         try:
             if state == "active":
-                segments.append(reader.active(file, base))
-            else:
-                has_index = names.sibling(file, "timeindex") in present
-                segments.append(reader.finished(file, base, end, state, has_index=has_index))
+                return reader.active(file, base)
+            return reader.finished(
+                file, base, end, state, has_index=names.sibling(file, "timeindex") in present
+            )
         except FileNotFoundError:
-            if not skip_vanished and state not in ("deleted", "cleaned"):
-                raise
+            if skip_vanished or state in ("deleted", "cleaned"):
+                return None
+            raise
         except OSError as error:
             reader.findings += unreadable(f"{folder.path}/{file}", error)
-            segments.append(Segment(base, end, state, file, 0, None, 0, "unknown", 0, 0, 0))
+            return Segment(base, end, state, file, 0, None, 0, "unknown", 0, 0, 0)
+
+    # An index that is a device is not even to be opened.
+    plain = [None] * (len(logs) - 1) if listing.others else reader.glance(logs[:-1], bases)
+    found = [seen or read(logs[n], bases[n], bases[n + 1], "closed") for n, seen in enumerate(plain)]
+    found += [read(logs[-1], bases[-1], bases[-1], "active")] if logs else []
+    segments = list(filter(None, found))
     if not marked:
         return segments
-    segments = [segment if segment.is_live else _with_end(segment, bases) for segment in segments]
+    every_base = sorted({*bases, *(base for _, base, _ in marked)})
+    leftovers = filter(None, (read(file, base, NO_END, state) for file, base, state in sorted(marked)))
+    segments += (_with_end(segment, every_base) for segment in leftovers)
     return sorted(segments, key=lambda segment: (segment.base_offset, segment.is_live))
 
 

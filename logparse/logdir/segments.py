@@ -7,7 +7,8 @@ from logparse.logdir.checkpoints import is_lfs_pointer
 from logparse.logdir.model import Folder, Segment
 from logparse.logdir.names import sibling
 from logparse.logdir.tree import Status, mtime_ms, unreadable
-from logparse.segment.index import TIME_ENTRY_BYTES, OffsetIndex, TimeIndex, unpack_time_entry
+from logparse.segment import backend
+from logparse.segment.index import TIME_ENTRY_BYTES, OffsetIndex, TimeIndex, parse_time_entries
 from logparse.segment.scan import Totals, scan
 from logparse.segment.walk import Damage
 from logparse.units import counted, format_instant
@@ -24,43 +25,45 @@ class SegmentReader:
         self._folder = folder
         self._was_stopped_cleanly = was_stopped_cleanly
 
+    def glance(self, logs: list[str], bases: list[int]) -> list[Segment | None]:
+        """`finished` for many closed segments at once, natively; None for each that is not plain.
+
+        `bases` has one more entry: where the last of them ends.
+        """
+        tree, path, _ = self._folder
+        if not backend.use_native or tree.is_archive:
+            return [None] * len(logs)
+        segments: list[Segment | None] = []
+        for seen, name, base, end in zip(
+            backend.native.glance(path, logs), logs, bases, bases[1:], strict=False
+        ):
+            size, mtime, allocated, inode, stamp, relative = seen or (0, 0, 0, 0, 0, 0)
+            row = base, end, "closed", name, size, stamp, stamp, "index", mtime, allocated, inode, None
+            segments.append(tuple.__new__(Segment, row) if stamp > 0 <= relative < end - base else None)
+        return segments
+
     def finished(
         self, name: str, base_offset: int, end_offset: int, state: str, *, has_index: bool
     ) -> Segment:
         """A segment that takes no more writes costs a stat and its last time index entry."""
         tree, path, _ = self._folder
-        status = tree.stat(f"{path}/{name}")
-        size, mtime = status.st_size, status.st_mtime_ns // 1_000_000
+        segment = _unread(name, base_offset, end_offset, state, tree.stat(f"{path}/{name}"))
         fault = "is missing"
         if has_index:
             try:
-                index_size, entry = tree.read_end(f"{path}/{sibling(name, 'timeindex')}", TIME_ENTRY_BYTES)
+                index_size, last = tree.read_end(f"{path}/{sibling(name, 'timeindex')}", TIME_ENTRY_BYTES)
             except PermissionError:
                 fault = "cannot be read"
             else:
                 if not index_size:  # no record has a timestamp
-                    return _unread(name, base_offset, end_offset, state, status)
-                stamp, relative = unpack_time_entry(entry) if entry else (0, 0)
-                if stamp > 0 <= relative < end_offset - base_offset and not index_size % TIME_ENTRY_BYTES:
-                    blocks, inode = 512 * status.st_blocks, status.st_ino
-                    row = (
-                        base_offset,
-                        end_offset,
-                        state,
-                        name,
-                        size,
-                        stamp,
-                        stamp,
-                        "index",
-                        mtime,
-                        blocks,
-                        inode,
-                        None,
-                    )
-                    return tuple.__new__(Segment, row)  # the hot path: skip the keyword handling
+                    return segment
+                for stamp, offset in parse_time_entries(last, base_offset):
+                    if stamp > 0 and base_offset <= offset < end_offset and not index_size % TIME_ENTRY_BYTES:
+                        return segment._replace(
+                            max_timestamp_ms=stamp, largest_timestamp_ms=stamp, age_source="index"
+                        )
                 fault = "does not end in a plausible entry"
-        segment = _unread(name, base_offset, end_offset, state, status)
-        if not size:
+        if not segment.size_bytes:
             return segment
         segment = self._from_records(segment)
         if state == "closed" and segment.max_timestamp_ms:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 from logparse.findings import Finding
+from logparse.segment import backend
 from logparse.segment.blob import Blob
 from logparse.segment.scan import Totals
 
@@ -92,6 +93,11 @@ class Tree:
             except OSError as error:
                 findings += unreadable(f"{folder}/{name}", error)
 
+    def weigh(self, folder: str, files: list[str], findings: list[Finding]) -> tuple[int, int]:
+        """The apparent and the allocated bytes of those that are still there."""
+        sums = backend.native.weigh(folder, files) if backend.use_native and not self.is_archive else None
+        return sums or add_sizes(self.stat_all(folder, files, findings))
+
     def iter_files(self, path: str, findings: list[Finding], skip: Container[str] = ()) -> Iterator[Status]:
         """Every file below a folder, once. A link back to the folder's ancestors is not followed."""
         pending, seen, ancestor = [path], set(), path
@@ -113,6 +119,15 @@ class Tree:
 
 
 DISK = Tree()
+
+
+def add_sizes(statuses: Iterable[Status]) -> tuple[int, int]:
+    """Apparent, and allocated."""
+    apparent = blocks = 0
+    for status in statuses:
+        apparent += status.st_size
+        blocks += status.st_blocks
+    return apparent, 512 * blocks
 
 
 def mtime_ms(status: Status) -> int:

@@ -145,7 +145,8 @@ def describe(say: words.Words, diagnosis: Diagnosis, now_ms: int) -> str:
                 f" {partition.log_end_offset}{holds}. A replica is not keeping up."
             )
         case "due":
-            return f"{counted(len(diagnosis.due), 'segment')} ({_on_disk(diagnosis.due)}) will go at the next check."
+            due = diagnosis.due
+            return f"{counted(len(due), 'segment')} ({_on_disk(due)}) will go at the next check."
         case "not-yet-due":
             first = f"; the first goes {say.relative(plan.taken[0].due_at_ms)}" if plan.taken else ""
             return f"no segment has outlived {limit}{first}."

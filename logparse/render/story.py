@@ -102,7 +102,7 @@ def _paragraphs(say: words.Words, story: Story, now_ms: int) -> Iterator[str]:
         since = say.when(earlier.largest_timestamp_ms)
         yield f"Segments go oldest first, and segment {earlier.base_offset} before it counts from {since}."
     if story.roll:
-        yield f"Its segment is active, so each write puts the date off. {describe_roll(say, story.roll, now_ms)}"
+        yield f"Each write to its segment puts the date off. {describe_roll(say, story.roll, now_ms)}"
     if story.worst_case_ms is not None:
         terms = story.worst_case_ms, roll_limit_ms(config), policy.retention_ms, policy.period_ms
         worst, roll, retention, period = map(format_duration, terms)

@@ -60,7 +60,9 @@ def _costs(result: Verification) -> str:
         costs.append(f"recovery would destroy {words.size(size)} in {counted(len(partitions), 'partition')}")
     if offline := {finding.file for finding in result.findings if finding.code == "log-dir-offline"}:
         costs.append(f"{counted(len(offline), 'log dir')} would go offline")
-    return " and ".join(costs)
+    if kept := sum(finding.code == "start-keeps-damage" for finding in result.findings):
+        costs.append(f"new records would land behind damage in {counted(kept, 'partition')}")
+    return ", and ".join(costs)
 
 
 def _verdict(inspection: Inspection, result: Verification) -> str:

@@ -40,3 +40,11 @@ def skip(
     window: Window, since_ms: int, until_ms: int, key: bytes | None, text: bytes | None, /
 ) -> tuple[int, int, None]:
     """Passes uncompressed batches in which no record has all of these; both times are inclusive."""
+
+def glance(folder: str, logs: list[str], /) -> list[tuple[int, int, int, int, int, int] | None]:
+    """Each log's size, mtime, allocated bytes and inode, and the last entry of its time index.
+
+    None where anything at all is amiss."""
+
+def weigh(folder: str, files: list[str], /) -> tuple[int, int] | None:
+    """Their apparent and allocated bytes in all; None if any cannot be had."""

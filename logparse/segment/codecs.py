@@ -1,7 +1,9 @@
 """Every client's dialect of each codec, with a bound on the output."""
 
+import threading
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import cramjam
 
@@ -9,9 +11,12 @@ from logparse.errors import FormatError, LimitError
 from logparse.limits import Limits, over_limit
 
 _XERIAL_MAGIC = b"\x82SNAPPY\x00"
+_GZIP_MAGIC = b"\x1f\x8b"
 _LZ4_MAGIC = b"\x04\x22\x4d\x18"
 # Deflate expands a step at most 1,032 times, and what a short member leaves of one is cheap to copy.
-_GZIP_STEP = 16 << 10
+_GZIP_STEP = 8 << 10
+_USUAL_BYTES = 16 << 20
+_unusual = threading.Lock()  # one thread at a time goes beyond that, so bombs do not add up
 
 
 class _TooLargeError(Exception):
@@ -21,23 +26,30 @@ class _TooLargeError(Exception):
 def decompress(codec: str, data: memoryview, magic: int, limits: Limits) -> memoryview:
     most = limits.max_batch_bytes
     try:
-        match codec:
-            case "none":
-                return data
-            case "gzip":
-                return _join(_gzip_pieces(data), most)
-            case "snappy":
-                return _join((_snappy_block(block, most) for block in _snappy_blocks(data)), most)
-            case "lz4" if magic == 0:
-                return _join(_lz4_blocks(data), most)
-            case "lz4":
-                return _into_growing_buffer(cramjam.lz4.decompress_into, data, most)
-            case "zstd":
-                return _into_growing_buffer(cramjam.zstd.decompress_into, data, most)
-    except _TooLargeError:
-        raise LimitError(over_limit("its decompressed size", "max_batch_bytes", limits)) from None
+        with suppress(_TooLargeError):
+            return _decompress(codec, data, magic, min(most, _USUAL_BYTES))
+        if most > _USUAL_BYTES:
+            with _unusual, suppress(_TooLargeError):
+                return _decompress(codec, data, magic, most)
     except (cramjam.DecompressionError, zlib.error, EOFError) as error:
         raise FormatError(f"its {codec} data is damaged ({error})") from None
+    raise LimitError(over_limit("its decompressed size", "max_batch_bytes", limits))
+
+
+def _decompress(codec: str, data: memoryview, magic: int, most: int) -> memoryview:
+    match codec:
+        case "none":
+            return data
+        case "gzip":
+            return _join(_gzip_pieces(data), most)
+        case "snappy":
+            return _join((_snappy_block(block, most) for block in _snappy_blocks(data)), most)
+        case "lz4" if magic == 0:
+            return _join(_lz4_blocks(data), most)
+        case "lz4":
+            return _into_growing_buffer(cramjam.lz4.decompress_into, data, most)
+        case "zstd":
+            return _into_growing_buffer(cramjam.zstd.decompress_into, data, most)
     raise FormatError(f"its codec is {codec}")
 
 
@@ -69,7 +81,7 @@ def _into_growing_buffer(
 
 def _gzip_pieces(data: memoryview) -> Iterator[bytes]:
     position = 0
-    while position == 0 or data[position : position + 2] == b"\x1f\x8b":  # Java ignores trailing bytes
+    while position == 0 or data[position : position + 2] == _GZIP_MAGIC:  # Java ignores trailing bytes
         stream = zlib.decompressobj(wbits=31)
         while not stream.eof:
             if not (chunk := data[position : position + _GZIP_STEP]):

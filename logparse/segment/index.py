@@ -1,6 +1,5 @@
 """The offset index and the time index."""
 
-import struct
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from typing import Generic, NamedTuple, TypeVar
@@ -13,10 +12,6 @@ from logparse.segment.salvage import is_zeros
 OFFSET_ENTRY_BYTES = 8
 TIME_ENTRY_BYTES = 12
 _PAGE_ENTRIES = 4096
-
-# formats/time_index.ksy once more. A directory costs one entry for each closed segment, and there
-# the generated parser would take longer than all the system calls together.
-unpack_time_entry: Callable[[bytes], tuple[int, int]] = struct.Struct(">qi").unpack
 
 
 class OffsetEntry(NamedTuple):

@@ -4,7 +4,11 @@
 #include <string.h>
 
 #define PUT(p, literal) (memcpy(p, literal, sizeof literal - 1), (p) + sizeof literal - 1)
-#define EVERY_BYTE(byte) (0x0101010101010101u * (byte))
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define FIRST_SET_BIT __builtin_ctzll
+#else
+#define FIRST_SET_BIT __builtin_clzll
+#endif
 
 static bool reserve(Output *out, size_t more) {
     if (out->capacity - out->size >= more) return true;
@@ -44,12 +48,18 @@ static int sequence_length(const uint8_t *s, const uint8_t *end) {
     return length;
 }
 
-/* True if all eight bytes are ASCII that JSON takes as it is. */
-static inline bool is_plain(uint64_t word) {
-    uint64_t control = word - EVERY_BYTE(0x20);
-    uint64_t quote = (word ^ EVERY_BYTE('"')) - EVERY_BYTE(1);
-    uint64_t backslash = (word ^ EVERY_BYTE('\\')) - EVERY_BYTE(1);
-    return !((word | control | quote | backslash) & EVERY_BYTE(0x80));
+typedef int8_t Lanes __attribute__((vector_size(16)));
+
+/* Copies sixteen bytes, and says how many at their start are ASCII that JSON takes as it is. */
+static inline int copy_plain(uint8_t *p, const uint8_t *s) {
+    Lanes bytes;
+    memcpy(&bytes, s, sizeof bytes);
+    memcpy(p, s, sizeof bytes);
+    Lanes special = (bytes < 0x20) | (bytes == '"') | (bytes == '\\'); /* signed: 0x80 and up are below too */
+    uint64_t halves[2];
+    memcpy(halves, &special, sizeof halves);
+    if (halves[0]) return FIRST_SET_BIT(halves[0]) / 8;
+    return halves[1] ? 8 + FIRST_SET_BIT(halves[1]) / 8 : 16;
 }
 
 static uint8_t *put_escape(uint8_t *p, uint8_t c) {
@@ -70,21 +80,23 @@ static uint8_t *put_string(uint8_t *p, Bytes text) {
     const uint8_t *s = text.at;
     *p++ = '"';
     while (s < text.end) {
-        uint64_t word;
-        while (text.end - s >= 8 && (memcpy(&word, s, 8), is_plain(word))) {
-            memcpy(p, &word, 8);
-            p += 8, s += 8;
-        }
-        for (const uint8_t *stop = text.end - s < 8 ? text.end : s + 8; s < stop;) {
-            if (*s >= 0x80) {
-                int length = sequence_length(s, text.end);
-                if (!length) return NULL;
-                while (length--) *p++ = *s++;
-            } else if (*s < 0x20 || *s == '"' || *s == '\\') {
-                p = put_escape(p, *s++);
-            } else {
-                *p++ = *s++;
+        while (text.end - s >= 16) {
+            int plain = copy_plain(p, s);
+            if (plain < 16) {
+                p += plain, s += plain;
+                break;
             }
+            p += 16, s += 16; /* apart, so that the next load need not wait for `plain` */
+        }
+        if (s == text.end) break;
+        if (*s >= 0x80) {
+            int length = sequence_length(s, text.end);
+            if (!length) return NULL;
+            while (length--) *p++ = *s++;
+        } else if (*s < 0x20 || *s == '"' || *s == '\\') {
+            p = put_escape(p, *s++);
+        } else {
+            *p++ = *s++;
         }
     }
     *p++ = '"';
