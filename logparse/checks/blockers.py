@@ -1,129 +1,113 @@
-"""What would keep a broker from starting."""
+"""What, in a node's log dirs as a whole, would keep it from starting (LogManager.loadLogs)."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from logparse.broker.model import Broker, Partition
-from logparse.errors import FormatError
+from logparse.broker.model import Partition
+from logparse.checks.nodes import Node, is_brokers
 from logparse.findings import Finding
-from logparse.internal.metadata import iter_snapshot, snapshot_files
 from logparse.logdir import names
-from logparse.logdir.model import Folder, LogDir
-from logparse.logdir.tree import unreadable
-from logparse.segment.index import OffsetIndex
+from logparse.logdir.model import LogDir
+
+_NUMBERED_SUFFIXES = ".log", ".index", ".timeindex", ".txnindex", ".snapshot", ".cleaned", ".swap"
+_CUT_SHORT = re.compile(r"(version: 0(\n(topic_id: .{1,21})?)?)?")
 
 
-def is_brokers(log_dir: LogDir) -> bool:
-    """Whether a broker has used this folder, rather than someone having gathered partitions in it."""
-    return not log_dir.files.isdisjoint((names.META_PROPERTIES, *names.CHECKPOINTS))
-
-
-def find_blockers(broker: Broker, others: Sequence[Broker], known: Sequence[Finding]) -> Iterator[Finding]:
-    """`known` are the findings so far. Those among them that block a start are yielded as they are."""
-    roots = tuple(f"{log_dir.path}/" for log_dir in broker.log_dirs if is_brokers(log_dir))
-    fatal = "bad-checkpoint", "bad-metadata-snapshot"
-    for finding in known:
-        is_ours = finding.file is not None and finding.file.startswith(roots)
-        if is_ours and finding.code in fatal and not (finding.file or "").endswith(names.CLEANER_OFFSETS):
-            yield finding
-    for log_dir in broker.log_dirs:
-        if is_brokers(log_dir) and log_dir.is_whole:
-            yield from _foreign_directories(log_dir)
-    yield from _duplicates(broker)
-    yield from _identities(broker, others)
-    for log_dir in broker.log_dirs:
-        for partition in broker.partitions if log_dir.was_stopped_cleanly else ():
-            if partition.log_dir == log_dir.path:
-                yield from _unloadable_tail(partition)
-
-
-def _foreign_directories(log_dir: LogDir) -> Iterator[Finding]:
+def find_foreign_directories(log_dir: LogDir) -> Iterator[Finding]:
     for folder in sorted(log_dir.folders):
         if not names.parse_partition_name(folder) and folder != names.REMOTE_CACHE:
             message = "is not named like a partition, and a broker refuses any other folder in a log dir"
             yield Finding("foreign-directory", "error", message, os.path.join(log_dir.path, folder))
 
 
-def _duplicates(broker: Broker) -> Iterator[Finding]:
+def find_foreign_files(partition: Partition, present: set[str]) -> Iterator[Finding]:
+    odd = (file for file in present if not file.partition(".")[0].isdecimal())
+    for file in sorted(file for file in odd if file.endswith(_NUMBERED_SUFFIXES)):
+        message = "has the suffix of a segment's file, but no offset before the first dot"
+        yield Finding("foreign-file", "error", message, f"{partition.path}/{file}")
+
+
+def find_duplicates(node: Node) -> Iterator[Finding]:
     places: defaultdict[tuple[str, int, str], list[Partition]] = defaultdict(list)
-    for partition in broker.partitions:
+    for partition in (p for broker in (node.broker, *node.strangers) for p in broker.partitions):
         if partition.state in ("live", "future") and partition.files.is_selected:
             places[partition.topic, partition.partition, partition.state].append(partition)
-    for first, *rest in places.values():
-        for other in (other for other in rest if other.path != first.path):
-            message = f"is also in {first.log_dir}; the log ends at {other.log_end_offset} here, at {first.log_end_offset} there"
+    for copies in (copies for copies in places.values() if len(copies) > 1):
+        loaded = [copy for copy in copies if _is_still_there(copy) and not becomes_stray(node, copy)]
+        for other in (other for other in loaded[1:] if other.path != loaded[0].path):
+            ends = f"{other.log_end_offset} here, at {loaded[0].log_end_offset} there"
+            message = f"is also in {loaded[0].log_dir}; the log ends at {ends}"
             yield Finding("duplicate-partition", "error", message, other.path)
 
 
-def _has_metadata_log(broker: Broker) -> bool:
-    return any(partition.topic == names.METADATA_TOPIC for partition in broker.partitions)
+def _is_still_there(partition: Partition) -> bool:
+    """A live broker may have moved it from one log dir to the other while they were read."""
+    return partition.files.folder.tree.mtime_ms(partition.path) is not None
 
 
-def _identities(broker: Broker, others: Sequence[Broker]) -> Iterator[Finding]:
-    first = broker.log_dirs[0]
-    file = f"{first.path}/{names.META_PROPERTIES}"
-    if is_brokers(first) and names.META_PROPERTIES not in first.files and _has_metadata_log(broker):
-        yield Finding(
-            "missing-meta-properties", "error", "is missing, and a KRaft node will not start without it", file
-        )
-    if None not in (broker.id, broker.configured_id) and broker.id != broker.configured_id and not others:
-        yield Finding(
-            "id-mismatch",
-            "error",
-            f"says node {broker.id}, but --broker-config says {broker.configured_id}",
-            file,
-        )
-    # Every KRaft node has a metadata log, so a log dir without one is part of some other node.
-    for other in others if not _has_metadata_log(broker) else ():
-        if (
-            broker.id is not None
-            and other.id == broker.id
-            and (_has_metadata_log(other) or other.log_dirs[0].path < first.path)
-        ):
-            message = (
-                f"says cluster {broker.cluster_id}, but {other.log_dirs[0].path} says {other.cluster_id}"
-            )
-            yield Finding("id-mismatch", "error", message, file)
-    seen: dict[str, str] = {}
-    for log_dir in broker.log_dirs:
-        directory_id = log_dir.identity.directory_id
-        if directory_id and (earlier := seen.setdefault(directory_id, log_dir.path)) != log_dir.path:
-            message = f"has the same directory.id as {earlier}"
-            yield Finding("id-mismatch", "error", message, f"{log_dir.path}/{names.META_PROPERTIES}")
+def becomes_stray(node: Node, partition: Partition) -> bool:
+    image = node.broker.metadata
+    if not node.is_kraft or not image or not image.is_complete or partition.topic == names.METADATA_TOPIC:
+        return False
+    assignment = image.assignment(partition.topic, partition.partition)
+    is_current = partition.topic_id == image.topic_ids.get(partition.topic)
+    return not (is_current and assignment and node.broker.id in (None, *assignment.replicas))
 
 
-def _unloadable_tail(partition: Partition) -> Iterator[Finding]:
-    """After a clean stop nothing is recovered, but the active segment's tail is read for the log end."""
-    for active in partition.live_segments[-1:] if partition.state != "delete" else ():
-        broken = [
-            damage
-            for damage in (active.totals.damage if active.totals else ())
-            if damage.code == "bad-framing"
-        ]
-        if not broken:
-            return
-        try:
-            with partition.files.folder.open_sibling(active, "index") as blob:
-                index = OffsetIndex(blob, active.base_offset)
-                tail_position = index[-1].position if index else 0
-        except OSError:
-            return  # then the segment is recovered after all
-        if broken[-1].position >= tail_position:
-            message = "after a clean stop the broker does not recover this segment, and fails on its tail"
-            yield Finding(
-                "bad-framing", "error", message, f"{partition.path}/{active.file}", broken[-1].position
-            )
+def judge_checkpoints(node: Node, known: Sequence[Finding]) -> Iterator[Finding]:
+    """A file that cannot be parsed takes its log dir offline, and some log dirs take the broker with them.
+
+    Yields the blockers among `known`, `log-dir-offline` and `start-uncertain`.
+    """
+    log_dirs = list(filter(is_brokers, node.log_dirs))
+    bad = [finding for finding in known if finding.code == "bad-checkpoint"]
+    failed = {
+        d.path: causes for d in log_dirs if (causes := [f for f in bad if _is_read(node, d, f.file or "")])
+    }
+    metadata_dir = node.metadata_log.log_dir if node.metadata_log and node.is_kraft else None
+    survives = any(log_dir.path not in failed and _takes_partitions(log_dir) for log_dir in log_dirs)
+    # A KRaft node whose metadata log is not here has at least one more log dir.
+    is_fatal = metadata_dir in failed or (not survives and (metadata_dir is not None or not node.is_kraft))
+    for log_dir in log_dirs:
+        for cause in failed.get(log_dir.path, ()):
+            is_identity = cause.file == f"{log_dir.path}/{names.META_PROPERTIES}"
+            if not node.is_kraft and (is_identity or node.broker.version.number < (1, 0)):
+                message = "what a ZooKeeper broker makes of this depends on its release and its settings"
+                yield Finding("start-uncertain", "warning", message, cause.file)
+            elif is_fatal or _throws_past_the_handler(log_dir, cause.file or ""):
+                yield cause
+            else:
+                name = os.path.relpath(cause.file or "", log_dir.path)
+                message = f"the broker takes this log dir offline, and serves none of it, because of {name}"
+                yield Finding("log-dir-offline", "error", message, log_dir.path)
 
 
-def check_snapshots(folder: Folder, files: Sequence[str] | None = None) -> Iterator[Finding]:
-    """A node loads only its newest snapshot, which the inspection has read; these are the others."""
-    for file in files if files is not None else [file for _, file in snapshot_files(folder)[1:]]:
-        path = f"{folder.path}/{file}"
-        try:
-            for _ in iter_snapshot(folder, file):
-                pass
-        except FormatError as error:
-            yield Finding("bad-metadata-snapshot", "error", f"cannot be loaded: {error}", path)
-        except OSError as error:
-            yield from unreadable(path, error)
+def _is_read(node: Node, log_dir: LogDir, file: str) -> bool:
+    folder, name = os.path.split(file)
+    if folder != log_dir.path:
+        return os.path.dirname(folder) == log_dir.path
+    if name == names.CLEANER_OFFSETS:
+        return node.broker.config.has_cleaner
+    if name == names.HIGH_WATERMARKS and log_dir.is_whole:
+        return any(p.state == "live" and p.topic != names.METADATA_TOPIC for p in log_dir.partitions)
+    return True
+
+
+def _takes_partitions(log_dir: LogDir) -> bool:
+    """A metadata.log.dir of its own has no checkpoints."""
+    has_metadata_log = f"{names.METADATA_TOPIC}-0" in log_dir.folders
+    return not has_metadata_log or not log_dir.files.isdisjoint(names.CHECKPOINTS)
+
+
+def _throws_past_the_handler(log_dir: LogDir, file: str) -> bool:
+    """Whether reading it ends in something other than an IOException, which is fatal in any log dir."""
+    try:
+        text = log_dir.tree.read_text(file)
+    except OSError:
+        return False
+    if file.endswith(names.META_PROPERTIES):  # it passes for version 0, and then lacks a node id
+        return not re.search(r"(?m)^[ \t]*version[ \t]*[=:]", text)
+    # A line that is not there, or an id that is none (PartitionMetadataReadBuffer).
+    return file.endswith(names.PARTITION_METADATA) and bool(_CUT_SHORT.fullmatch(text))

@@ -1,26 +1,32 @@
 """Checks one partition's files against each other. Its logs have already been read in depth."""
 
+import struct
 from collections.abc import Iterator
 from itertools import pairwise
 
 from logparse.broker.model import Partition
+from logparse.checks.recovery import recovered_from
 from logparse.errors import FormatError
 from logparse.findings import Finding, Severity
 from logparse.logdir import names
-from logparse.logdir.model import LogDir, Segment
+from logparse.logdir.model import Folder, LogDir, Segment
 from logparse.logdir.tree import unreadable
 from logparse.segment.index import OffsetIndex, TimeIndex
 from logparse.segment.producers import iter_aborted, read_producers
 from logparse.units import counted
+
+_ABORTED = struct.Struct(">h16xq8x")
 
 
 def check_files(log_dir: LogDir, partition: Partition, present: set[str]) -> Iterator[Finding]:
     focus = partition.files.focus
     segments = [segment for segment in partition.files.focused_segments if segment.is_live]
     for segment in segments:
+        found = list(_check_padding(partition, segment))
         if names.parse_file_name(segment.file):
-            yield from _check_indexes(log_dir, partition, segment, present)
-        yield from _check_padding(partition, segment)
+            found += _check_indexes(log_dir, partition, segment, present)
+        if found and _is_as_read(partition.files.folder, segment):
+            yield from found
     if not focus:
         yield from _check_gaps(log_dir, partition)
     for file in sorted(focus or present):
@@ -30,64 +36,76 @@ def check_files(log_dir: LogDir, partition: Partition, present: set[str]) -> Ite
         if name.kind != "snapshot" and names.log_name(file) not in present:
             yield Finding("orphan-index", "warning", "there is no .log for it", f"{partition.path}/{file}")
         if name.kind in ("snapshot", "txnindex"):
-            yield from _check_sidecar(partition, file, name)
+            yield from _check_sidecar(log_dir, partition, file, name)
+
+
+def _is_as_read(folder: Folder, segment: Segment) -> bool:
+    """False if a live broker has deleted the segment since, or the cleaner has replaced it."""
+    try:
+        status = folder.tree.stat(f"{folder.path}/{segment.file}")
+    except OSError:
+        return False
+    return status.st_ino == segment.inode and (
+        segment.state == "active" or status.st_size == segment.size_bytes
+    )
 
 
 def _check_indexes(
     log_dir: LogDir, partition: Partition, segment: Segment, present: set[str]
 ) -> Iterator[Finding]:
-    totals = segment.totals
-    for kind, code, index_type in (
-        ("index", "bad-index", OffsetIndex),
-        ("timeindex", "bad-time-index", TimeIndex),
-    ):
-        file = names.sibling(segment.file, kind)
-        path = f"{partition.path}/{file}"
-        if file not in present:
-            if kind == "index":
-                yield Finding("missing-index", "info", "is missing", path)
-            elif segment.max_timestamp_ms is not None and names.sibling(segment.file, "index") in present:
-                message = "is missing; a start makes an empty one, and retention then goes by the log's mtime"
-                yield Finding("missing-time-index", "warning", message, path)
-            continue
-        try:
-            with partition.files.folder.open(file) as blob:
-                index = index_type(blob, segment.base_offset)
-                spare_bytes, spare_slots = blob.size % index.entry_bytes, index.slots - len(index)
-                last_offset = index[-1].offset if index else None
-        except OSError as error:
-            yield from unreadable(path, error)
-            continue
-        wrong = totals and (totals.bad_offset_entry if kind == "index" else totals.bad_time_entry)
-        is_torn_off = bool(totals and totals.damage) or (
-            segment.state == "active" and not log_dir.was_stopped_cleanly
+    offsets, times = (names.sibling(segment.file, kind) for kind in ("index", "timeindex"))
+    if offsets in present:
+        yield from _check_index(log_dir, partition, segment, offsets, OffsetIndex)
+    else:
+        yield Finding("missing-index", "info", "is missing", f"{partition.path}/{offsets}")
+    if times in present:
+        yield from _check_index(log_dir, partition, segment, times, TimeIndex)
+    elif segment.max_timestamp_ms is not None and offsets in present:
+        message = "is missing; a start makes an empty one, and retention then goes by the log's mtime"
+        yield Finding("missing-time-index", "warning", message, f"{partition.path}/{times}")
+
+
+def _check_index(
+    log_dir: LogDir, partition: Partition, segment: Segment, file: str, kind: type[OffsetIndex | TimeIndex]
+) -> Iterator[Finding]:
+    path, totals, is_time = f"{partition.path}/{file}", segment.totals, kind is TimeIndex
+    try:
+        with partition.files.folder.open(file) as blob:
+            index = kind(blob, segment.base_offset)
+            spare_bytes, spare_slots = blob.size % index.entry_bytes, index.slots - len(index)
+            last_offset = index[-1].offset if index else -1
+    except OSError as error:
+        yield from unreadable(path, error)
+        return
+    code = "bad-time-index" if is_time else "bad-index"
+    wrong = totals and (totals.bad_time_entry if is_time else totals.bad_offset_entry)
+    # A live broker may be halfway through an entry; after a crash, the start rebuilds these indexes.
+    is_open = segment.state == "active" and not log_dir.was_stopped_cleanly
+    if spare_bytes:
+        yield Finding(code, "error", f"its size is no multiple of an entry's {kind.entry_bytes} bytes", path)
+    elif wrong:
+        fields = " and ".join(f"{key.removesuffix('_ms')} {value}" for key, value in wrong._asdict().items())
+        yield Finding(
+            code, "warning" if is_open else "error", f"the entry with {fields} does not fit the log", path
         )
-        if spare_bytes:
-            yield Finding(
-                code, "error", f"its size is no multiple of an entry's {index.entry_bytes} bytes", path
-            )
-        elif wrong and totals and wrong.offset >= totals.next_offset and is_torn_off and kind == "timeindex":
-            yield Finding(code, "warning", f"offset {wrong.offset} is beyond the end of the log", path)
-        elif wrong:
-            fields = " and ".join(
-                f"{name.removesuffix('_ms')} {value}" for name, value in wrong._asdict().items()
-            )
-            yield Finding(code, "error", f"the entry with {fields} does not fit the log", path)
-        elif (
-            totals
-            and segment.state == "closed"
-            and not totals.damage
-            and (last_offset or 0) >= max(1, totals.next_offset)
-        ):
-            yield Finding(code, "error", f"offset {last_offset} is beyond the end of the log", path)
-        elif spare_slots > (kind == "timeindex"):  # a first time entry can be all zeros
-            is_risky = kind == "timeindex" and segment.state == "closed"
-            message = "a closed segment's time index ends in zeros, which a broker may read as the year 1970"
-            yield (
-                Finding("bad-time-index", "warning", message, path)
-                if is_risky
-                else Finding("padded-index", "info", "is preallocated", path)
-            )
+    elif totals and not is_open and not totals.damage and last_offset >= max(1, totals.next_offset):
+        yield Finding(code, "error", f"offset {last_offset} is beyond the end of the log", path)
+    elif is_time and spare_slots > (last_offset < 0):  # a first entry can be all zeros
+        yield _padded_time_index(log_dir, partition, segment, path)
+    elif spare_slots and not is_time:
+        yield Finding("padded-index", "info", "is preallocated", path)
+
+
+def _padded_time_index(log_dir: LogDir, partition: Partition, segment: Segment, path: str) -> Finding:
+    point = recovered_from(log_dir, partition)
+    is_rebuilt = point is not None and (segment.state == "active" or segment.end_offset > point)
+    # A clean stop trims no index in a -delete folder, and retention looks at none there.
+    if not segment.size_bytes or not partition.is_retained or (is_rebuilt and segment.state == "active"):
+        return Finding("padded-index", "info", "is preallocated", path)
+    if is_rebuilt:
+        return Finding("bad-time-index", "warning", "ends in zeros, though its segment is closed", path)
+    message = "ends in zeros; after a start, retention reads them as 1970, so the segment counts as expired"
+    return Finding("bad-time-index", "error", message, path)
 
 
 def _check_padding(partition: Partition, segment: Segment) -> Iterator[Finding]:
@@ -116,24 +134,23 @@ def _check_gaps(log_dir: LogDir, partition: Partition) -> Iterator[Finding]:
             continue
         message = f"offsets {end} to {following.base_offset - 1} are in neither this segment nor the next"
         path = f"{partition.path}/{segment.file}"
+        if not _is_as_read(partition.files.folder, segment):
+            continue
         if partition.topic == names.METADATA_TOPIC or not was_compacted:
-            is_certain = (
-                partition.state == "live"
-                and partition.config["cleanup.policy"].settled_by != "--topic-config"
+            may_compact = partition.config["cleanup.policy"].settled_by == "--topic-config"
+            is_certain = partition.topic == names.METADATA_TOPIC or (
+                partition.is_retained and not may_compact
             )
-            yield Finding(
-                "segment-gap",
-                "error" if is_certain or not log_dir.identity.version else "warning",
-                message,
-                path,
-            )
+            yield Finding("segment-gap", "error" if is_certain else "warning", message, path)
         elif cleaned_to is not None and end >= cleaned_to and partition.role != "follower":
             yield Finding("segment-gap", "warning", f"{message}, and the cleaner has not been there", path)
         else:
             yield Finding("compaction-gap", "info", message, path)
 
 
-def _check_sidecar(partition: Partition, file: str, name: names.FileName) -> Iterator[Finding]:
+def _check_sidecar(
+    log_dir: LogDir, partition: Partition, file: str, name: names.FileName
+) -> Iterator[Finding]:
     folder, path = partition.files.folder, f"{partition.path}/{file}"
     try:
         with folder.open(file) as blob:
@@ -142,8 +159,28 @@ def _check_sidecar(partition: Partition, file: str, name: names.FileName) -> Ite
             elif any(aborted.last_offset < name.base_offset for aborted in iter_aborted(blob)):
                 raise FormatError("a transaction in it ends before the segment begins")
     except FormatError as error:
-        yield Finding(
-            "bad-producer-snapshot" if name.kind == "snapshot" else "bad-txn-index", "error", str(error), path
-        )
+        if name.kind != "snapshot":
+            yield Finding("bad-txn-index", "error", str(error), path)
+            return
+        # A snapshot is written in place, at a roll.
+        is_newest = name.base_offset >= max((s.base_offset for s in partition.live_segments), default=0)
+        may_be_writing = is_newest and not log_dir.was_stopped_cleanly
+        yield Finding("bad-producer-snapshot", "warning" if may_be_writing else "error", str(error), path)
     except OSError as error:
         yield from unreadable(path, error)
+
+
+def is_fatal_txn_index(folder: Folder, file: str, present: set[str]) -> bool:
+    """TransactionIndex.sanityCheck: a wrong offset has the file rebuilt, a newer version ends the start."""
+    name = names.parse_file_name(file)
+    if not name or name.kind != "txnindex" or names.sibling(names.log_name(file), "index") not in present:
+        return False
+    try:
+        with folder.open(file) as blob:
+            for position in range(0, blob.size - _ABORTED.size + 1, _ABORTED.size):
+                version, last_offset = _ABORTED.unpack(blob.read(position, _ABORTED.size))
+                if version > 0 or last_offset < name.base_offset:
+                    return bool(version > 0)
+    except (OSError, struct.error):
+        pass
+    return False

@@ -1,94 +1,176 @@
 """Is anything damaged? Will the broker start, and what would starting destroy?"""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from logparse.analysis.retention import schedule
 from logparse.broker.model import Broker, Inspection, Partition
-from logparse.checks.blockers import check_snapshots, find_blockers, is_brokers
-from logparse.checks.files import check_files
-from logparse.checks.recovery import Truncation, find_leftovers, find_truncations
+from logparse.broker.version import Version
+from logparse.checks import blockers
+from logparse.checks.files import check_files, is_fatal_txn_index
+from logparse.checks.leftovers import find_leftovers, loaded_segments
+from logparse.checks.metadata import check_snapshots, find_metadata_obstacles
+from logparse.checks.nodes import Node, check_identities, find_nodes, is_brokers
+from logparse.checks.recovery import Loading, Truncation
 from logparse.findings import Finding, worst_first
+from logparse.internal.metadata import snapshot_files
 from logparse.logdir import names
 from logparse.logdir.model import Folder, LogDir
 from logparse.logdir.tree import unreadable
 from logparse.units import counted, format_size
 
+_UNKNOWNS = "start-uncertain", "unreadable", "bad-archive", "archive-over-limit", "git-lfs-pointer"
+_NO_BLOCKERS = "start-uncertain", "log-dir-offline", "unreadable"
+_FAULTS = "bad-index", "bad-txn-index", "bad-producer-snapshot"
+
 
 class Verification(NamedTuple):
     will_start: bool | None
-    """None if nothing in the way was found, but no whole log dir could be read."""
+    """None if nothing certain is in the way, but the input is partial or a finding is `start-uncertain`."""
     blockers: list[Finding]
     truncations: list[Truncation]
     removals: list[tuple[Partition, list[str]]]
     """Leftover files that a start removes."""
+    log_ends: list[tuple[Partition, int]]
+    """For each damaged partition, the offset that the broker would write next."""
     findings: list[Finding]
     """All of them, worst first."""
 
 
 def verify(inspection: Inspection) -> Verification:
     """`inspection` must be deep, with its indexes checked."""
-    result = Verification(None, [], [], [], list(inspection.findings))
-    for broker in inspection.brokers:
-        for log_dir in broker.log_dirs:
-            partitions = [p for p in broker.partitions if p.log_dir == log_dir.path and p.files.is_selected]
-            for partition in partitions:
-                _verify_partition(result, log_dir, partition)
-            result.findings.extend(_check_log_dir(inspection, broker, log_dir, partitions))
-        others = [other for other in inspection.brokers if other is not broker]
-        result.blockers.extend(find_blockers(broker, others, inspection.findings))
+    # Here a broker that has been down for a while is the usual case.
+    known = [f._replace(severity="info") if f.code == "old-copy" else f for f in inspection.findings]
+    result = Verification(None, [], [], [], [], known)
+    nodes = find_nodes(inspection.brokers)
+    for node in nodes:
+        for broker in (node.broker, *node.strangers):
+            for log_dir in broker.log_dirs:
+                partitions = [
+                    p for p in broker.partitions if p.log_dir == log_dir.path and p.files.is_selected
+                ]
+                for partition in partitions:
+                    _verify_partition(result, node, log_dir, partition)
+                result.findings.extend(_check_log_dir(inspection, broker, log_dir, partitions))
+        others = [other for other in nodes if other is not node]
+        _add_obstacles(result, list(_find_obstacles(node, others, result.findings)))
 
-    log_dirs = [log_dir for broker in inspection.brokers for log_dir in broker.log_dirs]
-    is_whole = all(log_dir.is_whole for log_dir in log_dirs)
-    is_blind = any(f.code in ("unreadable", "bad-archive", "archive-over-limit") for f in result.findings)
-    will_start = False if result.blockers else True if is_whole and not is_blind else None
-    return result._replace(will_start=will_start, findings=worst_first([*result.blockers, *result.findings]))
+    is_whole = all(log_dir.is_whole for node in nodes for log_dir in node.log_dirs)
+    is_known = is_whole and not any(finding.code in _UNKNOWNS for finding in result.findings)
+    return result._replace(
+        will_start=False if result.blockers else True if is_known else None,
+        findings=worst_first([*result.blockers, *result.findings]),
+    )
 
 
-def _verify_partition(result: Verification, log_dir: LogDir, partition: Partition) -> None:
+def _add_obstacles(result: Verification, obstacles: Iterable[Finding]) -> None:
+    for finding in obstacles:
+        (result.findings if finding.code in _NO_BLOCKERS else result.blockers).append(finding)
+
+
+def _find_obstacles(node: Node, others: list[Node], known: list[Finding]) -> Iterator[Finding]:
+    for log_dir in node.log_dirs:
+        if is_brokers(log_dir) and log_dir.is_whole:
+            yield from blockers.find_foreign_directories(log_dir)
+    yield from check_identities(node, others)
+    yield from blockers.judge_checkpoints(node, known)
+    yield from blockers.find_duplicates(node)
+    if (log := node.metadata_log) and log.files.is_selected and not log.files.focus:
+        yield from find_metadata_obstacles(log, known)
+
+
+def _verify_partition(result: Verification, node: Node, log_dir: LogDir, partition: Partition) -> None:
     folder, focus = partition.files.folder, partition.files.focus
     try:
         present = set(folder.tree.listing(folder.path).files)
     except OSError as error:
         result.findings.extend(unreadable(folder.path, error))
         return
-    result.findings.extend(check_files(log_dir, partition, present))
-    if partition.topic == names.METADATA_TOPIC or focus:
-        named = [file for file in focus if names.parse_snapshot_name(file)]
-        result.findings.extend(check_snapshots(folder, named if focus else None))
+    if not node.is_kraft and is_brokers(log_dir) and log_dir.identity.version is None:
+        partition = _as_zookeepers(partition)
+    found = list(check_files(log_dir, partition, present))
+    result.findings.extend(found)
     if focus:
+        result.findings.extend(check_snapshots(folder, [f for f in focus if names.parse_snapshot_name(f)]))
         return
-    for truncation in find_truncations(log_dir, partition, present):
-        result.truncations.append(truncation)
-        result.findings.append(_describe_truncation(truncation))
-    if leftovers := find_leftovers(partition, present):
+    snapshots = snapshot_files(folder) if partition.topic == names.METADATA_TOPIC else []
+    result.findings.extend(
+        check_snapshots(folder, [file for _, file in snapshots[1:]])
+    )  # the newest was read
+    leftovers = find_leftovers(partition, present)
+    if leftovers:
         result.removals.append((partition, leftovers))
-        logs = sum(".log" in file for file in leftovers)
-        message = (
-            f"a start removes {counted(len(leftovers), 'leftover file')}, {counted(logs, 'log')} among them"
+    result.findings.extend(_describe_removals(partition, leftovers))
+
+    faults = {os.path.basename(f.file or ""): f for f in found if f.code in _FAULTS}
+    kept = present.difference(leftovers)
+    loading = Loading(log_dir, partition, loaded_segments(partition, leftovers), kept, set(faults))
+    load = loading.run(least_end=snapshots[0][0] if snapshots and not _has_grown(partition, present) else 0)
+    result.truncations.extend(load.truncations)
+    result.findings.extend(_describe_truncation(cut, load.log_end_offset) for cut in load.truncations)
+    result.findings.extend(filter(None, [load.kept_tail]))
+    if load.log_end_offset is not None:
+        result.log_ends.append((partition, load.log_end_offset))
+    _add_obstacles(result, filter(None, [load.obstacle]))
+    if is_brokers(log_dir):
+        result.blockers.extend(blockers.find_foreign_files(partition, present))
+        result.blockers.extend(
+            finding
+            for file, finding in faults.items()
+            if file in kept and is_fatal_txn_index(folder, file, kept)
         )
-        result.findings.append(Finding("start-removes", "info", message, partition.path))
-    if partition.state == "delete":
-        result.findings.append(
-            Finding(
-                "start-removes", "info", "the broker removes this folder soon after it starts", partition.path
-            )
-        )
+        result.findings.extend(_check_topic_id(node, partition, present))
 
 
-def _describe_truncation(truncation: Truncation) -> Finding:
-    partition, segment, position, offset, end_offset, removed = truncation
-    is_only_a_tail = end_offset <= offset and not removed
-    later = f", and removes {counted(len(removed), 'later segment')}" if removed else ""
-    lost = "no whole batch" if is_only_a_tail else f"offsets {offset} to {end_offset - 1}"
-    message = f"a start cuts it at byte {position}{later}: {format_size(truncation.size_bytes)}, {lost}"
-    return Finding(
-        "start-truncates",
-        "info" if is_only_a_tail else "error",
-        message,
-        f"{partition.path}/{segment.file}",
-        position,
+def _as_zookeepers(partition: Partition) -> Partition:
+    """Only a ZooKeeper broker runs without meta.properties, so today's release is the wrong guess."""
+    is_guessed = partition.version.source == "assumed"
+    return partition._replace(version=Version((2, 8), "assumed")) if is_guessed else partition
+
+
+def _has_grown(log: Partition, present: set[str]) -> bool:
+    """If so, a live node may have taken a snapshot beyond what was read."""
+    return any(
+        log.files.folder.mtime_ms(last.file) != last.mtime_ms
+        or any(file.endswith(".log") and file > last.file for file in present)
+        for last in log.live_segments[-1:]
     )
+
+
+def _check_topic_id(node: Node, partition: Partition, present: set[str]) -> Iterator[Finding]:
+    """A new partition gets the file just before its first write."""
+    is_anonymous = names.PARTITION_METADATA not in present and partition.is_retained and partition.size_bytes
+    if is_anonymous and node.is_kraft and partition.version.number >= (3, 7):
+        message = "is missing, so a start renames the folder to -stray and begins this replica empty"
+        yield Finding("missing-topic-id", "error", message, f"{partition.path}/{names.PARTITION_METADATA}")
+
+
+def _describe_removals(partition: Partition, leftovers: list[str]) -> Iterator[Finding]:
+    if partition.state == "delete":
+        yield Finding(
+            "start-removes", "info", "the broker removes this folder soon after it starts", partition.path
+        )
+    elif leftovers:
+        logs = counted(sum(".log" in file for file in leftovers), "log")
+        message = f"a start removes {counted(len(leftovers), 'leftover file')}, {logs} among them"
+        yield Finding("start-removes", "info", message, partition.path)
+
+
+def _describe_truncation(truncation: Truncation, log_end_offset: int | None) -> Finding:
+    partition, segment, position, offset, end_offset, removed = truncation
+    if removed and removed[0] is segment:
+        cause = "its newest snapshot" if partition.topic == names.METADATA_TOPIC else "its checkpointed start"
+        action = f"removes every segment, as the log ends below {cause}, {log_end_offset}"
+    else:
+        later = f", and removes {counted(len(removed), 'later segment')}" if removed else ""
+        action = f"cuts it at byte {position}{later}"
+    loses_offsets = end_offset > offset
+    lost = f"offsets {offset} to {end_offset - 1}" if loses_offsets else "no whole batch"
+    amount = f"{format_size(truncation.size_bytes)}, {lost}" if truncation.size_bytes else "no data"
+    message = f"a start {action}: {amount}"
+    path = f"{partition.path}/{segment.file}"
+    return Finding("start-truncates", "error" if loses_offsets else "info", message, path, position)
 
 
 def _check_log_dir(
@@ -116,5 +198,6 @@ def _check_log_dir(
             for s in schedule(p, inspection.now_ms).due_by(inspection.now_ms)
         ]
         if size := sum(segment.size_bytes for segment in due):
-            message = f"the first retention check after a start deletes {counted(len(due), 'segment')} ({format_size(size)})"
+            amount = f"{counted(len(due), 'segment')} ({format_size(size)})"
+            message = f"the first retention check after a start deletes {amount}"
             yield Finding("start-deletes", "warning", message, log_dir.path)

@@ -1,0 +1,45 @@
+"""The files that loading a partition removes, and the segments that it is left with."""
+
+from logparse.broker.model import Partition
+from logparse.logdir import names
+from logparse.logdir.model import Segment
+
+
+def find_leftovers(partition: Partition, present: set[str]) -> list[str]:
+    """The first passes of LogLoader.load, and KafkaRaftLog.recoverSnapshots."""
+    parsed = {file: name for file in present if (name := names.parse_file_name(file))}
+    cleaned = [name.base_offset for name in parsed.values() if name.state == "cleaned"]
+    first_cleaned = min(cleaned, default=None)
+    doomed = {
+        file
+        for file, name in parsed.items()
+        if name.state in ("deleted", "cleaned")
+        or (name.state == "swap" and first_cleaned is not None and name.base_offset >= first_cleaned)
+    }
+    if swaps := [s for s in partition.segments if s.state == "swap" and s.file not in doomed]:
+        replaced = range(swaps[0].base_offset, max(_end_of_swap(segment) for segment in swaps))
+        doomed |= {file for file, name in parsed.items() if not name.state and name.base_offset in replaced}
+    if partition.version.number < (3, 0):  # which rebuilds the indexes of a swap, and of the log it replaces
+        swapped = {name.base_offset for name in parsed.values() if name.state == "swap"}
+        doomed |= {
+            f for f, name in parsed.items() if name.kind.endswith("index") and name.base_offset in swapped
+        }
+    logs = {name.base_offset for file, name in parsed.items() if name.kind == "log" and file not in doomed}
+    doomed |= {
+        file for file, name in parsed.items() if name.kind.endswith("index") and name.base_offset not in logs
+    }
+    if partition.topic == names.METADATA_TOPIC:
+        snapshots = {file: found for file in present if (found := names.parse_snapshot_name(file))}
+        start = min(logs, default=0)
+        doomed |= {file for file, name in snapshots.items() if name.state or name.end_offset < start}
+    return sorted(doomed)
+
+
+def _end_of_swap(segment: Segment) -> int:
+    """Even an empty one is renamed over the log of its name."""
+    return max(segment.totals.next_offset if segment.totals else 0, segment.base_offset + 1)
+
+
+def loaded_segments(partition: Partition, leftovers: list[str]) -> list[Segment]:
+    gone = set(leftovers)
+    return [s for s in partition.segments if (s.is_live or s.state == "swap") and s.file not in gone]

@@ -1,0 +1,1 @@
+"""`segments verify` against real starts on damaged log dirs."""
