@@ -95,7 +95,7 @@ def test_a_young_segment_shields_the_old_ones_after_it(logs):
 def test_a_timestamp_in_microseconds_never_outlasts_the_minimum_lag(logs):
     compacted(logs, T0 * 1000, config={"min.compaction.lag.ms": 1})
     assert verdict(logs) == ("min-compaction-lag", None)
-    assert "a future timestamp never outlasts min.compaction.lag.ms" in text(logs)
+    assert "No cleaning will come" in text(logs)
 
 
 def test_the_maximum_lag_overrides_the_ratio(logs):
