@@ -1,0 +1,56 @@
+"""Paste the commands that `segments` prints into bash, as an operator would."""
+
+import os
+import re
+import shlex
+import subprocess
+
+from tests.broker import jars, tools
+from tests.broker.product import output_of
+
+_MORE_TOOLS = {
+    "kafka-delete-records": "org.apache.kafka.tools.DeleteRecordsCommand",
+    "kafka-transactions": "org.apache.kafka.tools.TransactionsCommand",
+}
+_COMMAND = re.compile(r"^  (?:kafka-[\w-]+\.sh|echo|rm|find) (?:.*\\\n)*.*", re.MULTILINE)
+
+
+def commands_in(text):
+    """The commands in a table, with their line breaks."""
+    return _COMMAND.findall(text)
+
+
+class Shell:
+    """Has Kafka's scripts on its PATH, and the broker's address in BOOTSTRAP."""
+
+    def __init__(self, broker):
+        self._broker = broker
+        scripts = broker.home / "bin"
+        scripts.mkdir()
+        known = ("kafka-configs", "kafka-consumer-groups", "kafka-topics")
+        classes = _MORE_TOOLS | {tool: tools.main_class(broker.version, tool) for tool in known}
+        for tool, main_class in classes.items():
+            java = shlex.join(jars.java_command(jars.classpath(broker.version), main_class))
+            script = scripts / f"{tool}.sh"
+            script.write_text(f'#!/bin/sh\nexec {java} "$@"\n')
+            script.chmod(0o755)
+        path = f"{scripts}{os.pathsep}{os.environ['PATH']}"
+        self._environment = os.environ | {"PATH": path, "BOOTSTRAP": broker.address}
+
+    def printed_by(self, command, *args):
+        """The commands that `segments` suggests for this broker."""
+        about = *self._broker.log_dirs, "--broker-config", self._broker.properties
+        return commands_in(output_of(command, *about, "--all", *args))
+
+    def run(self, command):
+        """Its standard output. Some tools report a failure only there, so check the effect as well."""
+        done = subprocess.run(
+            [jars.require("bash"), "-o", "pipefail", "-c", command],
+            capture_output=True,
+            text=True,
+            env=self._environment,
+            cwd=self._broker.home,
+            timeout=300,
+        )
+        assert done.returncode == 0, f"{command}\nexited with {done.returncode}:\n{done.stdout}{done.stderr}"
+        return done.stdout
