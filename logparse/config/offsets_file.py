@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
-from logparse.config.text import error_at, read_lines
+from logparse.config.text import error_at, nothing_understood, read_lines
 
 _NUMERIC_COLUMNS = ("PARTITION", "LEADER-EPOCH", "CURRENT-OFFSET", "LOG-END-OFFSET", "LAG")
 _NAMED_GROUP = re.compile(
-    r"""[Cc]onsumer group '(.+)' (?:has no|is rebalancing)|--group[ =]["']?([^\s"']+)"""
+    r"""[Cc]onsumer group '(.{1,999})' (?:has no|is rebalancing)|--group[ =]["']?([^\s"']+)"""
 )
 
 
@@ -37,7 +37,7 @@ def read_offsets_file(path: str) -> list[ListedOffset]:
                 raise error_at(
                     path, number, "the table has no GROUP column; add a line '--group NAME' above it"
                 )
-            if row["CURRENT-OFFSET"] == "-" or row["PARTITION"] == "-":  # a member that has not committed
+            if "-" in row["CURRENT-OFFSET"] + row["PARTITION"]:  # a member that has not committed
                 continue
             listed = ListedOffset(group, row["TOPIC"], int(row["PARTITION"]), int(row["CURRENT-OFFSET"]))
             if (earlier := found.setdefault(listed[:3], listed)) != listed:
@@ -46,10 +46,9 @@ def read_offsets_file(path: str) -> list[ListedOffset]:
         elif columns and re.match(r"(\S+\s+)?[\w.-]+\s+\d+\s+[\d-]", line):
             raise error_at(path, number, "this row does not fit the table's columns; was it cut or wrapped?")
     if not saw_table:
-        first = next((number for number, line in enumerate(lines, 1) if line), 1)
-        raise error_at(
+        raise nothing_understood(
             path,
-            first,
+            lines,
             "found no table with CURRENT-OFFSET; expected the output of kafka-consumer-groups --describe",
         )
     return list(found.values())
@@ -60,7 +59,7 @@ def _parse_row(line: str, columns: list[str]) -> dict[str, str] | None:
     numeric = [column for column in columns if column in _NUMERIC_COLUMNS]
     names = ["GROUP", "TOPIC"] if columns[0] == "GROUP" else ["TOPIC"]
     number = r"\s+(-?\d{1,19}|-)"
-    pattern = (r"(.+?)\s+" if len(names) == 2 else "") + r"([\w.-]+)" + number * len(numeric)
+    pattern = (r"(.*?\S)\s+" if len(names) == 2 else "") + r"([\w.-]+)" + number * len(numeric)
     rest = r"(?:\s+\S.*)?" if columns[-1] not in _NUMERIC_COLUMNS else ""
     match = re.fullmatch(pattern + rest, line)
     return (

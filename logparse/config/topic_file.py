@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from logparse.config.keys import SYNONYMS, TOPIC_KEYS, normalise
-from logparse.config.text import error_at, read_lines
+from logparse.config.text import error_at, nothing_understood, read_lines
 from logparse.errors import InputError
 
 _TOPIC_HEADING = re.compile(r"(?:Dynamic|All) configs for topic '?([\w.-]+)'? are:")
@@ -13,7 +13,7 @@ _DEFAULT_HEADING = re.compile(r"Default configs? for brokers in the cluster are:
 _OTHER_HEADING = re.compile(r"[Cc]onfigs for [\w-]+ .* are")
 _ONE_LINE = re.compile(r"Configs for topics?[ :]'?([\w.-]+)'? are\s*(.*)")  # through ZooKeeper
 _TOPIC_LINE = re.compile(r"Topic:\s*([\w.-]+)\s.*PartitionCount:.*?Configs:\s*(\S*)")
-_SETTING = re.compile(r"([\w.-]+)=(.*?)(?:\s+sensitive=\w+(?:\s+synonyms=\{?(\w*).*)?)?")
+_SETTING = re.compile(r"([\w.-]+)=(.*?)(?:(?<!\s)\s+sensitive=\w+(?:\s+synonyms=\{?(\w*).*)?)?")
 
 
 class TopicFile(NamedTuple):
@@ -35,6 +35,7 @@ class _Parser:
     def __init__(self, path: str, result: TopicFile) -> None:
         self._path, self._result = path, result
         self._section: tuple[str, str] | None = None
+        self._follows_list = False
 
     def parse(self) -> None:
         lines = [line.strip() for line in read_lines(self._path)]
@@ -44,14 +45,17 @@ class _Parser:
             except InputError as error:
                 raise error_at(self._path, number, error) from None
         if not self._section:
-            first = next((number for number, line in enumerate(lines, 1) if line), 1)
             cause = (
                 "found no topic; expected the output of kafka-configs --describe or kafka-topics --describe"
             )
-            raise error_at(self._path, first, cause)
+            raise nothing_understood(self._path, lines, cause)
 
     def _parse_line(self, line: str) -> None:
-        if match := _TOPIC_LINE.search(line) or _ONE_LINE.search(line):
+        if self._follows_list and re.fullmatch(r"[\w.,=:*-]+", line) and not line.startswith("-"):
+            raise InputError(f"{line[:60]!r} looks like the rest of the line above; was it wrapped?")
+        match = _TOPIC_LINE.search(line) or _ONE_LINE.search(line)
+        self._follows_list = bool(match)
+        if match:
             self._start_topic(match[1])
             # A piece without "=" belongs to the value before it, as in cleanup.policy=compact,delete.
             listed = line[match.start(2) :].split("MarkedForDeletion")[0].strip()

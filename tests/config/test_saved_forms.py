@@ -1,0 +1,131 @@
+"""Each text file, as a real broker's tools wrote it, means the same however it was saved or pasted."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from logparse.config.broker_file import read_broker_file
+from logparse.config.offsets_file import read_offsets_file
+from logparse.config.topic_file import read_topic_files
+from tests.support.cli import run
+
+FIXTURES = Path(__file__).parents[2] / "fixtures"
+RECORDINGS = ["kafka-2.8", "kafka-3.9", "kafka-4.3-edges"]
+OPTIONS = ["--broker-config", "--topic-config", "--offsets"]
+WARNINGS = """Defaulted container "kafka" out of: kafka, init (init)
+SLF4J: Class path contains multiple SLF4J bindings.
+[2026-03-01 12:00:00,000] WARN [AdminClient clientId=adminclient-1] Connection to node -1 was lost
+"""
+FORMS = {
+    "clean": str.encode,
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "crlf through a tty": lambda text: text.replace("\n", "\r\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 without a bom": lambda text: text.encode("utf-16-be"),
+    "cp1252": lambda text: f"# café\n{text}".encode("cp1252"),
+    "tabs as spaces": lambda text: text.expandtabs().encode(),
+    "blanks collapsed": lambda text: re.sub(r"[ \t]+", " ", text).encode(),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0").encode(),
+    "indented": lambda text: re.sub(r"(?m)^", "    ", text).encode(),
+    "trailing blanks": lambda text: text.replace("\n", "  \n").encode(),
+    "no last newline": lambda text: text.rstrip().encode(),
+    "code fence": lambda text: f"```\n{text}```\n".encode(),
+    "prompt": lambda text: f"\x1b[32mops@kafka-0\x1b[0m:~$ ./describe.sh\n{text}ops@kafka-0:~$ ".encode(),
+    "windows prompt": lambda text: f"PS C:\\users\\ops> .\\describe.bat\n{text}".encode(),
+    "warnings": lambda text: (WARNINGS + text).encode(),
+    "twice": lambda text: (text + text).encode(),
+}
+
+
+@pytest.fixture(params=FORMS)
+def resaved(request, tmp_path):
+    def save(path):
+        (tmp_path / path.name).write_bytes(FORMS[request.param](path.read_text()))
+        return str(tmp_path / path.name)
+
+    return save
+
+
+def truth(recording):
+    return json.loads((FIXTURES / recording / "truth.json").read_text())
+
+
+def test_server_properties(resaved):
+    file = read_broker_file(resaved(FIXTURES / "kafka-3.9/server.properties"))
+    assert (file.node_id, file.log_dirs) == (1, ("/tmp/kafka-logs", "/tmp/kafka-logs-2"))
+    assert file.values["log.retention.minutes"] == "600000"
+    assert file.values["log.retention.check.interval.ms"] == "5000"
+
+
+@pytest.mark.parametrize("name", ["kafka-topics.txt", "kafka-configs.txt", "kafka-configs-all.txt"])
+def test_topic_descriptions(resaved, name):
+    own = read_topic_files([resaved(FIXTURES / "tutorial" / name)]).own
+    assert own["events"]["retention.ms"] == "60000"
+    assert own["events"]["segment.ms"] == "10000"
+    assert own["__consumer_offsets"]["cleanup.policy"] == "compact"
+    assert set(own) == {"orders", "events", "payments", "__consumer_offsets"}
+
+
+@pytest.mark.parametrize("recording", RECORDINGS)
+def test_consumer_groups(resaved, recording):
+    listed = read_offsets_file(resaved(FIXTURES / recording / "kafka-consumer-groups.txt"))
+    committed = {
+        (g["group"], g["topic"], g["partition"], g["committed_offset"]) for g in truth(recording)["groups"]
+    }
+    assert set(listed) == committed
+
+
+@pytest.mark.parametrize("recording", RECORDINGS)
+@pytest.mark.parametrize("name", ["kafka-topics.txt", "kafka-configs.txt", "kafka-configs-all.txt"])
+def test_each_release_gives_the_overrides_that_its_admin_api_does(recording, name):
+    own = read_topic_files([str(FIXTURES / recording / name)]).own
+    expected = {
+        (partition["topic"], key): value
+        for partition in truth(recording)["partitions"]
+        for key, value in partition["config"].items()
+        if partition["config_source"][key] == "DYNAMIC_TOPIC_CONFIG"
+    }
+    assert len(expected) >= 40
+    assert {(topic, key): own[topic].get(key) for topic, key in expected} == expected
+
+
+def test_a_pipe_will_do():
+    reader, writer = os.pipe()
+    os.write(writer, b"log.retention.ms=5\n")
+    os.close(writer)
+    assert read_broker_file(f"/dev/fd/{reader}").values == {"log.retention.ms": "5"}
+    os.close(reader)
+
+
+@pytest.mark.parametrize("option", OPTIONS)
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "line 1: found no"),
+        (b"\n\nError while executing command: timed out\n", "line 3: found no"),
+        (bytes(1 << 20), "line 1: it is binary"),
+        ((FIXTURES / "tutorial/snapshot.tar.gz").read_bytes(), "line 1: it is binary"),
+    ],
+    ids=["empty", "an error", "zeros", "an archive"],
+)
+def test_when_nothing_is_understood_the_message_has_the_file_line_and_cause(logs, option, content, cause):
+    logs.partition("orders")
+    path = logs.path.parent / "saved.txt"
+    path.write_bytes(content)
+    result = run("groups", logs.write(), option, path)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert f"{path}, {cause}" in result.stderr
+
+
+@pytest.mark.parametrize("option", OPTIONS)
+@pytest.mark.parametrize(("name", "cause"), [("absent", "no such file"), ("logs", "is a directory")])
+def test_a_file_that_cannot_be_read(logs, tmp_path, option, name, cause):
+    logs.partition("orders")
+    result = run("groups", logs.write(), option, tmp_path / name)
+    assert result.exit_code == 2
+    assert f"{tmp_path / name} cannot be read: {cause}" in result.stderr
