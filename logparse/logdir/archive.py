@@ -29,6 +29,8 @@ from logparse.segment.walk import Walk
 _SPOOL_BYTES = 256 << 20
 _CHUNK = 1 << 20
 _MAX_HEADER_BYTES = 16 << 20
+_MAX_SEGMENT_BYTES = 2**31  # Kafka's positions have 31 bits
+_MAX_IGNORED = 20
 
 
 class _Member(NamedTuple):
@@ -77,6 +79,14 @@ def _decompressor(start: bytes) -> Callable[[IO[bytes]], Any] | None:
     return None
 
 
+def _check_sizes(info: Any) -> None:
+    """tarfile takes any number, and a negative size sends it back to read the same members again."""
+    if not (0 <= info.size < 2**63 and abs(info.mtime) < 2**53):
+        raise tarfile.ReadError("a member's size or time is absurd")
+    if any(not 0 <= start <= start + length <= info.size for start, length in info.sparse or ()):
+        raise tarfile.ReadError("a sparse member's map is damaged")
+
+
 def is_archive(start: bytes) -> bool:
     """Judges by a file's first 512 bytes."""
     return start[257:262] == b"ustar" or _decompressor(start) is not None
@@ -111,7 +121,7 @@ class Archive(Tree):
         except Exception as error:  # tarfile and each codec have errors of their own
             if not self._members:
                 raise PathError(f"{path} is not a readable tar archive: {error}") from None
-            message = f"only the first {len(self._members):,} files could be read: {error}"
+            message = f"it is damaged, and {len(self._members):,} files were read before that showed: {error}"
             self.findings.append(Finding("bad-archive", "error", message, path))
 
     def _read_members(self) -> None:
@@ -127,16 +137,21 @@ class Archive(Tree):
         # tarfile takes a cut or garbled header for the end.
         if self._stream.last_read != bytes(tarfile.BLOCKSIZE):
             raise tarfile.ReadError("it ends early, or a header is damaged")
+        if self._is_compressed:
+            self._stream.read(_MAX_HEADER_BYTES)  # a codec's own checksum comes last
+
+    def _ignore(self, code: str, message: str) -> None:
+        """Only the first few members are named: there can be millions."""
+        if len(self.findings) < _MAX_IGNORED:
+            self.findings.append(Finding(code, "warning", message, self._path))
 
     def _member_path(self, name: str) -> str | None:
         parts = [part for part in name.split("/") if part not in ("", ".")]
         if ".." in parts:
-            message = f"ignored the member {name!r}, whose name leads out of the archive"
-            self.findings.append(Finding("bad-member-name", "warning", message, self._path))
+            self._ignore("bad-member-name", f"ignored {name[:200]!r}, whose name leads out of the archive")
             return None
         if len(parts) > self._limits.max_depth + 1:
-            message = over_limit(f"the depth of {name[:60]!r}", "max_depth", self._limits)
-            self.findings.append(Finding("too-deep", "warning", message, self._path))
+            self._ignore("too-deep", over_limit(f"the depth of {name[:60]!r}", "max_depth", self._limits))
             return None
         if name.startswith("/") and not any(finding.severity == "info" for finding in self.findings[:1]):
             message = "members with absolute names are read as if they were relative"
@@ -151,6 +166,7 @@ class Archive(Tree):
         return self._listings[path]
 
     def _add(self, info: Any) -> None:
+        _check_sizes(info)
         path = self._member_path(info.name)
         if path is None or path == self._path:
             return
@@ -158,6 +174,9 @@ class Archive(Tree):
             self._folder(path)
             return
         parent, _, name = path.rpartition("/")
+        if info.sparse is not None and info.size > _MAX_SEGMENT_BYTES and is_partition_file(name):
+            self._ignore("bad-archive", f"ignored {info.name[:200]!r}, whose holes exceed any segment's size")
+            return
         if info.isreg():
             member: _Member | None = self._take(info, path)
         else:
@@ -181,8 +200,8 @@ class Archive(Tree):
         folder, _, file = path.rpartition("/")
         name = parse_file_name(file)
         is_log = name is not None and name.kind == "log"
-        is_needed = self._needs_bytes(folder) if is_log else is_partition_file(file) or stored <= _CHUNK
-        if is_needed or self._spool_bytes + stored <= _SPOOL_BYTES:
+        is_needed = self._needs_bytes(folder) if is_log else is_partition_file(file) or info.size <= _CHUNK
+        if is_needed or (self._spool_bytes + stored <= _SPOOL_BYTES and info.size <= _MAX_SEGMENT_BYTES):
             return member._replace(st_blocks=-(-self._keep(member) // 512))
         if name and is_log:
             with self._fetch(member) as blob:
@@ -194,8 +213,6 @@ class Archive(Tree):
         self._stream.seek(member.st_ino)
         written = 0
         for position, length in member.sparse if member.sparse is not None else [(0, member.st_size)]:
-            if position < 0 or position + length > member.st_size:
-                raise tarfile.ReadError("a sparse member's map is damaged")
             for done in range(0, length, _CHUNK):
                 chunk = self._stream.read(min(_CHUNK, length - done))
                 if len(chunk) < min(_CHUNK, length - done):

@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 
 from logparse.errors import PathError
 from logparse.findings import Finding
@@ -66,7 +67,7 @@ class Discovery:
             listing = DISK.listing(path)
             if os.path.islink(path) and not names.parse_partition_name(os.path.basename(path)):
                 path = os.path.realpath(path) if _holds_segments(listing) else path
-            self._visit(DISK, path, 0, listing)
+            self._search(DISK, path, listing)
         elif stat.S_ISREG(mode):
             self._add_file(path)
         else:
@@ -82,7 +83,7 @@ class Discovery:
             if is_archive(start):
                 archive = Archive(path, self._limits, self._needs_bytes)
                 self.findings += archive.findings
-                self._visit(archive, path, 0, archive.listing(path))
+                self._search(archive, path, archive.listing(path))
                 return
         if code := names.foreign_format(file):
             self.findings.append(Finding(code, "warning", _FOREIGN_FORMATS[code], folder))
@@ -94,9 +95,28 @@ class Discovery:
             if focus is not None:
                 focus.append(file)
 
-    def _visit(self, tree: Tree, path: str, depth: int, listing: Listing) -> None:
+    def _search(self, tree: Tree, root: str, listing: Listing) -> None:
+        """Depth first. A link back to a folder above `root` would lead to what was not asked for."""
+        above = set() if tree.is_archive else _ancestors(root)
+        pending = [(path, 1) for path in reversed(self._visit(tree, root, 0, listing))]
+        while pending:
+            path, depth = pending.pop()
+            if depth > self._limits.max_depth:
+                message = over_limit("its depth", "max_depth", self._limits)
+                self.findings.append(Finding("too-deep", "warning", message, path))
+                continue
+            try:
+                if tree.identity(path) not in above:
+                    folders = self._visit(tree, path, depth, tree.listing(path))
+                    pending += ((below, depth + 1) for below in reversed(folders))
+            except OSError as error:
+                if os.path.basename(path) != "lost+found":  # root's alone, on every ext4 volume
+                    self.findings += unreadable(path, error)
+
+    def _visit(self, tree: Tree, path: str, depth: int, listing: Listing) -> list[str]:
+        """Notes what a folder is, and returns those in it that remain to be searched."""
         if (identity := (tree, tree.identity(path))) in self._visited:
-            return
+            return []
         self._visited.add(identity)
         folders = sorted(listing.folders)
         if is_log_dir(listing):
@@ -111,18 +131,16 @@ class Discovery:
             site.is_whole |= depth > 0
         elif code := next(filter(None, map(names.foreign_format, listing.files)), None):
             self.findings.append(Finding(code, "warning", _FOREIGN_FORMATS[code], path))
-        for name in folders:
-            below = os.path.join(path, name)
-            if depth >= self._limits.max_depth:
-                self.findings.append(
-                    Finding("too-deep", "warning", over_limit("its depth", "max_depth", self._limits), below)
-                )
-                continue
-            try:
-                self._visit(tree, below, depth + 1, tree.listing(below))
-            except OSError as error:
-                if name != "lost+found":  # root's alone, on every ext4 volume
-                    self.findings += unreadable(below, error)
+        return [os.path.join(path, name) for name in folders]
+
+
+def _ancestors(path: str) -> set[Hashable]:
+    found = set()
+    for folder in (path, os.path.realpath(path)):
+        while folder != (folder := os.path.dirname(folder)):
+            with suppress(OSError):
+                found.add(DISK.identity(folder))
+    return found
 
 
 def _holds_segments(listing: Listing) -> bool:
