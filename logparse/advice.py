@@ -60,7 +60,6 @@ ADVICE = {
     "start-truncates": "Copy the partition's folder before starting, or save its records with `segments dump`.",
     "start-removes": "If you need anything in them, copy them before starting.",
     "start-deletes": "To keep the data, raise the topic's retention before the broker's first check.",
-    "temporary-location": "Move log.dirs out of /tmp, where the system's cleaner removes old segments.",
     # What the metadata log says.
     "metadata-incomplete": "Pass the topics' settings with --topic-config.",
     "unknown-topic": "The broker will rename it to -stray, or delete it. If this is a copy, its parts differ in age.",

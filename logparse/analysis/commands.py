@@ -52,7 +52,9 @@ def delete_records_request(offsets: Iterable[tuple[str, int, int]]) -> dict[str,
 
 def delete_records(topic: str, partition: int, offset: int) -> Command:
     request = json.dumps(delete_records_request([(topic, partition, offset)]), separators=(",", ":"))
-    return [f"echo {quote(request)}", "| kafka-delete-records.sh", _CONNECT, "--offset-json-file /dev/stdin"]
+    head, bracket, rows = request.partition("[")  # two words, so that a line can break between them
+    words = f"echo {quote(head)}", quote(bracket + rows), "| kafka-delete-records.sh"
+    return [*words, _CONNECT, "--offset-json-file /dev/stdin"]
 
 
 def reset_to_earliest(group: str, topic: str, partitions: Iterable[int]) -> Command:

@@ -121,6 +121,8 @@ class Groups(NamedTuple):
     """Commits in transactions that have not ended, and so do not count."""
     invisible: list[str]
     """Groups asked about whose partition of __consumer_offsets was not read."""
+    seen_partitions: list[int]
+    """Of __consumer_offsets."""
     has_share_groups: bool
     """Their positions are kept elsewhere, and are not read."""
     findings: list[Finding]
@@ -134,15 +136,17 @@ class Groups(NamedTuple):
 def groups(inspection: Inspection, offsets_files: Sequence[str] = (), names: Sequence[str] = ()) -> Groups:
     listed = [Commit(*row) for path in offsets_files for row in read_offsets_file(path)]
     has_share_groups = any(map(_has_share_groups, inspection.brokers))
-    result = Groups(Coverage(0, 0), [], [], [], [], has_share_groups, [])
+    result = Groups(Coverage(0, 0), [], [], [], [], [], has_share_groups, [])
     if has_share_groups:
         message = "this cluster has share groups, whose positions are not read"
         result.findings.append(Finding("share-groups", "warning", message))
-    seen = total = 0
+    total = 0
     for brokers in split_by_cluster(inspection):
         cluster = _Cluster(inspection, brokers, result.findings)
         cluster.add_positions(result, listed, names)
-        seen, total = seen + len(cluster.seen), total + cluster.total
+        result.seen_partitions.extend(sorted(cluster.seen))
+        total += cluster.total
+    seen = len(result.seen_partitions)
     if seen < total:
         message = f"read {seen} of {total} offsets partitions; groups on the others are invisible"
         result.findings.append(Finding("partial-coverage", "warning", message))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from logparse.analysis.retention import BY_TIME, Policy, Schedule, schedule
 from logparse.broker.model import Broker, Inspection, Partition
-from logparse.findings import Finding
+from logparse.findings import Finding, worst_first
 from logparse.logdir.model import Segment
 from logparse.logdir.transactions import find_open_transactions
 from logparse.units import HOUR, counted
@@ -127,7 +127,7 @@ def predict(inspection: Inspection) -> Forecast:
                         _cleaning_caveat(broker, partition, deletions, inspection.now_ms)
                     )
     forecast.deletions.sort(key=attrgetter("due_at_ms"))  # stable, so offset order holds within a partition
-    return forecast
+    return forecast._replace(findings=worst_first(forecast.findings))
 
 
 def _caveats(partition: Partition, deletions: list[Deletion], now_ms: int, is_moving: bool) -> list[Finding]:
@@ -161,5 +161,7 @@ def _cleaning_caveat(
         cleaning.due_at_ms <= deletion.latest_at_ms for deletion in touched
     ):
         return []
-    message = "a cleaning comes first; it merges and shrinks segments, which can move their dates"
-    return [Finding("compaction-pending", "warning", message, partition.path)]
+    message = (
+        f"{partition.topic}: a cleaning comes first, and changes the segments, and so perhaps their dates"
+    )
+    return [Finding("compaction-pending", "warning", message)]

@@ -50,12 +50,12 @@ def command(
         return {"what_if": difference_row(difference), **view.body(forecast, estimates)}
 
     def draw(screen: Screen) -> None:
+        lines_taken = len(run.warnings(inspection, forecast.findings).lines)
         if timeline:
             from logparse.render.timeline import draw_timeline
 
-            draw_timeline(screen, inspection, forecast, estimates, offsets_files)
+            draw_timeline(screen, inspection, forecast, estimates, offsets_files, lines_taken)
         else:
-            lines_taken = len(run.warnings(inspection, forecast.findings).lines)
             view.draw(screen, inspection, forecast, estimates, difference, lines_taken)
 
     def has_loss(duration_ms: int) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 import click
 
 from logparse.cli.common import Invocation, disk_size_option, inspecting, offsets_option
-from logparse.cli.metrics import inspect_apart_from, save
+from logparse.cli.output import inspect_apart_from, save
 
 
 @inspecting("report", formats=())

@@ -146,11 +146,10 @@ def draw(screen: Screen, inspection: Inspection, cleanings: Sequence[Cleaning], 
             if screen.show_all:
                 _draw_tombstones(screen, say, removal)
     screen.gap()
-    hint = " --deep says what a cleaning removes." * (bool(cleanings) and not removals)
-    screen.say(
-        f"{'NOT YET is what the cleaner may not touch now.' * bool(cleanings)}{hint} {say.footer()}".strip(),
-        "dim",
-    )
+    if cleanings:
+        hint = "" if removals else " --deep says what would go."
+        screen.say(f"NOT YET is what the cleaner may not touch now.{hint}", "dim")
+    screen.say(say.footer(), "dim")
     _draw_fixes(screen, say, cleanings)
 
 

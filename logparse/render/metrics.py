@@ -13,12 +13,10 @@ from logparse.analysis.explain import Explanation
 from logparse.analysis.groups import Groups
 from logparse.analysis.growth import Estimates
 from logparse.analysis.predict import Forecast, assumption
-from logparse.analysis.replicas import best_replicas
 from logparse.analysis.retention import BY_SIZE, BY_TIME
 from logparse.analysis.usage import CLASSES
 from logparse.broker.model import Broker, Partition
 from logparse.findings import Finding
-from logparse.logdir.names import OFFSETS_TOPIC
 from logparse.render.explain import LEFTOVERS
 from logparse.render.screen import escape
 from logparse.units import SECOND
@@ -171,10 +169,8 @@ class Metrics:
         self._put("offsets_partitions", answer.coverage.total, cluster)
         self._put("offsets_partitions_seen", answer.coverage.seen, cluster)
         # Replicas overlap, so a fleet's coverage is no sum of counts: it has to know which ones.
-        damaged = [f"{finding.file}/" for finding in answer.findings if finding.severity == "error"]
-        for (topic, number), (_, partition) in best_replicas(brokers).items():
-            if topic == OFFSETS_TOPIC and not any(file.startswith(f"{partition.path}/") for file in damaged):
-                self._put("offsets_partition_seen", 1, cluster, partition=number)
+        for number in answer.seen_partitions:
+            self._put("offsets_partition_seen", 1, cluster, partition=number)
 
     def add_scan(self, findings: Iterable[Finding], duration_seconds: float, wall_ms: int) -> None:
         for finding in findings:

@@ -16,7 +16,6 @@ from logparse.analysis.predict import Forecast, assumption
 from logparse.analysis.retention import BY_TIME, age_basis_ms
 from logparse.analysis.rolling import first_batch_timestamp_ms
 from logparse.broker.model import Inspection
-from logparse.findings import worst_first
 from logparse.logdir.model import Segment
 from logparse.render import words
 from logparse.render.explain import describe
@@ -226,6 +225,7 @@ def draw_timeline(
     forecast: Forecast,
     estimates: Estimates,
     offsets_files: Sequence[str],
+    lines_taken: int,
 ) -> None:
     say, now_ms = words.Words(inspection), inspection.now_ms
     answer = groups(inspection, offsets_files)
@@ -236,9 +236,6 @@ def draw_timeline(
     screen.say(headline(say, forecast, estimates, now_ms), "bold")
     screen.gap()
 
-    # The warnings go to stderr, but share the screen.
-    warnings = Screen(width=screen.width)
-    words.write_findings(warnings, worst_first([*inspection.findings, *forecast.findings]), most_lines=4)
     shown = [
         (lane, lay_out(lane.diagnosis, now_ms)) for lane in found[: screen.cut(len(found), _SCREEN_LINES)]
     ]
@@ -252,8 +249,9 @@ def draw_timeline(
             screen.say(f"{say.name(diagnosis.partition)}: {describe(say, diagnosis, now_ms)}", hang="  ")
         screen.say(_legend(glyphs), "dim")
         coverage = f"Read {words.coverage(*answer.coverage)}. " * bool(answer.coverage.total)
-        screen.say(f"Each row has its own scale. {coverage}{say.footer()}", "dim")
-        if screen.show_all or len(screen.lines) + len(warnings.lines) <= _SCREEN_LINES or len(shown) <= 1:
+        screen.say(f"{coverage}Each row has its own scale.", "dim")
+        screen.say(say.footer(), "dim")
+        if screen.show_all or len(screen.lines) + lines_taken <= _SCREEN_LINES or len(shown) <= 1:
             return
         del screen.lines[start:], shown[-1]
 

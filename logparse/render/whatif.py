@@ -27,9 +27,12 @@ def difference_row(difference: Difference) -> Row:
 
 
 def losses(victims: Sequence[Victim]) -> str:
-    return words.listing(
-        [f"{victim.group} loses {counted(victim.offsets, 'unread offset')}" for victim in victims], 2
-    )
+    (worst, offsets), *others = victims
+    text = f"{worst} loses {counted(offsets, 'unread offset')}"
+    if not others:
+        return text
+    who = f"{others[0].group} loses" if len(others) == 1 else f"{len(others):,} more groups lose"
+    return f"{text}, and {who} {sum(victim.offsets for victim in others):,}"
 
 
 def draw_difference(screen: Screen, say: words.Words, difference: Difference) -> None:

@@ -127,7 +127,6 @@ def test_coverage_names_the_partitions_that_were_read(tmp_path):
     logs.commit("billing", "elsewhere", 0, 1)
     logs.commit("damaged", "events", 0, 1)
     damaged = logs.commit("damaged", "events", 0, 2)
-    logs.metadata.clear()
     logs.write()
     content = bytearray(damaged.file().read_bytes())
     content[70] ^= 0xFF
@@ -157,7 +156,6 @@ def test_several_brokers_and_log_dirs(tmp_path, options):
         add(logs, "events", index, [10], state="delete")
         if index == 0:
             logs.commit("billing", "events", 0, 1)
-        logs.metadata.clear()
         logs.write()
     metrics = scrape(tmp_path, *options)
     assert [sum(metrics("partitions", topic="events", broker=broker)) for broker in "12"] == [2, 1]
@@ -169,7 +167,6 @@ def test_two_clusters_stay_apart(tmp_path):
         logs = LogDir(tmp_path / name, kraft=False)
         add(logs, "events", 0, [10], log_start=4)
         logs.commit("billing", "events", 0, 1)
-        logs.metadata.clear()
         (logs.write() / "meta.properties").write_text(f"version=0\nbroker.id=1\ncluster.id={name}\n")
     lost = scrape(tmp_path).find("group_lost_offsets")
     assert [(sample.labels["cluster_id"], sample.value) for sample in lost] == [("a", 3), ("b", 3)]

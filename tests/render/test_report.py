@@ -111,7 +111,6 @@ def test_says_what_it_assumed_and_did_not_see(tmp_path):
     logs = LogDir(tmp_path, kraft=False)
     add(logs, "events", [10])
     logs.commit("billing", "events", 0, 10)
-    logs.metadata.clear()
     texts = report(logs.write()).texts
     assert "no all-clear" in texts["main"]
     assert "Read 1 of 50 offsets partitions; groups on the others are invisible" in texts["assumptions"]

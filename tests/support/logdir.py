@@ -226,7 +226,7 @@ class LogDir:
         self.path.mkdir(parents=True, exist_ok=True)
         for partition in self.partitions:
             partition.write(running=self.running, mtime=self.written_at)
-        if self.metadata:
+        if self.kraft and self.metadata:
             self._write_metadata_log()
         for name, text in self._root_files().items():
             write_file(self.path / name, text, self.written_at)

@@ -73,7 +73,6 @@ def fleet(tmp_path, *, is_split):
         if broker_id == 3 or not is_split:
             for group, offset in (("late", 1), ("slow", 9), ("ahead-of-it", 10)):
                 logs.commit(group, "events", 0, offset)
-        logs.metadata.clear()
         # The first segment goes at 7h30m, and the second at 8h30m: over six hours after the evaluation.
         options = ["--now", 2 * HOUR, "--set", "retention.ms=6h30m", *["--by-partition"] * is_split]
         scrapes.append(run("metrics", logs.write(), *options).stdout.splitlines())

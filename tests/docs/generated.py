@@ -1,0 +1,58 @@
+"""The files of the manual that are made from the code."""
+
+import html
+
+from logparse.advice import ADVICE
+from logparse.cli import COMMANDS
+from tests.docs.examples import output_of
+from tests.support import FIXTURES
+from tests.support.cli import run
+
+SHARED = "Options of every command:"
+
+
+def help_of(*command):
+    return run(*command, "--help", env={"COLUMNS": "100"}).stdout.rstrip()
+
+
+def commands():
+    sections = [f"# Commands\n\nMade from `--help` by `make docs`.\n\n```text\n{help_of()}\n```"]
+    sections.append(f"## Options of every command\n\n```text{help_of('ls').split(SHARED)[1]}\n```")
+    sections += (f"## {name}\n\n```text\n{help_of(name).split(SHARED)[0].rstrip()}\n```" for name in COMMANDS)
+    return "\n\n".join(sections) + "\n"
+
+
+def findings():
+    rows = "".join(f"| `{code}` | {advice} |\n" for code, advice in sorted(ADVICE.items()))
+    return (
+        "# Finding codes\n\n"
+        "A finding has a stable `code`, a `severity` (`error`, `warning` or `info`), a `message`, and where\n"
+        "they apply a `file` and a byte `position`. One code can have different severities: a gap is an error\n"
+        "only where nothing explains it. This page is made by `make docs`.\n\n"
+        f"| Code | What to do |\n|---|---|\n{rows}"
+    )
+
+
+def picture():
+    command = "segments predict snapshot.tar.gz --broker-config server.properties"
+    lines = [f"$ {command}", *output_of(command, FIXTURES / "tutorial").splitlines()]
+    headline = range(1, lines.index(""))
+
+    def style(number, line):
+        if number in headline:
+            return 'fill="#ffffff" font-weight="bold"'
+        return 'fill="#8b949e"' if line.startswith(("$", "DUE", "Now:")) else 'fill="#c9d1d9"'
+
+    texts = "".join(
+        f'<text x="16" y="{28 + 19 * number}" {style(number, line)}>{html.escape(line)}</text>\n'
+        for number, line in enumerate(lines)
+        if line
+    )
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="712" height="{19 * len(lines) + 26}" xml:space="preserve"'
+        ' font-family="Menlo, Consolas, DejaVu Sans Mono, monospace" font-size="14" style="white-space: pre">\n'
+        f'<rect width="100%" height="100%" rx="8" fill="#161b22"/>\n{texts}</svg>\n'
+    )
+
+
+GENERATED = {"docs/commands.md": commands, "docs/findings.md": findings, "docs/predict.svg": picture}
