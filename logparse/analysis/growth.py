@@ -53,15 +53,10 @@ def estimate(inspection: Inspection, forecast: Forecast, disk_bytes: int | None 
     volumes = []
     for broker in inspection.brokers:
         for paths, free_bytes in _free_space(broker, disk_bytes):
-            rate = sum(growth.bytes_per_second for growth in growths if growth.partition.log_dir in paths)
-            full_at_ms = None
-            if rate:
-                used = projection(
-                    [s for s in forecast.schedules if s[0].log_dir in paths], growths, inspection.now_ms
-                )
-                full_at_ms = _first_instant_over(
-                    used, used(inspection.now_ms) + free_bytes, inspection.now_ms
-                )
+            own = [growth for growth in growths if growth.partition.log_dir in paths]
+            schedules = [entry for entry in forecast.schedules if entry[0].log_dir in paths]
+            full_at_ms = _full_at_ms(schedules, own, free_bytes, inspection.now_ms)
+            rate = sum(growth.bytes_per_second for growth in own)
             volumes.append(Volume(paths, broker.id, free_bytes, rate, full_at_ms))
     return Estimates(growths, volumes)
 
@@ -86,13 +81,27 @@ def grow(broker: Broker, partition: Partition, plan: Schedule, now_ms: int) -> G
             if at_ms < date_ms + (until_roll_ms if is_active else 0):
                 size_deletions.append((segment, int(at_ms)))
 
-    segment_bytes = min(partition.config.segment_bytes, rate * limit_ms)
-    levels = [policy.retention_bytes, rate * policy.retention_ms if plan.cause != "future-timestamp" else -1]
-    floor = min((level for level in levels if level >= 0), default=None) if policy.is_checked else None
-    steady = None if floor is None else int(floor + segment_bytes + rate * policy.period_ms)
-    return Growth(
-        partition, rate * SECOND, min(now_ms + int(until_roll_ms), LAST_DATE_MS), size_deletions, steady
-    )
+    rolls_at_ms = min(now_ms + int(until_roll_ms), LAST_DATE_MS)
+    return Growth(partition, rate * SECOND, rolls_at_ms, size_deletions, _steady_bytes(partition, plan, rate))
+
+
+def _steady_bytes(partition: Partition, plan: Schedule, bytes_per_ms: float) -> int | None:
+    config, policy = partition.config, plan.policy
+    levels = [
+        policy.retention_bytes,
+        bytes_per_ms * policy.retention_ms if plan.cause != "future-timestamp" else -1,
+    ]
+    ratio = float(config["min.cleanable.dirty.ratio"].value)
+    if config.compacts and not config.deletes and ratio < 1:
+        # Supposing that writes go to keys that exist, the cleaner brings it back to today's size.
+        levels.append(
+            partition.size_bytes / (1 - ratio) + bytes_per_ms * config.number("min.compaction.lag.ms")
+        )
+    floor = min((level for level in levels if level >= 0), default=None)
+    if floor is None or not policy.is_checked:
+        return None
+    segment_bytes = min(config.segment_bytes, bytes_per_ms * roll_limit_ms(config))
+    return int(floor + segment_bytes + bytes_per_ms * policy.period_ms)
 
 
 def _bytes_per_ms(partition: Partition, live: list[Segment], now_ms: int) -> float:
@@ -151,8 +160,18 @@ def _remaining(schedules: Sequence[tuple[Partition, Schedule]]) -> Callable[[int
     return lambda instant_ms: total - freed[bisect_right(instants, instant_ms)]
 
 
-def _first_instant_over(used: Callable[[int], int], capacity: int, now_ms: int) -> int | None:
+def _full_at_ms(
+    schedules: list[tuple[Partition, Schedule]], growths: list[Growth], free_bytes: int, now_ms: int
+) -> int | None:
     """Use can fall as well as rise, so step forward before bisecting."""
+    unchecked = (growth.bytes_per_second * _HORIZON_MS / SECOND for growth in growths)
+    most = sum(
+        min(size, growth.steady_bytes or size) for growth, size in zip(growths, unchecked, strict=True)
+    )
+    if not growths or most < free_bytes:
+        return None
+    used = projection(schedules, growths, now_ms)
+    capacity = used(now_ms) + free_bytes
     before, ahead = 0, SECOND
     while used(now_ms + ahead) < capacity:
         before, ahead = ahead, ahead * 3 // 2

@@ -171,3 +171,9 @@ def test_without_disk_size_the_file_system_is_asked(logs):
     (volume,) = answer(logs)["volumes"]
     assert volume["log_dirs"] == [str(logs.path)]
     assert volume["free_bytes"] > 0
+
+
+def test_a_compacted_partition_levels_off(logs):
+    steady(logs, config={"cleanup.policy": "compact"})
+    # Twice today's four segments, by the ratio of 0.5; a full segment; and the cleaner's 15 seconds.
+    assert estimate(logs)["steady_bytes"] == 8 * SIZE + 2 * SIZE + 15 * RATE

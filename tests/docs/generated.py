@@ -26,9 +26,9 @@ def findings():
     rows = "".join(f"| `{code}` | {advice} |\n" for code, advice in sorted(ADVICE.items()))
     return (
         "# Finding codes\n\n"
-        "A finding has a stable `code`, a `severity` (`error`, `warning` or `info`), a `message`, and where\n"
-        "they apply a `file` and a byte `position`. One code can have different severities: a gap is an error\n"
-        "only where nothing explains it. This page is made by `make docs`.\n\n"
+        "A finding has a stable `code`, a `severity` (`error`, `warning` or `info`), a `message`, and\n"
+        "where they apply a `file` and a byte `position`. One code can have different severities: a gap\n"
+        "is an error only where nothing explains it. This page is made by `make docs`.\n\n"
         f"| Code | What to do |\n|---|---|\n{rows}"
     )
 
@@ -49,8 +49,9 @@ def picture():
         if line
     )
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="712" height="{19 * len(lines) + 26}" xml:space="preserve"'
-        ' font-family="Menlo, Consolas, DejaVu Sans Mono, monospace" font-size="14" style="white-space: pre">\n'
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="712" height="{19 * len(lines) + 26}"'
+        ' font-family="Menlo, Consolas, DejaVu Sans Mono, monospace" font-size="14"'
+        ' xml:space="preserve" style="white-space: pre">\n'
         f'<rect width="100%" height="100%" rx="8" fill="#161b22"/>\n{texts}</svg>\n'
     )
 

@@ -292,5 +292,5 @@ def test_loading_the_commands_imports_no_rendering():
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
-    assert "logparse.cli.metrics" in loaded
+    assert "logparse.cli.report" in loaded
     assert not {f"logparse.render.{name}" for name in ("metrics", "report", "timeline")} & set(loaded)
