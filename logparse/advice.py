@@ -59,6 +59,7 @@ ADVICE = {
     "start-keeps-damage": "Remove .kafka_cleanshutdown, so that the start recovers, and verify again.",
     "start-truncates": "Copy the partition's folder before starting, or save its records with `segments dump`.",
     "start-removes": "If you need anything in them, copy them before starting.",
+    "temporary-location": "Move log.dirs out of /tmp, where the system's cleaner removes old segments.",
     "start-deletes": "To keep the data, raise the topic's retention before the broker's first check.",
     # What the metadata log says.
     "metadata-incomplete": "Pass the topics' settings with --topic-config.",
