@@ -16,6 +16,7 @@ from logparse.segment.producers import iter_aborted, read_producers
 from logparse.units import counted
 
 _ABORTED = struct.Struct(">h16xq8x")
+_NO_PRODUCERS = bytes.fromhex("0001 48674bc7 00000000")  # a snapshot's version, CRC and count
 
 
 def check_files(log_dir: LogDir, partition: Partition, present: set[str]) -> Iterator[Finding]:
@@ -29,7 +30,8 @@ def check_files(log_dir: LogDir, partition: Partition, present: set[str]) -> Ite
             yield from found
     if not focus:
         yield from _check_gaps(log_dir, partition)
-    for file in sorted(focus or present):
+    indexes = {names.sibling(s.file, kind) for s in segments for kind in ("index", "timeindex")}
+    for file in sorted(set(focus or present) - indexes):
         name = names.parse_file_name(file)
         if not name or name.kind == "log" or (name.state and not focus):
             continue
@@ -69,7 +71,10 @@ def _check_index(
     log_dir: LogDir, partition: Partition, segment: Segment, file: str, kind: type[OffsetIndex | TimeIndex]
 ) -> Iterator[Finding]:
     path, totals, is_time = f"{partition.path}/{file}", segment.totals, kind is TimeIndex
+    wrong = totals and (totals.bad_time_entry if is_time else totals.bad_offset_entry)
     try:
+        if not wrong and _ends_well(partition.files.folder, segment, file, kind):
+            return
         with partition.files.folder.open(file) as blob:
             index = kind(blob, segment.base_offset)
             spare_bytes, spare_slots = blob.size % index.entry_bytes, index.slots - len(index)
@@ -78,7 +83,6 @@ def _check_index(
         yield from unreadable(path, error)
         return
     code = "bad-time-index" if is_time else "bad-index"
-    wrong = totals and (totals.bad_time_entry if is_time else totals.bad_offset_entry)
     # A live broker may be halfway through an entry; after a crash, the start rebuilds these indexes.
     is_open = segment.state == "active" and not log_dir.was_stopped_cleanly
     if spare_bytes:
@@ -94,6 +98,15 @@ def _check_index(
         yield _padded_time_index(log_dir, partition, segment, path)
     elif spare_slots and not is_time:
         yield Finding("padded-index", "info", "is preallocated", path)
+
+
+def _ends_well(folder: Folder, segment: Segment, file: str, kind: type[OffsetIndex | TimeIndex]) -> bool:
+    """The usual case, for the price of one read: the scan has already held the entries against the log."""
+    size, entry = folder.tree.read_end(f"{folder.path}/{file}", kind.entry_bytes)
+    if not size or size % kind.entry_bytes or not any(entry) or not segment.totals:
+        return not size
+    relative_offset = int.from_bytes(entry[8:] if kind is TimeIndex else entry[:4])
+    return segment.base_offset + relative_offset < segment.totals.next_offset
 
 
 def _padded_time_index(log_dir: LogDir, partition: Partition, segment: Segment, path: str) -> Finding:
@@ -155,7 +168,8 @@ def _check_sidecar(
     try:
         with folder.open(file) as blob:
             if name.kind == "snapshot":
-                read_producers(blob, folder.limits)
+                if blob.read(0, len(_NO_PRODUCERS) + 1) != _NO_PRODUCERS:
+                    read_producers(blob, folder.limits)
             elif any(aborted.last_offset < name.base_offset for aborted in iter_aborted(blob)):
                 raise FormatError("a transaction in it ends before the segment begins")
     except FormatError as error:

@@ -7,6 +7,8 @@ from logparse.logdir.model import Segment
 
 def find_leftovers(partition: Partition, present: set[str]) -> list[str]:
     """The first passes of LogLoader.load, and KafkaRaftLog.recoverSnapshots."""
+    if partition.topic != names.METADATA_TOPIC and all(_is_in_use(file, present) for file in present):
+        return []
     parsed = {file: name for file in present if (name := names.parse_file_name(file))}
     cleaned = [name.base_offset for name in parsed.values() if name.state == "cleaned"]
     first_cleaned = min(cleaned, default=None)
@@ -19,11 +21,12 @@ def find_leftovers(partition: Partition, present: set[str]) -> list[str]:
     if swaps := [s for s in partition.segments if s.state == "swap" and s.file not in doomed]:
         replaced = range(swaps[0].base_offset, max(_end_of_swap(segment) for segment in swaps))
         doomed |= {file for file, name in parsed.items() if not name.state and name.base_offset in replaced}
-    if partition.version.number < (3, 0):  # which rebuilds the indexes of a swap, and of the log it replaces
+    if partition.version.number < (3, 0):  # a swap, finished or not, costs its namesake the indexes
         swapped = {name.base_offset for name in parsed.values() if name.state == "swap"}
-        doomed |= {
-            f for f, name in parsed.items() if name.kind.endswith("index") and name.base_offset in swapped
+        indexes = {
+            file: name for file, name in parsed.items() if name.kind.endswith("index") and not name.state
         }
+        doomed |= {file for file, name in indexes.items() if name.base_offset in swapped}
     logs = {name.base_offset for file, name in parsed.items() if name.kind == "log" and file not in doomed}
     doomed |= {
         file for file, name in parsed.items() if name.kind.endswith("index") and name.base_offset not in logs
@@ -33,6 +36,12 @@ def find_leftovers(partition: Partition, present: set[str]) -> list[str]:
         start = min(logs, default=0)
         doomed |= {file for file, name in snapshots.items() if name.state or name.end_offset < start}
     return sorted(doomed)
+
+
+def _is_in_use(file: str, present: set[str]) -> bool:
+    """Spares the usual partition the parsing of every name."""
+    stem, _, suffix = file.partition(".")
+    return "." not in suffix and (not suffix.endswith("index") or f"{stem}.log" in present)
 
 
 def _end_of_swap(segment: Segment) -> int:

@@ -143,8 +143,10 @@ class Loading:
 
     def _needs_new_indexes(self, segment: Segment) -> bool:
         """LogSegment.sanityCheck, which looks into neither the offset index nor the time index."""
+        if segment.state == "swap" and self._partition.version.number < (3, 0):
+            return True
         if names.sibling(segment.file, "index") not in self._present:
-            return segment.state != "swap" or self._partition.version.number < (3, 0)
+            return segment.state != "swap"
         if names.sibling(segment.file, "txnindex") not in self._faulty:
             return False
         try:

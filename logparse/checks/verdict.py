@@ -91,6 +91,10 @@ def _verify_partition(result: Verification, node: Node, log_dir: LogDir, partiti
         partition = _as_zookeepers(partition)
     found = list(check_files(log_dir, partition, present))
     result.findings.extend(found)
+    is_temporary = log_dir.path.startswith("/tmp/") and not log_dir.tree.is_archive
+    if is_temporary and any(finding.code == "segment-gap" for finding in found):
+        message = "is under /tmp, and segments are missing from it"
+        result.findings.append(Finding("temporary-location", "warning", message, log_dir.path))
     if focus:
         result.findings.extend(check_snapshots(folder, [f for f in focus if names.parse_snapshot_name(f)]))
         return

@@ -1,7 +1,9 @@
 """Findings about one partition's files."""
 
 import os
+import tempfile
 import zlib
+from pathlib import Path
 
 import pytest
 
@@ -73,6 +75,14 @@ def test_a_lost_segment(stopped):
     answer = stopped.verify()
     assert answer.files("segment-gap", "error") == [stopped.logs[0]]
     assert {file.suffix for file in answer.files("orphan-index", "warning")} == {".index", ".timeindex"}
+
+
+def test_a_lost_segment_under_tmp_points_to_the_systems_cleaner():
+    with tempfile.TemporaryDirectory(dir="/tmp") as home:
+        bench = Bench(Path(home), running=False)
+        assert not bench.verify().files("temporary-location", "warning")
+        bench.logs[1].unlink()
+        assert bench.verify().files("temporary-location", "warning") == [bench.first]
 
 
 def test_a_gap_is_only_a_warning_while_the_topic_may_be_compacted(tmp_path):
