@@ -15,7 +15,7 @@ test: $(VENV)/.test  ## Needs only Python.
 test-broker: $(VENV)/.dev  ## Against real brokers: needs Java 17, Maven and docker-compose.
 	$(BIN)/pytest -q -rP tests/broker
 
-test-tools: $(VENV)/.dev  ## Installation, fuzzers, Chromium and promtool; see .ci/run.
+test-tools: $(VENV)/.dev $(VENV)/.fuzz  ## Installation, fuzzers, Chromium and promtool; see .ci/run.
 	$(BIN)/pytest -q tests/tools
 
 lint: $(VENV)/.dev
@@ -42,7 +42,7 @@ formats/node_modules: formats/package.json
 	cd formats && npm install --silent
 	touch $@
 
-$(VENV)/.test $(VENV)/.dev: $(VENV)/.%: pyproject.toml setup.py $(NATIVE)
+$(VENV)/.test $(VENV)/.dev $(VENV)/.fuzz: $(VENV)/.%: pyproject.toml setup.py $(NATIVE)
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	$(BIN)/python -m compileall -q logparse

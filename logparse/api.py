@@ -124,13 +124,14 @@ def iter_messages(
     *,
     from_offset: int = 0,
     to_offset: int | None = None,
-    key: bytes | None = None,
+    key: bytes | str | None = None,
     committed: bool = False,
     include_deleted: bool = False,
 ) -> Iterator[Message]:
     """`segments dump`. It reads past damage, and appends each hole to `findings`."""
     last = NO_END if to_offset is None else to_offset
-    query = Query(from_offset, last, key=key, committed=committed, include_deleted=include_deleted)
+    wanted = key.encode() if isinstance(key, str) else key
+    query = Query(from_offset, last, key=wanted, committed=committed, include_deleted=include_deleted)
     reader = Reader(inspection, query, findings)
     for source in find_sources(inspection, (), query, whole_files=False):
         if not source.partition or not source.holds_records:

@@ -48,6 +48,8 @@ def parse_size(text: str) -> int:
 def parse_instant(text: str, reference_ms: int) -> int:
     """Epoch milliseconds from those, from ISO 8601 (UTC unless it says), or from `+2h` or `-1d`."""
     text = text.strip()
+    if re.fullmatch(r"\d{10}", text):
+        raise InputError(f"{text} looks like seconds; give milliseconds, {text}000")
     if re.fullmatch(r"\d{1,19}", text):
         return int(text)
     try:
@@ -76,7 +78,7 @@ def format_duration(duration_ms: int) -> str:
     """The two leading units: `6d23h`, `1m5s`, `250ms`."""
     duration_ms = abs(duration_ms)
     if duration_ms >= 2 * YEAR:
-        return f"{duration_ms // YEAR:,}y"
+        return f"{duration_ms / YEAR:,.{int(duration_ms < 10 * YEAR)}f}y"
     steps = ((DAY, "d"), (HOUR, "h"), (MINUTE, "m"), (SECOND, "s"))
     for (large, large_name), (small, small_name) in pairwise(steps):
         if duration_ms >= large:

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 from logparse.analysis import commands
 from logparse.analysis.cleaner import Cleaning, next_cleaning
+from logparse.analysis.overdue import find_overdue
 from logparse.analysis.retention import Policy, Schedule, age_basis_ms, has_expired, schedule
 from logparse.broker.model import Broker, Partition
+from logparse.findings import Finding
 from logparse.logdir.batches import find_record
 from logparse.logdir.model import Segment
 from logparse.units import HOUR, MINUTE, YEAR
@@ -54,6 +56,7 @@ class Diagnosis(NamedTuple):
     blocker: Blocker | None
     release: Release | None
     cleaning: Cleaning | None
+    overdue: Finding | None
 
     @property
     def held_bytes(self) -> int:
@@ -121,7 +124,8 @@ def diagnose(broker: Broker, partition: Partition, now_ms: int) -> Diagnosis:
         cause = "not-yet-due"
     elif cause == "future-timestamp":
         cause = "unlimited-retention"  # the stamps are sound: it is retention.ms that reaches past 9999
-    return Diagnosis(partition, plan, cause, due, held, blocker, release, cleaning)
+    overdue = find_overdue(broker, partition, plan, now_ms)
+    return Diagnosis(partition, plan, cause, due, held, blocker, release, cleaning, overdue)
 
 
 def _is_future(partition: Partition, segment: Segment, now_ms: int) -> bool:

@@ -149,6 +149,11 @@ def groups(inspection: Inspection, offsets_files: Sequence[str] = (), names: Seq
     seen = len(result.seen_partitions)
     if seen < total:
         message = f"read {seen} of {total} offsets partitions; groups on the others are invisible"
+        if not all(
+            broker.metadata or not broker.config["offsets.topic.num.partitions"].settled_by
+            for broker in inspection.brokers
+        ):
+            message += f" ({total} is assumed; see --broker-config)"
         result.findings.append(Finding("partial-coverage", "warning", message))
     for positions in (result.positions, result.uncommitted):
         positions.sort(key=lambda p: (STATUSES.index(p.status), -(p.lost or 0), p.deadline_ms or 0, p[:3]))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from logparse.analysis.causes import Diagnosis, guess_unit
-from logparse.analysis.retention import BY_SIZE, BY_TIME, has_expired, schedule
+from logparse.analysis.retention import BY_SIZE, BY_TIME, has_expired
 from logparse.broker.model import Broker
 from logparse.config.layers import Config
 from logparse.findings import Finding
@@ -23,7 +23,7 @@ def find_pitfalls(broker: Broker, diagnoses: Sequence[Diagnosis], now_ms: int) -
         for finding in _of_settings(broker, topic, group):
             findings[topic, finding.code] = finding
         for diagnosis in group:
-            for finding in (*_of_timestamps(diagnosis, now_ms), *_overdue(broker, diagnosis, now_ms)):
+            for finding in filter(None, [*_of_timestamps(diagnosis, now_ms), diagnosis.overdue]):
                 findings.setdefault((topic, finding.code), finding)
     return list(findings.values())
 
@@ -75,7 +75,11 @@ def _of_timestamps(diagnosis: Diagnosis, now_ms: int) -> Iterator[Finding]:
         if unit := guess_unit(stamp, now_ms):
             message = f"timestamp {stamp} looks like {unit}; as milliseconds it is {format_instant(stamp)}"
             yield Finding("timestamp-unit", "warning", message, f"{partition.path}/{segment.file}")
-        is_dated = not partition.mtimes_were_reset and partition.config is partition.config.actual
+        is_known = (
+            partition.config is partition.config.actual
+            and partition.config[BY_TIME].settled_by != "--topic-config"
+        )
+        is_dated = is_known and not partition.mtimes_were_reset
         if (
             is_dated
             and segment.mtime_ms - stamp > MINUTE
@@ -84,31 +88,3 @@ def _of_timestamps(diagnosis: Diagnosis, now_ms: int) -> Iterator[Finding]:
             age, limit = map(format_duration, (segment.mtime_ms - stamp, policy.retention_ms))
             message = f"expired on arrival: written {age} after its newest stamp, under retention.ms={limit}"
             yield Finding("expired-on-arrival", "warning", message, f"{partition.path}/{segment.file}")
-
-
-def _overdue(broker: Broker, diagnosis: Diagnosis, now_ms: int) -> Iterator[Finding]:
-    """A running broker has had several checks in which to take this segment, and has not."""
-    partition, policy = diagnosis.partition, diagnosis.plan.policy
-    if (
-        not diagnosis.due
-        or not broker.is_running
-        or broker.mtimes_were_reset
-        or not broker.last_checkpoint_ms
-    ):
-        return
-    patience_ms = 3 * policy.period_ms + partition.config.number("log.initial.task.delay.ms") + MINUTE
-    then_ms = min(now_ms, broker.last_checkpoint_ms) - patience_ms
-    if broker.unchanged_since_ms(partition.topic) > then_ms:
-        return
-    written = tuple(segment for segment in partition.live_segments if segment.mtime_ms <= then_ms)
-    earlier = partition._replace(
-        config=partition.config.actual, files=partition.files._replace(segments=written)
-    )
-    for segment, reason, due_at_ms in schedule(earlier, then_ms).taken[:1]:
-        if due_at_ms == then_ms and reason in (BY_TIME, BY_SIZE):
-            suspect = f"the {reason} that we were given is not in force, or retention is failing"
-            message = (
-                f"segment {segment.base_offset} has been due for over {format_duration(patience_ms)} on a"
-                f" running broker: {'its upload may be stuck' if partition.config.uploads else suspect}"
-            )
-            yield Finding("overdue", "warning", message, partition.path)

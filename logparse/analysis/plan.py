@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from logparse.analysis import commands
-from logparse.analysis.causes import Diagnosis, can_delete_records
+from logparse.analysis.causes import Diagnosis, can_delete_records, diagnose
 from logparse.analysis.explain import explain
 from logparse.analysis.groups import Coverage, Position, groups
 from logparse.analysis.retention import has_expired, schedule
@@ -62,7 +62,11 @@ def plan(inspection: Inspection, wanted_bytes: int, offsets_files: Sequence[str]
     plans = []
     for usage in explanation.brokers:
         cutters = [
-            _Cutter(diagnoses[p.path], readers[p.cluster_id, p.topic, p.partition], inspection.now_ms)
+            _Cutter(
+                _as_it_behaves(usage.broker, diagnoses[p.path], inspection.now_ms),
+                readers[p.cluster_id, p.topic, p.partition],
+                inspection.now_ms,
+            )
             for p, _ in usage.folders
             if p.path in diagnoses
         ]
@@ -77,7 +81,20 @@ def plan(inspection: Inspection, wanted_bytes: int, offsets_files: Sequence[str]
                 steps.append(step)
                 missing -= step.allocated_bytes
         plans.append(Plan(usage.broker, wanted_bytes, steps + _cut(cutters, missing)))
-    return Plans(plans, consumers.coverage, consumers.has_share_groups, consumers.findings)
+    overdue = (finding for finding in explanation.findings if finding.code == "overdue")
+    return Plans(plans, consumers.coverage, consumers.has_share_groups, [*overdue, *consumers.findings])
+
+
+def _as_it_behaves(broker: Broker, diagnosis: Diagnosis, now_ms: int) -> Diagnosis:
+    """Where retention is overdue, promise nothing on its account."""
+    if not diagnosis.overdue:
+        return diagnosis
+    unlimited = dict.fromkeys(
+        ("retention.ms", "retention.bytes", "local.retention.ms", "local.retention.bytes"), -1
+    )
+    return diagnose(
+        broker, diagnosis.partition._replace(config=diagnosis.partition.config.supposing(unlimited)), now_ms
+    )
 
 
 def _leftovers(usage: Usage) -> Iterator[Step]:

@@ -1,9 +1,11 @@
 """Which segment goes next, when and why, across every partition."""
 
+from collections.abc import Iterable
 from operator import attrgetter
 from typing import NamedTuple
 
-from logparse.analysis.retention import BY_TIME, Policy, Schedule, schedule
+from logparse.analysis.overdue import find_overdue
+from logparse.analysis.retention import BY_SIZE, BY_TIME, Policy, Schedule, schedule
 from logparse.broker.model import Broker, Inspection, Partition
 from logparse.findings import Finding, worst_first
 from logparse.logdir.model import Segment
@@ -96,6 +98,15 @@ def assumption(partition: Partition, key: str) -> str | None:
     return config[key].settled_by
 
 
+def unsettled(partitions: Iterable[Partition]) -> list[str]:
+    """The flags that would settle whatever is assumed about these partitions' retention."""
+    flags = set()
+    for partition in {id(partition.config): partition for partition in partitions}.values():
+        keys = (BY_TIME, BY_SIZE) if partition.config.deletes else ("cleanup.policy",)
+        flags |= {assumption(partition, key) for key in keys}
+    return sorted(filter(None, flags))
+
+
 def deletions_of(partition: Partition, plan: Schedule) -> list[Deletion]:
     policy, make = plan.policy, tuple.__new__  # there can be a million
     return [make(Deletion, (partition, segment, reason, due, policy)) for segment, reason, due in plan.taken]
@@ -105,6 +116,7 @@ def predict(inspection: Inspection) -> Forecast:
     forecast = Forecast([], [], [], [])
     for broker in inspection.brokers:
         moving = {(p.topic, p.partition) for p in broker.partitions if p.state == "future"}
+        overdue: set[str] = set()
         for partition in broker.partitions:
             if not partition.is_retained or not partition.files.is_selected:
                 continue
@@ -122,6 +134,11 @@ def predict(inspection: Inspection) -> Forecast:
                 forecast.findings.extend(
                     _caveats(partition, deletions, inspection.now_ms, partition[:2] in moving)
                 )
+                if partition.topic not in overdue and (
+                    late := find_overdue(broker, partition, plan, inspection.now_ms)
+                ):
+                    overdue.add(partition.topic)  # once is enough for a topic
+                    forecast.findings.append(late)
                 if partition.config.compacts:
                     forecast.findings.extend(
                         _cleaning_caveat(broker, partition, deletions, inspection.now_ms)

@@ -1,7 +1,6 @@
 """Sorts every byte under a log dir into one class."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
@@ -9,8 +8,8 @@ from logparse.analysis.causes import Diagnosis
 from logparse.broker.model import Broker, Partition
 from logparse.findings import Finding
 from logparse.logdir import names
-from logparse.logdir.model import LogDir, Segment
-from logparse.logdir.tree import Status, add_sizes, unreadable
+from logparse.logdir.model import LogDir
+from logparse.logdir.tree import add_sizes, unreadable
 
 CLASSES = (
     "live",
@@ -45,12 +44,15 @@ class Tally:
         self.apparent[kind] += apparent
         self.allocated[kind] += allocated
 
-    def add_files(self, kind: str, statuses: Iterable[Status]) -> None:
-        self.add(kind, *add_sizes(statuses))
-
     def include(self, other: "Tally") -> None:
         self.apparent.update(other.apparent)
         self.allocated.update(other.allocated)
+
+
+class Foreign(NamedTuple):
+    path: str
+    bytes: int
+    allocated_bytes: int
 
 
 class Usage(NamedTuple):
@@ -58,34 +60,41 @@ class Usage(NamedTuple):
     total: Tally
     topics: dict[str, Tally]
     folders: list[tuple[Partition, Tally]]
+    foreign: list[Foreign]
+    """The files and folders that Kafka did not put there."""
+
+    def add(self, tally: Tally, kind: str, path: str, sizes: tuple[int, int]) -> None:
+        tally.add(kind, *sizes)
+        if kind == "foreign":
+            self.foreign.append(Foreign(path, *sizes))
 
 
 def measure(
     broker: Broker, diagnoses: dict[str, Diagnosis], other_roots: set[str], findings: list[Finding]
 ) -> Usage:
     """`diagnoses` are by path. Whatever lies under `other_roots` is counted there."""
-    usage = Usage(broker, Tally(), defaultdict(Tally), [])
+    usage = Usage(broker, Tally(), defaultdict(Tally), [], [])
     for partition in broker.partitions:
         if partition.files.is_selected:
-            tally = _measure_partition(partition, diagnoses.get(partition.path), findings)
+            tally = _measure_partition(usage, partition, diagnoses.get(partition.path), findings)
             usage.folders.append((partition, tally))
             usage.topics[partition.topic].include(tally)
             usage.total.include(tally)
     for log_dir in broker.log_dirs:
         if log_dir.is_whole:
-            _measure_root(log_dir, usage.total, other_roots, findings)
+            _measure_root(usage, log_dir, other_roots, findings)
     return usage
 
 
-def _measure_root(log_dir: LogDir, tally: Tally, other_roots: set[str], findings: list[Finding]) -> None:
+def _measure_root(usage: Usage, log_dir: LogDir, other_roots: set[str], findings: list[Finding]) -> None:
     tree, path = log_dir.tree, log_dir.path
-    for file in log_dir.files:
-        tally.add_files(_class_of_file(file), tree.stat_all(path, [file], findings))
+    for file in sorted(log_dir.files):
+        usage.add(usage.total, _class_of_file(file), f"{path}/{file}", tree.weigh(path, [file], findings))
     counted = {partition.folder.path for partition in log_dir.partitions} | other_roots
-    for folder in log_dir.folders:
-        if f"{path}/{folder}" not in counted:
-            files = tree.iter_files(f"{path}/{folder}", findings if folder != "lost+found" else [], counted)
-            tally.add_files("indexes" if folder == names.REMOTE_CACHE else "foreign", files)
+    for name in sorted(log_dir.folders):
+        if (folder := f"{path}/{name}") not in counted:
+            sizes = add_sizes(tree.iter_files(folder, [] if name == "lost+found" else findings, counted))
+            usage.add(usage.total, "indexes" if name == names.REMOTE_CACHE else "foreign", folder, sizes)
 
 
 def _class_of_file(file: str) -> str:
@@ -96,15 +105,20 @@ def _class_of_file(file: str) -> str:
     return "metadata" if file.removesuffix(".tmp") in _OWN_FILES else "foreign"
 
 
-def _measure_partition(partition: Partition, diagnosis: Diagnosis | None, findings: list[Finding]) -> Tally:
+def _measure_partition(
+    usage: Usage, partition: Partition, diagnosis: Diagnosis | None, findings: list[Finding]
+) -> Tally:
     tally, (tree, path, _) = Tally(), partition.files.folder
+    kinds = _classes_of_segments(diagnosis) if diagnosis else {}
     if partition.files.focus:
+        logs = {segment.file for segment in partition.live_segments}
         for file in partition.files.focus:
-            tally.add_files(_class_of_file(file), tree.stat_all(path, [file], findings))
+            kind = kinds.get(file, "live") if file in logs else _class_of_file(file)
+            tally.add(kind, *tree.weigh(path, [file], findings))
         return tally
     if not diagnosis:
         kind = "metadata" if partition.state == "live" else f"{partition.state}-dirs"
-        tally.add_files(kind, tree.iter_files(path, findings))
+        tally.add(kind, *add_sizes(tree.iter_files(path, findings)))
         return tally
     try:
         listing = tree.listing(path)
@@ -113,12 +127,6 @@ def _measure_partition(partition: Partition, diagnosis: Diagnosis | None, findin
         return tally
 
     live = partition.live_segments
-    kinds = dict.fromkeys(
-        (segment.file for segment in _awaiting_compaction(diagnosis)), "awaiting-compaction"
-    )
-    kinds |= {segment.file: "held" for segment in diagnosis.held} | {
-        segment.file: "due" for segment in diagnosis.due
-    }
     for kind, run in groupby(live[:-1], key=lambda segment: kinds.get(segment.file, "live")):
         alike = list(run)
         tally.add(kind, sum(s.size_bytes for s in alike), sum(s.allocated_bytes for s in alike))
@@ -135,15 +143,17 @@ def _measure_partition(partition: Partition, diagnosis: Diagnosis | None, findin
         usual = [file for file in rest if file[20:] in suffixes and file[:20].isdecimal()]
         tally.add(kind, *tree.weigh(path, usual, findings))
         rest.difference_update(usual)
-    for file in rest:
-        tally.add(_class_of_file(file), *tree.weigh(path, [file], findings))
-    for folder in listing.folders:
-        tally.add_files("foreign", tree.iter_files(f"{path}/{folder}", findings))
+    for file in sorted(rest):
+        usage.add(tally, _class_of_file(file), f"{path}/{file}", tree.weigh(path, [file], findings))
+    for folder in (f"{path}/{name}" for name in listing.folders):
+        usage.add(tally, "foreign", folder, add_sizes(tree.iter_files(folder, findings)))
     return tally
 
 
-def _awaiting_compaction(diagnosis: Diagnosis) -> list[Segment]:
-    if not diagnosis.cleaning:
-        return []
-    first_dirty = diagnosis.cleaning.first_dirty_offset
-    return [segment for segment in diagnosis.partition.live_segments[:-1] if segment.end_offset > first_dirty]
+def _classes_of_segments(diagnosis: Diagnosis) -> dict[str, str]:
+    """By file, for those that are not just live."""
+    kinds = {}
+    if cleaning := diagnosis.cleaning:
+        closed = diagnosis.partition.live_segments[:-1]
+        kinds = {s.file: "awaiting-compaction" for s in closed if s.end_offset > cleaning.first_dirty_offset}
+    return kinds | {s.file: "held" for s in diagnosis.held} | {s.file: "due" for s in diagnosis.due}

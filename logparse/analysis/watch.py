@@ -52,8 +52,9 @@ class Watcher:
             key = _key(deletion.partition, deletion.segment)
             promised = earlier.get(key) if deletion.partition.broker_id in undisturbed else None
             is_still_due = promised and deletion.due_at_ms == inspection.now_ms >= promised[0].due_at_ms
-            first = promised[0] if promised and is_still_due else deletion
-            self._first_windows[key] = first, self._narrow(first)
+            self._first_windows[key] = (
+                promised if promised and is_still_due else (deletion, self._narrow(deletion))
+            )
 
     def window(self, deletion: Deletion) -> Window:
         return self._first_windows[_key(deletion.partition, deletion.segment)][1]

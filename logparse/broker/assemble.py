@@ -10,8 +10,8 @@ from logparse.config.layers import Resolver, Sources
 from logparse.findings import Finding
 from logparse.internal.metadata import Assignment, Image
 from logparse.logdir.model import LogDir, PartitionDir
-from logparse.logdir.names import LOCK, METADATA_TOPIC
-from logparse.units import format_duration
+from logparse.logdir.names import CLEANER_OFFSETS, HIGH_WATERMARKS, LOCK, METADATA_TOPIC
+from logparse.units import format_duration, format_instant
 
 
 def assemble_broker(
@@ -37,14 +37,16 @@ def assemble_broker(
         and min(clock.now_ms, clock.wall_ms) - alive_ms > STALE_AFTER_MS
         and clock.source != "capture"
     ):
-        when = "--now capture" if copied_ms is None else f"--now {alive_ms}"
-        message = (
-            f"last written {format_duration(clock.now_ms - alive_ms)} ago, so stopped or copied; try {when}"
-        )
+        when = "capture" if copied_ms is None else format_instant(alive_ms, zone=False).replace(" ", "T")
+        age = format_duration(clock.wall_ms - alive_ms)
+        message = f"last written {age} ago, so stopped or copied; try --now {when}"
         findings.append(Finding("old-copy", "warning", message, log_dirs[0].path))
     if copied_ms is not None:
         message = "file times look reset by a copy; only answers marked 'mtime' depend on them"
         findings.append(Finding("mtimes-reset", "info", message, log_dirs[0].path))
+    if len({log_dir.identity.directory_id or log_dir.path for log_dir in log_dirs}) < len(log_dirs):
+        message = "one log dir was given twice, under different paths, and is counted twice"
+        findings.append(Finding("two-copies", "warning", message, log_dirs[-1].path))
     is_stopped = any(log_dir.was_stopped_cleanly for log_dir in log_dirs)
     identity = log_dirs[0].identity
     return Broker(
@@ -83,12 +85,23 @@ def _assemble_partition(
             findings.append(Finding("no-segments", "info", "holds no .log file", files.folder.path))
 
     config = resolver.for_topic(files.topic, is_in_metadata=is_in_metadata)
+    was_cleaned = log_dir.checkpointed(CLEANER_OFFSETS, files.topic, files.partition) is not None
+    if (
+        was_cleaned
+        and files.is_selected
+        and not config.compacts
+        and config["cleanup.policy"].settled_by == "--topic-config"
+    ):
+        message = f"{files.topic}: it has been compacted, so the assumed cleanup.policy may be wrong"
+        findings.append(Finding("seems-compacted", "warning", message))
     live = files.live_segments
     is_replicated = assignment is not None and len(assignment.replicas) > 1
     start, start_source = find_log_start(
         log_dir, files, config, trust_mtimes=copied_ms is None, is_replicated=is_replicated
     )
     watermark, watermark_source = find_high_watermark(log_dir, files, live, config, start, copied_ms)
+    if files.is_selected and files.state == "live" and not misfit:
+        findings += _lost_tail(log_dir, files)
     has_leader = assignment is not None and assignment.leader >= 0 and node_id is not None
     return Partition(
         topic=files.topic,
@@ -111,6 +124,7 @@ def _assemble_partition(
         high_watermark_source=watermark_source,
         config=config,
         version=version,
+        was_compacted=config.compacts or was_cleaned,
         mtimes_were_reset=copied_ms is not None,
         files=files,
     )
@@ -131,3 +145,16 @@ def _misfit(
         message = f"is assigned to brokers {assignment.replicas}, not to {node_id}"
         return Finding("not-a-replica", "warning", message, files.folder.path)
     return None
+
+
+def _lost_tail(log_dir: LogDir, files: PartitionDir) -> list[Finding]:
+    """A warning only: the parts of a copy differ in age, and a follower may truncate."""
+    watermark = log_dir.checkpointed(HIGH_WATERMARKS, files.topic, files.partition) or 0
+    live = files.live_segments
+    end = live[-1].end_offset if live else 0
+    if watermark <= end or (live and live[-1].age_source == "unknown"):
+        return []
+    message = (
+        f"the checkpointed high watermark is {watermark}, but the log ends at {end}: offsets are missing"
+    )
+    return [Finding("checkpoint-ahead", "warning", message, files.folder.path)]

@@ -46,6 +46,8 @@ class Partition(NamedTuple):
     """`checkpoint`; or the log end was assumed, because of `no-checkpoint` or a `busy-broker`."""
     config: Config
     version: Version
+    was_compacted: bool
+    """Whether the cleaner may have left gaps: it is compacted, or has an entry in its checkpoint."""
     mtimes_were_reset: bool
     files: PartitionDir
 

@@ -192,8 +192,8 @@ def is_fatal_txn_index(folder: Folder, file: str, present: set[str]) -> bool:
     try:
         with folder.open(file) as blob:
             for position in range(0, blob.size - _ABORTED.size + 1, _ABORTED.size):
-                version, last_offset = _ABORTED.unpack(blob.read(position, _ABORTED.size))
-                if version > 0 or last_offset < name.base_offset:
+                version, last_offset = _ABORTED.unpack(entry := blob.read(position, _ABORTED.size))
+                if version > 0 or last_offset < name.base_offset or not any(entry):
                     return bool(version > 0)
     except (OSError, struct.error):
         pass

@@ -186,11 +186,18 @@ def _check_log_dir(
         return
     for partition in partitions:
         flushed = log_dir.checkpointed(names.RECOVERY_POINTS, partition.topic, partition.partition) or 0
-        if partition.state == "live" and partition.segments and flushed > partition.log_end_offset:
+        watermark = log_dir.checkpointed(names.HIGH_WATERMARKS, partition.topic, partition.partition) or 0
+        # Where the high watermark is ahead too, the inspection has said so.
+        if (
+            partition.state == "live"
+            and partition.segments
+            and flushed > partition.log_end_offset >= watermark
+        ):
             message = f"offsets below {flushed} were flushed, but the log ends at {partition.log_end_offset}"
             yield Finding("checkpoint-ahead", "warning", message, partition.path)
     if not log_dir.is_whole:
         return
+    yield from _missing_partitions(broker, log_dir)
     if not log_dir.was_stopped_cleanly:
         message = "has no clean-shutdown marker: the broker is running, or it crashed"
         yield Finding("unclean-shutdown", "info", message, log_dir.path)
@@ -203,5 +210,19 @@ def _check_log_dir(
         ]
         if size := sum(segment.size_bytes for segment in due):
             amount = f"{counted(len(due), 'segment')} ({format_size(size)})"
-            message = f"the first retention check after a start deletes {amount}"
+            message = (
+                f"the first retention check after a start deletes {amount}; `segments predict` lists them"
+            )
             yield Finding("start-deletes", "warning", message, log_dir.path)
+
+
+def _missing_partitions(broker: Broker, log_dir: LogDir) -> Iterator[Finding]:
+    """A checkpoint outlives a deleted or moved partition by some seconds, so ask the metadata too."""
+    checkpoint = log_dir.checkpoints.get(names.HIGH_WATERMARKS)
+    present = {(partition.topic, partition.partition) for partition in broker.partitions}
+    for (topic, number), watermark in checkpoint.offsets.items() if checkpoint and broker.metadata else ():
+        if watermark and (topic, number) not in present and broker.metadata:
+            assignment = broker.metadata.assignment(topic, number)
+            if assignment and broker.id in assignment.replicas:
+                message = f"is missing, though the checkpoint has its high watermark at {watermark}"
+                yield Finding("missing-partition", "warning", message, f"{log_dir.path}/{topic}-{number}")

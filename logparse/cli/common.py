@@ -258,6 +258,9 @@ def inspecting(
                 )
             )
         command.params += _shared_options(any(param.name == "offsets_files" for param in command.params))
+        for param in command.params:
+            if param.metavar == "FILE":
+                param.type = click.Path(readable=False)  # so that the shell completes file names
         return command
 
     return decorate

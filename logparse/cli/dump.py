@@ -7,7 +7,7 @@ import click
 
 from logparse.broker.model import Inspection
 from logparse.cli.common import OFFSET, SIZE, Invocation, inspecting, write, write_bytes
-from logparse.dump.query import Query, find_sources
+from logparse.dump.query import Query, find_sources, find_unsearched
 from logparse.dump.reader import Reader
 from logparse.errors import InputError
 from logparse.findings import Finding, worst_first
@@ -26,16 +26,6 @@ _DECODER_FLAGS = {
     "--remote-log-metadata-decoder": "__remote_log_metadata",
     "--share-group-state-decoder": "__share_group_state",
 }
-# What keeps files from being dumped at all. Damage inside them is found again as they are read.
-_INPUT_CODES = (
-    "unreadable",
-    "not-a-file",
-    "not-a-log",
-    "bad-archive",
-    "archive-over-limit",
-    "bad-member-name",
-    "too-deep",
-)
 
 
 def _use_verify(ctx: click.Context, param: click.Parameter, is_given: bool) -> None:
@@ -86,13 +76,15 @@ def _kafka_options(function: Callable[..., None]) -> Callable[..., None]:
 @click.option("--since", metavar="TIME", help="Records stamped then or later.")
 @click.option("--until", metavar="TIME", help="Records stamped then or earlier.")
 @click.option("--key", help="Records with exactly this key.")
+@click.option("--key-hex", metavar="HEX", help="The same, for a binary key.")
 @click.option("--grep", metavar="TEXT", help="Records with this text in their value.")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Stop after this many.")
 @click.option("--committed", is_flag=True, help="Read as a read_committed consumer does.")
 @click.option(
     "--include-deleted",
     is_flag=True,
-    help="Also .deleted files, -delete and -stray folders, and data below the log start.",
+    help="All that is on disk: .deleted files, -delete and -stray folders, and data below the log"
+    " start or above the high watermark.",
 )
 @click.option("--include-control", is_flag=True, help="Also control records; the table always has them.")
 @click.option("--include-damaged", is_flag=True, help="Also batches whose CRC or offset is wrong.")
@@ -101,8 +93,8 @@ def _kafka_options(function: Callable[..., None]) -> Callable[..., None]:
 def command(run: Invocation, batches: bool, limit: int | None, files: str | None, **options: Any) -> None:
     """What exactly is in these files?
 
-    The records of live segments from the log start on; a file named as PATH, whole. It reads past
-    damage, lists the holes on stderr, and then exits with 1.
+    The records of live segments, from the log start to the high watermark; a file named as PATH,
+    whole. It reads past damage, lists the holes on stderr, and then exits with 1.
 
     \b
       segments dump /var/lib/kafka --topic orders --offset 4711
@@ -117,7 +109,7 @@ def command(run: Invocation, batches: bool, limit: int | None, files: str | None
     if query.include_deleted:
         click.echo("warning: starting the broker removes .deleted files; copy them first", err=True)
 
-    reader = Reader(inspection, query, [f for f in inspection.findings if f.code in _INPUT_CODES])
+    reader = Reader(inspection, query, find_unsearched(inspection) if query.include_deleted else [])
     dump = Dump(reader, sources, batches=batches, limit=limit)
     if run.format == "json":
         rows = {"batches" if batches else "records": dump.rows()}
@@ -126,10 +118,10 @@ def command(run: Invocation, batches: bool, limit: int | None, files: str | None
         write_bytes(dump.jsonl())
     elif run.format == "table":
         write(dump.table(run.screen(), with_metadata=not options["skip_record_metadata"]))
-        if not dump.count:
+        if not dump.count and not reader.findings:
+            is_everything = query.include_deleted or all(source.is_named for source in sources)
             click.echo(
-                "Nothing matches." + " --include-deleted looks further." * (not query.include_deleted),
-                err=True,
+                "Nothing matches." + " --include-deleted looks further." * (not is_everything), err=True
             )
     else:
         lines = dump.csv() if run.format == "csv" else dump.kafka(_detail(options))
@@ -149,7 +141,7 @@ def _query(run: Invocation, inspection: Inspection, batches: bool, options: dict
         to_offset=offset if offset is not None else NO_END if last is None else last,
         since_ms=since_ms if options["since"] else None,
         until_ms=until_ms if options["until"] else None,
-        key=None if options["key"] is None else os.fsencode(options["key"]),
+        key=_key(options["key"], options["key_hex"]),
         text=None if options["grep"] is None else os.fsencode(options["grep"]),
         committed=options["committed"],
         include_deleted=options["include_deleted"],
@@ -164,6 +156,13 @@ def _query(run: Invocation, inspection: Inspection, batches: bool, options: dict
     if query.from_offset > query.to_offset or query.time_range[0] > query.time_range[1]:
         raise click.UsageError("the range ends before it begins")
     return query
+
+
+def _key(text: str | None, digits: str | None) -> bytes | None:
+    try:
+        return bytes.fromhex(digits) if digits is not None else None if text is None else os.fsencode(text)
+    except ValueError:
+        raise InputError(f"--key-hex {digits}: expected pairs of hexadecimal digits") from None
 
 
 def _detail(options: dict[str, Any]) -> Detail:

@@ -88,6 +88,7 @@ class Resolver:
     def __init__(self, sources: Sources, findings: list[Finding]) -> None:
         self._sources, self._findings = sources, findings
         self._known: dict[tuple[str, bool], Config] = {}
+        self._own_keys: dict[str, set[str]] = {}
         self._dynamic = self._dynamic_layers()
         self._static = self._static_layers()
         self.broker = self._with_overrides(Config(self._static | self._dynamic), None)
@@ -152,10 +153,14 @@ class Resolver:
             if logged.get(name, value) != value:
                 message = f"{topic}: used {name}={value} from --topic-config; the metadata has {logged[name]}"
                 self._findings.append(Finding("config-conflict", "warning", message))
+        self._own_keys[topic] = {*logged, *(listed or ()), *INTERNAL_TOPICS.get(topic, ())}
         return Config(settings | _layer(logged, "topic-override") | _layer(listed or {}, "topic-config-file"))
 
     def _with_overrides(self, config: Config, topic: str | None) -> Config:
-        general = [override for override in self._sources.overrides if not override.topic]
+        own = self._own_keys.get(topic or "", ())
+        general = [
+            o for o in self._sources.overrides if not o.topic and not (o.is_broker_level and o.key in own)
+        ]
         specific = [o for o in self._sources.overrides if o.topic and topic and fnmatchcase(topic, o.topic)]
         return config.supposing({override.key: override.value for override in (*general, *specific)})
 

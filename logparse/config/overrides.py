@@ -11,6 +11,8 @@ class Override(NamedTuple):
     """A glob, or empty for every topic."""
     key: str
     value: str
+    is_broker_level: bool
+    """Given under a broker's name, such as log.retention.hours: a topic's own value beats it."""
 
 
 def parse_override(text: str) -> Override:
@@ -28,6 +30,6 @@ def parse_override(text: str) -> Override:
     if topic and key.name in BROKER_KEYS:
         raise InputError(f"--set {text}: {name} belongs to the broker, not to a topic")
     try:
-        return Override(topic, key.name, normalise(name, value, with_units=True))
+        return Override(topic, key.name, normalise(name, value, with_units=True), name != key.name)
     except InputError as error:
         raise InputError(f"--set {text}: {error}") from None

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from logparse.broker.model import Inspection, Partition
 from logparse.errors import InputError
+from logparse.findings import Finding
 from logparse.logdir import names
 from logparse.logdir.model import Folder, Segment
 from logparse.segment.batch import Record
@@ -92,16 +94,10 @@ def find_sources(
     for partition in inspection.partitions:
         is_named = partition.path in given
         live_bases = {segment.base_offset for segment in partition.live_segments}
-        is_wanted = (
-            partition.state == "live" or is_named or (query.include_deleted and partition.state != "future")
-        )
+        is_wanted = partition.state == "live" or is_named or query.include_deleted
         for segment in partition.segments if is_wanted and not partition.files.focus else ():
             is_swapping_in = segment.state == "swap" and segment.base_offset not in live_bases
-            if (
-                segment.is_live
-                or is_swapping_in
-                or (query.include_deleted and segment.state in ("deleted", "swap"))
-            ):
+            if segment.is_live or is_swapping_in or query.include_deleted:
                 start, end = (
                     (0, NO_END) if query.include_deleted or whole_files else _readable_range(partition)
                 )
@@ -120,6 +116,19 @@ def find_sources(
                     )
                 )
     return sources
+
+
+def find_unsearched(inspection: Inspection) -> list[Finding]:
+    """Files in a partition's folder that may be renamed logs."""
+    findings: list[Finding] = []
+    for partition in inspection.partitions:
+        tree, path, _ = partition.files.folder
+        with suppress(OSError):
+            files = [] if partition.files.focus else sorted(tree.listing(path).files)
+            renamed = (file for file in files if ".log" in file and not names.parse_file_name(file))
+            message = "was not read, as it is not named like a segment"
+            findings += (Finding("not-searched", "warning", message, f"{path}/{file}") for file in renamed)
+    return findings
 
 
 def _readable_range(partition: Partition) -> tuple[int, int]:

@@ -19,6 +19,10 @@ from logparse.segment.batch import Batch
 from logparse.segment.scan import try_records
 from logparse.segment.walk import NO_END, Damage, Walk, merge_damage
 
+# What keeps records from being there to read. Damage inside a file is found again as it is read.
+_INPUT_CODES = {"unreadable", "not-a-file", "not-a-log", "git-lfs-pointer", "too-deep", "checkpoint-ahead"}
+_INPUT_CODES |= {"bad-archive", "archive-over-limit", "bad-member-name"}
+
 
 class Chunk(NamedTuple):
     batch: Batch
@@ -34,6 +38,7 @@ class Reader:
     def __init__(self, inspection: Inspection, query: Query, findings: list[Finding]) -> None:
         self.query = query
         self.findings = findings
+        findings += (finding for finding in inspection.findings if finding.code in _INPUT_CODES)
         self.torn_bytes = 0
         """At the end of the file that was read last."""
         self._committed: Committed | None = None
@@ -51,6 +56,13 @@ class Reader:
         try:
             with _open(source) as walk:
                 yield from file.read(walk, shortcut)
+                if (
+                    file.reached_the_end
+                    and not file.holes
+                    and source.segment
+                    and walk.blob.inode == source.segment.inode
+                ):
+                    self._note_gap(source, walk.next_offset)
         except OSError as error:
             gone = Finding("unreadable", "error", "the broker removed it before it was read", source.path)
             self.findings += unreadable(source.path, error) or [gone]
@@ -61,7 +73,7 @@ class Reader:
         if not self.query.committed or not source.partition or source.kind != "log":
             return None
         if not self._committed or self._committed.partition is not source.partition:
-            self._committed = Committed(source.partition)
+            self._committed = Committed(source.partition, self.findings)
         return self._committed
 
     def _note_what_is_withheld(self, source: Source) -> None:
@@ -72,6 +84,27 @@ class Reader:
                 " high watermark; --include-deleted gives them"
             )
             self.findings.append(Finding("above-high-watermark", "warning", message, partition.path))
+
+    def _note_gap(self, source: Source, offset: int) -> None:
+        """A closed segment that stops short of the next: emptied, cut between batches, or one is missing."""
+        segment, partition = source.segment, source.partition
+        if (
+            not segment
+            or not partition
+            or source.is_named
+            or segment.state != "closed"
+            or partition.was_compacted
+        ):
+            return
+        if (
+            max(offset, source.log_start_offset, self.query.from_offset) < segment.end_offset
+            and offset <= self.query.to_offset
+        ):
+            is_certain = partition.is_current and partition.role == "leader"
+            message = f"offsets {offset} to {segment.end_offset - 1} are in neither this segment nor the next"
+            self.findings.append(
+                Finding("segment-gap", "error" if is_certain else "warning", message, source.path)
+            )
 
     def _report(self, source: Source, holes: list[Damage]) -> None:
         segment, partition = source.segment, source.partition
@@ -90,6 +123,7 @@ class Reader:
 class _FileReader:
     def __init__(self, source: Source, query: Query, committed: Committed | None, with_records: bool) -> None:
         self.holes: list[Damage] = []
+        self.reached_the_end = False
         self._source, self._query, self._committed = source, query, committed
         self._start = max(query.from_offset, source.log_start_offset)
         self._needs_records = with_records or query.filters_records
@@ -139,6 +173,7 @@ class _FileReader:
                     yield from self._chunk(item, presenter, None)
                 if item.last_offset + 1 >= self._end:
                     return
+        self.reached_the_end = walk.next_offset < self._end and not query.max_bytes
 
     def _hurry(self, walk: Walk, shortcut: JsonShortcut | None) -> Iterator[Batch | Damage | memoryview]:
         """The native reader writes what is wanted, given a `shortcut`; otherwise it skips what is not."""

@@ -25,12 +25,17 @@ class Outcomes:
 
     def of(self, batch: Batch) -> str | None:
         """`COMMIT`, `ABORT`, or None while its transaction is open."""
+        marker = self.marker_for(batch)
+        return marker[1] if marker else None
+
+    def marker_for(self, batch: Batch) -> tuple[int, str] | None:
+        """Its offset and its kind."""
         markers = self._markers[batch.producer_id]
         while True:
             while markers and markers[0][0] < batch.base_offset:
                 markers.popleft()
             if markers:
-                return markers[0][1]
+                return markers[0]
             if (later := next(self._ahead, None)) is None:
                 return None
             if later.base_offset > batch.base_offset and (marker := marker_of(later, self._limits)):

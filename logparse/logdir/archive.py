@@ -120,7 +120,8 @@ class Archive(Tree):
             raise
         except Exception as error:  # tarfile and each codec have errors of their own
             if not self._members:
-                raise PathError(f"{path} is not a readable tar archive: {error}") from None
+                hint = "; if it is one compressed file, decompress it" * self._is_compressed
+                raise PathError(f"{path} is not a readable tar archive: {error}{hint}") from None
             message = f"it is damaged, and {len(self._members):,} files were read before that showed: {error}"
             self.findings.append(Finding("bad-archive", "error", message, path))
 

@@ -173,7 +173,8 @@ class SegmentReader:
         def raw(kind: str, index: type[OffsetIndex | TimeIndex]) -> bytes:
             try:
                 with self._folder.open_sibling(segment, kind) as blob:
-                    return index(blob, segment.base_offset).raw() if blob.size <= 2**30 else b""
+                    is_too_large = blob.size > 128 << 20  # a broker's own stop at 10 MiB by default
+                    return b"" if is_too_large else index(blob, segment.base_offset).raw()
             except OSError:
                 return b""
 
@@ -181,12 +182,11 @@ class SegmentReader:
 
     def _with_totals(self, segment: Segment, totals: Totals, indexed_ms: int = -1) -> Segment:
         for damage in totals.damage[:_MAX_FINDINGS_PER_FILE]:
-            may_be_writing = segment.state == "cleaned" or (
-                segment.state == "active" and not self._was_stopped_cleanly
+            is_open = (
+                segment.state == "active" and not self._was_stopped_cleanly and segment.file[:20].isdecimal()
             )
-            self.findings.append(
-                describe_damage(damage, f"{self._folder.path}/{segment.file}", may_be_writing)
-            )
+            path = f"{self._folder.path}/{segment.file}"
+            self.findings.append(describe_damage(damage, path, is_open or segment.state == "cleaned"))
         segment = segment._replace(totals=totals)
         if segment.state == "active":
             segment = segment._replace(end_offset=totals.next_offset, size_bytes=totals.data_bytes)

@@ -1,5 +1,6 @@
 """Read-only access to files, the same for a file system and an archive."""
 
+import errno
 import os
 import stat
 from collections.abc import Container, Hashable, Iterable, Iterator
@@ -83,6 +84,8 @@ class Tree:
 
     def read_text(self, path: str) -> str:
         with self.open(path) as blob:
+            if blob.size > _MAX_TEXT_BYTES:
+                raise OSError(errno.EFBIG, os.strerror(errno.EFBIG), path)
             return blob.read(0, _MAX_TEXT_BYTES).decode(errors="replace")
 
     def stat_all(self, folder: str, files: Iterable[str], findings: list[Finding]) -> Iterator[Status]:

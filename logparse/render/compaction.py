@@ -14,6 +14,9 @@ Removals = Mapping[str, Removal]
 """By the partition's path."""
 
 
+_NONE_COMPACTED = "No partition here is compacted."
+
+
 def _removal_row(removal: Removal) -> Row:
     return {
         "end_offset": removal.end_offset,
@@ -88,7 +91,10 @@ def describe(say: words.Words, cleaning: Cleaning) -> str:
             return f"{comes}, once retention has removed clean segments."
         case "dirty-ratio":
             least = config["min.cleanable.dirty.ratio"].value
-            return f"No cleaning will come without more writes: {ratio}, not above {least}."
+            return (
+                f"No cleaning will come without more writes: {ratio}, which is not above"
+                f" min.cleanable.dirty.ratio={least}."
+            )
         case "open-transaction" | "hanging-transaction" if transaction:
             return (
                 f"No cleaning can pass offset {transaction.first_offset}, where producer"
@@ -98,9 +104,7 @@ def describe(say: words.Words, cleaning: Cleaning) -> str:
         case "high-watermark":
             return f"No cleaning can pass the high watermark, which is stuck at {partition.high_watermark}."
         case "active-segment":
-            return (
-                "All that is dirty is in the active segment, which is not cleaned until an append rolls it."
-            )
+            return "Only the active segment has new records, and it is not cleaned until an append rolls it."
         case "cleaner-disabled":
             return "The cleaner is turned off."
     return "It is clean."
@@ -108,16 +112,27 @@ def describe(say: words.Words, cleaning: Cleaning) -> str:
 
 def verdict(say: words.Words, cleanings: Sequence[Cleaning]) -> str:
     if not cleanings:
-        return "No partition here is compacted."
+        return _NONE_COMPACTED
     first = cleanings[0]
     if first.cause in STUCK or first.due_at_ms or len(cleanings) == 1:
         return f"{say.name(first.partition)}: {describe(say, first)}"
     return f"No cleaning will come in {counted(len(cleanings), 'compacted partition')} without more writes."
 
 
+def _assumed(inspection: Inspection) -> str:
+    policies = (
+        partition.config["cleanup.policy"] for partition in inspection.partitions if partition.is_retained
+    )
+    is_unknown = any(policy.settled_by == "--topic-config" for policy in policies)
+    return " But cleanup.policy is assumed; see --topic-config or --set." * is_unknown
+
+
 def draw(screen: Screen, inspection: Inspection, cleanings: Sequence[Cleaning], removals: Removals) -> None:
     say = words.Words(inspection)
-    screen.say(verdict(say, cleanings), "red" if cleanings and cleanings[0].cause in STUCK else "bold")
+    screen.say(
+        verdict(say, cleanings) + _assumed(inspection),
+        "red" if cleanings and cleanings[0].cause in STUCK else "bold",
+    )
     shown = cleanings[: screen.cut(len(cleanings), 6 if removals else 12)]
     rows = (
         [
@@ -218,14 +233,15 @@ def draw_key(
 ) -> None:
     say = words.Words(inspection)
     holders = [cleaning for cleaning in cleanings if removals[cleaning.partition.path].versions]
-    if not holders:
+    if not cleanings:
+        screen.say(f"Nothing was searched. {_NONE_COMPACTED}{_assumed(inspection)}", "bold")
+    elif not holders:
         screen.say(
             f"No live segment of {counted(len(cleanings), 'compacted partition')} holds the key {key}.",
             "bold",
         )
-        screen.say(
-            "Files that the cleaner has just replaced may: see `segments dump --include-deleted --key`."
-        )
+    if not holders:
+        screen.say("To search every topic, and leftover files too: `segments dump --include-deleted --key`.")
     for cleaning in holders:
         versions = removals[cleaning.partition.path].versions
         newest = next((version for version in reversed(versions) if not version.is_aborted), None)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from logparse.analysis import commands
 from logparse.analysis.causes import Blocker, Diagnosis, guess_unit
 from logparse.analysis.explain import Explanation
+from logparse.analysis.predict import unsettled
 from logparse.analysis.rolling import next_roll
 from logparse.analysis.usage import CLASSES, Tally, Usage
 from logparse.broker.model import Inspection
@@ -43,7 +44,7 @@ def _tally_fields(tally: Tally) -> Row:
 
 
 def partition_row(diagnosis: Diagnosis) -> Row:
-    partition, plan, cause, due, _, blocker, release, cleaning = diagnosis
+    partition, plan, cause, due, _, blocker, release, cleaning, overdue = diagnosis
     evidence = blocker and {
         "base_offset": blocker.segment.base_offset,
         "offset": blocker.offset,
@@ -60,6 +61,7 @@ def partition_row(diagnosis: Diagnosis) -> Row:
         "held_bytes": diagnosis.held_bytes,
         "due_bytes": sum(segment.size_bytes for segment in due),
         "due_at_ms": plan.taken[0].due_at_ms if plan.taken else None,
+        "overdue": overdue is not None,
         "blocker": evidence,
         "compaction_cause": cleaning and cleaning.cause,
         "delete_records": request,
@@ -99,6 +101,7 @@ def body(explanation: Explanation) -> Row:
         ],
         "topics": topics,
         "leftovers": leftovers,
+        "foreign": (entry._asdict() for usage in explanation.brokers for entry in usage.foreign),
         "partitions": map(partition_row, explanation.diagnoses),
     }
 
@@ -145,8 +148,12 @@ def describe(say: words.Words, diagnosis: Diagnosis, now_ms: int) -> str:
                 f" {partition.log_end_offset}{holds}. A replica is not keeping up."
             )
         case "due":
-            due = diagnosis.due
-            return f"{counted(len(due), 'segment')} ({_on_disk(due)}) will go at the next check."
+            due = f"{counted(len(diagnosis.due), 'segment')} ({_on_disk(diagnosis.due)})"
+            if config.uploads:
+                return f"the local copy of {due} may go, but not before its upload."
+            if diagnosis.overdue:
+                return f"{due} should have gone long ago. The settings that we have may not be in force."
+            return f"{due} will go at the next check{' (assumed)' * bool(unsettled([partition]))}."
         case "not-yet-due":
             first = f"; the first goes {say.relative(plan.taken[0].due_at_ms)}" if plan.taken else ""
             return f"no segment has outlived {limit}{first}."
@@ -175,17 +182,19 @@ def verdict(say: words.Words, explanation: Explanation) -> str:
     if leftover := sum(allocated[kind] for kind in LEFTOVERS):
         parts.append(f"{words.size(leftover)} is leftovers")
     if allocated["due"]:
-        parts.append(f"{words.size(allocated['due'])} goes at the next check")
+        is_late = any(diagnosis.overdue for diagnosis in diagnoses)
+        parts.append(
+            f"{words.size(allocated['due'])} is due{', some of it overdue' if is_late else ' to go'}"
+        )
     total = f"{words.size(allocated.total())} on disk"
-    return (
-        f"{total}: {'; '.join(parts)}."
-        if parts
-        else f"{total}. Nothing has expired: the settings keep what is here."
+    text = (
+        f"{total}: {'; '.join(parts)}." if parts else f"{total}. Nothing has expired: the settings keep it."
     )
+    return text + words.assumed(unsettled(diagnosis.partition for diagnosis in diagnoses))
 
 
 def draw(screen: Screen, inspection: Inspection, explanation: Explanation) -> None:
-    say, now_ms = words.Words(inspection), inspection.now_ms
+    say = words.Words(inspection)
     screen.say(verdict(say, explanation), "bold")
     for usage in explanation.brokers:
         screen.gap()
@@ -194,24 +203,50 @@ def draw(screen: Screen, inspection: Inspection, explanation: Explanation) -> No
                 f"{words.broker_name(usage.broker)}: {words.size(usage.total.allocated.total())}", "bold"
             )
         _draw_usage(screen, usage)
-
-    diagnoses = explanation.diagnoses
-    if len(diagnoses) > 3:
-        _draw_partitions(screen, say, diagnoses)
-    told = [d for d in diagnoses if d.cause in _TROUBLES or len(diagnoses) <= 3] or diagnoses[:1]
+    if len(explanation.diagnoses) > 3:
+        _draw_partitions(screen, say, explanation.diagnoses)
     screen.gap()
-    for diagnosis in diagnoses if screen.show_all else told[:3]:
-        partition = diagnosis.partition
-        text = f"{say.name(partition)}: {describe(say, diagnosis, now_ms)}"
-        if len(diagnoses) <= 3 and diagnosis.cause != "empty" and partition.is_end_known:
-            text += f" {describe_roll(say, next_roll(partition, partition.live_segments[-1]), now_ms)}"
+    for text in (
+        *_reasons(say, explanation, inspection.now_ms, screen.show_all),
+        *_other_files(explanation, screen.show_all),
+    ):
         screen.say(text, hang="  ")
-    ceilings = [finding for finding in explanation.findings if finding.code == "size-limit-per-partition"]
-    for finding in ceilings[: screen.cut(len(ceilings), 1)]:
-        screen.say(f"{finding.message}.", hang="  ")
     screen.gap()
     screen.say(say.footer(), "dim")
     words.write_fixes(screen, list(fixes(say, explanation)), most=1)
+
+
+def _reasons(say: words.Words, explanation: Explanation, now_ms: int, show_all: bool) -> Iterator[str]:
+    """Of a few partitions, everything. Of many, the worst of each kind of trouble."""
+    diagnoses = explanation.diagnoses
+    is_few = len(diagnoses) <= 3
+    worst = {d.cause: d for d in reversed(diagnoses) if d.cause in _TROUBLES or d.overdue}
+    told = (
+        diagnoses
+        if show_all or is_few
+        else [d for d in diagnoses if worst.get(d.cause) is d] or diagnoses[:1]
+    )
+    for diagnosis in told:
+        partition = diagnosis.partition
+        text = f"{say.name(partition)}: {describe(say, diagnosis, now_ms)}"
+        if is_few and diagnosis.cause != "empty" and partition.is_end_known:
+            text += f" {describe_roll(say, next_roll(partition, partition.live_segments[-1]), now_ms)}"
+        yield text
+    ceilings = [finding for finding in explanation.findings if finding.code == "size-limit-per-partition"]
+    yield from (f"{finding.message}." for finding in ceilings[: None if show_all else 1])
+
+
+def _other_files(explanation: Explanation, show_all: bool) -> Iterator[str]:
+    for usage in explanation.brokers:
+        if usage.total.allocated["delete-dirs"]:
+            delay = words.setting_value(usage.broker.config, "file.delete.delay.ms")
+            event = "a topic is deleted or moved" if usage.broker.is_running else "it starts"
+            yield f"The broker removes -delete folders {delay} after {event}."
+        largest = sorted(usage.foreign, key=lambda entry: -entry.allocated_bytes)
+        if found := [
+            f"{words.short_path(entry.path)} ({words.size(entry.allocated_bytes)})" for entry in largest
+        ]:
+            yield f"Not Kafka's: {words.listing(found, len(found) if show_all else 2)}."
 
 
 def _draw_usage(screen: Screen, usage: Usage) -> None:
@@ -273,8 +308,7 @@ def fixes(say: words.Words, explanation: Explanation) -> Iterator[tuple[str, com
             yield f"To see which replica of {name} is behind:", command
         elif command:
             yield f"To abort the transaction that keeps {name} from the cleaner:", command
-    overdue = {finding.file for finding in explanation.findings if finding.code == "overdue"}
-    for partition in (d.partition for d in explanation.diagnoses if d.partition.path in overdue):
+    for partition in {d.partition.topic: d.partition for d in explanation.diagnoses if d.overdue}.values():
         yield (
             f"To see the settings that are really in force for {partition.topic}:",
             commands.describe_configs(partition.topic),

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from logparse.analysis import commands
 from logparse.analysis.groups import Groups, Position
+from logparse.analysis.retention import BY_SIZE, BY_TIME
 from logparse.broker.model import Inspection, partition_name
 from logparse.render import words
 from logparse.render.data import Row
@@ -119,7 +120,7 @@ def draw(screen: Screen, inspection: Inspection, answer: Groups) -> None:
         worst = answer.positions[0].status if answer.positions else ""
         screen.say(verdict(say, answer), "red" if _STYLES.get(worst) == "red" else "bold")
         _draw_positions(screen, say, answer.positions)
-        _draw_worst(screen, say, answer)
+        _draw_worst(screen, say, answer, inspection.now_ms)
     for group in _group_names(answer.uncommitted):
         _draw_newcomer(
             screen, say, [p for p in answer.uncommitted if p.group == group], group in answer.invisible
@@ -164,7 +165,7 @@ def _draw_positions(screen: Screen, say: words.Words, positions: Sequence[Positi
     screen.more(len(positions) - len(shown), "position")
 
 
-def _draw_worst(screen: Screen, say: words.Words, answer: Groups) -> None:
+def _draw_worst(screen: Screen, say: words.Words, answer: Groups, now_ms: int) -> None:
     screen.gap()
     told = set()
     for position in answer.positions:
@@ -172,13 +173,14 @@ def _draw_worst(screen: Screen, say: words.Words, answer: Groups) -> None:
         if (kind not in told or screen.show_all) and (text := _detail(position)):
             told.add(kind)
             screen.say(f"{position.group} on {_where(position)}: {text}", hang="  ")
-    expiring = [p for p in answer.positions if p.commit_expires_at_ms is not None]
-    if first := min(expiring, key=lambda position: position.commit_expires_at_ms or 0, default=None):
-        when = say.relative(first.commit_expires_at_ms or 0)
-        screen.say(
-            f"The first commit to expire is that of {first.group}, {when}, unless it commits again.",
-            hang="  ",
+    if expiries := [(p.commit_expires_at_ms, p.group) for p in answer.positions if p.commit_expires_at_ms]:
+        at_ms, group = min(expiries)
+        fate = (
+            f"expires {say.relative(at_ms)}, unless it commits again"
+            if at_ms > now_ms
+            else "is due to expire"
         )
+        screen.say(f"The commit of {group} {fate}.", hang="  ")
     if answer.pending:
         who = words.listing(list(dict.fromkeys(commit.group for commit in answer.pending)))
         screen.say(f"Not counted: commits of {who} in transactions that are still open.", hang="  ")
@@ -213,7 +215,8 @@ def _draw_newcomer(screen: Screen, say: words.Words, positions: list[Position], 
     text = f"Group {group} has no commit on {topics}, so"
     if is_invisible:
         text = f"Group {group} may have commits on a broker that was not read. If it has none on {topics},"
-    text += f" auto.offset.reset=latest skips the backlog of {counted(backlog, 'offset')}, and none fails."
+    text += f" auto.offset.reset=latest skips the backlog of {counted(backlog, 'offset')}"
+    text += ", and auto.offset.reset=none fails."
     dated = [position for position in positions if position.deadline_ms is not None]
     if first := min(dated, key=lambda position: position.deadline_ms or 0, default=None):
         cause = (
@@ -246,22 +249,22 @@ def fixes(answer: Groups, now_ms: int) -> Iterator[_Fix]:
     for (purpose, group, topic), partitions in resets.items():
         yield purpose.format(group), commands.reset_to_earliest(group, topic, sorted(partitions))
 
-    threatened = {p.topic: p for p in reversed(answer.positions) if p.status == "at-risk"}
-    for position in reversed(threatened.values()):
-        config = position.replica.config if position.replica else None
-        key = (
-            "retention.bytes"
-            if position.estimated_loss_at_ms
-            else position.deletion and position.deletion.reason
-        )
-        if config and key in ("retention.ms", "retention.bytes") and position.replica:
-            if key == "retention.ms" and position.deletion:
-                age_ms = now_ms - position.deletion.segment.largest_timestamp_ms
-                value = -(-(max(config.number(key), age_ms) + DAY) // DAY) * DAY
-                purpose = (
-                    f"To give {position.group} time, keep {position.topic} for {format_duration(value)}:"
-                )
-            else:
-                value = 2 * max(config.number(key), position.replica.size_bytes)
-                purpose = f"To give {position.group} time, keep {words.size(value)} of each partition:"
-            yield purpose, commands.alter_topic(position.topic, {key: value})
+    pressed = (p for p in answer.positions if p.status == "at-risk" and (p.deadline_ms or 0) < now_ms + DAY)
+    for position in reversed({position.topic: position for position in reversed(list(pressed))}.values()):
+        yield from _more_time(position, now_ms)
+
+
+def _more_time(position: Position, now_ms: int) -> Iterator[_Fix]:
+    """Never from an assumed setting: the "longer" one could be shorter than the real one."""
+    replica, deletion = position.replica, position.deletion
+    key = BY_SIZE if position.estimated_loss_at_ms else deletion.reason if deletion else None
+    if not replica or key not in (BY_TIME, BY_SIZE) or replica.config[key].settled_by:
+        return
+    if key == BY_TIME and deletion:
+        age_ms = now_ms - deletion.segment.largest_timestamp_ms
+        value = (max(replica.config.number(key), age_ms) + 2 * DAY - 1) // DAY * DAY
+        amount = f"{position.topic} for {format_duration(value)}"
+    else:
+        value = 2 * max(replica.config.number(key), replica.size_bytes)
+        amount = f"{words.size(value)} of each partition"
+    yield f"To give {position.group} time, keep {amount}:", commands.alter_topic(position.topic, {key: value})

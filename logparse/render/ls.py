@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from logparse.analysis.predict import unsettled
 from logparse.broker.model import Inspection, Partition
 from logparse.config.keys import BROKER_KEYS
 from logparse.config.layers import Config
@@ -108,9 +109,11 @@ def _retention(partition: Partition) -> str:
     if not partition.is_retained:
         return "by snapshot" if partition.topic == METADATA_TOPIC else f"-{partition.state}"
     keys = [key for key in ("retention.ms", "retention.bytes") if config.deletes and config.number(key) >= 0]
-    limits = ["compact"] * config.compacts + [words.setting_value(config, key) for key in keys]
-    is_assumed = any(config[key].settled_by for key in (keys[:1] or ["cleanup.policy"]))
-    return ", ".join(limits or ["unlimited"]) + "*" * is_assumed
+    limits = [words.setting_value(config, key) + "*" * bool(config[key].settled_by) for key in keys]
+    policy = "compact" if config.compacts else "" if limits else "unlimited"
+    return ", ".join(
+        filter(None, [policy and policy + "*" * bool(config["cleanup.policy"].settled_by), *limits])
+    )
 
 
 def _checked(segments: list[Segment] | tuple[Segment, ...], is_deep: bool) -> list[str]:
@@ -148,16 +151,9 @@ def _draw_partitions(screen: Screen, say: words.Words, inspection: Inspection) -
     )
     if any("+" in str(row[3]) for row in rows):
         screen.say("+ counts .deleted, .cleaned and .swap segments.", "dim")
-    assumed = (
-        partition for partition, row in zip(partitions, rows, strict=True) if str(row[-1]).endswith("*")
-    )
-    flags = {
-        p.config[key].settled_by
-        for p in assumed
-        for key in ("retention.ms", "retention.bytes", "cleanup.policy")
-    }
-    if flags - {None}:
-        screen.say(f"* is assumed; {' and '.join(sorted(filter(None, flags)))} would settle it.", "dim")
+    if any("*" in str(row[-1]) for row in rows):
+        flags = unsettled(partition for partition in partitions if partition.is_retained)
+        screen.say(f"* is assumed; {' and '.join(flags or ['--broker-config'])} would settle it.", "dim")
 
 
 def _draw_segments(screen: Screen, say: words.Words, partition: Partition, is_deep: bool) -> None:

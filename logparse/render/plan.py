@@ -1,9 +1,11 @@
 """`segments plan`."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from logparse.analysis.plan import Plan, Plans, Step
+from logparse.analysis.predict import unsettled
 from logparse.analysis.whatif import Victim
 from logparse.broker.model import Inspection
 from logparse.render import words
@@ -18,7 +20,7 @@ _WHAT = {
     "stray-dir": "-stray folder",
     "due": "already due",
     "uploaded": "local copies",
-    "read": "read by all groups",
+    "read": "read by known groups",
     "no-group": "no known reader",
     "unread": "unread data",
 }
@@ -32,6 +34,7 @@ def step_row(step: Step) -> Row:
         "allocated_bytes": step.allocated_bytes,
         "offset": step.offset,
         "victims": [victim._asdict() for victim in step.victims],
+        "settled_by": next(iter(_unsettled([step])), None),
         "command": step.command and " ".join(step.command),
     }
 
@@ -59,104 +62,89 @@ def body(answer: Plans) -> Row:
     }
 
 
-def _verdict(plan: Plan, answer: Plans) -> str:
+def _unsettled(steps: Iterable[Step]) -> list[str]:
+    """Only what retention is to do by itself rests on its settings."""
+    return unsettled(step.partition for step in steps if step.kind == "due")
+
+
+def _needs_the_broker(step: Step) -> bool:
+    return step.kind not in ("deleted", "delete-dir", "stray-dir") or not step.command
+
+
+def _verdict(plan: Plan, answer: Plans) -> Iterator[str]:
     wanted, freed = words.size(plan.wanted_bytes), words.size(plan.freed_bytes)
-    if not plan.is_reached:
-        rest = "active segments, compacted or internal topics, indexes and metadata"
-        text = f"{wanted} cannot be reached: at most {freed} can go. The rest is {rest}."
+    if plan.is_reached:
+        yield f"{wanted} can be reached: this frees {freed}."
     else:
-        text = f"{wanted} can be reached: {counted(len(plan.steps), 'step')} will free {freed}."
+        yield f"{wanted} cannot be reached: at most {freed} can go; `segments explain` shows the rest."
+    if not plan.broker.is_running and any(map(_needs_the_broker, plan.steps)):
+        at_once = sum(step.allocated_bytes for step in plan.steps if not _needs_the_broker(step))
+        yield f"The broker does not seem to be running, and only {words.size(at_once)} can go without it."
+    if any(step.partition.config.uploads and _needs_the_broker(step) for step in plan.steps):
+        yield "Tiered segments go only once they are uploaded."
+
     hurt = Counter[str]()
     for step in plan.steps:
         hurt.update(dict(step.victims))
     if hurt:
-        return f"{text} The cost: {losses([Victim(*entry) for entry in hurt.most_common()])}."
-    if not any(step.offset is not None for step in plan.steps):
-        return text
-    if not answer.coverage.is_complete:
-        return f"{text} Only {words.coverage(*answer.coverage)} were read, so unseen groups may lose data."
-    if answer.has_share_groups:
-        return f"{text} Share groups were not read, and may lose data."
-    return f"{text} No group that commits to Kafka loses unread data."
+        yield f"The cost: {losses([Victim(*entry) for entry in hurt.most_common()])}."
+    if any(step.offset is not None for step in plan.steps):
+        if not answer.coverage.is_complete:
+            yield f"Only {words.coverage(*answer.coverage)} were read, so unseen groups may lose data."
+        elif answer.has_share_groups:
+            yield "Share groups were not read, and may lose data."
+        elif not hurt:
+            yield "No group that commits to Kafka loses unread data."
 
 
-def _purpose(number: int, step: Step, plan: Plan) -> str:
+def _purpose(step: Step, plan: Plan) -> str:
     if step.kind == "stray-dir" and plan.broker.is_running:
-        return f"{number}. The broker holds these files open, so the space returns when it restarts:"
+        return "The broker holds these files open, so the space returns when it restarts:"
     if step.kind == "uploaded":
-        return f"{number}. For the whole topic; only segments that have been uploaded go:"
+        return "For the whole topic; only segments that have been uploaded go:"
     if step.offset is not None:
-        return (
-            f"{number}. Delete {step.partition.name} below offset {step.offset}, on every replica, for good:"
-        )
-    return f"{number}. With the broker stopped:"
+        return f"Delete {step.partition.name} below offset {step.offset}, on every replica, for good:"
+    return "With the broker stopped:"
+
+
+def _row(say: words.Words, label: str, steps: list[Step]) -> list[str]:
+    where = say.name(steps[0].partition) if len(steps) == 1 else counted(len(steps), "partition")
+    victims = [victim for step in steps for victim in step.victims]
+    groups = list(dict.fromkeys(victim.group for victim in victims))
+    who = groups[0] if len(groups) == 1 else counted(len(groups), "group")
+    cost = f"{sum(victim.offsets for victim in victims):,} ({who})" if victims else "-"
+    return [label, _WHAT[steps[0].kind], where, words.size(sum(step.allocated_bytes for step in steps)), cost]
 
 
 def draw(screen: Screen, inspection: Inspection, answer: Plans) -> None:
-    say, fixes = words.Words(inspection), []
-    number = 0
+    say = words.Words(inspection)
+    fixes: dict[tuple[str, ...], tuple[int, str]] = {}  # one command can serve several brokers
     for plan in answer.plans:
         screen.gap()
         lead = f"{words.broker_name(plan.broker)}: " if say.has_many_brokers else ""
         is_harmful = not plan.is_reached or any(step.victims for step in plan.steps)
-        screen.say(lead + _verdict(plan, answer), "red" if is_harmful else "bold")
-        # Many partitions' worth of waiting is one line.
-        waits = [step for step in plan.steps if not step.command]
-        rows = []
-        for kind in dict.fromkeys(step.kind for step in waits):
-            alike = [step for step in waits if step.kind == kind]
-            where = say.name(alike[0].partition) if len(alike) == 1 else counted(len(alike), "partition")
-            hurt = sum(victim.offsets for step in alike for victim in step.victims)
-            rows.append(
-                [
-                    "wait",
-                    _WHAT[kind],
-                    where,
-                    words.size(sum(s.allocated_bytes for s in alike)),
-                    _cost(hurt, alike),
-                ]
-            )
+        text = " ".join(_verdict(plan, answer)) + words.assumed(_unsettled(plan.steps))
+        screen.say(lead + text, "red" if is_harmful else "bold")
+
+        waits = groupby((step for step in plan.steps if not step.command), key=lambda step: step.kind)
+        rows = [_row(say, "wait", list(alike)) for _, alike in waits]
         for step in plan.steps:
             if step.command:
-                number += 1
-                fixes.append((_purpose(number, step, plan), step.command))
-                hurt = sum(victim.offsets for victim in step.victims)
-                rows.append(
-                    [
-                        str(number),
-                        _WHAT[step.kind],
-                        say.name(step.partition),
-                        words.size(step.allocated_bytes),
-                        _cost(hurt, [step]),
-                    ]
-                )
+                number, _ = fixes.setdefault(tuple(step.command), (len(fixes) + 1, _purpose(step, plan)))
+                rows.append(_row(say, str(number), [step]))
         shown = screen.cut(len(rows), 10)
         screen.gap()
-        screen.table(
-            [Column("STEP"), Column("WHAT"), names("WHERE"), figures("FREES"), names("UNREAD OFFSETS")],
-            rows[:shown],
-        )
+        columns = [Column("STEP"), Column("WHAT"), names("WHERE"), figures("FREES"), names("UNREAD OFFSETS")]
+        screen.table(columns, rows[:shown])
         screen.more(len(rows) - shown, "step")
-        if any(step.offset is not None or not step.command for step in plan.steps):
-            screen.gap()
+        if any(map(_needs_the_broker, plan.steps)):
             delay = words.setting_value(plan.broker.config, "file.delete.delay.ms")
             period = words.setting_value(plan.broker.config, "log.retention.check.interval.ms")
-            needs = (
-                ""
-                if plan.broker.is_running
-                else "The broker does not seem to be running, and must be for this. "
-            )
-            screen.say(
-                f"{needs}Space returns {delay} after the next retention check, which comes every {period}."
-            )
+            screen.gap()
+            screen.say(f"Space returns {delay} after the next retention check, which comes every {period}.")
     screen.gap()
     screen.say(f"Read {words.coverage(*answer.coverage)}.", "dim")
     screen.say(say.footer(), "dim")
-    words.write_fixes(screen, fixes, most=3)
-
-
-def _cost(offsets: int, steps: list[Step]) -> str:
-    groups = list(dict.fromkeys(victim.group for step in steps for victim in step.victims))
-    return (
-        f"{offsets:,} ({groups[0] if len(groups) == 1 else counted(len(groups), 'group')})" if groups else "-"
+    words.write_fixes(
+        screen, [(f"{n}. {purpose}", command) for command, (n, purpose) in fixes.items()], most=3
     )

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from logparse.analysis.growth import Estimates, Growth
-from logparse.analysis.predict import Deletion, Forecast, Kept, assumption
-from logparse.analysis.retention import BY_LOG_START, BY_SIZE, BY_TIME
+from logparse.analysis.predict import Deletion, Forecast, Kept, unsettled
+from logparse.analysis.retention import BY_LOG_START, BY_SIZE
 from logparse.broker.model import Inspection, Partition
 from logparse.logdir.model import Segment
 from logparse.render import words
 from logparse.render.data import Row, about
 from logparse.render.screen import Column, Screen, figures, names, shorten
-from logparse.units import counted, format_duration
+from logparse.units import DAY, counted, format_duration
 
 if TYPE_CHECKING:
     from logparse.analysis.whatif import Difference
@@ -96,9 +96,9 @@ def headline(say: words.Words, forecast: Forecast, estimates: Estimates, now_ms:
     sooner = min(hurried, key=lambda growth: growth.size_deletions[0][1], default=None)
     if sooner and (not first or sooner.size_deletions[0][1] < first.due_at_ms):
         (segment, at_ms), partition = sooner.size_deletions[0], sooner.partition
-        rate, limit = words.size(sooner.bytes_per_second), words.setting(partition.config, BY_SIZE)
+        rate, limit = words.rate(sooner.bytes_per_second), words.setting(partition.config, BY_SIZE)
         what = _subject(say, partition, segment)
-        return f"Next, an estimate: at {rate}/s, {limit} deletes {what} {say.headline_when(at_ms)}."
+        return f"Next, an estimate: at {rate}, {limit} deletes {what} {say.headline_when(at_ms)}."
     if not first:
         if any(kept.with_writes == "sooner" for kept in forecast.kept):
             return "No deletion is scheduled, but more writes would bring one on: retention.bytes is set."
@@ -111,7 +111,9 @@ def headline(say: words.Words, forecast: Forecast, estimates: Estimates, now_ms:
     if first.is_local_only:
         return f"Next: {cause} deletes the local copy of {what} {when}, and not before its upload."
     if first.due_at_ms == now_ms:
-        when = say.next_check(first.latest_at_ms)
+        when = say.next_check(first.partition, first.latest_at_ms)
+    if first.reason == BY_LOG_START:
+        return f"Next: {what} goes {when}, as it is below the log start {first.log_start_offset_after}."
     when += ", by an mtime that looks reset" * first.rests_on_reset_mtime
     return f"Next: {cause} deletes {what} {when}; the log start becomes {first.log_start_offset_after}."
 
@@ -131,6 +133,13 @@ def draw(
 
         draw_difference(screen, say, difference)
     screen.say(headline(say, forecast, estimates, inspection.now_ms), "bold")
+    for volume in estimates.volumes:
+        if volume.full_at_ms and volume.full_at_ms < inspection.now_ms + 7 * DAY:
+            when = say.relative(volume.full_at_ms)
+            screen.say(
+                f"At the recent write rate, {words.short_path(volume.log_dirs[0])} is full {when}.", "red"
+            )
+            break
     screen.gap()
 
     # The table gets the room that the notes leave.
@@ -190,7 +199,7 @@ def _draw_estimates(screen: Screen, say: words.Words, estimates: Estimates) -> N
     rows = (
         [
             say.name(growth.partition),
-            f"{words.size(growth.bytes_per_second)}/s",
+            words.rate(growth.bytes_per_second),
             say.time_cells(growth.next_roll_at_ms)[1],
             say.time_cells(growth.size_deletions[0][1] if growth.size_deletions else None)[1],
             "never" if growth.steady_bytes is None else words.size(growth.steady_bytes),
@@ -213,8 +222,8 @@ def _kept(forecast: Forecast) -> Iterator[_Note]:
 def _estimates(say: words.Words, estimates: Estimates) -> Iterator[_Note]:
     if not estimates.partitions:
         return
-    rate = words.size(sum(growth.bytes_per_second for growth in estimates.partitions))
-    parts = [f"{counted(len(estimates.partitions), 'partition')} growing by {rate}/s"]
+    rate = words.rate(sum(growth.bytes_per_second for growth in estimates.partitions))
+    parts = [f"{counted(len(estimates.partitions), 'partition')} growing by {rate}"]
     if dates := [growth.size_deletions[0][1] for growth in estimates.partitions if growth.size_deletions]:
         parts.append(f"a deletion by size {say.relative(min(dates))}")
     if filling := [
@@ -235,11 +244,9 @@ def _notes(forecast: Forecast, shown: list[Deletion]) -> Iterator[_Note]:
     flags = {deletion.settled_by for deletion in shown}
     is_marked = any(flags)
     flags |= {deletion.partition.config["log.retention.check.interval.ms"].settled_by for deletion in shown}
-    for partition in {id(partition.config): partition for partition, _ in forecast.schedules}.values():
-        if partition.config.deletes:
-            flags |= {assumption(partition, BY_TIME), assumption(partition, BY_SIZE)}
+    flags.update(unsettled(partition for partition, _ in forecast.schedules))
     if settle := " and ".join(sorted(filter(None, flags))):
-        yield "Assumed", f"{'* ' * is_marked}Kafka's defaults; settle with {settle}."
+        yield "Assumed", f"{'* ' * is_marked}Kafka's defaults for what is not on disk; see {settle}."
 
     writes = ["+ A write puts off an active segment's date."] * any(
         deletion.rolls_active for deletion in shown

@@ -15,7 +15,7 @@ _INDENT = " " * 12
 
 
 def file_heading(screen: Screen, where: Row, *, is_first: bool) -> str:
-    broker = "" if where["broker_id"] is None else f" on broker {where['broker_id']}"
+    broker = f" in {where['log_dir']}" if where["broker_id"] is None else f" on broker {where['broker_id']}"
     return "\n" * (not is_first) + screen.paint(escape(f"{where['file']}{broker}"), "bold") + "\n"
 
 

@@ -10,7 +10,7 @@ from logparse.render import words
 from logparse.render.data import Row, about
 from logparse.render.predict import rule
 from logparse.render.screen import Screen
-from logparse.units import format_duration
+from logparse.units import DAY, HOUR, MINUTE, format_duration
 
 _KEPT = {
     "compact-only": "it stays until a newer record has its key; see `segments compaction --key`",
@@ -59,13 +59,16 @@ def _absence(story: Story) -> str:
             if story.state == "remote"
             else "No record is stamped that late."
         )
+    why = "it is lost to damage; see `segments verify`"
+    if story.partition.was_compacted:
+        why = "compaction removed it, unless `segments verify` shows damage"
     fates = {
         "gone": f"is not here: the log starts at {start}.",
         "remote": "is only in remote storage, which cannot be seen from here.",
         "deleted": f"was deleted. {rescue}, until the broker removes the file or is restarted.",
         "below-log-start": f"is below the log start {start}, so no consumer gets it. {rescue}.",
-        "missing": "has no record: compaction removed it, or `segments verify` will show damage.",
-        "not-written": f"has not been written: the log ends at {end}.",
+        "missing": f"has no record: {why}.",
+        "not-written": f"is not here: the log ends at {end}.",
     }
     return f"Offset {story.offset} {fates[story.state]}"
 
@@ -86,6 +89,12 @@ def _paragraphs(say: words.Words, story: Story, now_ms: int) -> Iterator[str]:
         return
     age = "has no timestamp" if story.timestamp_ms is None else f"is stamped {say.when(story.timestamp_ms)}"
     yield f"Offset {story.offset} {age}. {_fate(say, story, now_ms)}"
+    if earlier := story.waits_for:
+        yield (
+            f"Segments go oldest first, and its own waits for segment {earlier.base_offset}, which counts"
+            f" from {say.dated(earlier.largest_timestamp_ms)}. Without --offset, `explain` says why."
+        )
+        return
     if policy.retention_ms >= 0:
         has_expired = story.expires_at_ms is not None and story.expires_at_ms <= now_ms
         lead = (
@@ -96,19 +105,16 @@ def _paragraphs(say: words.Words, story: Story, now_ms: int) -> Iterator[str]:
         basis = "the file's mtime" if segment.age_source == "mtime" else "their newest record"
         yield (
             f"{lead} takes whole segments, by {basis}. Segment {segment.base_offset} holds offsets up to"
-            f" {segment.end_offset - 1}, and counts from {say.when(segment.largest_timestamp_ms)}."
+            f" {segment.end_offset - 1}, and counts from {say.dated(segment.largest_timestamp_ms)}."
         )
-    if earlier := story.waits_for:
-        since = say.when(earlier.largest_timestamp_ms)
-        yield f"Segments go oldest first, and segment {earlier.base_offset} before it counts from {since}."
     if story.roll:
         yield f"Each write to its segment puts the date off. {describe_roll(say, story.roll, now_ms)}"
     if story.worst_case_ms is not None:
         terms = story.worst_case_ms, roll_limit_ms(config), policy.retention_ms, policy.period_ms
         worst, roll, retention, period = map(format_duration, terms)
         yield (
-            f"At worst a record here lives {worst}: segment.ms {roll} + retention.ms {retention}"
-            f" + the check interval {period}."
+            f"With honest timestamps, a record here lives at most {worst}: segment.ms {roll}"
+            f" + retention.ms {retention} + the check interval {period}."
         )
 
 
@@ -127,8 +133,15 @@ def draw(screen: Screen, inspection: Inspection, stories: Sequence[Story]) -> No
     screen.say(say.footer(), "dim")
     for story in shown[:1]:
         config, retention_ms = story.partition.config, story.plan.policy.retention_ms
-        tighter_ms = retention_ms // 7
-        if story.state == "live" and 60_000 <= tighter_ms < roll_limit_ms(config):
+        tighter_ms = next(
+            (step for step in (DAY, HOUR, 10 * MINUTE, MINUTE) if 6 * step <= retention_ms), None
+        )
+        if (
+            tighter_ms
+            and tighter_ms < roll_limit_ms(config)
+            and story.state == "live"
+            and not story.waits_for
+        ):
             purpose = (
                 f"To have later records go within {format_duration(tighter_ms)} of expiring, roll sooner:"
             )

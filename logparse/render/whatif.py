@@ -42,8 +42,8 @@ def draw_difference(screen: Screen, say: words.Words, difference: Difference) ->
             f"frees {words.size(row['freed_bytes'])}, off the disk {say.relative(row['freed_by_ms'])}"
         )
     if difference.earlier:
-        amount = words.size(row["earlier_bytes"]) + " more" * bool(difference.freed)
-        effects.append(f"takes {amount} sooner, the last {say.relative(row['earlier_by_ms'])}")
+        amount = "another " * bool(difference.freed) + words.size(row["earlier_bytes"])
+        effects.append(f"brings {amount} forward, the last gone {say.relative(row['earlier_by_ms'])}")
     if difference.spared_segments:
         effects.append(f"keeps {words.size(difference.spared_bytes)} longer")
     sentences = [f"What if: the change {'; '.join(effects) or 'moves no deletion'}."]

@@ -23,6 +23,10 @@ def size(size_bytes: float) -> str:
     return format_size(int(size_bytes)).replace(" ", NBSP)
 
 
+def rate(bytes_per_second: float) -> str:
+    return f"{size(bytes_per_second)}/s" if bytes_per_second >= 1 else f"{size(3600 * bytes_per_second)}/h"
+
+
 def instant(instant_ms: int) -> str:
     return format_instant(instant_ms).replace(" ", NBSP)
 
@@ -79,9 +83,19 @@ class Words:
             return self.when(instant_ms)
         return f"{self.relative(instant_ms)} ({self._taken()}), at {instant(instant_ms)}"
 
-    def next_check(self, latest_ms: int) -> str:
+    def is_stopped(self, partition: Partition) -> bool:
+        log_dirs = (log_dir for broker in self._inspection.brokers for log_dir in broker.log_dirs)
+        return any(log_dir.path == partition.log_dir and log_dir.was_stopped_cleanly for log_dir in log_dirs)
+
+    def next_check(self, partition: Partition, latest_ms: int) -> str:
+        if self.is_stopped(partition):
+            return "at the first check after the broker is started"
         since = f" of capture ({self._taken()})" if self._clock.source == "capture" else ""
         return f"at the next check, within {format_duration(latest_ms - self._clock.now_ms)}{since}"
+
+    def dated(self, instant_ms: int) -> str:
+        """Like `when`, to follow a preposition."""
+        return f"{instant(instant_ms)} ({self.relative(instant_ms)})"
 
     def _taken(self) -> str:
         return f"taken {format_duration(max(0, self._clock.wall_ms - self._clock.now_ms) // 1000 * 1000)} ago"
@@ -136,6 +150,7 @@ def coverage(seen: int, total: int) -> str:
 
 def write_fixes(screen: Screen, fixes: Sequence[tuple[str, Sequence[str]]], most: int = 2) -> None:
     """Each is what it does, and its command."""
+    fixes = list({tuple(command): (purpose, command) for purpose, command in reversed(fixes)}.values())[::-1]
     shown = screen.cut(len(fixes), most)
     for purpose, command in fixes[:shown]:
         screen.gap()
@@ -146,3 +161,8 @@ def write_fixes(screen: Screen, fixes: Sequence[tuple[str, Sequence[str]]], most
 
 def broker_name(broker: Broker) -> str:
     return broker.log_dirs[0].path if broker.id is None else f"Broker {broker.id}"
+
+
+def assumed(flags: Sequence[str]) -> str:
+    """A sentence to follow a verdict, with its leading space."""
+    return f" Some retention settings are assumed; see {' and '.join(flags)}." if flags else ""

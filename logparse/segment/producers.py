@@ -51,6 +51,8 @@ def iter_aborted(blob: Blob) -> Iterator[AbortedTransaction]:
     page = 4096 * _ABORTED_BYTES
     for position in range(0, blob.size, page):
         data = blob.read(position, page)
+        if len(data) >= _ABORTED_BYTES and not any(data[:_ABORTED_BYTES]):
+            raise FormatError("an entry is all zeros")
         try:
             entries = parse(TxnIndex, data[: len(data) - len(data) % _ABORTED_BYTES]).entries
         except KAITAI_ERRORS:

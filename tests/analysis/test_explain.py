@@ -183,3 +183,29 @@ def test_no_way_past_a_blocker_is_offered_while_the_cleaner_is_off(logs):
 def test_an_offset_that_is_only_remote(logs):
     logs.partition("t", config={"remote.storage.enable": "true"}, log_start=0).segment(NEW, base_offset=100)
     assert explain(logs, "--offset", 20)["records"][0]["state"] == "remote"
+
+
+def test_an_assumed_retention_is_said_to_be_one(logs):
+    fill(logs, OLD, NEW)
+    for command in (["explain"], ["plan", "--free", 1]):
+        verdict = run(*command, logs.write(), "--now", T0).stdout.split("\n\n")[0]
+        assert "assumed; see --broker-config" in " ".join(verdict.split())
+
+
+def test_what_is_overdue_is_not_promised(logs):
+    for segment in fill(logs, OLD, OLD, NEW).segments:
+        segment.mtime = T0 - 30 * DAY
+    logs.written_at = T0 + HOUR
+    set_mtime(logs.write() / "__cluster_metadata-0" / f"{0:020}.log", T0)
+    (logs.path / ".lock").unlink()
+    assert "overdue" in codes(ask("predict", logs.path, "--now", T0 + HOUR))
+    steps = ask("plan", logs.path, "--now", T0 + HOUR, "--free", 1)["steps"]
+    assert [(step["kind"], step["offset"]) for step in steps] == [("no-group", 5)]
+
+
+def test_foreign_files_are_named(logs):
+    fill(logs, NEW)
+    (logs.write() / "heap.hprof").write_bytes(b"x" * 5000)
+    assert [(row["path"], row["bytes"]) for row in explain(logs)["foreign"]] == [
+        (f"{logs.path}/heap.hprof", 5000)
+    ]

@@ -215,3 +215,25 @@ def test_before_time_indexes_retention_went_by_mtime(tmp_path):
     partition.segment(batch(timestamp=T0 - 30 * DAY, magic=1), indexes=(".index",))
     (logs.write() / "log-start-offset-checkpoint").unlink()
     assert ask("predict", logs.path, "--now", T0)["next"]["due_at_ms"] == T0 + 7 * DAY + 1
+
+
+def test_a_broker_level_what_if_leaves_a_topics_own_value_alone(logs):
+    logs.partition("own", config={"retention.ms": MINUTE}).segment(batch())
+    logs.partition("inherits").segment(batch())
+    assert brief(predict(logs, "--set", "log.retention.hours=1"), "due_at_ms") == [
+        (T0 + MINUTE + 1,),
+        (T0 + HOUR + 1,),
+    ]
+    assert brief(predict(logs, "--set", "retention.ms=1h"), "due_at_ms") == [(T0 + HOUR + 1,)] * 2
+
+
+def test_a_cleaned_partition_casts_doubt_on_an_assumed_policy(tmp_path):
+    logs = LogDir(tmp_path, kraft=False)
+    three_segments(logs, cleaner_offset=5)
+    assert "seems-compacted" in [finding["code"] for finding in predict(logs)["findings"]]
+
+
+def test_a_stopped_broker_deletes_nothing_until_it_starts(tmp_path):
+    logs = LogDir(tmp_path, running=False)
+    three_segments(logs, [T0 - 30 * DAY] * 3)
+    assert "at the first check after the broker is started" in screen(logs)

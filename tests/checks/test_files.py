@@ -1,6 +1,7 @@
 """Findings about one partition's files."""
 
 import os
+import shutil
 import tempfile
 import zlib
 from pathlib import Path
@@ -11,6 +12,7 @@ import logparse
 from tests.broker.start import damage
 from tests.broker.start.damage import OF_ITS_SIBLINGS
 from tests.checks.bench import BATCH, Bench
+from tests.support.cli import ask
 from tests.support.encoder import T0, batch
 from tests.support.logdir import MINUTE
 
@@ -131,3 +133,15 @@ def test_a_segment_that_the_cleaner_replaces_during_the_run(crashed):
         crashed.logs[0].with_suffix(".index"), 16, (35).to_bytes(4) + (11 * BATCH.size).to_bytes(4)
     )
     assert [f for f in logparse.verify(inspection).findings if f.severity == "error"] == []
+
+
+def test_a_partition_that_the_checkpoint_and_the_metadata_know_is_missed(logs):
+    logs.partition("kept").segment(batch())
+    gone = logs.partition("gone")
+    gone.segment(batch(5))
+    logs.write()
+    shutil.rmtree(gone.path)
+    findings = ask("verify", logs.path)["findings"]
+    assert [finding["file"] for finding in findings if finding["code"] == "missing-partition"] == [
+        str(gone.path)
+    ]

@@ -9,6 +9,7 @@ from tests.support import FIXTURES
 from tests.support.cli import run
 
 SHARED = "Options of every command:"
+NBSP = "&#160;"
 
 
 def help_of(*command):
@@ -43,8 +44,9 @@ def picture():
             return 'fill="#ffffff" font-weight="bold"'
         return 'fill="#8b949e"' if line.startswith(("$", "DUE", "Now:")) else 'fill="#c9d1d9"'
 
+    contents = [html.escape(line).replace(" ", NBSP) for line in lines]
     texts = "".join(
-        f'<text x="16" y="{28 + 19 * number}" {style(number, line)}>{html.escape(line)}</text>\n'
+        f'<text x="16" y="{28 + 19 * number}" {style(number, line)}>{contents[number]}</text>\n'
         for number, line in enumerate(lines)
         if line
     )

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.cli import run
-from tests.support.encoder import Record, batch, batch_of, encode_log
+from tests.support.encoder import Record, batch, batch_of, encode_log, marker
 from tests.support.logdir import LogDir
 
 pytestmark = pytest.mark.usefixtures("each_reader")
@@ -120,3 +120,41 @@ def test_whatever_is_overwritten_the_rest_is_recovered_and_nothing_is_invented(
     }
     assert untouched <= emitted
     assert {row[1:] for row in emitted} <= {(r.key.decode(), r.value.decode()) for r in segment.records}
+
+
+def test_a_missing_segment_is_a_hole(logs):
+    partition = logs.partition("t")
+    _, missing, _ = (partition.segment(batch(2)) for _ in range(3))
+    logs.write()
+    missing.file().unlink()
+    offsets, status, errors = dump(logs.path, "--topic", "t")
+    assert (offsets, status) == ([0, 1, 4, 5], 1)
+    assert "offsets 2 to 3 are in neither this segment nor the next" in errors
+    assert dump(logs.path, "--topic", "t", "--set", "cleanup.policy=compact")[1:] == (0, "")
+
+
+def test_a_log_that_ends_below_its_high_watermark_is_said_to(logs):
+    logs.partition("t", high_watermark=5).segment(batch(2))
+    assert "high watermark is 5, but the log ends at 2" in dump(logs.write(), "--topic", "t")[2]
+
+
+def test_a_lost_abort_marker_does_not_commit_its_records(logs):
+    data = batch(producer_id=7, producer_epoch=0, transactional=True)
+    segment = logs.partition("t").segment(data, marker(7, commit=False), data, marker(7))
+    logs.write()
+    overwrite(segment.file(), data.size + 30, b"X")
+    offsets, status, errors = dump(logs.path, "--topic", "t", "--committed")
+    assert (offsets, status) == ([2], 1)
+    assert "its marker may be in a hole" in errors
+
+
+def test_committed_says_where_an_open_transaction_stops_it(logs):
+    logs.partition("t").segment(batch(), batch(producer_id=7, producer_epoch=0, transactional=True), batch())
+    offsets, status, errors = dump(logs.write(), "--topic", "t", "--committed")
+    assert (offsets, status) == ([0], 0)
+    assert "left out offsets from 1 on" in errors
+
+
+def test_a_search_names_the_files_that_it_did_not_read(log):
+    log.rename(f"{log}.bak")
+    assert ".log.bak: was not read" in dump(log.parent, "--include-deleted", "--key-hex", "00ff")[2]
