@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from logparse.config.keys import INTERNAL_TOPICS, KEYS, TOPIC_KEYS, normalise
@@ -41,6 +42,9 @@ class Config(Mapping[str, Setting]):
     def __iter__(self) -> Iterator[str]:
         return iter(self._settings)
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._settings
+
     def __len__(self) -> int:
         return len(self._settings)
 
@@ -58,14 +62,14 @@ class Config(Mapping[str, Setting]):
     def segment_bytes(self) -> int:
         return int(self["internal.segment.bytes"].value or self["segment.bytes"].value)
 
-    @property
+    @cached_property
     def is_tiered(self) -> bool:
         """UnifiedLog.isRemoteLogEnabled. A broker without tiering refuses such a topic: unknown means on."""
         system = self["remote.log.storage.system.enable"]
         is_possible = system.value == "true" or system.settled_by is not None
         return self.is_on("remote.storage.enable") and is_possible and not self.compacts
 
-    @property
+    @cached_property
     def uploads(self) -> bool:
         return self.is_tiered and not self.is_on("remote.log.copy.disable")
 
