@@ -46,6 +46,7 @@ def rows_of(benchmark: Benchmark, bench: Bench, *, jvm: bool) -> list[list[str]]
     """A row for each target. Only the first says what was run."""
     lead = [benchmark.name, f"{benchmark.subject.label}, {benchmark.data}"]
     targets = [target for target in benchmark.targets if jvm or not (target.peer and target.peer.is_jvm)]
+    bench.forget()
     try:
         ours = bench.measure(benchmark.subject)
         verdicts = [target.judge(bench, benchmark.subject) for target in targets]

@@ -38,6 +38,10 @@ class Bench:
         self.runs = runs
         self._measured: dict[Command, Measurement] = {}
 
+    def forget(self) -> None:
+        """Minutes later the page cache is another, so each benchmark times its peers afresh."""
+        self._measured.clear()
+
     def measure(self, command: Command) -> Measurement:
         """The best time and the worst peak RSS of a few runs."""
         if command not in self._measured:
@@ -51,7 +55,12 @@ class Bench:
             least = 1 if command.is_jvm else 2
             while len(runs) < self.runs:
                 runs.append(_run(argv, command.memory_cap))
-                if len(runs) >= least and sum(run.seconds for run in runs) > PATIENCE_SECONDS:
+                is_warming = len(runs) > 1 and runs[-1].seconds < 0.8 * runs[-2].seconds
+                if (
+                    len(runs) >= least
+                    and not is_warming
+                    and sum(run.seconds for run in runs) > PATIENCE_SECONDS
+                ):
                     break
             self._measured[command] = Measurement(
                 min(run.seconds for run in runs), max(run.peak_rss for run in runs)

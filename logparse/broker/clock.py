@@ -29,11 +29,8 @@ def choose_clock(now: int | str | None, log_dirs: Sequence[LogDir]) -> Clock:
 def _newest_file_ms(log_dirs: Sequence[LogDir]) -> int:
     newest = 0
     for log_dir in log_dirs:
-        # With neither checkpoints nor an id, a partition's parent may be anyone's folder.
-        is_brokers = log_dir.checkpoints or names.META_PROPERTIES in log_dir.files
-        for root in (
-            [log_dir.path] if is_brokers else [partition.folder.path for partition in log_dir.partitions]
-        ):
+        folders = (partition.folder.path for partition in log_dir.partitions)
+        for root in [log_dir.path] if log_dir.is_brokers else folders:
             newest = max([newest, *(mtime_ms(status) for status in log_dir.tree.iter_files(root, []))])
     return newest
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from logparse.broker.model import Partition
-from logparse.checks.nodes import Node, is_brokers
+from logparse.checks.nodes import Node
 from logparse.findings import Finding
 from logparse.logdir import names
 from logparse.logdir.model import LogDir
@@ -61,7 +61,7 @@ def judge_checkpoints(node: Node, known: Sequence[Finding]) -> Iterator[Finding]
 
     Yields the blockers among `known`, `log-dir-offline` and `start-uncertain`.
     """
-    log_dirs = list(filter(is_brokers, node.log_dirs))
+    log_dirs = [log_dir for log_dir in node.log_dirs if log_dir.is_brokers]
     bad = [finding for finding in known if finding.code == "bad-checkpoint"]
     failed = {
         d.path: causes for d in log_dirs if (causes := [f for f in bad if _is_read(node, d, f.file or "")])

@@ -136,7 +136,7 @@ def _check_gaps(log_dir: LogDir, partition: Partition) -> Iterator[Finding]:
         s.totals and not s.totals.damage and s.totals.records < s.totals.next_offset - s.base_offset
         for s in live
     )
-    was_compacted = partition.config.compacts or cleaned_to is not None or is_thinned
+    was_compacted = partition.was_compacted or is_thinned
     for segment, following in pairwise(live):
         end = (
             segment.totals.next_offset

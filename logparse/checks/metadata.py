@@ -11,10 +11,10 @@ from logparse.internal.metadata import iter_snapshot, snapshot_files
 from logparse.logdir import names
 from logparse.logdir.model import Folder
 from logparse.logdir.tree import unreadable
+from logparse.segment.batch import MAGIC_POSITION
 from logparse.segment.walk import Damage, Walk
 
 _QUORUM_STATE = "quorum-state"
-_MAGIC_POSITION = 16
 
 
 def check_snapshots(folder: Folder, files: Sequence[str]) -> Iterator[Finding]:
@@ -66,7 +66,7 @@ def _is_refused(folder: Folder, file: str) -> bool:
             ):
                 return True
             end = sum(header.size_bytes for header in iter_headers(blob, 0, blob.size))
-            return not end or blob.read(end + _MAGIC_POSITION, 1) not in (b"", b"\0", b"\1", b"\2")
+            return not end or blob.read(end + MAGIC_POSITION, 1) not in (b"", b"\0", b"\1", b"\2")
     except FormatError:
         return True
     except OSError:

@@ -30,11 +30,6 @@ class Node(NamedTuple):
         return self.metadata_log is not None or any(map(_is_formatted, self.log_dirs))
 
 
-def is_brokers(log_dir: LogDir) -> bool:
-    """Whether a broker has used this folder, rather than someone having gathered partitions in it."""
-    return not log_dir.files.isdisjoint((names.META_PROPERTIES, *names.CHECKPOINTS))
-
-
 def _is_formatted(log_dir: LogDir) -> bool:
     return log_dir.identity.version == 1 or names.BOOTSTRAP in log_dir.files
 
@@ -58,7 +53,7 @@ def find_nodes(brokers: Sequence[Broker]) -> list[Node]:
 
 def _may_own(head: Broker, broker: Broker) -> bool:
     image, log_dir = head.metadata, broker.log_dirs[0]
-    if not image or not is_brokers(log_dir):
+    if not image or not log_dir.is_brokers:
         return False
     if not _is_formatted(log_dir):
         return broker.id is None and any(p.topic_id in image.topic_names for p in broker.partitions)
@@ -74,7 +69,7 @@ def check_identities(node: Node, others: Sequence[Node]) -> Iterator[Finding]:
     """Blockers, and `start-uncertain`."""
     broker, first = node.broker, node.broker.log_dirs[0]
     seen: dict[str, str] = {}
-    for log_dir in filter(is_brokers, node.log_dirs):
+    for log_dir in (log_dir for log_dir in node.log_dirs if log_dir.is_brokers):
         file = f"{log_dir.path}/{names.META_PROPERTIES}"
         _, node_id, cluster_id, directory_id = log_dir.identity
         if node.is_kraft and names.META_PROPERTIES not in log_dir.files:

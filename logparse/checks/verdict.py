@@ -11,7 +11,7 @@ from logparse.checks import blockers
 from logparse.checks.files import check_files, is_fatal_txn_index
 from logparse.checks.leftovers import find_leftovers, loaded_segments
 from logparse.checks.metadata import check_snapshots, find_metadata_obstacles
-from logparse.checks.nodes import Node, check_identities, find_nodes, is_brokers
+from logparse.checks.nodes import Node, check_identities, find_nodes
 from logparse.checks.recovery import Loading, Truncation
 from logparse.findings import Finding, worst_first
 from logparse.internal.metadata import snapshot_files
@@ -71,7 +71,7 @@ def _add_obstacles(result: Verification, obstacles: Iterable[Finding]) -> None:
 
 def _find_obstacles(node: Node, others: list[Node], known: list[Finding]) -> Iterator[Finding]:
     for log_dir in node.log_dirs:
-        if is_brokers(log_dir) and log_dir.is_whole:
+        if log_dir.is_brokers and log_dir.is_whole:
             yield from blockers.find_foreign_directories(log_dir)
     yield from check_identities(node, others)
     yield from blockers.judge_checkpoints(node, known)
@@ -87,7 +87,7 @@ def _verify_partition(result: Verification, node: Node, log_dir: LogDir, partiti
     except OSError as error:
         result.findings.extend(unreadable(folder.path, error))
         return
-    if not node.is_kraft and is_brokers(log_dir) and log_dir.identity.version is None:
+    if not node.is_kraft and log_dir.is_brokers and log_dir.identity.version is None:
         partition = _as_zookeepers(partition)
     found = list(check_files(log_dir, partition, present))
     result.findings.extend(found)
@@ -99,9 +99,8 @@ def _verify_partition(result: Verification, node: Node, log_dir: LogDir, partiti
         result.findings.extend(check_snapshots(folder, [f for f in focus if names.parse_snapshot_name(f)]))
         return
     snapshots = snapshot_files(folder) if partition.topic == names.METADATA_TOPIC else []
-    result.findings.extend(
-        check_snapshots(folder, [file for _, file in snapshots[1:]])
-    )  # the newest was read
+    older = [file for _, file in snapshots[1:]]  # the inspection has read the newest
+    result.findings.extend(check_snapshots(folder, older))
     leftovers = find_leftovers(partition, present)
     if leftovers:
         result.removals.append((partition, leftovers))
@@ -117,7 +116,7 @@ def _verify_partition(result: Verification, node: Node, log_dir: LogDir, partiti
     if load.log_end_offset is not None:
         result.log_ends.append((partition, load.log_end_offset))
     _add_obstacles(result, filter(None, [load.obstacle]))
-    if is_brokers(log_dir):
+    if log_dir.is_brokers:
         result.blockers.extend(blockers.find_foreign_files(partition, present))
         result.blockers.extend(
             finding
@@ -182,7 +181,7 @@ def _check_log_dir(
 ) -> Iterator[Finding]:
     if names.BOOTSTRAP in (log_dir.files if log_dir.is_whole else log_dir.focus):
         yield from check_snapshots(Folder(log_dir.tree, log_dir.path, inspection.limits), [names.BOOTSTRAP])
-    if not is_brokers(log_dir):
+    if not log_dir.is_brokers:
         return
     for partition in partitions:
         flushed = log_dir.checkpointed(names.RECOVERY_POINTS, partition.topic, partition.partition) or 0

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import click
 
@@ -60,83 +60,59 @@ class _SharedOption(click.Option):
     """Listed apart in --help."""
 
 
-def _shared(*names: str, **attributes: Any) -> click.Option:
-    return _SharedOption(names, **attributes)
+class _Shared(NamedTuple):
+    flag: str
+    name: str
+    metavar: str | None
+    """None for a switch."""
+    help: str
+    type: Any = str
+    repeats: bool = False
+
+    def option(self) -> click.Option:
+        if not self.metavar:
+            return _SharedOption([self.flag, self.name], is_flag=True, help=self.help)
+        return _SharedOption(
+            [self.flag, self.name],
+            type=self.type,
+            metavar=self.metavar,
+            multiple=self.repeats,
+            help=self.help,
+        )
+
+
+def _limit(name: str, what: str) -> _Shared:
+    text = f"Limit on {what}. Default: {getattr(DEFAULT_LIMITS, name):,}."
+    return _Shared(f"--{name.replace('_', '-')}", name, "N", text, click.IntRange(1, 2**62))
+
+
+_NOW = "Epoch ms, ISO 8601, +2h, or capture (the newest file time; an archive's default)."
+_SHARED = (
+    _Shared("--topic", "topics", "GLOB", "Only these topics. Repeatable.", repeats=True),
+    _Shared("--partition", "partitions", "N", "Only these partitions. Repeatable.", int, repeats=True),
+    _Shared("--all", "show_all", None, "Cut neither rows nor names to fit the screen."),
+    _Shared("--now", "now", "TIME", _NOW),
+    _Shared(
+        "--broker-config", "broker_configs", "FILE", "server.properties, or an environment.", repeats=True
+    ),
+    _Shared("--topic-config", "topic_configs", "FILE", "Output of kafka-configs --describe.", repeats=True),
+    _Shared("--set", "overrides", "[TOPIC:]KEY=VALUE", "What if? Takes 7d and 100GiB.", repeats=True),
+    _Shared("--kafka-version", "kafka_version", "X.Y", "Whose rules apply, if the directory does not tell."),
+    _Shared("--deep", "deep", None, "Read every batch and check its CRC."),
+    _Shared("--jobs", "jobs", "N", "Files read at once. Default: the CPUs, up to 8.", click.IntRange(1, 256)),
+    _Shared("--max-batch-bytes", "max_batch_bytes", "SIZE", "Limit on a batch. Default: 128MiB.", SIZE),
+    _limit("max_batch_records", "a batch's records"),
+    _limit("max_batch_headers", "a batch's headers"),
+    _limit("max_archive_members", "an archive's members"),
+    _limit("max_depth", "the folders below PATH"),
+)
 
 
 def _shared_options(has_offsets: bool) -> list[click.Parameter]:
-    many: dict[str, Any] = {"multiple": True}
-    count = click.IntRange(1, 2**62)
-    return [
-        click.Argument(["paths"], nargs=-1, type=click.Path(readable=False), metavar="[PATH]..."),
-        _shared("--topic", "topics", metavar="GLOB", help="Only these topics. Repeatable.", **many),
-        _shared(
-            "--partition",
-            "partitions",
-            type=int,
-            metavar="N",
-            help="Only these partitions. Repeatable.",
-            **many,
-        ),
-        _shared("--all", "show_all", is_flag=True, help="Cut neither rows nor names to fit the screen."),
-        _shared(
-            "--now",
-            metavar="TIME",
-            help="Epoch ms, ISO 8601, +2h, or 'capture' (the newest file time)."
-            " Default: the clock; for an archive, capture.",
-        ),
-        _shared(
-            "--broker-config",
-            "broker_configs",
-            metavar="FILE",
-            help="server.properties, or a container's environment.",
-            **many,
-        ),
-        _shared(
-            "--topic-config",
-            "topic_configs",
-            metavar="FILE",
-            help="Saved output of kafka-configs or kafka-topics --describe.",
-            **many,
-        ),
-        *(
-            []
-            if has_offsets
-            else [_shared("--offsets", metavar="FILE", hidden=True, expose_value=False, **many)]
-        ),
-        _shared(
-            "--set",
-            "overrides",
-            metavar="[TOPIC:]KEY=VALUE",
-            help="What if this were set? Takes 7d and 100GiB.",
-            **many,
-        ),
-        _shared(
-            "--kafka-version", metavar="X.Y", help="Whose rules apply, when the directory does not tell."
-        ),
-        _shared("--deep", is_flag=True, help="Read every batch and check its CRC."),
-        _shared(
-            "--jobs",
-            type=click.IntRange(1, 256),
-            metavar="N",
-            help="Files read at once. Default: the CPUs, up to 8.",
-        ),
-        _shared("--max-batch-bytes", type=SIZE, help="Limit on a batch, decompressed. Default: 128MiB."),
-        *(
-            _shared(
-                f"--{name.replace('_', '-')}",
-                type=count,
-                metavar="N",
-                help=f"Limit on {what}. Default: {getattr(DEFAULT_LIMITS, name):,}.",
-            )
-            for name, what in (
-                ("max_batch_records", "a batch's records"),
-                ("max_batch_headers", "a batch's headers"),
-                ("max_archive_members", "an archive's members"),
-                ("max_depth", "the folders below PATH"),
-            )
-        ),
-    ]
+    paths = click.Argument(["paths"], nargs=-1, type=click.Path(readable=False), metavar="[PATH]...")
+    # One set of options should do for every command, also for those that have no use for this one.
+    ignored = click.Option(["--offsets"], hidden=True, expose_value=False, multiple=True)
+    return [paths, *(shared.option() for shared in _SHARED), *([] if has_offsets else [ignored])]
 
 
 class Invocation:

@@ -8,7 +8,6 @@ from pathlib import Path
 from logparse.broker.model import Inspection
 from logparse.cli.common import Invocation, write
 from logparse.errors import PathError
-from logparse.logdir.names import META_PROPERTIES
 
 
 def inspect_apart_from(output: str, run: Invocation, offsets_files: Sequence[str]) -> Inspection:
@@ -22,8 +21,7 @@ def inspect_apart_from(output: str, run: Invocation, offsets_files: Sequence[str
 
 def _iter_folders(inspection: Inspection) -> Iterator[str]:
     for log_dir in (log_dir for broker in inspection.brokers for log_dir in broker.log_dirs):
-        # With neither checkpoints nor an id, a partition's parent may be anyone's folder.
-        if log_dir.is_whole or log_dir.checkpoints or META_PROPERTIES in log_dir.files:
+        if log_dir.is_whole or log_dir.is_brokers:
             yield log_dir.path
             yield from (f"{log_dir.path}/{folder}" for folder in log_dir.folders)  # any may be a symlink
         yield from (partition.folder.path for partition in log_dir.partitions)

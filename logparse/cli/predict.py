@@ -66,7 +66,7 @@ def command(
     run.answer(
         inspection,
         body=body,
-        rows=lambda: map(view.deletion_row, forecast.deletions),
+        rows=lambda: view.deletion_rows(forecast.deletions),
         draw=draw,
         findings=forecast.findings,
     )

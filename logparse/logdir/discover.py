@@ -84,16 +84,32 @@ class Discovery:
                 archive = Archive(path, self._limits, self._needs_bytes)
                 self.findings += archive.findings
                 self._search(archive, path, archive.listing(path))
+                self._add_lone_member(archive, path)
                 return
         if code := names.foreign_format(file):
             self.findings.append(Finding(code, "warning", _FOREIGN_FORMATS[code], folder))
         elif file in (names.META_PROPERTIES, names.BOOTSTRAP, *names.CHECKPOINTS):
             self._site(DISK, folder).root_files.append(file)
         else:
-            parent, name = os.path.split(folder)
-            focus = self._site(DISK, parent).partitions.setdefault(name, [])
-            if focus is not None:
-                focus.append(file)
+            self._focus_on(DISK, folder, file)
+
+    def _focus_on(self, tree: Tree, folder: str, file: str) -> None:
+        parent, name = os.path.split(folder)
+        focus = self._site(tree, parent).partitions.setdefault(name, [])
+        if focus is not None:
+            focus.append(file)
+
+    def _add_lone_member(self, archive: Tree, path: str) -> None:
+        """An archive of a single file stands for that file, whatever it is called."""
+        listing = archive.listing(path)
+        while len(listing.folders) == 1 and not listing.files:
+            path = os.path.join(path, listing.folders[0])
+            listing = archive.listing(path)
+        is_known = any(site.tree is archive for site in self._sites.values())
+        if len(listing.files) == 1 and not (
+            listing.folders or is_known or names.foreign_format(listing.files[0])
+        ):
+            self._focus_on(archive, path, listing.files[0])
 
     def _search(self, tree: Tree, root: str, listing: Listing) -> None:
         """Depth first. A link back to a folder above `root` would lead to what was not asked for."""

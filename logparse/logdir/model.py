@@ -7,7 +7,14 @@ from typing import NamedTuple
 from logparse.findings import Finding
 from logparse.limits import Limits
 from logparse.logdir.checkpoints import Checkpoint, Identity
-from logparse.logdir.names import CLEAN_SHUTDOWN, log_name, parse_file_name, sibling
+from logparse.logdir.names import (
+    CHECKPOINTS,
+    CLEAN_SHUTDOWN,
+    META_PROPERTIES,
+    log_name,
+    parse_file_name,
+    sibling,
+)
 from logparse.logdir.tree import Tree
 from logparse.segment.blob import Blob
 from logparse.segment.scan import OpenTransaction, Totals
@@ -125,6 +132,11 @@ class LogDir(NamedTuple):
     focus: tuple[str, ...]
     """Its own files that were named as PATH."""
     findings: tuple[Finding, ...]
+
+    @property
+    def is_brokers(self) -> bool:
+        """Whether a broker has used this folder, rather than someone having gathered partitions in it."""
+        return not self.files.isdisjoint((META_PROPERTIES, *CHECKPOINTS))
 
     @property
     def was_stopped_cleanly(self) -> bool:

@@ -14,6 +14,12 @@ SCHEMA = 1
 _encode = json.JSONEncoder(check_circular=False).encode
 
 
+class Encoded(str):
+    """A row that is JSON already."""
+
+    __slots__ = ()
+
+
 def about(partition: Partition) -> Row:
     """What every row about a partition starts with."""
     return {
@@ -75,7 +81,7 @@ def iter_json(fields: Mapping[str, Any]) -> Iterator[str]:
             continue
         opening = "["
         for row in value:
-            yield f"{opening}\n    {_encode(row)}"
+            yield f"{opening}\n    {row if isinstance(row, Encoded) else _encode(row)}"
             opening = ","
         yield "[]" if opening == "[" else "\n  ]"
     yield "\n}\n"

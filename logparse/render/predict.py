@@ -1,7 +1,8 @@
 """`segments predict`."""
 
+import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from logparse.analysis.growth import Estimates, Growth
@@ -10,7 +11,7 @@ from logparse.analysis.retention import BY_LOG_START, BY_SIZE
 from logparse.broker.model import Inspection, Partition
 from logparse.logdir.model import Segment
 from logparse.render import words
-from logparse.render.data import Row, about
+from logparse.render.data import Encoded, Row, about
 from logparse.render.screen import Column, Screen, figures, names, shorten
 from logparse.units import DAY, counted, format_duration
 
@@ -31,23 +32,38 @@ _KEPT_CAUSES = {
 }
 
 
-def deletion_row(deletion: Deletion) -> Row:
-    partition, segment, reason, due_at_ms, _ = deletion
-    row = about(partition)
-    row["base_offset"] = segment.base_offset
-    row["size_bytes"] = segment.size_bytes
-    row["reason"] = reason
-    row["due_at_ms"] = due_at_ms
-    row["latest_at_ms"] = deletion.latest_at_ms
-    row["removed_by_ms"] = deletion.removed_by_ms
-    row["rolls_active"] = deletion.rolls_active
-    row["log_start_offset_after"] = deletion.log_start_offset_after
-    row["with_writes"] = deletion.with_writes
-    row["local_only"] = deletion.is_local_only
-    row["role"] = partition.role
-    row["settled_by"] = deletion.settled_by
-    row["reset_mtime"] = deletion.rests_on_reset_mtime
-    return row
+def _shared_fields(deletion: Deletion) -> Row:
+    """Those that a run of one partition's deletions has in common."""
+    return {
+        **about(deletion.partition),
+        "reason": deletion.reason,
+        "rolls_active": deletion.rolls_active,
+        "with_writes": deletion.with_writes,
+        "local_only": deletion.is_local_only,
+        "role": deletion.partition.role,
+        "settled_by": deletion.settled_by,
+        "reset_mtime": deletion.rests_on_reset_mtime,
+    }
+
+
+def _encode_deletions(deletions: Iterable[Deletion]) -> Iterator[Encoded]:
+    """There can be a million, and encoding a dict for each took a third of the run."""
+    openings: dict[tuple[str, ...], str] = {}
+    for deletion in deletions:
+        partition, segment, reason, due_at_ms, _ = deletion
+        run = partition.path, reason, segment.state, segment.age_source
+        if run not in openings:
+            openings[run] = json.dumps(_shared_fields(deletion))[:-1]
+        yield Encoded(
+            f'{openings[run]}, "base_offset": {segment.base_offset}, "size_bytes": {segment.size_bytes},'
+            f' "due_at_ms": {due_at_ms}, "latest_at_ms": {deletion.latest_at_ms},'
+            f' "removed_by_ms": {deletion.removed_by_ms},'
+            f' "log_start_offset_after": {deletion.log_start_offset_after}}}'
+        )
+
+
+def deletion_rows(deletions: Iterable[Deletion]) -> Iterator[Row]:
+    return map(json.loads, _encode_deletions(deletions))
 
 
 def _kept_row(kept: Kept) -> Row:
@@ -69,8 +85,8 @@ def _growth_row(growth: Growth) -> Row:
 
 def body(forecast: Forecast, estimates: Estimates) -> Row:
     return {
-        "next": forecast.next and deletion_row(forecast.next),
-        "deletions": map(deletion_row, forecast.deletions),
+        "next": next(deletion_rows(forecast.deletions), None),
+        "deletions": _encode_deletions(forecast.deletions),
         "kept": map(_kept_row, forecast.kept),
         "estimates": map(_growth_row, estimates.partitions),
         "volumes": [volume._asdict() for volume in estimates.volumes],

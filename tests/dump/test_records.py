@@ -6,6 +6,7 @@ import io
 import json
 import subprocess
 import sys
+import tarfile
 
 import pytest
 from hypothesis import given
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 
 from tests.support import strategies
 from tests.support.cli import ask, run
-from tests.support.encoder import T0, Record, batch, batch_of, marker
+from tests.support.encoder import T0, Record, batch, batch_of, encode_log, marker
 from tests.support.logdir import LogDir
 
 pytestmark = pytest.mark.usefixtures("each_reader")
@@ -183,3 +184,13 @@ def test_a_stuck_high_watermark_ends_the_default_dump_and_says_so(logs):
     assert offsets(logs) == [0, 1]
     assert "left out offsets 2 to 3" in run("dump", logs.path).stderr
     assert offsets(logs, "--include-deleted") == [0, 1, 2, 3]
+
+
+def test_an_archive_of_one_renamed_log_is_that_log(tmp_path):
+    (tmp_path / "evidence.bin").write_bytes(encode_log([batch(2, offset=40)]))
+    with tarfile.open(tmp_path / "one.tar.gz", "w:gz") as archive:
+        archive.add(tmp_path / "evidence.bin", "found/evidence.bin")
+    assert [row["offset"] for row in run("dump", tmp_path / "one.tar.gz", "--format", "jsonl").rows] == [
+        40,
+        41,
+    ]
