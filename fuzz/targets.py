@@ -72,8 +72,8 @@ def check_extension(data: bytes) -> None:
     end, _, batches = native.batches(window)
     rest, nothing = memoryview(log[end:]), memoryview(b"")
     assert native.crc32c(data[9:], native.crc32c(data[:9])) == native.crc32c(data)
-    native.scan(window, -1, -1, 0, rest, nothing)
-    native.scan(window, -1, -1, 0, nothing, rest)
+    native.scan(window, -1, 0, rest, nothing)
+    native.scan(window, -1, 0, nothing, rest)
     native.latest(window)
     native.jsonl(window, b"{", bytearray(len(data) * (len(data) % 8)))
     for key, text in ((data[-2:], None), (None, data[-3:]), (b"", b"")):

@@ -89,43 +89,58 @@ def diagnose(broker: Broker, partition: Partition, now_ms: int) -> Diagnosis:
     due = plan.due_by(now_ms)
     waiting = live[len(due) :]
     held = [s for s in waiting if has_expired(partition, s, plan.policy, now_ms) and s.size_bytes]
-    cleaning = next_cleaning(broker, partition, now_ms) if partition.config.compacts and live else None
-    future = None
-    if plan.policy.retention_ms >= 0:
-        # Such a stamp is the cause if it is in the way now; or, further on, if no clock skew explains it.
-        last_in_way = (held or waiting[:1] or live)[-1].base_offset if live else 0
-        future = next(
-            (s for s in waiting if _is_future(partition, s, now_ms + HOUR * (s.base_offset > last_in_way))),
-            None,
-        )
+    cause, blocker = _obstacle(partition, plan, waiting, held, now_ms) or (_plain_cause(plan, due), None)
+    future = blocker.segment if blocker and cause == "future-timestamp" else None
+    return Diagnosis(
+        partition=partition,
+        plan=plan,
+        cause=cause,
+        due=due,
+        held=held,
+        blocker=blocker,
+        release=_release(partition, plan, future, now_ms) if future else None,
+        cleaning=next_cleaning(broker, partition, now_ms) if partition.config.compacts and live else None,
+        overdue=find_overdue(broker, partition, plan, now_ms),
+    )
 
-    cause, blocker, release = plan.cause, None, None
-    # A segment stays for the first reason on the way to it.
-    stop = (
-        plan.kept[0] if plan.kept and cause in ("high-watermark", "cleaner-disabled", "unreadable") else None
-    )
-    is_stopped = stop is not None and (
-        cause != "high-watermark" or bool(held) or plan.policy.retention_ms < 0
-    )
-    if cause == "compact-only":
-        pass
-    elif future and not (stop and is_stopped and stop.base_offset < future.base_offset) and (held or not due):
-        cause, blocker = "future-timestamp", _newest_record(partition, future)
-        release = _release(partition, plan, future, now_ms)
-    elif stop and is_stopped:
-        blocker = Blocker(stop, partition.high_watermark if cause == "high-watermark" else None)
-    elif held:
-        ahead = [segment for segment in waiting if segment.base_offset <= held[-1].base_offset]
+
+def _obstacle(
+    partition: Partition, plan: Schedule, waiting: list[Segment], held: list[Segment], now_ms: int
+) -> tuple[str, Blocker] | None:
+    """The first thing in retention's way, among the segments that are not due now."""
+    stop = None
+    if plan.cause in ("cleaner-disabled", "unreadable"):
+        stop = Blocker(plan.kept[0], None)
+    elif plan.cause == "high-watermark" and (held or plan.policy.retention_ms < 0):
+        stop = Blocker(plan.kept[0], partition.high_watermark)
+
+    is_making_progress = not held and len(waiting) < len(partition.live_segments)
+    if waiting and plan.policy.retention_ms >= 0 and not is_making_progress:
+        in_the_way = (held or waiting[:1])[-1].base_offset
+        for segment in waiting:
+            if stop and segment.base_offset > stop.segment.base_offset:
+                break
+            # Further on, a stamp matters only if no clock skew explains it.
+            if _is_future(partition, segment, now_ms + (HOUR if segment.base_offset > in_the_way else 0)):
+                return "future-timestamp", _newest_record(partition, segment)
+    if stop:
+        return plan.cause, stop
+    if held:
+        ahead = (segment for segment in waiting if segment.base_offset <= held[-1].base_offset)
         newest = max(ahead, key=lambda segment: age_basis_ms(partition, segment))
-        cause, blocker = "newer-segment-first", _newest_record(partition, newest)
-    elif due:
-        cause = "due"
-    elif plan.taken or cause == "high-watermark":
-        cause = "not-yet-due"
-    elif cause == "future-timestamp":
-        cause = "unlimited-retention"  # the stamps are sound: it is retention.ms that reaches past 9999
-    overdue = find_overdue(broker, partition, plan, now_ms)
-    return Diagnosis(partition, plan, cause, due, held, blocker, release, cleaning, overdue)
+        return "newer-segment-first", _newest_record(partition, newest)
+    return None
+
+
+def _plain_cause(plan: Schedule, due: list[Segment]) -> str:
+    if plan.cause == "compact-only":
+        return plan.cause
+    if due:
+        return "due"
+    if plan.taken or plan.cause == "high-watermark":
+        return "not-yet-due"
+    # If the stamps are sound, it is retention.ms that reaches past year 9999.
+    return "unlimited-retention" if plan.cause == "future-timestamp" else plan.cause
 
 
 def _is_future(partition: Partition, segment: Segment, now_ms: int) -> bool:

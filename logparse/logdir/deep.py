@@ -59,13 +59,13 @@ def _run(work: Callable[[_Task], None], tasks: Iterator[_Task], jobs: int) -> No
         except BaseException as error:
             failures.append(error)
 
-    helpers = [threading.Thread(target=drain, daemon=True) for _ in range(jobs - 1)]
-    for helper in helpers:
-        helper.start()
+    threads = [threading.Thread(target=drain, daemon=True) for _ in range(jobs - 1)]
+    for thread in threads:
+        thread.start()
     drain()
-    for helper in helpers:
+    for thread in threads:
         if not failures:
-            helper.join()
+            thread.join()
     if failures:
         raise failures[0]
 

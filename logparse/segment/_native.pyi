@@ -11,12 +11,11 @@ def crc32c(data: bytes | memoryview, crc: int = 0, /) -> int: ...
 def scan(
     window: Window,
     max_timestamp: int,
-    max_timestamp_position: int,
     base_offset: int,
     offset_index: memoryview,
     time_index: memoryview,
     /,
-) -> tuple[int, int, tuple[int, int, int, int, int, list[tuple[int, int, int, int, int]], int, int] | None]:
+) -> tuple[int, int, tuple[int, int, int, int, list[tuple[int, int, int, int, int]], int, int] | None]:
     """Totals as scan.h lists them, and the bytes left of each index; None if the file shrank."""
 
 def batches(window: Window, /) -> tuple[int, int, list[tuple[Any, ...]]]:

@@ -36,7 +36,6 @@ class Totals:
         self.first_offset: int | None = None
         self.next_offset = walk.next_offset
         self.max_timestamp_ms = NO_TIMESTAMP
-        self.max_timestamp_position = -1
         self.data_bytes = walk.position
         """Up to padding or a torn tail."""
         self.damage: list[Damage] = []
@@ -53,7 +52,7 @@ class Totals:
         return not any(damage.code in ("bad-crc", "bad-framing") for damage in self.damage)
 
     def _speed(self, walk: Walk) -> None:
-        carried = self.max_timestamp_ms, self.max_timestamp_position, self._base_offset
+        carried = self.max_timestamp_ms, self._base_offset
         run = walk.speed(
             lambda window: backend.native.scan(window, *carried, self._offset_index, self._time_index),
             mapped=True,
@@ -61,7 +60,7 @@ class Totals:
         if run is None:
             walk.stop_mapping()
             return
-        batches, records, first, self.max_timestamp_ms, self.max_timestamp_position, producers, *left = run
+        batches, records, first, self.max_timestamp_ms, producers, *left = run
         if batches and self.first_offset is None:
             self.first_offset = first
         self.batches += batches
@@ -82,8 +81,7 @@ class Totals:
     def _count(self, batch: Batch, records: int) -> None:
         self.batches += 1
         self.records += records
-        if batch.max_timestamp_ms > self.max_timestamp_ms:
-            self.max_timestamp_ms, self.max_timestamp_position = batch.max_timestamp_ms, batch.position
+        self.max_timestamp_ms = max(self.max_timestamp_ms, batch.max_timestamp_ms)
 
     def _add_batch(self, batch: Batch, walk: Walk, least_offset: int) -> None:
         first_offset, count = batch.base_offset, batch.num_records

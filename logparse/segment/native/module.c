@@ -75,20 +75,17 @@ static PyObject *totals_as_tuple(const Totals *t, Py_ssize_t offsets_left, Py_ss
     for (const Producer *p = t->producers; producers && p < t->producers + t->producer_count; p++)
         append(&producers, Py_BuildValue("LiLLi", (long long)p->producer_id, p->ended, (long long)p->first_offset,
                                          (long long)p->timestamp, p->epoch));
-    return Py_BuildValue("LLLLLNnn", (long long)t->batches, (long long)t->records, (long long)t->first_offset,
-                         (long long)t->max_timestamp, (long long)t->max_timestamp_position, producers,
-                         offsets_left, times_left);
+    return Py_BuildValue("LLLLNnn", (long long)t->batches, (long long)t->records, (long long)t->first_offset,
+                         (long long)t->max_timestamp, producers, offsets_left, times_left);
 }
 
 static PyObject *py_scan(PyObject *self, PyObject *args) {
     Window window;
     Py_buffer offsets, times;
-    long long max_timestamp, max_position, base_offset;
-    if (!PyArg_ParseTuple(args, "O&LLLy*y*", as_window, &window, &max_timestamp, &max_position, &base_offset,
-                          &offsets, &times))
+    long long max_timestamp, base_offset;
+    if (!PyArg_ParseTuple(args, "O&LLy*y*", as_window, &window, &max_timestamp, &base_offset, &offsets, &times))
         return NULL;
-    Totals totals = {.max_timestamp = max_timestamp, .max_timestamp_position = max_position,
-                     .base_offset = base_offset < 0 ? 0 : base_offset,
+    Totals totals = {.max_timestamp = max_timestamp, .base_offset = base_offset < 0 ? 0 : base_offset,
                      .offset_index = bytes_of(&offsets), .time_index = bytes_of(&times)};
     Cursor start = window.cursor;
     bool whole;

@@ -77,7 +77,6 @@ __attribute__((noinline)) static void scan_unguarded(Cursor *shared, Totals *tot
 
         totals->offset_index = offsets;
         totals->time_index = times;
-        if (newest > totals->max_timestamp) totals->max_timestamp_position = batch.position;
         totals->max_timestamp = newest;
         if (totals->batches++ == 0) totals->first_offset = batch.base_offset;
         totals->records += batch.count;

@@ -1,4 +1,4 @@
-/* Totals of a run of healthy batches: the native twin of Totals.add in scan.py. */
+/* Totals of a run of healthy batches: the native twin of Totals in scan.py. */
 #pragma once
 #include "batch.h"
 
@@ -14,9 +14,9 @@ typedef struct {
 
 typedef struct {
     int64_t batches, records, first_offset;
-    int64_t max_timestamp, max_timestamp_position; /* carried in from earlier runs */
-    int64_t base_offset;                           /* of the segment, for its indexes */
-    Bytes offset_index, time_index;                /* entries yet to be confirmed */
+    int64_t max_timestamp;          /* carried in from earlier runs */
+    int64_t base_offset;            /* of the segment, for its indexes */
+    Bytes offset_index, time_index; /* entries yet to be confirmed */
     int producer_count;
     Producer producers[MAX_PRODUCERS];
 } Totals;
