@@ -46,9 +46,9 @@ class Query(NamedTuple):
         """A record without a timestamp is in no range of times."""
         if not self.has_times:
             return -NO_END - 1, NO_END
-        return max(0, min(self.since_ms or 0, NO_END)), NO_END if self.until_ms is None else max(
-            -1, min(self.until_ms, NO_END)
-        )
+        since_ms = max(0, min(self.since_ms or 0, NO_END))
+        until_ms = NO_END if self.until_ms is None else max(-1, min(self.until_ms, NO_END))
+        return since_ms, until_ms
 
     def matches(self, record: Record) -> bool:
         since_ms, until_ms = self.time_range
@@ -92,30 +92,20 @@ def find_sources(
     sources = [named[path]._replace(shown_as=typed) for path, typed in given.items() if path in named]
     sources += (source for path, source in named.items() if path not in given)
     for partition in inspection.partitions:
-        is_named = partition.path in given
-        live_bases = {segment.base_offset for segment in partition.live_segments}
-        is_wanted = partition.state == "live" or is_named or query.include_deleted
-        for segment in partition.segments if is_wanted and not partition.files.focus else ():
-            is_swapping_in = segment.state == "swap" and segment.base_offset not in live_bases
-            if segment.is_live or is_swapping_in or query.include_deleted:
-                start, end = (
-                    (0, NO_END) if query.include_deleted or whole_files else _readable_range(partition)
-                )
-                path = f"{partition.path}/{segment.file}"
-                sources.append(
-                    Source(
-                        partition.files.folder,
-                        segment.file,
-                        "log",
-                        path,
-                        partition,
-                        segment,
-                        start,
-                        False,
-                        end,
-                    )
-                )
+        is_wanted = partition.state == "live" or partition.path in given or query.include_deleted
+        if is_wanted and not partition.files.focus:
+            sources += _iter_segments(partition, query.include_deleted, whole_files)
     return sources
+
+
+def _iter_segments(partition: Partition, include_deleted: bool, whole_files: bool) -> Iterator[Source]:
+    start, end = (0, NO_END) if include_deleted or whole_files else _readable_range(partition)
+    folder, live_bases = partition.files.folder, {segment.base_offset for segment in partition.live_segments}
+    for segment in partition.segments:
+        is_swapping_in = segment.state == "swap" and segment.base_offset not in live_bases
+        if segment.is_live or is_swapping_in or include_deleted:
+            path = f"{partition.path}/{segment.file}"
+            yield Source(folder, segment.file, "log", path, partition, segment, start, False, end)
 
 
 def find_unsearched(inspection: Inspection) -> list[Finding]:

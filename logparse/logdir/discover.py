@@ -31,10 +31,6 @@ class Site:
         """Files of the log dir itself that were named as PATH."""
 
 
-def is_log_dir(listing: Listing) -> bool:
-    return any(name == names.META_PROPERTIES or name in names.CHECKPOINTS for name in listing.files)
-
-
 def name_of(folder: str, *, in_log_dir: bool) -> PartitionName:
     """A copy may be called anything. Inside a log dir, though, the broker would not load it."""
     return names.parse_partition_name(folder) or PartitionName(folder, -1, "stray" if in_log_dir else "live")
@@ -135,7 +131,7 @@ class Discovery:
             return []
         self._visited.add(identity)
         folders = sorted(listing.folders)
-        if is_log_dir(listing):
+        if names.marks_log_dir(listing.files):
             site = self._site(tree, path)
             site.is_whole = True
             site.partitions |= {name: None for name in folders if names.parse_partition_name(name)}

@@ -8,10 +8,9 @@ from logparse.findings import Finding
 from logparse.limits import Limits
 from logparse.logdir.checkpoints import Checkpoint, Identity
 from logparse.logdir.names import (
-    CHECKPOINTS,
     CLEAN_SHUTDOWN,
-    META_PROPERTIES,
     log_name,
+    marks_log_dir,
     parse_file_name,
     sibling,
 )
@@ -136,7 +135,7 @@ class LogDir(NamedTuple):
     @property
     def is_brokers(self) -> bool:
         """Whether a broker has used this folder, rather than someone having gathered partitions in it."""
-        return not self.files.isdisjoint((META_PROPERTIES, *CHECKPOINTS))
+        return marks_log_dir(self.files)
 
     @property
     def was_stopped_cleanly(self) -> bool:

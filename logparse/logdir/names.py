@@ -1,6 +1,7 @@
 """What Kafka's file and directory names say."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 METADATA_TOPIC = "__cluster_metadata"
@@ -72,6 +73,11 @@ def log_name(name: str) -> str:
     """The inverse of `sibling`."""
     parsed = parse_file_name(name)
     return name.replace(f".{parsed.kind}", ".log", 1) if parsed else name
+
+
+def marks_log_dir(files: Iterable[str]) -> bool:
+    """True if a broker has used the folder that holds these."""
+    return any(name == META_PROPERTIES or name in CHECKPOINTS for name in files)
 
 
 def is_partition_file(name: str) -> bool:

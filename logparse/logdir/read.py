@@ -8,7 +8,7 @@ from logparse.findings import Finding
 from logparse.limits import Limits
 from logparse.logdir import names
 from logparse.logdir.checkpoints import Checkpoint, Identity, is_lfs_pointer, parse_identity, parse_offsets
-from logparse.logdir.discover import Site, is_log_dir, name_of
+from logparse.logdir.discover import Site, name_of
 from logparse.logdir.model import Folder, LogDir, PartitionDir
 from logparse.logdir.names import PartitionName
 from logparse.logdir.partitions import read_loose_log, read_partition, read_text_file
@@ -67,7 +67,7 @@ def read_log_dir(
         findings += ignored_specials(site.path, listing)
     identity = read_text_file(tree, f"{site.path}/{names.META_PROPERTIES}", parse_identity, findings)
     checkpoints = _read_checkpoints(site, findings)
-    in_log_dir, is_clean = is_log_dir(listing), names.CLEAN_SHUTDOWN in listing.files
+    in_log_dir, is_clean = names.marks_log_dir(listing.files), names.CLEAN_SHUTDOWN in listing.files
 
     partitions, is_whole = [], site.is_whole
     context = [folder for folder in listing.folders if folder.startswith(context_topics)]
