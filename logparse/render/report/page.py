@@ -8,7 +8,7 @@ from logparse import __version__
 from logparse.analysis.cleaner import STUCK
 from logparse.render import compaction, explain, groups, predict, words
 from logparse.render.data import to_base64
-from logparse.render.report import chart, disk, lanes, tables
+from logparse.render.report import chart, disk, tables, timelines
 from logparse.render.report.answers import Answers
 from logparse.render.report.markup import Html, tag
 from logparse.units import counted
@@ -16,7 +16,7 @@ from logparse.units import counted
 _SECTIONS = (
     ("disk", "Disk use", disk.disk_use),
     ("projection", "Projected disk use", chart.projections),
-    ("timelines", "Partitions", lanes.timelines),
+    ("timelines", "Partitions", timelines.timelines),
     ("groups", "Groups at risk", tables.groups_at_risk),
     ("deletions", "Deletions", tables.deletions),
     ("commands", "Commands", tables.commands),

@@ -7,11 +7,11 @@ from typing import Any
 
 from logparse.analysis.groups import Position
 from logparse.analysis.retention import Verdict
-from logparse.render import timeline, words
+from logparse.render import lanes, words
 from logparse.render.explain import describe
+from logparse.render.lanes import STATE_LABELS, Lane, Layout, Span
 from logparse.render.report.answers import Answers
 from logparse.render.report.markup import Html, legend, plain, tag
-from logparse.render.timeline import STATE_LABELS, Lane, Layout, Span
 
 _SLOTS = 60
 """In each zone. Segments or groups that share one are drawn as one, which bounds a partition's size."""
@@ -20,7 +20,7 @@ _MOST_NAMES = 6
 
 def timelines(answers: Answers) -> Iterator[Html]:
     say, now_ms = answers.say, answers.inspection.now_ms
-    found = timeline.lanes(answers.explanation.diagnoses, answers.estimates, answers.groups)
+    found = lanes.lanes(answers.explanation.diagnoses, answers.estimates, answers.groups)
     data = {"labels": STATE_LABELS, "lanes": [_lane(say, lane, now_ms) for lane in found]}
     yield tag(
         "p.note",
@@ -58,12 +58,12 @@ def timelines(answers: Answers) -> Iterator[Html]:
 
 def _lane(say: words.Words, lane: Lane, now_ms: int) -> dict[str, Any]:
     diagnosis, partition = lane.diagnosis, lane.diagnosis.partition
-    layout = timeline.lay_out(diagnosis, now_ms)
+    layout = lanes.lay_out(diagnosis, now_ms)
     cells = (
-        timeline.oldest_cell(layout, now_ms),
+        lanes.oldest_cell(layout, now_ms),
         words.size(partition.size_bytes),
-        timeline.keeps_cell(diagnosis),
-        timeline.next_cell(say, lane),
+        lanes.keeps_cell(diagnosis),
+        lanes.next_cell(say, lane),
     )
     why = describe(say, diagnosis, now_ms)
     return {
@@ -109,7 +109,7 @@ def _readers(say: words.Words, lane: Lane, layout: Layout) -> Iterator[list[obje
         slots[int(layout.place_of(position) * _SLOTS)].append(position)
     for positions in slots.values():
         lines = [
-            plain(f"{p.group}, at {p.committed_offset}, {timeline.describe_position(say, p)}")
+            plain(f"{p.group}, at {p.committed_offset}, {lanes.describe_position(say, p)}")
             for p in positions[:_MOST_NAMES]
         ]
         lines += [f"and {len(positions) - _MOST_NAMES:,} more"] * (len(positions) > _MOST_NAMES)
