@@ -5,7 +5,14 @@ from typing import NamedTuple
 from logparse.analysis import commands
 from logparse.analysis.cleaner import Cleaning, next_cleaning
 from logparse.analysis.overdue import find_overdue
-from logparse.analysis.retention import Policy, Schedule, age_basis_ms, has_expired, schedule
+from logparse.analysis.retention import (
+    Policy,
+    Schedule,
+    age_basis_ms,
+    freed_by_log_start,
+    has_expired,
+    schedule,
+)
 from logparse.broker.model import Broker, Partition
 from logparse.findings import Finding
 from logparse.logdir.batches import find_record
@@ -184,8 +191,6 @@ def _release(partition: Partition, plan: Schedule, blocker: Segment, now_ms: int
             break
     if offset is None:
         return None
-    freed = schedule(partition._replace(log_start_offset=offset), now_ms).due_by(now_ms)[
-        len(plan.due_by(now_ms)) :
-    ]
+    freed = freed_by_log_start(partition, offset, now_ms)[len(plan.due_by(now_ms)) :]
     unexpired = (segment for segment in freed if not has_expired(partition, segment, plan.policy, now_ms))
     return Release(offset, freed, sum(max(0, s.end_offset - max(s.base_offset, start)) for s in unexpired))

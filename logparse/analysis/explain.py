@@ -19,7 +19,7 @@ class Explanation(NamedTuple):
 
 def explain(inspection: Inspection) -> Explanation:
     result = Explanation(Tally(), [], [], [])
-    roots = {log_dir.path for broker in inspection.brokers for log_dir in broker.log_dirs}
+    roots = {log_dir.path for log_dir in inspection.log_dirs}
     for broker in inspection.brokers:
         diagnoses = [
             diagnose(broker, partition, inspection.now_ms)

@@ -10,7 +10,7 @@ from logparse.analysis import commands
 from logparse.analysis.causes import Diagnosis, can_delete_records, diagnose
 from logparse.analysis.explain import explain
 from logparse.analysis.groups import Coverage, Position, groups
-from logparse.analysis.retention import has_expired, schedule
+from logparse.analysis.retention import freed_by_log_start, has_expired, schedule
 from logparse.analysis.usage import Usage
 from logparse.analysis.whatif import Victim, by_partition, victims_of
 from logparse.broker.model import Broker, Inspection, Partition
@@ -208,9 +208,7 @@ class _Cutter:
         partition, done = self._partition, len(self._diagnosis.due)
         for kind, offset in self._offsets.items():
             offset = max(offset, partition.log_start_offset)
-            freed = schedule(partition._replace(log_start_offset=offset), self._now_ms).due_by(self._now_ms)[
-                done:
-            ]
+            freed = freed_by_log_start(partition, offset, self._now_ms)[done:]
             done += len(freed)
             yield self._step(
                 kind, freed, commands.delete_records(partition.topic, partition.partition, offset), offset

@@ -98,6 +98,13 @@ def assumption(partition: Partition, key: str) -> str | None:
     return config[key].settled_by
 
 
+def assumed_limits(partition: Partition) -> str | None:
+    """If a limit that applies to this partition is assumed, the flag that would settle it."""
+    if not partition.config.deletes:
+        return None
+    return assumption(partition, BY_TIME) or assumption(partition, BY_SIZE)
+
+
 def unsettled(partitions: Iterable[Partition]) -> list[str]:
     """The flags that would settle whatever is assumed about these partitions' retention."""
     flags = set()

@@ -152,6 +152,11 @@ def schedule(partition: Partition, now_ms: int) -> Schedule:
     return Schedule(policy, taken, kept, _cause(partition, policy, kept, len(taken) >= takeable))
 
 
+def freed_by_log_start(partition: Partition, offset: int, now_ms: int) -> list[Segment]:
+    """What the next check takes once DeleteRecords has moved the log start: those due anyway too."""
+    return schedule(partition._replace(log_start_offset=offset), now_ms).due_by(now_ms)
+
+
 def _count_takeable(segments: Sequence[Segment], high_watermark: int) -> int:
     """UnifiedLog.deletableSegments. The active segment is not exempt, unless it is empty."""
     count = len(segments)

@@ -26,6 +26,8 @@ CLASSES = (
     "metadata",
     "foreign",
 )
+LEFTOVERS = "deleted", "delete-dirs", "stray-dirs"
+
 _USUAL_FILES = {"indexes": {".index", ".timeindex"}, "metadata": {".snapshot"}}
 _OWN_FILES = {
     *(names.META_PROPERTIES, names.CLEAN_SHUTDOWN, names.LOCK, names.BOOTSTRAP, *names.CHECKPOINTS),
@@ -39,6 +41,11 @@ class Tally:
     def __init__(self) -> None:
         self.apparent = Counter[str]()
         self.allocated = Counter[str]()
+
+    @property
+    def leftover_bytes(self) -> int:
+        """Allocated."""
+        return sum(self.allocated[kind] for kind in LEFTOVERS)
 
     def add(self, kind: str, apparent: int, allocated: int) -> None:
         self.apparent[kind] += apparent

@@ -47,6 +47,11 @@ class Request(NamedTuple):
     accepts_empty: bool = False
     """Whether a log dir without partitions is an answer."""
 
+    @property
+    def filters(self) -> list[str]:
+        """The options that narrow the question, as typed."""
+        return [*(f"--topic {glob}" for glob in self.topics), *(f"--partition {n}" for n in self.partitions)]
+
     def selects(self, name: PartitionName) -> bool:
         is_topic = not self.topics or any(fnmatchcase(name.topic, glob) for glob in self.topics)
         return is_topic and (not self.partitions or name.partition in self.partitions)
@@ -128,13 +133,8 @@ class Loader:
         if any(s.age_source != "unknown" or s.totals for partition in selected for s in partition.segments):
             return
         request, where = self._request, ", ".join(self._paths)
-        is_narrowed = request.topics or request.partitions
-        if is_narrowed and not selected and any(site.partitions for site in discovery.sites):
-            asked = [
-                *(f"--topic {glob}" for glob in request.topics),
-                *(f"--partition {n}" for n in request.partitions),
-            ]
-            raise PathError(f"no partition in {where} matches {' '.join(asked)}")
+        if request.filters and not selected and any(site.partitions for site in discovery.sites):
+            raise PathError(f"no partition in {where} matches {' '.join(request.filters)}")
         is_usable = selected or any(
             log_dir.identity.version is not None or log_dir.focus for log_dir in log_dirs
         )

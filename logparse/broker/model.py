@@ -119,6 +119,10 @@ class Inspection(NamedTuple):
         return self.clock.now_ms
 
     @property
+    def log_dirs(self) -> list[LogDir]:
+        return [log_dir for broker in self.brokers for log_dir in broker.log_dirs]
+
+    @property
     def partitions(self) -> list[Partition]:
         """Those that were asked for."""
         return [partition for _, partition in self.iter_partitions()]

@@ -10,6 +10,7 @@ from logparse.errors import FormatError
 from logparse.findings import Finding, Severity
 from logparse.logdir import names
 from logparse.logdir.model import Folder, LogDir, Segment
+from logparse.logdir.segments import describe_gap
 from logparse.logdir.tree import unreadable
 from logparse.segment.index import OffsetIndex, TimeIndex
 from logparse.segment.producers import iter_aborted, read_producers
@@ -145,7 +146,7 @@ def _check_gaps(log_dir: LogDir, partition: Partition) -> Iterator[Finding]:
         )
         if end >= following.base_offset or following.base_offset <= partition.log_start_offset:
             continue
-        message = f"offsets {end} to {following.base_offset - 1} are in neither this segment nor the next"
+        message = describe_gap(end, following.base_offset)
         path = f"{partition.path}/{segment.file}"
         if not _is_as_read(partition.files.folder, segment):
             continue

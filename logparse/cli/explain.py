@@ -43,10 +43,9 @@ def command(run: Invocation, offset: int | None, time: str | None, fail_on: list
             offset,
             None if time is None else parse_instant(time, inspection.now_ms),
         )
-    allocated = explanation.total.allocated
     tests = {
-        "held": lambda size: allocated["held"] > size,
-        "leftovers": lambda size: sum(allocated[kind] for kind in view.LEFTOVERS) > size,
+        "held": lambda size: explanation.total.allocated["held"] > size,
+        "leftovers": lambda size: explanation.total.leftover_bytes > size,
         "overdue": lambda _: any(finding.code == "overdue" for finding in explanation.findings),
     }
     exit_if(fail_on, tests, [*inspection.findings, *explanation.findings])

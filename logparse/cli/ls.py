@@ -15,7 +15,7 @@ def command(run: Invocation) -> None:
     """
     inspection = run.inspect()
     by_segment = bool(run.request.topics or run.request.partitions) or not any(
-        log_dir.is_whole for broker in inspection.brokers for log_dir in broker.log_dirs
+        log_dir.is_whole for log_dir in inspection.log_dirs
     )
     run.answer(
         inspection,

@@ -20,7 +20,7 @@ def inspect_apart_from(output: str, run: Invocation, offsets_files: Sequence[str
 
 
 def _iter_folders(inspection: Inspection) -> Iterator[str]:
-    for log_dir in (log_dir for broker in inspection.brokers for log_dir in broker.log_dirs):
+    for log_dir in inspection.log_dirs:
         if log_dir.is_whole or log_dir.is_brokers:
             yield log_dir.path
             yield from (f"{log_dir.path}/{folder}" for folder in log_dir.folders)  # any may be a symlink

@@ -40,10 +40,7 @@ def command(run: Invocation, output: str, disk_size: int | None, offsets_files: 
         groups=groups(inspection, offsets_files),
         cleanings=cleanings(inspection),
         overrides=run.request.overrides,
-        filters=[
-            *(f"--topic {glob}" for glob in run.request.topics),
-            *(f"--partition {n}" for n in run.request.partitions),
-        ],
+        filters=run.request.filters,
         show_all=run.show_all,
     )
     save(output, [page(answers)])

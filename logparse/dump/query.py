@@ -137,7 +137,7 @@ def _iter_named(inspection: Inspection) -> Iterator[Source]:
             yield Source(
                 partition.files.folder, file, kind, f"{partition.path}/{file}", partition, segments.get(file)
             )
-    for log_dir in (log_dir for broker in inspection.brokers for log_dir in broker.log_dirs):
+    for log_dir in inspection.log_dirs:
         for file in log_dir.focus:
             folder = Folder(log_dir.tree, log_dir.path, inspection.limits)
             yield Source(folder, file, _snapshot_kind(log_dir.path, file), f"{log_dir.path}/{file}", None)

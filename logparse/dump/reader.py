@@ -12,7 +12,7 @@ from logparse.dump.shortcut import JsonShortcut
 from logparse.findings import Finding
 from logparse.logdir.batches import seek
 from logparse.logdir.names import parse_file_name
-from logparse.logdir.segments import describe_damage
+from logparse.logdir.segments import describe_damage, describe_gap
 from logparse.logdir.tree import unreadable
 from logparse.segment import backend
 from logparse.segment.batch import Batch
@@ -42,8 +42,9 @@ class Reader:
         self.torn_bytes = 0
         """At the end of the file that was read last."""
         self._committed: Committed | None = None
-        log_dirs = (log_dir for broker in inspection.brokers for log_dir in broker.log_dirs)
-        self._stopped_cleanly = {log_dir.path for log_dir in log_dirs if log_dir.was_stopped_cleanly}
+        self._stopped_cleanly = {
+            log_dir.path for log_dir in inspection.log_dirs if log_dir.was_stopped_cleanly
+        }
 
     def read(
         self, source: Source, *, with_records: bool = True, shortcut: JsonShortcut | None = None
@@ -88,20 +89,13 @@ class Reader:
     def _note_gap(self, source: Source, offset: int) -> None:
         """A closed segment that stops short of the next: emptied, cut between batches, or one is missing."""
         segment, partition = source.segment, source.partition
-        if (
-            not segment
-            or not partition
-            or source.is_named
-            or segment.state != "closed"
-            or partition.was_compacted
-        ):
+        if not segment or not partition or segment.state != "closed":
             return
-        if (
-            max(offset, source.log_start_offset, self.query.from_offset) < segment.end_offset
-            and offset <= self.query.to_offset
-        ):
+        first_wanted = max(offset, source.log_start_offset, self.query.from_offset)
+        is_wanted = first_wanted < segment.end_offset and offset <= self.query.to_offset
+        if is_wanted and not source.is_named and not partition.was_compacted:
             is_certain = partition.is_current and partition.role == "leader"
-            message = f"offsets {offset} to {segment.end_offset - 1} are in neither this segment nor the next"
+            message = describe_gap(offset, segment.end_offset)
             self.findings.append(
                 Finding("segment-gap", "error" if is_certain else "warning", message, source.path)
             )

@@ -269,6 +269,9 @@ class Archive(Tree):
     def identity(self, path: str) -> Hashable:
         return path
 
+    def ancestors(self, path: str) -> set[Hashable]:
+        return set()  # no link in an archive is followed
+
     def open(self, path: str) -> Blob:
         member = self._member(path)
         if self._spool and member.st_ino in self._spooled:

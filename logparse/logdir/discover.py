@@ -3,7 +3,6 @@
 import os
 import stat
 from collections.abc import Callable, Hashable, Iterable
-from contextlib import suppress
 
 from logparse.errors import PathError
 from logparse.findings import Finding
@@ -109,7 +108,7 @@ class Discovery:
 
     def _search(self, tree: Tree, root: str, listing: Listing) -> None:
         """Depth first. A link back to a folder above `root` would lead to what was not asked for."""
-        above = set() if tree.is_archive else _ancestors(root)
+        above = tree.ancestors(root)
         pending = [(path, 1) for path in reversed(self._visit(tree, root, 0, listing))]
         while pending:
             path, depth = pending.pop()
@@ -144,15 +143,6 @@ class Discovery:
         elif code := next(filter(None, map(names.foreign_format, listing.files)), None):
             self.findings.append(Finding(code, "warning", _FOREIGN_FORMATS[code], path))
         return [os.path.join(path, name) for name in folders]
-
-
-def _ancestors(path: str) -> set[Hashable]:
-    found = set()
-    for folder in (path, os.path.realpath(path)):
-        while folder != (folder := os.path.dirname(folder)):
-            with suppress(OSError):
-                found.add(DISK.identity(folder))
-    return found
 
 
 def _holds_segments(listing: Listing) -> bool:

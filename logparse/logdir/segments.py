@@ -221,6 +221,10 @@ def _unread(name: str, base_offset: int, end_offset: int, state: str, status: St
     )
 
 
+def describe_gap(first_offset: int, end_offset: int) -> str:
+    return f"offsets {first_offset} to {end_offset - 1} are in neither this segment nor the next"
+
+
 def describe_damage(damage: Damage, path: str, may_be_writing: bool) -> Finding:
     if damage.code == "torn-tail" and may_be_writing:
         message = "the last batch is incomplete: a write in progress, or one that a crash cut short"

@@ -60,6 +60,15 @@ class Tree:
         status = os.stat(path)
         return status.st_dev, status.st_ino
 
+    def ancestors(self, path: str) -> set[Hashable]:
+        """The identities of the folders above this one, as it is named and as it really lies."""
+        found = set()
+        for folder in (path, os.path.realpath(path)):
+            while folder != (folder := os.path.dirname(folder)):
+                with suppress(OSError):
+                    found.add(self.identity(folder))
+        return found
+
     def open(self, path: str) -> Blob:
         return Blob.open(path)
 
@@ -103,10 +112,7 @@ class Tree:
 
     def iter_files(self, path: str, findings: list[Finding], skip: Container[str] = ()) -> Iterator[Status]:
         """Every file below a folder, once. A link back to the folder's ancestors is not followed."""
-        pending, seen, ancestor = [path], set(), path
-        while ancestor != (ancestor := os.path.dirname(ancestor)):
-            with suppress(OSError):
-                seen.add(self.identity(ancestor))
+        pending, seen = [path], self.ancestors(path)
         while pending:
             folder = pending.pop()
             try:

@@ -32,7 +32,6 @@ CLASS_LABELS = {
     "metadata": "metadata",
     "foreign": "not Kafka's",
 }
-LEFTOVERS = "deleted", "delete-dirs", "stray-dirs"
 _TROUBLES = "future-timestamp", "high-watermark", "cleaner-disabled", "unreadable", "newer-segment-first"
 
 
@@ -179,7 +178,7 @@ def verdict(say: words.Words, explanation: Explanation) -> str:
     if holders := [diagnosis for diagnosis in diagnoses if diagnosis.held]:
         where = say.name(holders[0].partition) if len(holders) == 1 else counted(len(holders), "partition")
         parts.append(f"{words.size(allocated['held'])} has expired but is held, in {where}")
-    if leftover := sum(allocated[kind] for kind in LEFTOVERS):
+    if leftover := explanation.total.leftover_bytes:
         parts.append(f"{words.size(leftover)} is leftovers")
     if allocated["due"]:
         is_late = any(diagnosis.overdue for diagnosis in diagnoses)

@@ -12,12 +12,10 @@ from logparse.analysis.cleaner import STUCK
 from logparse.analysis.explain import Explanation
 from logparse.analysis.groups import Groups
 from logparse.analysis.growth import Estimates
-from logparse.analysis.predict import Forecast, assumption
-from logparse.analysis.retention import BY_SIZE, BY_TIME
+from logparse.analysis.predict import Forecast, assumed_limits
 from logparse.analysis.usage import CLASSES
 from logparse.broker.model import Broker, Partition
 from logparse.findings import Finding
-from logparse.render.explain import LEFTOVERS
 from logparse.render.screen import escape
 from logparse.units import SECOND
 
@@ -129,9 +127,7 @@ class Metrics:
                 self._put("disk_bytes", usage.total.allocated[kind], labels | {"class": kind})
             for partition, tally in usage.folders:
                 self._put("topic_disk_bytes", tally.allocated.total(), about(partition))
-                self._put(
-                    "leftover_bytes", sum(tally.allocated[kind] for kind in LEFTOVERS), about(partition)
-                )
+                self._put("leftover_bytes", tally.leftover_bytes, about(partition))
 
     def _add_retention(
         self, about: Callable[[Partition], Labels], forecast: Forecast, explanation: Explanation
@@ -140,12 +136,11 @@ class Metrics:
         for diagnosis in explanation.diagnoses:
             partition, cleaning = diagnosis.partition, diagnosis.cleaning
             labels, first = about(partition), firsts.get(partition.path)
-            is_assumed = assumption(partition, BY_TIME) or assumption(partition, BY_SIZE)
             self._put_time("next_deletion", first.due_at_ms if first else None, labels, basis="schedule")
             self._put("due_bytes", sum(segment.size_bytes for segment in diagnosis.due), labels)
             self._put("held_bytes", diagnosis.held_bytes, labels)
             self._put("partitions", 1, labels, cause=diagnosis.cause)
-            self._put("assumed_partitions", int(bool(is_assumed) and partition.config.deletes), labels)
+            self._put("assumed_partitions", int(bool(assumed_limits(partition))), labels)
             if cleaning and cleaning.cause in STUCK:
                 self._put("stuck_cleanings", 1, labels, cause=cleaning.cause)
             # The first local segment of a tiered log says nothing of its real start.

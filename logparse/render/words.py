@@ -83,12 +83,11 @@ class Words:
             return self.when(instant_ms)
         return f"{self.relative(instant_ms)} ({self._taken()}), at {instant(instant_ms)}"
 
-    def is_stopped(self, partition: Partition) -> bool:
-        log_dirs = (log_dir for broker in self._inspection.brokers for log_dir in broker.log_dirs)
-        return any(log_dir.path == partition.log_dir and log_dir.was_stopped_cleanly for log_dir in log_dirs)
+    def _is_stopped(self, partition: Partition) -> bool:
+        return any(d.path == partition.log_dir and d.was_stopped_cleanly for d in self._inspection.log_dirs)
 
     def next_check(self, partition: Partition, latest_ms: int) -> str:
-        if self.is_stopped(partition):
+        if self._is_stopped(partition):
             return "at the first check after the broker is started"
         since = f" of capture ({self._taken()})" if self._clock.source == "capture" else ""
         return f"at the next check, within {format_duration(latest_ms - self._clock.now_ms)}{since}"

@@ -6,8 +6,7 @@ from itertools import count
 
 from logparse.analysis.commands import Command
 from logparse.analysis.groups import Position
-from logparse.analysis.predict import Deletion, assumption
-from logparse.analysis.retention import BY_SIZE, BY_TIME
+from logparse.analysis.predict import Deletion, assumed_limits
 from logparse.broker.model import partition_name
 from logparse.findings import SEVERITIES, Finding
 from logparse.render import explain, groups, words
@@ -153,9 +152,9 @@ def _assumptions(answers: Answers) -> Iterator[str]:
 
     doubts = Counter[str]()
     for partition, plan in answers.forecast.schedules:
-        flag = assumption(partition, BY_TIME) or assumption(partition, BY_SIZE)
+        flag = assumed_limits(partition)
         facts = {
-            f"Kafka's defaults are assumed; settle with {flag}": flag and partition.config.deletes,
+            f"Kafka's defaults are assumed; settle with {flag}": flag,
             "Under retention.bytes, writes bring deletions forward": plan.policy.retention_bytes >= 0,
             "The high watermark is taken to be the log end": partition.high_watermark_source != "checkpoint",
             "Tiered: only the local copy goes, and not before its upload": partition.config.uploads,
