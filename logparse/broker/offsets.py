@@ -3,7 +3,7 @@
 from logparse.config.layers import Config
 from logparse.logdir import names
 from logparse.logdir.batches import batch_from
-from logparse.logdir.model import LogDir, PartitionDir, Segment
+from logparse.logdir.model import LogDir, PartitionDir
 
 _CLOCK_SLACK_MS = 1000
 
@@ -50,12 +50,17 @@ def _is_news(log_dir: LogDir, partition: PartitionDir, trust_mtimes: bool) -> bo
 def find_high_watermark(
     log_dir: LogDir,
     partition: PartitionDir,
-    live: list[Segment],
     config: Config,
     start: int,
     copied_at_ms: int | None,
+    *,
+    is_alone: bool,
 ) -> tuple[int, str]:
-    """`copied_at_ms` is the broker's last known time, for a copy whose mtimes say nothing."""
+    """`copied_at_ms` is the broker's last known time, for a copy whose mtimes say nothing.
+
+    A replica that `is_alone` waits for no follower, so old stamps there mean a late producer.
+    """
+    live = partition.live_segments
     end = live[-1].end_offset if live else start
     checkpointed = _checkpointed(log_dir, names.HIGH_WATERMARKS, partition)
     if checkpointed is None:
@@ -65,18 +70,20 @@ def find_high_watermark(
         return end, "checkpoint"
     period_ms = config.number("replica.high.watermark.checkpoint.interval.ms")
     recent_ms = (copied_at_ms or log_dir.checkpoints[names.HIGH_WATERMARKS].mtime_ms) - 2 * period_ms
-    if _was_written_before(partition, live, watermark, recent_ms, trust_mtimes=copied_at_ms is None):
-        return watermark, "checkpoint"
-    return end, "busy-broker"
+    index = next(index for index, segment in enumerate(live) if segment.end_offset > watermark)
+    trust_mtimes = copied_at_ms is None
+    is_stuck = (trust_mtimes and live[index].mtime_ms < recent_ms) or (
+        not is_alone and _is_stamped_before(partition, index, watermark, recent_ms, trust_mtimes=trust_mtimes)
+    )
+    return (watermark, "checkpoint") if is_stuck else (end, "busy-broker")
 
 
-def _was_written_before(
-    partition: PartitionDir, live: list[Segment], offset: int, instant_ms: int, *, trust_mtimes: bool
+def _is_stamped_before(
+    partition: PartitionDir, index: int, offset: int, instant_ms: int, *, trust_mtimes: bool
 ) -> bool:
-    index = next(index for index, segment in enumerate(live) if segment.end_offset > offset)
+    """Whether its stamp shows `offset`, in the live segment at `index`, to have been written by then."""
+    live = partition.live_segments
     segment = live[index]
-    if trust_mtimes and segment.mtime_ms < instant_ms:
-        return True
     batch = batch_from(partition, offset)
     if not batch or not 0 <= batch.max_timestamp_ms < instant_ms:
         return False

@@ -237,3 +237,12 @@ def test_a_stopped_broker_deletes_nothing_until_it_starts(tmp_path):
     logs = LogDir(tmp_path, running=False)
     three_segments(logs, [T0 - 30 * DAY] * 3)
     assert "at the first check after the broker is started" in screen(logs)
+
+
+@pytest.mark.parametrize(("replicas", "held"), [([1], []), ([1, 2], [(5, "high-watermark")])])
+def test_a_late_producer_does_not_make_a_lone_replicas_watermark_stuck(logs, replicas, held):
+    partition = logs.partition("t", high_watermark=5)
+    partition.segment(batch(5, timestamp=T0 - 100 * SECOND), mtime=T0 - 100 * SECOND)
+    partition.segment(batch(5, timestamp=T0 - 30 * SECOND), batch(5))
+    logs.metadata.append(metadata.partition_change(metadata.id_for("t"), 0, replicas=replicas))
+    assert kept(predict(logs)) == held
