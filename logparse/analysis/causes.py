@@ -11,6 +11,7 @@ from logparse.analysis.retention import (
     age_basis_ms,
     freed_by_log_start,
     has_expired,
+    is_oversize,
     schedule,
 )
 from logparse.broker.model import Broker, Partition
@@ -118,7 +119,7 @@ def _obstacle(
     stop = None
     if plan.cause in ("cleaner-disabled", "unreadable"):
         stop = Blocker(plan.kept[0], None)
-    elif plan.cause == "high-watermark" and (held or plan.policy.retention_ms < 0):
+    elif plan.cause == "high-watermark" and (held or is_oversize(plan.kept, plan.policy)):
         stop = Blocker(plan.kept[0], partition.high_watermark)
 
     is_making_progress = not held and len(waiting) < len(partition.live_segments)

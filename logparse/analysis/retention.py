@@ -106,6 +106,11 @@ def iter_size_headroom(segments: Sequence[Segment], policy: Policy) -> Iterator[
         yield policy.retention_bytes - following
 
 
+def is_oversize(segments: Sequence[Segment], policy: Policy) -> bool:
+    """Whether retention.bytes calls for the first of them."""
+    return policy.retention_bytes >= 0 and next(iter_size_headroom(segments, policy)) <= 0
+
+
 def schedule(partition: Partition, now_ms: int) -> Schedule:
     policy = policy_of(partition.config)
     segments = partition.live_segments
@@ -177,7 +182,6 @@ def _cause(partition: Partition, policy: Policy, kept: Sequence[Segment], is_out
         return "cleaner-disabled"
     if kept[0].age_source == "unknown":
         return "unreadable"
-    is_oversize = policy.retention_bytes >= 0 and next(iter_size_headroom(kept, policy)) <= 0
-    if is_out_of_reach and (policy.retention_ms >= 0 or is_oversize):
+    if is_out_of_reach and (policy.retention_ms >= 0 or is_oversize(kept, policy)):
         return "high-watermark"
     return "unlimited-retention" if policy.retention_ms < 0 else "future-timestamp"

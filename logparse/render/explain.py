@@ -130,7 +130,10 @@ def _describe_blocker(say: words.Words, diagnosis: Diagnosis, blocker: Blocker, 
     until_ms = next(
         (verdict.due_at_ms for verdict in diagnosis.plan.taken if verdict.segment == segment), None
     )
-    return f"{text}; it goes {say.relative(until_ms)}." if until_ms else f"{text}, for good."
+    text += f"; it goes {say.relative(until_ms)}." if until_ms else ", for good."
+    if diagnosis.cause == "future-timestamp" and segment.state == "active":
+        text += " DeleteRecords can free its segment only once that has rolled."
+    return text
 
 
 def describe(say: words.Words, diagnosis: Diagnosis, now_ms: int) -> str:
@@ -172,12 +175,15 @@ def describe(say: words.Words, diagnosis: Diagnosis, now_ms: int) -> str:
     return "it holds no data."
 
 
+def _where(say: words.Words, diagnoses: list[Diagnosis]) -> str:
+    return say.name(diagnoses[0].partition) if len(diagnoses) == 1 else counted(len(diagnoses), "partition")
+
+
 def verdict(say: words.Words, explanation: Explanation) -> str:
     allocated, diagnoses = explanation.total.allocated, explanation.diagnoses
     parts = []
     if holders := [diagnosis for diagnosis in diagnoses if diagnosis.held]:
-        where = say.name(holders[0].partition) if len(holders) == 1 else counted(len(holders), "partition")
-        parts.append(f"{words.size(allocated['held'])} has expired but is held, in {where}")
+        parts.append(f"{words.size(allocated['held'])} has expired but is held, in {_where(say, holders)}")
     if leftover := explanation.total.leftover_bytes:
         parts.append(f"{words.size(leftover)} is leftovers")
     if allocated["due"]:
@@ -186,9 +192,11 @@ def verdict(say: words.Words, explanation: Explanation) -> str:
             f"{words.size(allocated['due'])} is due{', some of it overdue' if is_late else ' to go'}"
         )
     total = f"{words.size(allocated.total())} on disk"
-    text = (
-        f"{total}: {'; '.join(parts)}." if parts else f"{total}. Nothing has expired: the settings keep it."
-    )
+    text = f"{total}: {'; '.join(parts)}."
+    if not parts:
+        blocked = [diagnosis for diagnosis in diagnoses if diagnosis.blocker]
+        why = f", but retention is blocked in {_where(say, blocked)}" if blocked else ": the settings keep it"
+        text = f"{total}. Nothing has expired{why}."
     return text + words.assumed(unsettled(diagnosis.partition for diagnosis in diagnoses))
 
 

@@ -15,6 +15,10 @@ def explain(logs, *args, now=T0):
     return ask("explain", logs.write(), "--now", now, *args)
 
 
+def screen(logs, *args):
+    return " ".join(run("explain", logs.write(), "--now", T0, *args).stdout.split())
+
+
 def fill(logs, *batches, **options):
     partition = logs.partition("t", **options)
     for each in batches:
@@ -209,3 +213,17 @@ def test_foreign_files_are_named(logs):
     assert [(row["path"], row["bytes"]) for row in explain(logs)["foreign"]] == [
         (f"{logs.path}/heap.hprof", 5000)
     ]
+
+
+@pytest.mark.parametrize(("limit", "cause"), [(2 * SIZE, "high-watermark"), (2 * SIZE + 1, "not-yet-due")])
+def test_a_stuck_high_watermark_also_blocks_a_deletion_by_size(logs, limit, cause):
+    for segment in fill(logs, NEW, NEW, NEW, config={"retention.bytes": limit}, high_watermark=2).segments:
+        segment.mtime = T0 - HOUR
+    assert explain(logs)["partitions"][0]["cause"] == cause
+    assert ("retention is blocked in t-0" in screen(logs)) == (cause == "high-watermark")
+
+
+def test_a_future_timestamp_in_the_active_segment_has_no_way_past_it_yet(logs):
+    fill(logs, batch(5, timestamp=T0 + DAY))
+    assert explain(logs)["partitions"][0]["delete_records"] is None
+    assert "only once that has rolled" in screen(logs)
