@@ -75,6 +75,15 @@ BROKER_KEYS = {
 KEYS = TOPIC_KEYS | BROKER_KEYS
 SYNONYMS = {name: (key, factor) for key in KEYS.values() for name, factor in key.synonyms}
 
+DYNAMIC_NAMES = {key.synonyms[0][0] for key in TOPIC_KEYS.values() if key.synonyms} | {
+    "log.cleaner.backoff.ms",
+    "log.cleaner.threads",
+    "log.cleaner.dedupe.buffer.size",
+    "log.cleaner.io.buffer.load.factor",
+    "producer.id.expiration.ms",
+}
+"""A broker ignores any other name that the metadata log has for it (DynamicBrokerConfig)."""
+
 _COMPACTED = {"cleanup.policy": "compact", "segment.bytes": str(100 << 20)}
 INTERNAL_TOPICS = {
     "__consumer_offsets": _COMPACTED,

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from logparse.config.keys import INTERNAL_TOPICS, KEYS, TOPIC_KEYS, normalise
+from logparse.config.keys import DYNAMIC_NAMES, INTERNAL_TOPICS, KEYS, TOPIC_KEYS, normalise
 from logparse.config.overrides import Override
 from logparse.errors import InputError
 from logparse.findings import Finding
@@ -123,10 +123,8 @@ class Resolver:
 
     def _dynamic_layers(self) -> dict[str, Setting]:
         settings: dict[str, Setting] = {}
-        # Only a key's first synonym can be changed on a running broker.
-        dynamic = {key.synonyms[0][0] for key in KEYS.values() if key.synonyms}
         for name, source in (("", "dynamic-default"), (str(self._sources.node_id), "dynamic-broker")):
-            settings |= _by_synonym(self._from_metadata(BROKER, name, dynamic), source)
+            settings |= _by_synonym(self._from_metadata(BROKER, name, DYNAMIC_NAMES), source)
         return settings
 
     def _from_metadata(self, kind: int, owner: str, names: Container[str]) -> dict[str, str]:

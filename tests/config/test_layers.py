@@ -123,3 +123,12 @@ def test_mistaken_what_ifs(logs, text, message):
     result = run("predict", logs.write(), "--set", text)
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("key", "value"), [("log.cleaner.backoff.ms", "1000"), ("log.retention.check.interval.ms", "300000")]
+)
+def test_only_a_reconfigurable_setting_is_taken_from_the_metadata_log(logs, key, value):
+    logs.partition("orders")
+    logs.metadata.append(metadata.broker_config(key, 1000))
+    assert setting(logs, key=key)[0] == value
