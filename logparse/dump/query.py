@@ -100,12 +100,9 @@ def find_sources(
 
 def _iter_segments(partition: Partition, include_deleted: bool, whole_files: bool) -> Iterator[Source]:
     start, end = (0, NO_END) if include_deleted or whole_files else _readable_range(partition)
-    folder, live_bases = partition.files.folder, {segment.base_offset for segment in partition.live_segments}
-    for segment in partition.segments:
-        is_swapping_in = segment.state == "swap" and segment.base_offset not in live_bases
-        if segment.is_live or is_swapping_in or include_deleted:
-            path = f"{partition.path}/{segment.file}"
-            yield Source(folder, segment.file, "log", path, partition, segment, start, False, end)
+    for segment in partition.segments if include_deleted else partition.files.readable_segments:
+        path = f"{partition.path}/{segment.file}"
+        yield Source(partition.files.folder, segment.file, "log", path, partition, segment, start, False, end)
 
 
 def find_unsearched(inspection: Inspection) -> list[Finding]:

@@ -106,7 +106,7 @@ class _Replay:
 
 def replay_commits(partition: PartitionDir, findings: list[Finding]) -> Coordinated:
     replay = _Replay()
-    for segment in partition.live_segments:
+    for segment in partition.readable_segments:
         path = f"{partition.folder.path}/{segment.file}"
         try:
             with partition.folder.walk(segment, trust_padding=segment.state == "active") as walk:

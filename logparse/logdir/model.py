@@ -65,11 +65,12 @@ class Folder(NamedTuple):
 
     @contextmanager
     def walk(self, segment: Segment, position: int = 0, *, trust_padding: bool = False) -> Iterator[Walk]:
-        """Follows the file if retention has renamed it since it was listed."""
+        """Follows the file if retention or the cleaner has renamed it since it was listed."""
         try:
             blob = self.open(segment.file)
         except FileNotFoundError:
-            blob = self.open(f"{segment.file}.deleted")
+            is_swap = segment.state == "swap"
+            blob = self.open(segment.file.removesuffix(".swap") if is_swap else f"{segment.file}.deleted")
         if segment.state == "closed" and blob.inode == segment.inode:
             end_offset = segment.end_offset
         elif segment.state == "active" and parse_file_name(segment.file):
@@ -108,6 +109,14 @@ class PartitionDir(NamedTuple):
     @property
     def live_segments(self) -> list[Segment]:
         return [segment for segment in self.segments if segment.state in ("closed", "active")]
+
+    @property
+    def readable_segments(self) -> list[Segment]:
+        """The live ones, and a .swap whose namesake the cleaner has already taken away."""
+        live_bases = {segment.base_offset for segment in self.live_segments}
+        return [
+            s for s in self.segments if s.is_live or (s.state == "swap" and s.base_offset not in live_bases)
+        ]
 
     @property
     def focused_segments(self) -> Sequence[Segment]:

@@ -272,3 +272,11 @@ def test_a_replica_filled_from_a_compacted_log_has_lost_nothing(tmp_path):
 def test_share_groups_rule_out_an_all_clear(logs):
     logs.partition("__share_group_state").segment()
     assert "no all-clear: share groups are not read" in screen(logs.write())
+
+
+def test_a_commit_in_a_cleaners_unfinished_swap_counts(logs):
+    coordinator, commit = logs.offsets_partition("g"), batch_of(offsets.commit("g", "t", 0, 3))
+    coordinator.segment(commit, state="deleted")
+    coordinator.segment(commit, state="swap", base_offset=0)
+    coordinator.segment(base_offset=1)
+    assert commits(logs) == {"g": 3}
