@@ -30,7 +30,7 @@ class Cleaning(NamedTuple):
     cause: str
     """With a date: `due`, `min-compaction-lag`, `max-compaction-lag`, `retention`, `cleaner-seems-dead`.
     Without: `clean`, `dirty-ratio`, `active-segment`, `min-compaction-lag`, `open-transaction`,
-    `hanging-transaction`, `high-watermark`, `cleaner-disabled`."""
+    `hanging-transaction`, `high-watermark`, `partition-moving`, `cleaner-disabled`."""
     transaction: OpenTransaction | None
     """The one that keeps closed segments from the cleaner."""
 
@@ -132,8 +132,9 @@ def next_cleaning(broker: Broker, partition: Partition, now_ms: int) -> Cleaning
         return is_filthy or (dirty > 0 and log.is_forced_at(instant_ms))
 
     changes = {now_ms, *log.forced_at_ms, *log.ripe_at_ms, *log.gone_at_ms}
-    instants = sorted(at_ms for at_ms in changes if now_ms <= at_ms <= LAST_DATE_MS and config.has_cleaner)
-    due_at_ms = next(filter(is_eligible, instants), None)
+    instants = sorted(at_ms for at_ms in changes if now_ms <= at_ms <= LAST_DATE_MS)
+    is_paused = partition.is_moving or not config.has_cleaner
+    due_at_ms = None if is_paused else next(filter(is_eligible, instants), None)
     is_capped = log.stable_end < len(log.segments) - 1
     opened = partition.files.open_transactions
     transaction = (
@@ -148,8 +149,8 @@ def next_cleaning(broker: Broker, partition: Partition, now_ms: int) -> Cleaning
     elif due_at_ms is not None:
         lag = "max-compaction-lag" if due_at_ms in log.forced_at_ms else "min-compaction-lag"
         cause = "retention" if due_at_ms in log.gone_at_ms else lag
-    elif not config.has_cleaner:
-        cause = "cleaner-disabled"
+    elif is_paused:
+        cause = "partition-moving" if config.has_cleaner else "cleaner-disabled"
     elif transaction:
         is_hanging = now_ms - transaction.timestamp_ms > config.number("transaction.max.timeout.ms")
         cause = "hanging-transaction" if is_hanging else "open-transaction"

@@ -122,7 +122,6 @@ def deletions_of(partition: Partition, plan: Schedule) -> list[Deletion]:
 def predict(inspection: Inspection) -> Forecast:
     forecast = Forecast([], [], [], [])
     for broker in inspection.brokers:
-        moving = {(p.topic, p.partition) for p in broker.partitions if p.state == "future"}
         overdue: set[str] = set()
         for partition in broker.partitions:
             if not partition.is_retained or not partition.files.is_selected:
@@ -138,9 +137,7 @@ def predict(inspection: Inspection) -> Forecast:
             forecast.kept.extend(kept)
             forecast.schedules.append((partition, plan))
             if deletions:
-                forecast.findings.extend(
-                    _caveats(partition, deletions, inspection.now_ms, partition[:2] in moving)
-                )
+                forecast.findings.extend(_caveats(partition, deletions, inspection.now_ms))
                 if partition.topic not in overdue and (
                     late := find_overdue(broker, partition, plan, inspection.now_ms)
                 ):
@@ -154,7 +151,7 @@ def predict(inspection: Inspection) -> Forecast:
     return forecast._replace(findings=worst_first(forecast.findings))
 
 
-def _caveats(partition: Partition, deletions: list[Deletion], now_ms: int, is_moving: bool) -> list[Finding]:
+def _caveats(partition: Partition, deletions: list[Deletion], now_ms: int) -> list[Finding]:
     findings, last = [], deletions[-1]
     is_imminent = last.rolls_active and last.due_at_ms < now_ms + HOUR  # then it is worth reading the segment
     opened = (
@@ -168,7 +165,7 @@ def _caveats(partition: Partition, deletions: list[Deletion], now_ms: int, is_mo
             f" {opened[0].producer_id}); its marker would put off the deletion of the active segment"
         )
         findings.append(Finding("open-transaction", "warning", message, partition.path))
-    if is_moving:
+    if partition.is_moving:
         message = "is being moved to another log dir, and retention waits until the move is over"
         findings.append(Finding("partition-moving", "warning", message, partition.path))
     return findings

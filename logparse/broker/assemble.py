@@ -29,6 +29,8 @@ def assemble_broker(
         for log_dir in log_dirs
         for files in log_dir.partitions
     ]
+    if moving := {partition.name for partition in partitions if partition.state == "future"}:
+        partitions = [p._replace(is_moving=p.state == "live" and p.name in moving) for p in partitions]
     partitions.sort(key=lambda partition: (partition.topic, partition.partition, partition.state != "live"))
 
     alive_ms = copied_ms or last_checkpoint_ms(log_dirs)
@@ -115,6 +117,7 @@ def _assemble_partition(
         cluster_id=log_dir.identity.cluster_id,
         topic_id=files.topic_id,
         is_current=files.state == "live" and not misfit,
+        is_moving=False,
         role=("leader" if assignment.leader == node_id else "follower")
         if assignment and has_leader
         else None,

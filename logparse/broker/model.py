@@ -34,6 +34,8 @@ class Partition(NamedTuple):
     topic_id: str | None
     is_current: bool
     """False if the metadata log says that this is an earlier topic's folder, or another broker's."""
+    is_moving: bool
+    """To another log dir of its broker. Retention and the cleaner wait for that."""
     role: str | None
     """`leader` or `follower`, when the metadata log tells."""
     segments: tuple[Segment, ...]

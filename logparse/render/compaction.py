@@ -105,6 +105,8 @@ def describe(say: words.Words, cleaning: Cleaning) -> str:
             return f"No cleaning can pass the high watermark, which is stuck at {partition.high_watermark}."
         case "active-segment":
             return "Only the active segment has new records, and it is not cleaned until an append rolls it."
+        case "partition-moving":
+            return "It is being moved to another log dir, and the cleaner waits until the move is over."
         case "cleaner-disabled":
             return "The cleaner is turned off."
     return "It is clean."

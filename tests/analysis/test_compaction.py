@@ -184,3 +184,11 @@ def test_dated_cleanings_come_first_and_other_topics_are_left_out(logs):
     logs.partition("events").segment(batch())
     rows = ask("compaction", logs.write(), "--now", T0)["partitions"]
     assert [row["topic"] for row in rows] == ["now", "later", "idle"]
+
+
+def test_a_move_to_another_log_dir_pauses_the_cleaner(logs):
+    compacted(logs, T0, T0)
+    assert verdict(logs) == ("due", T0)
+    logs.partition("users", state="future").segment(batch(key=b"k"))
+    assert verdict(logs) == ("partition-moving", None)
+    assert "the cleaner waits until the move is over" in text(logs)

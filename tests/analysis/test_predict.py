@@ -246,3 +246,11 @@ def test_a_late_producer_does_not_make_a_lone_replicas_watermark_stuck(logs, rep
     partition.segment(batch(5, timestamp=T0 - 30 * SECOND), batch(5))
     logs.metadata.append(metadata.partition_change(metadata.id_for("t"), 0, replicas=replicas))
     assert kept(predict(logs)) == held
+
+
+def test_a_move_to_another_log_dir_is_warned_of(logs):
+    partition = three_segments(logs)
+    logs.partition("t", state="future").segment(batch())
+    assert [(f["code"], f["file"]) for f in predict(logs)["findings"]] == [
+        ("partition-moving", str(partition.path))
+    ]
