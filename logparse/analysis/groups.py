@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from logparse.analysis.growth import Growth, grow
-from logparse.analysis.predict import Deletion, deletions_of
+from logparse.analysis.predict import Deletion, cleaning_caveat, deletions_of
 from logparse.analysis.replicas import Held, best_replicas, newest_image, split_by_cluster
 from logparse.analysis.retention import schedule, under_total_limits
 from logparse.broker.model import Broker, Inspection, Partition
@@ -181,6 +181,7 @@ def _first_to_take(deletions: list[Deletion], offset: int) -> Deletion | None:
 class _Cluster:
     def __init__(self, inspection: Inspection, brokers: list[Broker], findings: list[Finding]) -> None:
         self._inspection, self._config = inspection, brokers[0].config
+        self._findings = findings
         self._replicas = best_replicas(brokers)
         image = newest_image(brokers)
         self._topic_ids = image.topic_ids if image else None
@@ -243,6 +244,7 @@ class _Cluster:
                 future = _Future(
                     deletions_of(partition, plan), [], grow(broker, partition, plan, now_ms), has_size_limit
                 )
+            self._findings += cleaning_caveat(broker, partition, future.deletions, now_ms)
             self._futures[partition.path] = future
         return self._futures[partition.path]
 

@@ -143,10 +143,7 @@ def predict(inspection: Inspection) -> Forecast:
                 ):
                     overdue.add(partition.topic)  # once is enough for a topic
                     forecast.findings.append(late)
-                if partition.config.compacts:
-                    forecast.findings.extend(
-                        _cleaning_caveat(broker, partition, deletions, inspection.now_ms)
-                    )
+                forecast.findings.extend(cleaning_caveat(broker, partition, deletions, inspection.now_ms))
     forecast.deletions.sort(key=attrgetter("due_at_ms"))  # stable, so offset order holds within a partition
     return forecast._replace(findings=worst_first(forecast.findings))
 
@@ -171,9 +168,11 @@ def _caveats(partition: Partition, deletions: list[Deletion], now_ms: int) -> li
     return findings
 
 
-def _cleaning_caveat(
+def cleaning_caveat(
     broker: Broker, partition: Partition, deletions: list[Deletion], now_ms: int
 ) -> list[Finding]:
+    if not partition.config.compacts or not deletions:
+        return []
     from logparse.analysis.cleaner import next_cleaning  # only compact,delete topics pay for the import
 
     cleaning = next_cleaning(broker, partition, now_ms)

@@ -35,8 +35,8 @@ class Story(NamedTuple):
     def worst_case_ms(self) -> int | None:
         """The greatest age that a record with an honest timestamp can reach in this topic."""
         policy = self.plan.policy
-        if policy.retention_ms < 0 or self.partition.config.uploads:
-            return None
+        if policy.retention_ms < 0 or self.partition.config.uploads or self.partition.config.compacts:
+            return None  # each merge by the cleaner renews a record
         return roll_limit_ms(self.partition.config) + policy.retention_ms + policy.period_ms
 
 

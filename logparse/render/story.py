@@ -107,6 +107,11 @@ def _paragraphs(say: words.Words, story: Story, now_ms: int) -> Iterator[str]:
             f"{lead} takes whole segments, by {basis}. Segment {segment.base_offset} holds offsets up to"
             f" {segment.end_offset - 1}, and counts from {say.dated(segment.largest_timestamp_ms)}."
         )
+    if story.deletion and config.compacts:
+        yield (
+            "Compaction can move that date either way: it drops a record whose key has a newer one, and it"
+            " merges segments, which then count from their newest record."
+        )
     if story.roll:
         yield f"Each write to its segment puts the date off. {describe_roll(say, story.roll, now_ms)}"
     if story.worst_case_ms is not None:

@@ -227,3 +227,9 @@ def test_a_future_timestamp_in_the_active_segment_has_no_way_past_it_yet(logs):
     fill(logs, batch(5, timestamp=T0 + DAY))
     assert explain(logs)["partitions"][0]["delete_records"] is None
     assert "only once that has rolled" in screen(logs)
+
+
+def test_under_compaction_a_records_age_has_no_bound(logs):
+    fill(logs, NEW, NEW, config={"cleanup.policy": "compact,delete"})
+    assert explain(logs, "--offset", 0)["records"][0]["worst_case_ms"] is None
+    assert "Compaction can move that date" in screen(logs, "--offset", 0)

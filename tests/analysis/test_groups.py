@@ -280,3 +280,11 @@ def test_a_commit_in_a_cleaners_unfinished_swap_counts(logs):
     coordinator.segment(commit, state="swap", base_offset=0)
     coordinator.segment(base_offset=1)
     assert commits(logs) == {"g": 3}
+
+
+@pytest.mark.parametrize(("policy", "is_warned"), [("compact,delete", True), ("delete", False)])
+def test_a_deadline_that_a_cleaning_can_move_is_warned_of(logs, policy, is_warned):
+    logs.metadata.append(metadata.topic_config("t", "cleanup.policy", policy))
+    logs.commit("g", "t", 0, 12)
+    findings = ask("groups", logs.write(), "--now", T0)["findings"]
+    assert ("compaction-pending" in [finding["code"] for finding in findings]) == is_warned
