@@ -34,11 +34,9 @@ def assemble_broker(
     partitions.sort(key=lambda partition: (partition.topic, partition.partition, partition.state != "live"))
 
     alive_ms = copied_ms or last_checkpoint_ms(log_dirs)
-    if (
-        alive_ms
-        and min(clock.now_ms, clock.wall_ms) - alive_ms > STALE_AFTER_MS
-        and clock.source != "capture"
-    ):
+    # Asking about tomorrow does not stop a broker that is running today.
+    is_fresh = bool(alive_ms and min(clock.now_ms, clock.wall_ms) - alive_ms <= STALE_AFTER_MS)
+    if alive_ms and not is_fresh and clock.source != "capture":
         when = "capture" if copied_ms is None else format_instant(alive_ms, zone=False).replace(" ", "T")
         age = format_duration(clock.wall_ms - alive_ms)
         message = f"last written {age} ago, so stopped or copied; try --now {when}"
@@ -61,7 +59,7 @@ def assemble_broker(
         metadata=sources.metadata,
         last_checkpoint_ms=alive_ms,
         started_ms=log_dirs[0].mtime_ms(LOCK),
-        is_running=bool(alive_ms and clock.now_ms - alive_ms <= STALE_AFTER_MS) and not is_stopped,
+        is_running=is_fresh and not is_stopped,
         mtimes_were_reset=copied_ms is not None,
         configured_id=sources.broker_file.node_id if sources.broker_file else None,
     )

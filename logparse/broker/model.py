@@ -95,7 +95,7 @@ class Broker(NamedTuple):
     started_ms: int | None
     """When .lock was made: at the last start that followed a clean stop."""
     is_running: bool
-    """Whether it was, as far as its files show, at the inspection's `now`."""
+    """Whether it was, as far as its files show, at the inspection's `now` or, if that is ahead, today."""
     mtimes_were_reset: bool
     configured_id: int | None
     """The node id in --broker-config."""

@@ -88,3 +88,10 @@ def test_an_earlier_topics_folder_is_never_cut_by_name(logs):
 def test_a_commit_beyond_the_log_end_has_read_nothing(logs):
     logs.commit("lost-track", "read", 0, 500)
     assert "read" not in {kind for kind, *_ in steps(logs, "1GiB")[1]}
+
+
+def test_asking_about_later_does_not_make_a_running_broker_a_stopped_one(logs, monkeypatch):
+    logs.partition("gone", state="delete").segment(segment_of(1))
+    monkeypatch.setattr("time.time_ns", lambda: T0 * 10**6)
+    answer = ask("plan", logs.write(), "--now", "+1h", "--free", 1)
+    assert [(step["kind"], step["command"]) for step in answer["steps"]] == [("delete-dir", None)]
