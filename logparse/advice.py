@@ -68,6 +68,7 @@ ADVICE = {
     "metadata-incomplete": "Pass the topics' settings with --topic-config.",
     "unknown-topic": "The broker will rename it to -stray, or delete it. If this is a copy, its parts differ in age.",
     "not-a-replica": "The broker will rename it to -stray, or delete it, unless a reassignment has just ended.",
+    "stray-may-be-needed": "Compare it with the live folder and the other replicas before you remove it.",
     "seems-compacted": "Pass the topic's settings with --topic-config, or --set TOPIC:cleanup.policy=compact.",
     "two-copies": "Give only one of them.",
     "config-conflict": "Leave out --topic-config, or save it again.",

@@ -1,4 +1,4 @@
-"""Settings and timestamps that do not do what people think."""
+"""Settings, timestamps and leftovers that are not what people think."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,14 @@ def find_pitfalls(broker: Broker, diagnoses: Sequence[Diagnosis], now_ms: int) -
         for diagnosis in group:
             for finding in filter(None, [*_of_timestamps(diagnosis, now_ms), diagnosis.overdue]):
                 findings.setdefault((topic, finding.code), finding)
-    return list(findings.values())
+    return [*findings.values(), *_of_strays(broker)]
+
+
+def _of_strays(broker: Broker) -> Iterator[Finding]:
+    for stray in broker.partitions:
+        if stray.state == "stray" and stray.files.is_selected and broker.may_need(stray):
+            message = f"has no topic id, and {stray.name} still belongs here: this may be its only copy"
+            yield Finding("stray-may-be-needed", "warning", message, stray.path)
 
 
 def _is_chosen(config: Config, key: str, default: str) -> bool:

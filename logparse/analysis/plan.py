@@ -11,7 +11,7 @@ from logparse.analysis.causes import Diagnosis, can_delete_records, diagnose
 from logparse.analysis.explain import explain
 from logparse.analysis.groups import Coverage, Position, groups
 from logparse.analysis.retention import freed_by_log_start, has_expired, schedule
-from logparse.analysis.usage import Usage
+from logparse.analysis.usage import Tally, Usage
 from logparse.analysis.whatif import Victim, by_partition, victims_of
 from logparse.broker.model import Broker, Inspection, Partition
 from logparse.findings import Finding
@@ -81,8 +81,8 @@ def plan(inspection: Inspection, wanted_bytes: int, offsets_files: Sequence[str]
                 steps.append(step)
                 missing -= step.allocated_bytes
         plans.append(Plan(usage.broker, wanted_bytes, steps + _cut(cutters, missing)))
-    overdue = (finding for finding in explanation.findings if finding.code == "overdue")
-    return Plans(plans, consumers.coverage, consumers.has_share_groups, [*overdue, *consumers.findings])
+    doubts = (f for f in explanation.findings if f.code in ("overdue", "stray-may-be-needed"))
+    return Plans(plans, consumers.coverage, consumers.has_share_groups, [*doubts, *consumers.findings])
 
 
 def _as_it_behaves(broker: Broker, diagnosis: Diagnosis, now_ms: int) -> Diagnosis:
@@ -99,26 +99,20 @@ def _as_it_behaves(broker: Broker, diagnosis: Diagnosis, now_ms: int) -> Diagnos
 
 def _leftovers(usage: Usage) -> Iterator[Step]:
     """A running broker removes all but strays itself, and holds them open until it does."""
+
+    def step(kind: str, partition: Partition, tally: Tally, name: str, command: commands.Command) -> Step:
+        is_ours = kind == "stray-dir" or not usage.broker.is_running
+        offered = command if is_ours and not partition.is_archived else None
+        return Step(kind, partition, tally.apparent[name], tally.allocated[name], offered)
+
     for partition, tally in usage.folders:
-        is_ours_to_remove = not usage.broker.is_running and not partition.files.folder.tree.is_archive
-        for kind, name in (
-            ("deleted", "deleted"),
-            ("delete-dir", "delete-dirs"),
-            ("stray-dir", "stray-dirs"),
-        ):
-            if not tally.allocated[name] or (kind == "stray-dir" and partition.partition < 0):
-                continue
-            command = (
-                commands.remove_deleted_files(partition.path)
-                if kind == "deleted"
-                else commands.remove_folder(partition.path)
-            )
-            is_needed = is_ours_to_remove or (
-                kind == "stray-dir" and not partition.files.folder.tree.is_archive
-            )
-            yield Step(
-                kind, partition, tally.apparent[name], tally.allocated[name], command if is_needed else None
-            )
+        if tally.allocated["deleted"]:
+            yield step("deleted", partition, tally, "deleted", commands.remove_deleted_files(partition.path))
+        if tally.allocated["delete-dirs"]:
+            yield step("delete-dir", partition, tally, "delete-dirs", commands.remove_folder(partition.path))
+    for partition, tally in usage.strays:
+        if tally.allocated["stray-dirs"]:
+            yield step("stray-dir", partition, tally, "stray-dirs", commands.remove_folder(partition.path))
 
 
 def _cut(cutters: list["_Cutter"], missing: int) -> list[Step]:

@@ -70,6 +70,12 @@ class Usage(NamedTuple):
     foreign: list[Foreign]
     """The files and folders that Kafka did not put there."""
 
+    @property
+    def strays(self) -> list[tuple[Partition, Tally]]:
+        """The folders that a broker has set aside, and has no more use for."""
+        found = ((p, tally) for p, tally in self.folders if p.state == "stray" and p.partition >= 0)
+        return [(p, tally) for p, tally in found if not self.broker.may_need(p)]
+
     def add(self, tally: Tally, kind: str, path: str, sizes: tuple[int, int]) -> None:
         tally.add(kind, *sizes)
         if kind == "foreign":

@@ -72,6 +72,11 @@ class Partition(NamedTuple):
         return self.state == "live" and self.topic != METADATA_TOPIC
 
     @property
+    def is_archived(self) -> bool:
+        """If so, its path is no use in a shell command."""
+        return self.files.folder.tree.is_archive
+
+    @property
     def is_end_known(self) -> bool:
         live = self.live_segments
         return bool(live) and live[-1].age_source != "unknown"
@@ -99,6 +104,11 @@ class Broker(NamedTuple):
     mtimes_were_reset: bool
     configured_id: int | None
     """The node id in --broker-config."""
+
+    def may_need(self, stray: Partition) -> bool:
+        """A start also sets aside a folder that has merely lost its partition.metadata, and begins empty."""
+        assignment = self.metadata.assignment(stray.topic, stray.partition) if self.metadata else None
+        return stray.topic_id is None and assignment is not None and self.id in assignment.replicas
 
     def unchanged_since_ms(self, topic: str) -> int:
         """The latest start, or change of this topic's settings, that the files show."""

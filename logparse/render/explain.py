@@ -321,12 +321,8 @@ def fixes(say: words.Words, explanation: Explanation) -> Iterator[tuple[str, com
             commands.describe_configs(partition.topic),
         )
     for usage in explanation.brokers:
-        for partition, tally in usage.folders:
-            if (
-                partition.state == "stray"
-                and partition.partition >= 0
-                and not partition.files.folder.tree.is_archive
-            ):
+        for partition, tally in usage.strays:
+            if not partition.is_archived:
                 size = words.size(tally.allocated.total())
                 purpose = f"No broker removes a stray. To free {size}, with the broker stopped:"
                 yield purpose, commands.remove_folder(partition.path)
