@@ -189,7 +189,7 @@ def _eligible_by_ms(
     broker: Broker, partition: Partition, log: _Log, now_ms: int, last_cleaning_ms: int
 ) -> int | None:
     """An instant long past since which these segments have stood ready and the cleaner has done nothing."""
-    if not broker.is_running or broker.mtimes_were_reset or partition.config is not partition.config.actual:
+    if not broker.is_running or broker.mtimes_were_reset or partition.config.is_supposed:
         return None
     patience_ms = max(HOUR, 10 * partition.config.number("log.cleaner.backoff.ms"))
     long_ago_ms = min(now_ms, broker.last_checkpoint_ms or 0) - patience_ms

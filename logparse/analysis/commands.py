@@ -72,5 +72,10 @@ def remove_folder(path: str) -> Command:
     return ["rm -r --", quote(path)]
 
 
+def remove_segments_below(folder: str, offset: int) -> Command:
+    """In the order of their names, so that an interruption leaves no hole, and no log without its aborts."""
+    return [f"(cd {quote(folder)}", "&& ls", f"| awk '/^0/ && $0 < \"{offset:020}\"'", "| xargs rm)"]
+
+
 def remove_deleted_files(folder: str) -> Command:
     return ["find", quote(folder), "-maxdepth 1 -name '*.deleted' -delete"]

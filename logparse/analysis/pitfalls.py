@@ -83,8 +83,7 @@ def _of_timestamps(diagnosis: Diagnosis, now_ms: int) -> Iterator[Finding]:
             message = f"timestamp {stamp} looks like {unit}; as milliseconds it is {format_instant(stamp)}"
             yield Finding("timestamp-unit", "warning", message, f"{partition.path}/{segment.file}")
         is_known = (
-            partition.config is partition.config.actual
-            and partition.config[BY_TIME].settled_by != "--topic-config"
+            not partition.config.is_supposed and partition.config[BY_TIME].settled_by != "--topic-config"
         )
         is_dated = is_known and not partition.mtimes_were_reset
         if (

@@ -10,6 +10,7 @@ from logparse.analysis import commands
 from logparse.analysis.causes import Diagnosis, can_delete_records, diagnose
 from logparse.analysis.explain import explain
 from logparse.analysis.groups import Coverage, Position, groups
+from logparse.analysis.predict import unsettled
 from logparse.analysis.retention import freed_by_log_start, has_expired, schedule
 from logparse.analysis.usage import Tally, Usage
 from logparse.analysis.whatif import Victim, by_partition, victims_of
@@ -31,6 +32,10 @@ class Step(NamedTuple):
     offset: int | None = None
     """The new log start."""
     victims: Sequence[Victim] = ()
+
+    @property
+    def needs_broker(self) -> bool:
+        return not self.command or self.kind not in ("deleted", "delete-dir", "stray-dir", "due")
 
 
 class Plan(NamedTuple):
@@ -70,11 +75,10 @@ def plan(inspection: Inspection, wanted_bytes: int, offsets_files: Sequence[str]
             for p, _ in usage.folders
             if p.path in diagnoses
         ]
-        harmless = [
-            *_leftovers(usage),
-            *(step for cutter in cutters for step in cutter.without_deleting_records()),
-        ]
-        harmless.sort(key=lambda step: (KINDS.index(step.kind), -step.allocated_bytes))
+        by_hand = not usage.broker.is_running and inspection.now_ms <= inspection.clock.wall_ms
+        harmless = [*_leftovers(usage)]
+        harmless += (step for cutter in cutters for step in cutter.without_deleting_records(by_hand=by_hand))
+        harmless.sort(key=lambda step: (KINDS.index(step.kind), not step.command, -step.allocated_bytes))
         steps, missing = [], wanted_bytes
         for step in harmless:
             if missing > 0:
@@ -146,17 +150,33 @@ class _Cutter:
         self._offsets: dict[str, int] = {}  # how far each kind of step goes
         self._is_allowed = can_delete_records(partition, diagnosis.plan.policy)
 
-    def without_deleting_records(self) -> Iterator[Step]:
+    def without_deleting_records(self, *, by_hand: bool) -> Iterator[Step]:
+        """`by_hand` is for a stopped broker, which a full disk may keep from starting."""
         partition, due = self._partition, self._diagnosis.due
         if not partition.is_current:
             return
-        if due:
-            yield self._step("due", due, None, None)
+        removable = [s for s in due if s.state == "closed"] if by_hand and self._is_safe_by_hand() else []
+        if removable:
+            command = commands.remove_segments_below(partition.path, removable[-1].end_offset)
+            yield self._step("due", removable, command, None)
+        if rest := due[len(removable) :]:
+            yield self._step("due", rest, None, None)
         if partition.config.uploads:
             setting = {"local.retention.bytes": partition.config.segment_bytes}
             after = schedule(partition._replace(config=partition.config.supposing(setting)), self._now_ms)
             if freed := after.due_by(self._now_ms)[len(due) :]:
                 yield self._step("uploaded", freed, commands.alter_topic(partition.topic, setting), None)
+
+    def _is_safe_by_hand(self) -> bool:
+        """Whether removing the oldest files does just what retention would, and rests on no guess."""
+        partition = self._partition
+        return (
+            self._is_allowed
+            and not (partition.is_archived or partition.mtimes_were_reset or partition.is_moving)
+            and not unsettled([partition])
+            and partition.high_watermark_source == "checkpoint"
+            and not any(segment.state in ("swap", "cleaned") for segment in partition.segments)
+        )
 
     def _next_piece(self) -> list[Segment]:
         """A closed segment, with the expired ones that only it keeps from retention."""

@@ -71,7 +71,7 @@ def _is_remote_loss_sooner(position: Position) -> bool:
 
 def difference(inspection: Inspection, forecast: Forecast, offsets_files: Sequence[str]) -> Difference:
     now_ms = inspection.now_ms
-    changed = [(p, plan) for p, plan in forecast.schedules if p.config is not p.config.actual]
+    changed = [(p, plan) for p, plan in forecast.schedules if p.config.is_supposed]
     before: dict[tuple[str, int], int] = {}
     spared = []
     for partition, plan in changed:
@@ -83,7 +83,7 @@ def difference(inspection: Inspection, forecast: Forecast, offsets_files: Sequen
 
     def is_sooner(deletion: Deletion) -> bool:
         config, key = deletion.partition.config, (deletion.partition.path, deletion.segment.base_offset)
-        return config is not config.actual and deletion.due_at_ms < before.get(key, deletion.due_at_ms + 1)
+        return config.is_supposed and deletion.due_at_ms < before.get(key, deletion.due_at_ms + 1)
 
     sooner = list(filter(is_sooner, forecast.deletions))
     freed = [deletion for deletion in sooner if deletion.due_at_ms == now_ms]

@@ -16,7 +16,7 @@ def command(run: Invocation, wanted_bytes: int, offsets_files: Sequence[str]) ->
     """What is the least harmful way to get space back?
 
     Leftovers come first, then data that every known group has read, then the least unread data.
-    The commands are printed, never run.
+    For a stopped broker, segments that are due can go by hand. The commands are printed, never run.
 
     \b
       segments plan /var/lib/kafka --free 100GiB

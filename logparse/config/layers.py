@@ -59,6 +59,10 @@ class Config(Mapping[str, Setting]):
         return type(self)(self._settings | changed, self.actual) if changed else self
 
     @property
+    def is_supposed(self) -> bool:
+        return self is not self.actual
+
+    @property
     def segment_bytes(self) -> int:
         return int(self["internal.segment.bytes"].value or self["segment.bytes"].value)
 

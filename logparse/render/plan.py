@@ -67,20 +67,20 @@ def _unsettled(steps: Iterable[Step]) -> list[str]:
     return unsettled(step.partition for step in steps if step.kind == "due")
 
 
-def _needs_the_broker(step: Step) -> bool:
-    return step.kind not in ("deleted", "delete-dir", "stray-dir") or not step.command
-
-
 def _verdict(plan: Plan, answer: Plans) -> Iterator[str]:
+    if any(partition.config.is_supposed for partition in plan.broker.partitions):
+        yield "What if:"
     wanted, freed = words.size(plan.wanted_bytes), words.size(plan.freed_bytes)
     if plan.is_reached:
         yield f"{wanted} can be reached: this frees {freed}."
     else:
         yield f"{wanted} cannot be reached: at most {freed} can go; `segments explain` shows the rest."
-    if not plan.broker.is_running and any(map(_needs_the_broker, plan.steps)):
-        at_once = sum(step.allocated_bytes for step in plan.steps if not _needs_the_broker(step))
+    if not plan.broker.is_running and any(step.needs_broker for step in plan.steps):
+        at_once = sum(step.allocated_bytes for step in plan.steps if not step.needs_broker)
         yield f"The broker does not seem to be running, and only {words.size(at_once)} can go without it."
-    if any(step.partition.config.uploads and _needs_the_broker(step) for step in plan.steps):
+        if at_once < plan.wanted_bytes and not plan.steps[0].partition.is_archived:
+            yield "Segments that are due can go by hand if their settings are known, or given with --set."
+    if any(step.partition.config.uploads and step.needs_broker for step in plan.steps):
         yield "Tiered segments go only once they are uploaded."
 
     hurt = Counter[str]()
@@ -88,7 +88,7 @@ def _verdict(plan: Plan, answer: Plans) -> Iterator[str]:
         hurt.update(dict(step.victims))
     if hurt:
         yield f"The cost: {losses([Victim(*entry) for entry in hurt.most_common()])}."
-    if any(step.offset is not None for step in plan.steps):
+    if any(step.offset is not None or (step.kind == "due" and step.command) for step in plan.steps):
         if not answer.coverage.is_complete:
             yield f"Only {words.coverage(*answer.coverage)} were read, so unseen groups may lose data."
         elif answer.has_share_groups:
@@ -102,6 +102,8 @@ def _purpose(step: Step, plan: Plan) -> str:
         return "The broker holds these files open, so the space returns when it restarts:"
     if step.kind == "uploaded":
         return "For the whole topic; only segments that have been uploaded go:"
+    if step.kind == "due":
+        return f"With the broker stopped, remove the oldest segments of {step.partition.name}, for good:"
     if step.offset is not None:
         return f"Delete {step.partition.name} below offset {step.offset}, on every replica, for good:"
     return "With the broker stopped:"
@@ -137,7 +139,7 @@ def draw(screen: Screen, inspection: Inspection, answer: Plans) -> None:
         columns = [Column("STEP"), Column("WHAT"), names("WHERE"), figures("FREES"), names("UNREAD OFFSETS")]
         screen.table(columns, rows[:shown])
         screen.more(len(rows) - shown, "step")
-        if any(map(_needs_the_broker, plan.steps)):
+        if any(step.needs_broker for step in plan.steps):
             delay = words.setting_value(plan.broker.config, "file.delete.delay.ms")
             period = words.setting_value(plan.broker.config, "log.retention.check.interval.ms")
             screen.gap()

@@ -75,7 +75,7 @@ def draw_timeline(
     answer = groups(inspection, offsets_files)
     diagnoses = (diagnose(broker, p, now_ms) for broker, p in inspection.iter_partitions() if p.is_retained)
     found = lanes(diagnoses, estimates, answer)
-    if any(partition.config is not partition.config.actual for partition, _ in forecast.schedules):
+    if any(partition.config.is_supposed for partition, _ in forecast.schedules):
         screen.say("What if: this is the picture under --set.", "yellow")
     screen.say(headline(say, forecast, estimates, now_ms), "bold")
     screen.gap()

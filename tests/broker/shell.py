@@ -12,7 +12,7 @@ _MORE_TOOLS = {
     "kafka-delete-records": "org.apache.kafka.tools.DeleteRecordsCommand",
     "kafka-transactions": "org.apache.kafka.tools.TransactionsCommand",
 }
-_COMMAND = re.compile(r"^  (?:kafka-[\w-]+\.sh|echo|rm|find) (?:.*\\\n)*.*", re.MULTILINE)
+_COMMAND = re.compile(r"^  (?:kafka-[\w-]+\.sh|echo|rm|find|\(cd) (?:.*\\\n)*.*", re.MULTILINE)
 
 
 def commands_in(text):

@@ -14,7 +14,7 @@ from tests.broker.product import ask_about, output_of
 from tests.broker.shell import Shell, commands_in
 from tests.broker.waiting import now_ms, wait_for
 from tests.support.encoder import T0, batch
-from tests.support.logdir import DAY, HOUR, LogDir, set_mtime
+from tests.support.logdir import DAY, HOUR, MINUTE, LogDir, set_mtime
 
 SETTINGS = {"log.segment.delete.delay.ms": HOUR, "log.cleaner.backoff.ms": 200}
 #: One batch of `fill` makes a segment, and the files of a deleted one go at once.
@@ -204,3 +204,27 @@ def test_a_stopped_brokers_leftovers_can_be_removed(broker, client, shell):
     assert sum(status.st_size for status in gone) == sum(step["bytes"] for step in steps)
     assert sum(512 * status.st_blocks for status in gone) == sum(step["allocated_bytes"] for step in steps)
     assert offsets_read(client, "left-reader", "left-files") == list(range(12, 24))
+
+
+@pytest.mark.parametrize("is_crash", [False, True])
+def test_a_stopped_brokers_oldest_segments_can_go_by_hand(broker, client, shell, is_crash):
+    topic, now = f"by-hand-{is_crash}", now_ms()
+    fill(client, topic, [now - 3 * HOUR, now - 3 * HOUR, now, now])
+    client.commit(topic, topic, 13)
+    broker.await_checkpoint("replication-offset-checkpoint")
+    (broker.kill if is_crash else broker.stop)()
+    try:
+        for checkpoint in broker.log_dirs[0].glob("*-checkpoint") if is_crash else ():
+            set_mtime(checkpoint, now_ms() - 11 * MINUTE)  # only silence shows a crash
+        before = files_of(broker, f"{topic}-0/*")
+        question = "plan", "--free", 30_000, "--topic", topic, "--set", "retention.ms=1h"
+        (step,) = ask_about(broker, *question)["steps"]
+        (command,) = shell.printed_by(*question)
+        shell.run(command)
+        apparent, allocated = freed(before)
+    finally:
+        broker.start()
+
+    assert (apparent, allocated >= step["allocated_bytes"]) == (step["bytes"], True)
+    assert step["victims"] == [{"group": topic, "offsets": 7}]
+    assert offsets_read(client, topic, topic) == list(range(20, 40))
