@@ -7,9 +7,9 @@ from logparse.analysis.causes import Blocker, Diagnosis, guess_unit
 from logparse.analysis.explain import Explanation
 from logparse.analysis.predict import unsettled
 from logparse.analysis.rolling import next_roll
-from logparse.analysis.usage import CLASSES, Tally, Usage
 from logparse.broker.model import Inspection
 from logparse.logdir.model import Segment
+from logparse.render import usage as usage_view
 from logparse.render import words
 from logparse.render.compaction import describe as describe_cleaning
 from logparse.render.data import Row, about
@@ -17,29 +17,7 @@ from logparse.render.screen import Column, Screen, figures, names
 from logparse.render.story import describe_roll
 from logparse.units import counted
 
-CLASS_LABELS = {
-    "live": "live",
-    "due": "due at the next check",
-    "held": "expired but held",
-    "awaiting-compaction": "awaiting compaction",
-    "deleted": ".deleted files",
-    "delete-dirs": "-delete folders",
-    "stray-dirs": "-stray folders",
-    "future-dirs": "-future folders",
-    "cleaner-files": ".cleaned and .swap",
-    "indexes": "indexes",
-    "preallocation": "preallocation",
-    "metadata": "metadata",
-    "foreign": "not Kafka's",
-}
 _TROUBLES = "future-timestamp", "high-watermark", "cleaner-disabled", "unreadable", "newer-segment-first"
-
-
-def _tally_fields(tally: Tally) -> Row:
-    return {
-        "bytes": {kind: tally.apparent[kind] for kind in CLASSES},
-        "allocated_bytes": {kind: tally.allocated[kind] for kind in CLASSES},
-    }
 
 
 def partition_row(diagnosis: Diagnosis) -> Row:
@@ -71,42 +49,7 @@ def partition_row(diagnosis: Diagnosis) -> Row:
 
 
 def body(explanation: Explanation) -> Row:
-    topics = (
-        {
-            "topic": topic,
-            "broker_id": usage.broker.id,
-            "bytes": tally.apparent.total(),
-            "allocated_bytes": tally.allocated.total(),
-        }
-        for usage in explanation.brokers
-        for topic, tally in top_topics(usage)
-    )
-    leftovers = (
-        {
-            **about(p),
-            "path": p.path,
-            "state": p.state,
-            "bytes": tally.apparent.total(),
-            "allocated_bytes": tally.allocated.total(),
-        }
-        for usage in explanation.brokers
-        for p, tally in usage.folders
-        if p.state != "live"
-    )
-    return {
-        **_tally_fields(explanation.total),
-        "by_broker": [
-            {"broker_id": usage.broker.id, **_tally_fields(usage.total)} for usage in explanation.brokers
-        ],
-        "topics": topics,
-        "leftovers": leftovers,
-        "foreign": (entry._asdict() for usage in explanation.brokers for entry in usage.foreign),
-        "partitions": map(partition_row, explanation.diagnoses),
-    }
-
-
-def top_topics(usage: Usage) -> list[tuple[str, Tally]]:
-    return sorted(usage.topics.items(), key=lambda item: (-item[1].allocated.total(), item[0]))
+    return {**usage_view.fields(explanation), "partitions": map(partition_row, explanation.diagnoses)}
 
 
 def _held(diagnosis: Diagnosis) -> str:
@@ -209,13 +152,13 @@ def draw(screen: Screen, inspection: Inspection, explanation: Explanation) -> No
             screen.say(
                 f"{words.broker_name(usage.broker)}: {words.size(usage.total.allocated.total())}", "bold"
             )
-        _draw_usage(screen, usage)
+        usage_view.draw_table(screen, usage)
     if len(explanation.diagnoses) > 3:
         _draw_partitions(screen, say, explanation.diagnoses)
     screen.gap()
     for text in (
         *_reasons(say, explanation, inspection.now_ms, screen.show_all),
-        *_other_files(explanation, screen.show_all),
+        *usage_view.describe_other_files(explanation, screen.show_all),
     ):
         screen.say(text, hang="  ")
     screen.gap()
@@ -241,43 +184,6 @@ def _reasons(say: words.Words, explanation: Explanation, now_ms: int, show_all: 
         yield text
     ceilings = [finding for finding in explanation.findings if finding.code == "size-limit-per-partition"]
     yield from (f"{finding.message}." for finding in ceilings[: None if show_all else 1])
-
-
-def _other_files(explanation: Explanation, show_all: bool) -> Iterator[str]:
-    for usage in explanation.brokers:
-        if usage.total.allocated["delete-dirs"]:
-            delay = words.setting_value(usage.broker.config, "file.delete.delay.ms")
-            event = "a topic is deleted or moved" if usage.broker.is_running else "it starts"
-            yield f"The broker removes -delete folders {delay} after {event}."
-        largest = sorted(usage.foreign, key=lambda entry: -entry.allocated_bytes)
-        if found := [
-            f"{words.short_path(entry.path)} ({words.size(entry.allocated_bytes)})" for entry in largest
-        ]:
-            yield f"Not Kafka's: {words.listing(found, len(found) if show_all else 2)}."
-
-
-def _draw_usage(screen: Screen, usage: Usage) -> None:
-    """Classes on the left, topics on the right."""
-    total = usage.total
-    kinds = sorted(
-        (kind for kind in CLASSES if total.apparent[kind]), key=lambda kind: -total.allocated[kind]
-    )
-    left = [
-        [CLASS_LABELS[kind], words.size(total.allocated[kind]), words.size(total.apparent[kind])]
-        for kind in kinds
-    ]
-    topics = top_topics(usage)[: None if screen.show_all else max(len(left), 5)]
-    right = [[f"  {topic}", words.size(tally.allocated.total())] for topic, tally in topics]
-    left += [["", "", ""]] * (len(right) - len(left))
-    right += [["", ""]] * (len(left) - len(right))
-    columns = [
-        Column("CLASS"),
-        figures("ON DISK"),
-        figures("APPARENT"),
-        names("  TOP TOPICS"),
-        figures("ON DISK"),
-    ]
-    screen.table(columns, (a + b for a, b in zip(left, right, strict=True)))
 
 
 def _draw_partitions(screen: Screen, say: words.Words, diagnoses: list[Diagnosis]) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from logparse.analysis.usage import CLASSES, LEFTOVERS, Tally, Usage
 from logparse.render import words
-from logparse.render.explain import CLASS_LABELS, top_topics
 from logparse.render.report.answers import Answers
 from logparse.render.report.markup import Html, join, table, tag, tip
 from logparse.render.screen import Column, figures, names
+from logparse.render.usage import CLASS_LABELS, top_topics
 
 # Thirteen colours cannot be told apart, so classes that call for the same action share one.
 _COLOURS = {
