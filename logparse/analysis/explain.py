@@ -1,5 +1,6 @@
 """What uses the disk, and why each partition's data is still there."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from logparse.analysis.causes import CAUSES, Diagnosis, diagnose
@@ -7,6 +8,13 @@ from logparse.analysis.pitfalls import find_pitfalls
 from logparse.analysis.usage import Tally, Usage, measure
 from logparse.broker.model import Inspection
 from logparse.findings import Finding
+from logparse.logdir.volumes import Space, find_volumes
+
+
+class VolumeUsage(NamedTuple):
+    space: Space
+    elsewhere_bytes: int
+    """What `df` counts and the log dirs do not: other files, and deleted ones that a process holds open."""
 
 
 class Explanation(NamedTuple):
@@ -14,11 +22,12 @@ class Explanation(NamedTuple):
     brokers: list[Usage]
     diagnoses: list[Diagnosis]
     """Worst first."""
+    volumes: list[VolumeUsage]
     findings: list[Finding]
 
 
 def explain(inspection: Inspection) -> Explanation:
-    result = Explanation(Tally(), [], [], [])
+    result = Explanation(Tally(), [], [], [], [])
     roots = {log_dir.path for log_dir in inspection.log_dirs}
     for broker in inspection.brokers:
         diagnoses = [
@@ -32,4 +41,13 @@ def explain(inspection: Inspection) -> Explanation:
         result.diagnoses.extend(diagnoses)
         result.findings.extend(find_pitfalls(broker, diagnoses, inspection.now_ms))
     result.diagnoses.sort(key=lambda d: (-d.held_bytes, CAUSES.index(d.cause), -d.partition.size_bytes))
+    result.volumes.extend(_iter_volumes(result.brokers))
     return result
+
+
+def _iter_volumes(usages: list[Usage]) -> Iterator[VolumeUsage]:
+    """Part of a log dir cannot be held against its volume, and a copy's is not the broker's."""
+    sizes = {path: size for usage in usages for path, size in usage.log_dirs.items()}
+    brokers = (usage.broker for usage in usages if not usage.broker.mtimes_were_reset)
+    for space in find_volumes(d for broker in brokers for d in broker.log_dirs if d.is_whole):
+        yield VolumeUsage(space, max(0, space.used_bytes - sum(sizes[path] for path in space.log_dirs)))

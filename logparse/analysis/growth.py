@@ -1,6 +1,5 @@
 """Estimates for partitions that are being written. None of this enters the exact schedule."""
 
-import os
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from itertools import accumulate
@@ -11,6 +10,7 @@ from logparse.analysis.retention import Schedule, iter_size_headroom
 from logparse.analysis.rolling import first_batch_timestamp_ms, next_roll, roll_limit_ms
 from logparse.broker.model import Broker, Inspection, Partition
 from logparse.logdir.model import Segment
+from logparse.logdir.volumes import find_volumes
 from logparse.units import DAY, HOUR, LAST_DATE_MS, MINUTE, SECOND
 
 _RECENT_SEGMENTS = 10
@@ -191,10 +191,5 @@ def _free_space(broker: Broker, disk_bytes: int | None) -> list[tuple[list[str],
         return [
             ([log_dir.path], max(0, disk_bytes - size)) for log_dir, size in zip(whole, sizes, strict=True)
         ]
-    volumes: dict[int, tuple[list[str], int]] = {}
-    for log_dir in whole if broker.is_running and not broker.mtimes_were_reset else ():
-        if not log_dir.tree.is_archive:
-            status = os.statvfs(log_dir.path)
-            entry = volumes.setdefault(os.stat(log_dir.path).st_dev, ([], status.f_bavail * status.f_frsize))
-            entry[0].append(log_dir.path)
-    return list(volumes.values())
+    is_live = broker.is_running and not broker.mtimes_were_reset
+    return [(space.log_dirs, space.free_bytes) for space in find_volumes(whole if is_live else ())]

@@ -67,6 +67,8 @@ class Usage(NamedTuple):
     total: Tally
     topics: dict[str, Tally]
     folders: list[tuple[Partition, Tally]]
+    log_dirs: Counter[str]
+    """Allocated bytes, by path."""
     foreign: list[Foreign]
     """The files and folders that Kafka did not put there."""
 
@@ -75,6 +77,10 @@ class Usage(NamedTuple):
         """The folders that a broker has set aside, and has no more use for."""
         found = ((p, tally) for p, tally in self.folders if p.state == "stray" and p.partition >= 0)
         return [(p, tally) for p, tally in found if not self.broker.may_need(p)]
+
+    def include(self, log_dir: str, tally: Tally) -> None:
+        self.total.include(tally)
+        self.log_dirs[log_dir] += tally.allocated.total()
 
     def add(self, tally: Tally, kind: str, path: str, sizes: tuple[int, int]) -> None:
         tally.add(kind, *sizes)
@@ -86,28 +92,29 @@ def measure(
     broker: Broker, diagnoses: dict[str, Diagnosis], other_roots: set[str], findings: list[Finding]
 ) -> Usage:
     """`diagnoses` are by path. Whatever lies under `other_roots` is counted there."""
-    usage = Usage(broker, Tally(), defaultdict(Tally), [], [])
+    usage = Usage(broker, Tally(), defaultdict(Tally), [], Counter(), [])
     for partition in broker.partitions:
         if partition.files.is_selected:
             tally = _measure_partition(usage, partition, diagnoses.get(partition.path), findings)
             usage.folders.append((partition, tally))
             usage.topics[partition.topic].include(tally)
-            usage.total.include(tally)
+            usage.include(partition.log_dir, tally)
     for log_dir in broker.log_dirs:
         if log_dir.is_whole:
-            _measure_root(usage, log_dir, other_roots, findings)
+            usage.include(log_dir.path, _measure_root(usage, log_dir, other_roots, findings))
     return usage
 
 
-def _measure_root(usage: Usage, log_dir: LogDir, other_roots: set[str], findings: list[Finding]) -> None:
-    tree, path = log_dir.tree, log_dir.path
+def _measure_root(usage: Usage, log_dir: LogDir, other_roots: set[str], findings: list[Finding]) -> Tally:
+    tally, tree, path = Tally(), log_dir.tree, log_dir.path
     for file in sorted(log_dir.files):
-        usage.add(usage.total, _class_of_file(file), f"{path}/{file}", tree.weigh(path, [file], findings))
+        usage.add(tally, _class_of_file(file), f"{path}/{file}", tree.weigh(path, [file], findings))
     counted = {partition.folder.path for partition in log_dir.partitions} | other_roots
     for name in sorted(log_dir.folders):
         if (folder := f"{path}/{name}") not in counted:
             sizes = add_sizes(tree.iter_files(folder, [] if name == "lost+found" else findings, counted))
-            usage.add(usage.total, "indexes" if name == names.REMOTE_CACHE else "foreign", folder, sizes)
+            usage.add(tally, "indexes" if name == names.REMOTE_CACHE else "foreign", folder, sizes)
+    return tally
 
 
 def _class_of_file(file: str) -> str:

@@ -146,6 +146,8 @@ def verdict(say: words.Words, explanation: Explanation) -> str:
 def draw(screen: Screen, inspection: Inspection, explanation: Explanation) -> None:
     say = words.Words(inspection)
     screen.say(verdict(say, explanation), "bold")
+    for text in usage_view.describe_volumes(explanation):
+        screen.say(text, "red")
     for usage in explanation.brokers:
         screen.gap()
         if say.has_many_brokers:

@@ -25,6 +25,9 @@ CLASS_LABELS = {
 }
 
 
+_NEARLY_FULL = 0.9
+
+
 def _tally_fields(tally: Tally) -> Row:
     return {
         "bytes": {kind: tally.apparent[kind] for kind in CLASSES},
@@ -59,6 +62,9 @@ def fields(explanation: Explanation) -> Row:
         **_tally_fields(explanation.total),
         "by_broker": [
             {"broker_id": usage.broker.id, **_tally_fields(usage.total)} for usage in explanation.brokers
+        ],
+        "volumes": [
+            {**space._asdict(), "elsewhere_bytes": elsewhere} for space, elsewhere in explanation.volumes
         ],
         "topics": topics,
         "leftovers": leftovers,
@@ -105,3 +111,19 @@ def describe_other_files(explanation: Explanation, show_all: bool) -> Iterator[s
             f"{words.short_path(entry.path)} ({words.size(entry.allocated_bytes)})" for entry in largest
         ]:
             yield f"Not Kafka's: {words.listing(found, len(found) if show_all else 2)}."
+
+
+def describe_volumes(explanation: Explanation) -> Iterator[str]:
+    """Those that are nearly full, and what else fills them if that is a tenth or more."""
+    for space, elsewhere in explanation.volumes:
+        if space.used_share < _NEARLY_FULL:
+            continue
+        where = words.listing([words.short_path(path) for path in space.log_dirs])
+        free = words.size(space.free_bytes)
+        text = f"The volume of {where} is {space.used_share:.0%} full, with {free} free."
+        if 10 * elsewhere >= space.used_bytes:
+            text += (
+                f" {words.size(elsewhere)} of its use is not counted here: other files, or deleted ones"
+                " that are still open (`lsof +L1`)."
+            )
+        yield text

@@ -1,5 +1,7 @@
 """Where the bytes are, and why they stay."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from tests.support.cli import ask, run
@@ -233,3 +235,29 @@ def test_under_compaction_a_records_age_has_no_bound(logs):
     fill(logs, NEW, NEW, config={"cleanup.policy": "compact,delete"})
     assert explain(logs, "--offset", 0)["records"][0]["worst_case_ms"] is None
     assert "Compaction can move that date" in screen(logs, "--offset", 0)
+
+
+@pytest.mark.parametrize(
+    ("free", "other", "said"),
+    [(500, 1000, []), (10, 0, ["full, with 40.0 KiB free"]), (10, 1024, ["99% full", "4.0 MiB of its use"])],
+)
+def test_a_full_volume_is_held_against_the_log_dir(logs, monkeypatch, free, other, said):
+    """In blocks of 4 KiB, of which five are kept for root."""
+    fill(logs, batch(value=bytes(1 << 20)))
+    own = sum(512 * file.stat().st_blocks for file in logs.write().rglob("*") if file.is_file())
+    used = -(-own // 4096) + other
+    status = SimpleNamespace(f_frsize=4096, f_blocks=used + free + 5, f_bfree=free + 5, f_bavail=free)
+    monkeypatch.setattr("os.statvfs", lambda _: status)
+
+    assert explain(logs)["volumes"] == [
+        {
+            "log_dirs": [str(logs.path)],
+            "used_bytes": 4096 * used,
+            "free_bytes": 4096 * free,
+            "elsewhere_bytes": 4096 * used - own,
+        }
+    ]
+    text = screen(logs)
+    assert all(phrase in text for phrase in said)
+    assert ("The volume of" in text, "lsof" in text) == (bool(said), len(said) == 2)
+    assert explain(logs, "--topic", "t")["volumes"] == []
