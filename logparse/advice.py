@@ -93,6 +93,7 @@ ADVICE = {
     "partition-moving": "Predict again once the move is over.",
     "compaction-pending": "Predict again after the cleaning; `segments compaction` says when that is.",
     "partial-coverage": "Add the other brokers' log dirs as PATHs, or pass --offsets.",
+    "remote-backlog": "Hold the timestamp of the group's next record against the topic's retention.ms.",
     "share-groups": "Check them with kafka-share-groups.sh before deleting anything.",
     "above-high-watermark": "Add --include-deleted, or name the file, to get them.",
     "bad-internal-record": "The answer may lack this record. Look at it with `segments dump`.",

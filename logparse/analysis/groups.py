@@ -55,6 +55,12 @@ class Position(NamedTuple):
         return max(self.committed_offset or 0, self.replica.log_start_offset if self.replica else 0)
 
     @property
+    def reads_remotely(self) -> bool:
+        """Remote segments are older than the local ones, so then any deadline is only the latest."""
+        live = self.replica.live_segments if self.replica and self.replica.config.is_tiered else []
+        return bool(live) and self.first_unread < live[0].base_offset
+
+    @property
     def lost(self) -> int | None:
         if not self.replica:
             return None
@@ -155,6 +161,12 @@ def groups(inspection: Inspection, offsets_files: Sequence[str] = (), names: Seq
         ):
             message += f" ({total} is assumed; see --broker-config)"
         result.findings.append(Finding("partial-coverage", "warning", message))
+    if remote := {position.group for position in result.positions if position.reads_remotely}:
+        who = min(remote) if len(remote) == 1 else f"{len(remote):,} groups"
+        message = (
+            f"unread data of {who} is only in remote storage, and may go at any time before its deadline"
+        )
+        result.findings.append(Finding("remote-backlog", "warning", message))
     for positions in (result.positions, result.uncommitted):
         positions.sort(key=lambda p: (STATUSES.index(p.status), -(p.lost or 0), p.deadline_ms or 0, p[:3]))
     return result._replace(coverage=Coverage(seen, total))

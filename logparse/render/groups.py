@@ -35,6 +35,7 @@ def position_row(position: Position) -> Row:
         "loses_at_ms": position.loses_at_ms,
         "estimated_loss_at_ms": position.estimated_loss_at_ms,
         "remote_loss_at_ms": position.remote_loss_at_ms,
+        "reads_remotely": position.reads_remotely,
         "with_writes": position.with_writes,
         "settled_by": deletion and deletion.settled_by,
         "skips": position.skips,
@@ -82,15 +83,8 @@ def verdict(say: words.Words, answer: Groups) -> str:
         key=lambda p: p.deadline_ms or 0,
         default=None,
     ):
-        basis = (
-            ", an estimate"
-            if first.deadline_ms != first.loses_at_ms
-            else ", by assumed settings"
-            if first.deletion and first.deletion.settled_by
-            else ""
-        )
         when = say.headline_when(first.deadline_ms or 0)
-        sentences.append(f"Next: {first.group} loses unread data in {_where(first)} {when}{basis}.")
+        sentences.append(f"Next: {first.group} loses unread data in {_where(first)} {when}{_basis(first)}.")
     if not sentences:
         doubts = [*_doubts(answer)]
         if doubts:
@@ -101,6 +95,14 @@ def verdict(say: words.Words, answer: Groups) -> str:
             else "No group has committed an offset here."
         )
     return " ".join(sentences)
+
+
+def _basis(position: Position) -> str:
+    if position.reads_remotely:
+        return " at the latest"
+    if position.deadline_ms != position.loses_at_ms:
+        return ", an estimate"
+    return ", by assumed settings" if position.deletion and position.deletion.settled_by else ""
 
 
 def _doubts(answer: Groups) -> Iterator[str]:
@@ -140,7 +142,8 @@ def _draw_positions(screen: Screen, say: words.Words, positions: Sequence[Positi
     def deadline(position: Position) -> str:
         if position.deadline_ms is None:
             return "?" if position.status == "unknown" else "-"
-        return "~" * (position.deadline_ms != position.loses_at_ms) + say.time_cells(position.deadline_ms)[1]
+        mark = "<" if position.reads_remotely else "~" * (position.deadline_ms != position.loses_at_ms)
+        return mark + say.time_cells(position.deadline_ms)[1]
 
     rows = (
         [

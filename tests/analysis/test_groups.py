@@ -288,3 +288,16 @@ def test_a_deadline_that_a_cleaning_can_move_is_warned_of(logs, policy, is_warne
     logs.commit("g", "t", 0, 12)
     findings = ask("groups", logs.write(), "--now", T0)["findings"]
     assert ("compaction-pending" in [finding["code"] for finding in findings]) == is_warned
+
+
+@pytest.mark.parametrize("is_copy_disabled", ["false", "true"])
+@pytest.mark.parametrize(("commit", "is_remote"), [(99, True), (100, False)])
+def test_a_remote_backlog_has_only_a_latest_date(tmp_path, is_copy_disabled, commit, is_remote):
+    logs = LogDir(tmp_path)
+    config = {"remote.storage.enable": "true", "remote.log.copy.disable": is_copy_disabled}
+    logs.partition("t", config=config, log_start=0).segment(batch(5), base_offset=100)
+    logs.commit("g", "t", 0, commit)
+    answer = ask("groups", logs.write(), "--now", T0)
+    assert answer["positions"][0]["reads_remotely"] == is_remote
+    assert ("remote-backlog" in [finding["code"] for finding in answer["findings"]]) == is_remote
+    assert ("at the latest" in screen(logs.path)) == is_remote
