@@ -178,7 +178,7 @@ def _draw_fixes(screen: Screen, say: words.Words, cleanings: Sequence[Cleaning])
         for c in cleanings
         if (fix := c.fix)
     }
-    words.write_fixes(screen, [(purpose, command) for command, purpose in fixes.items()], most=1)
+    words.write_fixes(screen, [(purpose, command) for command, purpose in fixes.items()])
 
 
 def _describe_removal(say: words.Words, cleaning: Cleaning, removal: Removal) -> str:

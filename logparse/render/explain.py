@@ -17,8 +17,6 @@ from logparse.render.screen import Column, Screen, figures, names
 from logparse.render.story import describe_roll
 from logparse.units import counted
 
-_TROUBLES = "future-timestamp", "high-watermark", "cleaner-disabled", "unreadable", "newer-segment-first"
-
 
 def partition_row(diagnosis: Diagnosis) -> Row:
     partition, plan, cause, due, _, blocker, release, cleaning, overdue = diagnosis
@@ -165,14 +163,14 @@ def draw(screen: Screen, inspection: Inspection, explanation: Explanation) -> No
         screen.say(text, hang="  ")
     screen.gap()
     screen.say(say.footer(), "dim")
-    words.write_fixes(screen, list(fixes(say, explanation)), most=1)
+    words.write_fixes(screen, list(fixes(say, explanation)))
 
 
 def _reasons(say: words.Words, explanation: Explanation, now_ms: int, show_all: bool) -> Iterator[str]:
     """Of a few partitions, everything. Of many, the worst of each kind of trouble."""
     diagnoses = explanation.diagnoses
     is_few = len(diagnoses) <= 3
-    worst = {d.cause: d for d in reversed(diagnoses) if d.cause in _TROUBLES or d.overdue}
+    worst = {d.cause: d for d in reversed(diagnoses) if d.blocker or d.overdue}
     told = (
         diagnoses
         if show_all or is_few
@@ -208,7 +206,7 @@ def _draw_partitions(screen: Screen, say: words.Words, diagnoses: list[Diagnosis
         Column("CAUSE"),
         figures("NEXT GOES IN"),
     ]
-    screen.table(columns, rows, ["yellow" if diagnosis.cause in _TROUBLES else "" for diagnosis in shown])
+    screen.table(columns, rows, ["yellow" if diagnosis.blocker else "" for diagnosis in shown])
     screen.more(len(diagnoses) - len(shown), "partition")
 
 

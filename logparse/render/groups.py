@@ -130,7 +130,7 @@ def draw(screen: Screen, inspection: Inspection, answer: Groups) -> None:
     screen.gap()
     screen.say(f"Read {words.coverage(*answer.coverage)}. An offset is at most one message.", "dim")
     screen.say(say.footer(), "dim")
-    words.write_fixes(screen, list(fixes(answer, inspection.now_ms)), most=1)
+    words.write_fixes(screen, list(fixes(answer, inspection.now_ms)))
 
 
 def _draw_positions(screen: Screen, say: words.Words, positions: Sequence[Position]) -> None:

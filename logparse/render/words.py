@@ -147,10 +147,10 @@ def coverage(seen: int, total: int) -> str:
     return f"{seen} of {total} offsets partitions"
 
 
-def write_fixes(screen: Screen, fixes: Sequence[tuple[str, Sequence[str]]], most: int = 2) -> None:
+def write_fixes(screen: Screen, fixes: Sequence[tuple[str, Sequence[str]]], most: int = 1) -> None:
     """Each is what it does, and its command."""
     fixes = list({tuple(command): (purpose, command) for purpose, command in reversed(fixes)}.values())[::-1]
-    shown = screen.cut(len(fixes), most)
+    shown = len(fixes) if screen.show_all else min(len(fixes), most)
     for purpose, command in fixes[:shown]:
         screen.gap()
         screen.say(purpose)
