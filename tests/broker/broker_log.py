@@ -18,7 +18,9 @@ _PARTITION = re.compile(r"partition=([\w.-]+),")
 _SEGMENT = re.compile(r"LogSegment\(baseOffset=(\d+), size=(\d+)")
 _ROLL = re.compile(r"Rolled new log segment at offset (\d+)")
 _LOG_START = re.compile(r"Incremented log start offset to (\d+)")
-_BREACH = re.compile(r"Deleting segments? .*?due to (?:log )?(retention time|retention size|start offset)")
+_BREACH = re.compile(
+    r"Deleting segments? .*?due to (?:local )?(?:log )?(retention time|retention size|start offset)"
+)
 _SWAP = re.compile(r"Swapping in cleaned segment .* for segment\(s\) (.*) in log .*?dir=\S*/([\w.-]+),")
 _REMOVAL = re.compile(r"Deleted log \S*/([\w.-]+)/(\d{20})\.log\.deleted")
 _DIR_REMOVAL = re.compile(r"Deleted log for partition \S+ in \S*/([\w.-]+)\.$")
@@ -49,6 +51,11 @@ class Event:
     @property
     def by_retention(self):
         return self.by_cleaner or "scheduler" in self.thread
+
+    @property
+    def by_local_limit(self):
+        """Of a deletion: the broker uploads this topic, and dropped only its own copy."""
+        return "due to local log" in self.line
 
 
 class BrokerLog:

@@ -25,6 +25,7 @@ QUICK_JVM = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", 
 # slf4j-simple is the one backend for all versions, so one parser reads every broker's log.
 _OTHER_BACKENDS = "slf4j-log4j12,slf4j-reload4j,log4j-slf4j-impl,logback-classic,logback-core"
 _COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
+_COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy"
 
 
 def require(program) -> str:
@@ -46,6 +47,19 @@ def classpath(version) -> str:
             options = [f"-DoutputDirectory={scratch / 'lib'}", f"-DexcludeArtifactIds={_OTHER_BACKENDS}"]
             _run([require("mvn"), "-B", "-q", "-f", scratch / "pom.xml", _COPY_DEPENDENCIES, *options])
     return os.pathsep.join(str(jar) for jar in sorted((home / "lib").glob("*.jar")))
+
+
+def storage_test_jar(version) -> Path:
+    """The tests of Kafka's storage module, which hold a remote storage manager that works on a folder."""
+    home = CACHE / f"storage-test-{version}"
+    with _building(home) as scratch:
+        if scratch:
+            artifact = f"org.apache.kafka:kafka-storage:{version}:jar:test"
+            _run(
+                [require("mvn"), "-B", "-q", _COPY, f"-Dartifact={artifact}", f"-DoutputDirectory={scratch}"]
+            )
+    (jar,) = home.glob("*.jar")
+    return jar
 
 
 def compile_java(version, *sources) -> str:
@@ -115,3 +129,4 @@ def _run(command):
 if __name__ == "__main__":
     for release in VERSIONS:
         print(f"Kafka {release}: {len(classpath(release).split(os.pathsep))} jars")
+    print(storage_test_jar(KAFKA_4).name)
