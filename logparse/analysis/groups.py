@@ -56,9 +56,8 @@ class Position(NamedTuple):
 
     @property
     def reads_remotely(self) -> bool:
-        """Remote segments are older than the local ones, so then any deadline is only the latest."""
-        live = self.replica.live_segments if self.replica and self.replica.config.is_tiered else []
-        return bool(live) and self.first_unread < live[0].base_offset
+        """Then it has no deadline: remote segments go first, and their age is not on disk."""
+        return self.replica is not None and self.replica.is_remote(self.first_unread)
 
     @property
     def lost(self) -> int | None:
@@ -163,9 +162,7 @@ def groups(inspection: Inspection, offsets_files: Sequence[str] = (), names: Seq
         result.findings.append(Finding("partial-coverage", "warning", message))
     if remote := {position.group for position in result.positions if position.reads_remotely}:
         who = min(remote) if len(remote) == 1 else f"{len(remote):,} groups"
-        message = (
-            f"unread data of {who} is only in remote storage, and may go at any time before its deadline"
-        )
+        message = f"unread data of {who} is only in remote storage, where its age cannot be seen"
         result.findings.append(Finding("remote-backlog", "warning", message))
     for positions in (result.positions, result.uncommitted):
         positions.sort(key=lambda p: (STATUSES.index(p.status), -(p.lost or 0), p.deadline_ms or 0, p[:3]))
@@ -281,6 +278,8 @@ class _Cluster:
         held = self._replica(commit)
         deletions, remote, growth, has_size_limit = self._future(held) if held else _UNKNOWN_FUTURE
         unread = max(offset or 0, held[1].log_start_offset) if held else 0
+        if held and held[1].is_remote(unread):
+            deletions, remote, growth = [], [], None
         deletion, remote_deletion = _first_to_take(deletions, unread), _first_to_take(remote, unread)
         by_size = (
             at_ms

@@ -57,8 +57,8 @@ def _of_settings(broker: Broker, topic: str, group: list[Diagnosis]) -> Iterator
             format_size, (policy.retention_bytes, config.segment_bytes, each * len(group))
         )
         message = (
-            f"{topic}: retention.bytes={limit} is a floor, for each partition. With {segment} segments, the"
-            f" {counted(len(group), 'partition')} here can reach {here}"
+            f"{topic}: {config.local_limit(BY_SIZE)}={limit} is a floor, for each partition."
+            f" With {segment} segments, the {counted(len(group), 'partition')} here can reach {here}"
         )
         if count > len(group):
             message += f"; one replica of all {count}, {format_size(each * count)}"

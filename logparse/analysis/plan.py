@@ -96,9 +96,8 @@ def _as_it_behaves(broker: Broker, diagnosis: Diagnosis, now_ms: int) -> Diagnos
     unlimited = dict.fromkeys(
         ("retention.ms", "retention.bytes", "local.retention.ms", "local.retention.bytes"), -1
     )
-    return diagnose(
-        broker, diagnosis.partition._replace(config=diagnosis.partition.config.supposing(unlimited)), now_ms
-    )
+    partition = diagnosis.partition._replace(config=diagnosis.partition.config.supposing(unlimited))
+    return diagnose(broker, partition, now_ms)._replace(overdue=diagnosis.overdue)
 
 
 def _leftovers(usage: Usage) -> Iterator[Step]:
@@ -161,7 +160,7 @@ class _Cutter:
             yield self._step("due", removable, command, None)
         if rest := due[len(removable) :]:
             yield self._step("due", rest, None, None)
-        if partition.config.uploads:
+        if partition.config.uploads and not self._diagnosis.overdue:  # no setting gets an upload going
             setting = {"local.retention.bytes": partition.config.segment_bytes}
             after = schedule(partition._replace(config=partition.config.supposing(setting)), self._now_ms)
             if freed := after.due_by(self._now_ms)[len(due) :]:

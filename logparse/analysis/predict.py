@@ -91,11 +91,9 @@ class Forecast(NamedTuple):
 
 def assumption(partition: Partition, key: str) -> str | None:
     config = partition.config
-    if key not in config:
-        return None
-    if config.uploads and config.number(f"local.{key}") != -2:
-        key = f"local.{key}"
-    return config[key].settled_by
+    if key in (BY_TIME, BY_SIZE):
+        key = config.local_limit(key)
+    return config[key].settled_by if key in config else None
 
 
 def assumed_limits(partition: Partition) -> str | None:

@@ -51,12 +51,8 @@ class Schedule(NamedTuple):
 
 
 def policy_of(config: Config) -> Policy:
-    limits = [config.number(BY_TIME), config.number(BY_SIZE)]
-    if config.uploads:
-        local = config.number("local.retention.ms"), config.number("local.retention.bytes")
-        limits = [general if own == -2 else own for own, general in zip(local, limits, strict=True)]
-    elif not config.deletes:
-        limits = [-1, -1]
+    is_limited = config.deletes or config.uploads
+    limits = [config.number(config.local_limit(name)) if is_limited else -1 for name in (BY_TIME, BY_SIZE)]
     return Policy(
         retention_ms=limits[0],
         retention_bytes=limits[1],

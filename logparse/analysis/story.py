@@ -52,15 +52,12 @@ def tell(partition: Partition, now_ms: int, offset: int | None, timestamp_ms: in
         ]
         state = "gone" if not holders else "below-log-start" if holders[-1].is_live else "deleted"
         return Story(partition, plan, state, offset, segment=holders[-1] if holders else None)
-    if live and partition.log_start_offset < live[0].base_offset:
-        # A tiered log. Its first local record is the answer only if it was asked for exactly.
-        is_earlier = (
-            offset < live[0].base_offset
-            if offset is not None
-            else bool(found and found[2].offset == live[0].base_offset)
-        )
-        if is_earlier and partition.config.is_tiered:
-            return Story(partition, plan, "remote", offset)
+    if offset is not None:
+        is_remote = partition.is_remote(offset)
+    else:  # for a time, the first local record is no answer while older ones may match too
+        is_remote = partition.is_remote((found[2].offset if found else partition.log_end_offset) - 1)
+    if is_remote:
+        return Story(partition, plan, "remote", offset)
     if not found or offset not in (None, found[2].offset):
         is_hole = offset is not None and offset < partition.log_end_offset
         return Story(partition, plan, "missing" if is_hole else "not-written", offset)

@@ -122,6 +122,8 @@ class Watcher:
         key = _key(old, segment)
         deletion, window = self._first_windows.get(key, (None, None))
         outcome: str | None = _judge(window, observed) if window else "miss"
+        if deletion and deletion.is_local_only and observed[1] >= deletion.due_at_ms:
+            outcome = "hit"  # the promise was only "not before"
         has_changed = (old.log_end_offset, old.high_watermark, dict(old.config)) != (
             new.log_end_offset,
             new.high_watermark,

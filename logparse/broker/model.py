@@ -71,6 +71,11 @@ class Partition(NamedTuple):
         """Whether retention and compaction apply. The metadata log is trimmed by its snapshots instead."""
         return self.state == "live" and self.topic != METADATA_TOPIC
 
+    def is_remote(self, offset: int) -> bool:
+        """Whether it can be read, but only from tiered storage."""
+        live = self.live_segments if self.config.is_tiered else []
+        return bool(live) and self.log_start_offset <= offset < live[0].base_offset
+
     @property
     def is_archived(self) -> bool:
         """If so, its path is no use in a shell command."""

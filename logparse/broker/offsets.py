@@ -24,7 +24,8 @@ def find_log_start(
     if entry is None or not segments or entry == start:
         return start, source
     if entry <= first_base or entry < start:
-        is_trusted = config.is_tiered and checkpointed is None
+        is_raised = checkpointed is None or (entry > start and _is_news(log_dir, partition, trust_mtimes))
+        is_trusted = config.is_tiered and is_raised
     elif entry > segments[-1].end_offset or not _is_news(log_dir, partition, trust_mtimes):
         is_trusted = False
     else:

@@ -45,6 +45,9 @@ def command(
         "expiry": lambda duration_ms: is_within(
             (p.commit_expires_at_ms for p in answer.positions), now_ms, duration_ms
         ),
-        "partial": lambda _: not answer.coverage.is_complete or any(not p.replica for p in answer.positions),
+        "partial": lambda _: (
+            not answer.coverage.is_complete
+            or any(not p.replica or p.reads_remotely for p in answer.positions)
+        ),
     }
     exit_if(fail_on, tests, [*inspection.findings, *answer.findings])

@@ -77,6 +77,11 @@ class Config(Mapping[str, Setting]):
     def uploads(self) -> bool:
         return self.is_tiered and not self.is_on("remote.log.copy.disable")
 
+    def local_limit(self, name: str) -> str:
+        """The setting that stands for `retention.ms` or `retention.bytes` on this disk."""
+        local = f"local.{name}"
+        return local if self.uploads and self.number(local) != -2 else name
+
     @property
     def has_cleaner(self) -> bool:
         return self.is_on("log.cleaner.enable") and self.number("log.cleaner.threads") > 0

@@ -79,6 +79,12 @@ class Reader:
 
     def _note_what_is_withheld(self, source: Source) -> None:
         partition = source.partition
+        if partition and source.segment and source.segment.state == "active" and not source.is_named:
+            first = max(self.query.from_offset, partition.log_start_offset)
+            if first <= self.query.to_offset and partition.is_remote(first):
+                end = partition.live_segments[0].base_offset
+                message = f"left out offsets {first} to {end - 1}, which are only in remote storage"
+                self.findings.append(Finding("only-remote", "warning", message, partition.path))
         if partition and source.end_offset < NO_END and source.end_offset <= self.query.to_offset:
             message = (
                 f"left out offsets {source.end_offset} to {partition.log_end_offset - 1}, which are above the"

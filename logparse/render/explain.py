@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from logparse.analysis import commands
 from logparse.analysis.causes import Blocker, Diagnosis, guess_unit
 from logparse.analysis.explain import Explanation
-from logparse.analysis.predict import unsettled
+from logparse.analysis.predict import assumption, unsettled
+from logparse.analysis.retention import BY_SIZE, BY_TIME
 from logparse.analysis.rolling import next_roll
 from logparse.broker.model import Inspection
 from logparse.logdir.model import Segment
@@ -41,7 +42,7 @@ def partition_row(diagnosis: Diagnosis) -> Row:
         "compaction_cause": cleaning and cleaning.cause,
         "delete_records": request,
         "delete_records_frees_bytes": release and sum(segment.size_bytes for segment in release.freed),
-        "settled_by": partition.config["retention.ms"].settled_by,
+        "settled_by": assumption(partition, BY_TIME),
         "command": " ".join(diagnosis.fix) if diagnosis.fix else None,
     }
 
@@ -80,7 +81,7 @@ def _describe_blocker(say: words.Words, diagnosis: Diagnosis, blocker: Blocker, 
 def describe(say: words.Words, diagnosis: Diagnosis, now_ms: int) -> str:
     """The cause, as a sentence about "it"."""
     partition, plan, config = diagnosis.partition, diagnosis.plan, diagnosis.partition.config
-    limit = words.setting(config, "retention.ms") + " (assumed)" * bool(config["retention.ms"].settled_by)
+    limit = words.limit(config, BY_TIME) + " (assumed)" * bool(assumption(partition, BY_TIME))
     match diagnosis.cause:
         case "future-timestamp" | "newer-segment-first" if diagnosis.blocker:
             return _describe_blocker(say, diagnosis, diagnosis.blocker, now_ms)
@@ -93,7 +94,11 @@ def describe(say: words.Words, diagnosis: Diagnosis, now_ms: int) -> str:
         case "due":
             due = f"{counted(len(diagnosis.due), 'segment')} ({_on_disk(diagnosis.due)})"
             if config.uploads:
-                return f"the local copy of {due} may go, but not before its upload."
+                opened = partition.files.open_transactions[:1]
+                waits = "".join(
+                    f" None passes the open transaction at offset {t.first_offset}." for t in opened
+                )
+                return f"the local copy of {due} may go, but not before its upload.{waits}"
             if diagnosis.overdue:
                 return f"{due} should have gone long ago. The settings that we have may not be in force."
             return f"{due} will go at the next check{' (assumed)' * bool(unsettled([partition]))}."
@@ -101,7 +106,7 @@ def describe(say: words.Words, diagnosis: Diagnosis, now_ms: int) -> str:
             first = f"; the first goes {say.relative(plan.taken[0].due_at_ms)}" if plan.taken else ""
             return f"no segment has outlived {limit}{first}."
         case "unlimited-retention" if plan.policy.retention_bytes >= 0:
-            size_limit = words.setting(config, "retention.bytes")
+            size_limit = words.limit(config, BY_SIZE)
             return f"no time limit applies, and {size_limit} is not exceeded by a whole segment."
         case "unlimited-retention":
             return f"nothing limits it: {limit if config.deletes else 'cleanup.policy is empty'}."
@@ -113,7 +118,9 @@ def describe(say: words.Words, diagnosis: Diagnosis, now_ms: int) -> str:
             return "the cleaner is off, and only the cleaner applies retention to a compacted topic."
         case "unreadable":
             return "a segment cannot be read, so its age is unknown."
-    return "it holds no data."
+    return (
+        "its data is only remote." if partition.is_remote(partition.log_start_offset) else "it holds no data."
+    )
 
 
 def _where(say: words.Words, diagnoses: list[Diagnosis]) -> str:

@@ -98,8 +98,6 @@ def verdict(say: words.Words, answer: Groups) -> str:
 
 
 def _basis(position: Position) -> str:
-    if position.reads_remotely:
-        return " at the latest"
     if position.deadline_ms != position.loses_at_ms:
         return ", an estimate"
     return ", by assumed settings" if position.deletion and position.deletion.settled_by else ""
@@ -142,8 +140,7 @@ def _draw_positions(screen: Screen, say: words.Words, positions: Sequence[Positi
     def deadline(position: Position) -> str:
         if position.deadline_ms is None:
             return "?" if position.status == "unknown" else "-"
-        mark = "<" if position.reads_remotely else "~" * (position.deadline_ms != position.loses_at_ms)
-        return mark + say.time_cells(position.deadline_ms)[1]
+        return "~" * (position.deadline_ms != position.loses_at_ms) + say.time_cells(position.deadline_ms)[1]
 
     rows = (
         [
@@ -222,11 +219,8 @@ def _draw_newcomer(screen: Screen, say: words.Words, positions: list[Position], 
     text += ", and auto.offset.reset=none fails."
     dated = [position for position in positions if position.deadline_ms is not None]
     if first := min(dated, key=lambda position: position.deadline_ms or 0, default=None):
-        cause = (
-            rule(first.deletion)
-            if first.deletion and not first.estimated_loss_at_ms
-            else "At this rate, retention.bytes"
-        )
+        cause = rule(first.deletion) if first.deletion else "Retention of the remote copy"
+        cause = "At this rate, retention.bytes" if first.estimated_loss_at_ms else cause
         text += f" {cause} starts on the backlog {say.headline_when(first.deadline_ms or 0)}."
     screen.gap()
     screen.say(text, "bold")

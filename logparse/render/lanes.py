@@ -170,12 +170,9 @@ def describe_position(say: words.Words, position: Position) -> str:
     if position.lost:
         return f"has lost {position.lost:,}"
     if position.deadline_ms is not None:
-        doubt = (
-            " at the latest"
-            if position.reads_remotely
-            else " (estimate)" * bool(position.estimated_loss_at_ms)
+        return f"loses data {say.relative(position.deadline_ms)}" + " (estimate)" * bool(
+            position.estimated_loss_at_ms
         )
-        return f"loses data {say.relative(position.deadline_ms)}{doubt}"
     return {"ahead": "is beyond the log end", "caught-up": "is caught up"}.get(
         position.status, f"is {position.lag:,} behind"
     )

@@ -108,9 +108,10 @@ def _retention(partition: Partition) -> str:
     config = partition.config
     if not partition.is_retained:
         return "by snapshot" if partition.topic == METADATA_TOPIC else f"-{partition.state}"
-    keys = [key for key in ("retention.ms", "retention.bytes") if config.deletes and config.number(key) >= 0]
+    in_force = map(config.local_limit, ("retention.ms", "retention.bytes"))
+    keys = [key for key in in_force if config.deletes and config.number(key) >= 0]
     limits = [words.setting_value(config, key) + "*" * bool(config[key].settled_by) for key in keys]
-    policy = "compact" if config.compacts else "" if limits else "unlimited"
+    policy = "compact" if config.compacts else "tiered" if config.uploads else "" if limits else "unlimited"
     return ", ".join(
         filter(None, [policy and policy + "*" * bool(config["cleanup.policy"].settled_by), *limits])
     )

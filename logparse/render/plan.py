@@ -6,13 +6,14 @@ from itertools import groupby
 
 from logparse.analysis.plan import Plan, Plans, Step
 from logparse.analysis.predict import unsettled
+from logparse.analysis.retention import policy_of
 from logparse.analysis.whatif import Victim
 from logparse.broker.model import Inspection
 from logparse.render import words
 from logparse.render.data import Row, about
 from logparse.render.screen import Column, Screen, figures, names
 from logparse.render.whatif import losses
-from logparse.units import counted
+from logparse.units import counted, format_duration
 
 _WHAT = {
     "deleted": ".deleted files",
@@ -139,11 +140,11 @@ def draw(screen: Screen, inspection: Inspection, answer: Plans) -> None:
         columns = [Column("STEP"), Column("WHAT"), names("WHERE"), figures("FREES"), names("UNREAD OFFSETS")]
         screen.table(columns, rows[:shown])
         screen.more(len(rows) - shown, "step")
-        if any(step.needs_broker for step in plan.steps):
-            delay = words.setting_value(plan.broker.config, "file.delete.delay.ms")
-            period = words.setting_value(plan.broker.config, "log.retention.check.interval.ms")
+        if policies := [policy_of(step.partition.config) for step in plan.steps if step.needs_broker]:
+            delay = format_duration(max(policy.delete_delay_ms for policy in policies))
+            period = format_duration(max(policy.period_ms for policy in policies))
             screen.gap()
-            screen.say(f"Space returns {delay} after the next retention check, which comes every {period}.")
+            screen.say(f"Space returns within {delay} of the next check, which comes every {period}.")
     screen.gap()
     screen.say(f"Read {words.coverage(*answer.coverage)}.", "dim")
     screen.say(say.footer(), "dim")

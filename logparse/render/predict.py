@@ -97,8 +97,7 @@ def rule(deletion: Deletion) -> str:
     config = deletion.partition.config
     if deletion.reason == BY_LOG_START:
         return f"log start {deletion.partition.log_start_offset}"
-    is_local = config.uploads and config.number(f"local.{deletion.reason}") != -2
-    return words.setting(config, f"local.{deletion.reason}" if is_local else deletion.reason)
+    return words.limit(config, deletion.reason)
 
 
 def _subject(say: words.Words, partition: Partition, segment: Segment) -> str:
@@ -112,7 +111,7 @@ def headline(say: words.Words, forecast: Forecast, estimates: Estimates, now_ms:
     sooner = min(hurried, key=lambda growth: growth.size_deletions[0][1], default=None)
     if sooner and (not first or sooner.size_deletions[0][1] < first.due_at_ms):
         (segment, at_ms), partition = sooner.size_deletions[0], sooner.partition
-        rate, limit = words.rate(sooner.bytes_per_second), words.setting(partition.config, BY_SIZE)
+        rate, limit = words.rate(sooner.bytes_per_second), words.limit(partition.config, BY_SIZE)
         what = _subject(say, partition, segment)
         return f"Next, an estimate: at {rate}, {limit} deletes {what} {say.headline_when(at_ms)}."
     if not first:

@@ -55,7 +55,7 @@ def _absence(story: Story) -> str:
     rescue = "`segments dump --include-deleted` still reads it"
     if story.offset is None:
         return (
-            "That is before the first local record."
+            "No local record is older than that; remote storage may hold the answer."
             if story.state == "remote"
             else "No record is stamped that late."
         )

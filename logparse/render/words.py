@@ -45,6 +45,10 @@ def setting(config: Config, name: str) -> str:
     return f"{name}={setting_value(config, name)}"
 
 
+def limit(config: Config, name: str) -> str:
+    return setting(config, config.local_limit(name))
+
+
 def listing(items: Sequence[str], most: int = 3) -> str:
     """`a, b, c and 4 more`."""
     shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most + 1 else list(items)

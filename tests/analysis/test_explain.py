@@ -261,3 +261,44 @@ def test_a_full_volume_is_held_against_the_log_dir(logs, monkeypatch, free, othe
     assert all(phrase in text for phrase in said)
     assert ("The volume of" in text, "lsof" in text) == (bool(said), len(said) == 2)
     assert explain(logs, "--topic", "t")["volumes"] == []
+
+
+def tiered(logs, *batches, config=None, **options):
+    """Offsets 0 to 99 are only remote."""
+    config = {"remote.storage.enable": "true"} | (config or {})
+    partition = logs.partition("t", config=config, log_start=0, **options)
+    partition.segment(*batches, base_offset=100)
+    return partition
+
+
+def test_a_tiered_topic_is_explained_by_its_local_limits(logs):
+    tiered(logs, NEW, config={"local.retention.ms": HOUR, "local.retention.bytes": 2048})
+    assert "no segment has outlived local.retention.ms=1h" in screen(logs)
+    assert "local.retention.bytes=2.0 KiB is a floor" in screen(logs)
+    assert "tiered, 1h, 2.0 KiB" in run("ls", logs.path, "--set", "cleanup.policy=delete").stdout
+
+
+def test_data_that_is_only_remote_is_not_called_absent(logs):
+    tiered(logs)
+    assert "its data is only remote" in screen(logs)
+    assert explain(logs, "--time", T0)["records"][0]["state"] == "remote"
+    assert "offsets 4 to 99, which are only in remote" in run("dump", logs.path, "--from-offset", 4).stderr
+    assert "remote" not in run("dump", logs.path, "--from-offset", 100).stderr
+
+
+def test_an_open_transaction_is_named_where_it_holds_up_an_upload(logs):
+    tiered(logs, batch(timestamp=T0 - 30 * DAY, producer_id=7, producer_epoch=0, transactional=True))
+    assert "None passes the open transaction at offset 100" in screen(logs)
+
+
+def test_a_stuck_upload_is_given_no_lower_limit(logs):
+    partition = tiered(logs, OLD, config={"segment.bytes": SIZE})
+    partition.segment(NEW)
+    for segment in partition.segments:
+        segment.mtime = T0 - 30 * DAY
+    logs.written_at = T0 + HOUR
+    logs.write()
+    for name in (".lock", f"__cluster_metadata-0/{0:020}.log"):
+        set_mtime(logs.path / name, T0)
+    answer = ask("plan", logs.path, "--now", T0 + HOUR, "--free", 1)
+    assert (codes(answer), answer["steps"]) == (["overdue"], [])

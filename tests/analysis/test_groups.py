@@ -160,7 +160,7 @@ def test_a_local_deletion_is_no_loss(tmp_path):
     )
     logs.commit("g", "t", 0, 3)
     [found] = positions(logs)
-    assert [found[name] for name in ("lost", "readable", "loses_at_ms", "status")] == [0, 12, None, "at-risk"]
+    assert [found[name] for name in ("lost", "readable", "loses_at_ms", "status")] == [0, 12, None, "unknown"]
 
 
 def test_a_group_that_has_not_moved_yet(logs):
@@ -292,12 +292,17 @@ def test_a_deadline_that_a_cleaning_can_move_is_warned_of(logs, policy, is_warne
 
 @pytest.mark.parametrize("is_copy_disabled", ["false", "true"])
 @pytest.mark.parametrize(("commit", "is_remote"), [(99, True), (100, False)])
-def test_a_remote_backlog_has_only_a_latest_date(tmp_path, is_copy_disabled, commit, is_remote):
+def test_a_remote_backlog_has_no_deadline_and_no_all_clear(tmp_path, is_copy_disabled, commit, is_remote):
     logs = LogDir(tmp_path)
     config = {"remote.storage.enable": "true", "remote.log.copy.disable": is_copy_disabled}
     logs.partition("t", config=config, log_start=0).segment(batch(5), base_offset=100)
+    for number in range(50):
+        logs.partition(offsets.TOPIC, number)
     logs.commit("g", "t", 0, commit)
     answer = ask("groups", logs.write(), "--now", T0)
-    assert answer["positions"][0]["reads_remotely"] == is_remote
+    [found] = answer["positions"]
+    assert (found["reads_remotely"], found["status"]) == (is_remote, "unknown" if is_remote else "at-risk")
+    assert (found["loses_at_ms"] or found["remote_loss_at_ms"]) == (None if is_remote else T0 + 7 * DAY + 1)
     assert ("remote-backlog" in [finding["code"] for finding in answer["findings"]]) == is_remote
-    assert ("at the latest" in screen(logs.path)) == is_remote
+    assert ("no all-clear" in screen(logs.path)) == is_remote
+    assert run("groups", logs.path, "--now", T0, "--fail-on", "partial").exit_code == is_remote

@@ -174,3 +174,8 @@ class TestStoppedBroker:
         self.build(tmp_path, config={"retention.ms": 3 * DAY})
         monkeypatch.setattr("time.time_ns", lambda: T0 * 10**6)
         assert [step["command"] for step in self.steps(now="+2d")] == [None]
+
+
+def test_the_wait_for_the_space_is_the_topics_own(logs):
+    logs.metadata.append(metadata.topic_config("read", "file.delete.delay.ms", 7000))
+    assert "Space returns within 7s of" in run("plan", logs.write(), "--now", T0, "--free", "120KiB").stdout

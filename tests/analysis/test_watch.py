@@ -182,3 +182,12 @@ def test_it_refuses_an_archive(logs, tmp_path):
     result = run("watch", shutil.make_archive(tmp_path / "copy", "tar", logs.write()))
     assert result.exit_code == 2
     assert "an archive does not change" in result.stderr
+
+
+@pytest.mark.parametrize(("second", "outcome"), [(3, "miss"), (50, "hit")])
+def test_a_local_copy_may_go_late_but_not_early(logs, watch, tmp_path, second, outcome):
+    with (tmp_path / "server.properties").open("a") as properties:
+        properties.write("remote.log.storage.system.enable=true\n")
+    partition = due_at(logs, 10, config={"remote.storage.enable": "true"})
+    rows = watch({second: rename(partition.segments[0])}, 55)
+    assert story(rows) == [("deleted", 0, outcome)]

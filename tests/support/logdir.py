@@ -194,7 +194,10 @@ class LogDir:
 
         `options` are the fields of `Partition`. One that is not live stays out of the metadata.
         """
-        partition = Partition(self.path, topic, index, **{"topic_id": metadata.id_for(topic), **options})
+        defaults = {"topic_id": metadata.id_for(topic)}
+        if "remote.storage.enable" in (config or {}):  # a local deletion leaves the epochs alone
+            defaults["leader_epochs"] = [(0, options.get("log_start") or 0)]
+        partition = Partition(self.path, topic, index, **defaults | options)
         if self.kraft and partition.state is None:
             topic_id = partition.topic_id or metadata.id_for(topic)
             if topic_id not in self._topic_ids:

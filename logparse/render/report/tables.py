@@ -63,12 +63,13 @@ def groups_at_risk(answers: Answers) -> Iterator[Html]:
     say, answer = answers.say, answers.groups
 
     def row(p: Position) -> list[str]:
-        notes = {
-            "at the latest": p.reads_remotely,
-            "estimate": p.estimated_loss_at_ms,
-            "assumed": p.deletion and p.deletion.settled_by,
-        }
-        note = next((note for note, holds in notes.items() if holds), "")
+        note = (
+            "estimate"
+            if p.estimated_loss_at_ms
+            else "assumed"
+            if p.deletion and p.deletion.settled_by
+            else ""
+        )
         deadline = "-" if p.deadline_ms is None else say.when(p.deadline_ms)
         return [
             _badge(p.status),
