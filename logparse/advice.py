@@ -59,6 +59,7 @@ ADVICE = {
         "Otherwise move the partition's folder out of the log dir."
     ),
     "start-uncertain": "Supply what is missing, or try the start on a copy first.",
+    "volume-full": "Free some space first: `segments plan --stopped --free 1GiB` says how.",
     "start-keeps-damage": "Remove .kafka_cleanshutdown, so that the start recovers, and verify again.",
     "start-truncates": "Copy the partition's folder before starting, or save its records with `segments dump`.",
     "start-removes": "If you need anything in them, copy them before starting.",

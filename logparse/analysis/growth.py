@@ -170,6 +170,8 @@ def _full_at_ms(
     )
     if not growths or most < free_bytes:
         return None
+    if not free_bytes:
+        return now_ms
     used = projection(schedules, growths, now_ms)
     capacity = used(now_ms) + free_bytes
     before, ahead = 0, SECOND

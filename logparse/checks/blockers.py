@@ -10,8 +10,11 @@ from logparse.checks.nodes import Node
 from logparse.findings import Finding
 from logparse.logdir import names
 from logparse.logdir.model import LogDir
+from logparse.logdir.volumes import find_volumes
+from logparse.units import format_size
 
 _NUMBERED_SUFFIXES = ".log", ".index", ".timeindex", ".txnindex", ".snapshot", ".cleaned", ".swap"
+_LEAST_FREE_BYTES = 32 << 20
 _CUT_SHORT = re.compile(r"(version: 0(\n(topic_id: .{1,21})?)?)?")
 
 
@@ -27,6 +30,14 @@ def find_foreign_files(partition: Partition, present: set[str]) -> Iterator[Find
     for file in sorted(file for file in odd if file.endswith(_NUMBERED_SUFFIXES)):
         message = "has the suffix of a segment's file, but no offset before the first dot"
         yield Finding("foreign-file", "error", message, f"{partition.path}/{file}")
+
+
+def find_full_volumes(node: Node) -> Iterator[Finding]:
+    """A start writes indexes, snapshots and checkpoints before retention can free anything."""
+    for space in find_volumes(d for d in node.log_dirs if d.is_brokers and d.is_whole):
+        if space.free_bytes < _LEAST_FREE_BYTES and not node.broker.mtimes_were_reset:
+            message = f"its volume has {format_size(space.free_bytes)} free, and a start has to write"
+            yield Finding("volume-full", "warning", message, space.log_dirs[0])
 
 
 def find_duplicates(node: Node) -> Iterator[Finding]:

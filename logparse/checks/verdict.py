@@ -20,14 +20,15 @@ from logparse.logdir.model import Folder, LogDir
 from logparse.logdir.tree import unreadable
 from logparse.units import counted, format_size
 
-_UNKNOWNS = "start-uncertain", "unreadable", "bad-archive", "archive-over-limit", "git-lfs-pointer"
+_UNKNOWNS = {"start-uncertain", "volume-full", "unreadable"}
+_UNKNOWNS |= {"bad-archive", "archive-over-limit", "git-lfs-pointer"}
 _NO_BLOCKERS = "start-uncertain", "log-dir-offline", "unreadable"
 _FAULTS = "bad-index", "bad-txn-index", "bad-producer-snapshot"
 
 
 class Verification(NamedTuple):
     will_start: bool | None
-    """None if nothing certain is in the way, but the input is partial or a finding is `start-uncertain`."""
+    """None if nothing certain is in the way, but the input is partial or a finding leaves it open."""
     blockers: list[Finding]
     truncations: list[Truncation]
     removals: list[tuple[Partition, list[str]]]
@@ -53,6 +54,7 @@ def verify(inspection: Inspection) -> Verification:
                 for partition in partitions:
                     _verify_partition(result, node, log_dir, partition)
                 result.findings.extend(_check_log_dir(inspection, broker, log_dir, partitions))
+        result.findings.extend(blockers.find_full_volumes(node))
         others = [other for other in nodes if other is not node]
         _add_obstacles(result, list(_find_obstacles(node, others, result.findings)))
 

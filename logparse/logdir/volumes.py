@@ -22,13 +22,14 @@ class Space(NamedTuple):
 
 
 def find_volumes(log_dirs: Iterable[LogDir]) -> list[Space]:
-    """An archive has none, and some network file systems tell no size."""
+    """An archive has none. Some network file systems tell no size, and a mounted image is always full."""
     volumes: dict[int, Space] = {}
     for path in (log_dir.path for log_dir in log_dirs if not log_dir.tree.is_archive):
         with suppress(OSError):
             status = os.statvfs(path)
             used, free = status.f_blocks - status.f_bfree, status.f_bavail
-            if used + free > 0:
+            is_image = status.f_flag & os.ST_RDONLY and not status.f_bfree
+            if used + free > 0 and not is_image:
                 space = Space([], used * status.f_frsize, free * status.f_frsize)
                 volumes.setdefault(os.stat(path).st_dev, space).log_dirs.append(path)
     return list(volumes.values())

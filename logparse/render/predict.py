@@ -150,10 +150,8 @@ def draw(
     screen.say(headline(say, forecast, estimates, inspection.now_ms), "bold")
     for volume in estimates.volumes:
         if volume.full_at_ms and volume.full_at_ms < inspection.now_ms + 7 * DAY:
-            when = say.relative(volume.full_at_ms)
-            screen.say(
-                f"At the recent write rate, {words.short_path(volume.log_dirs[0])} is full {when}.", "red"
-            )
+            where, when = words.short_path(volume.log_dirs[0]), say.relative(volume.full_at_ms)
+            screen.say(f"At the recent write rate, the volume of {where} is full {when}.", "red")
             break
     screen.gap()
 

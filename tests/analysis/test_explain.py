@@ -246,7 +246,9 @@ def test_a_full_volume_is_held_against_the_log_dir(logs, monkeypatch, free, othe
     fill(logs, batch(value=bytes(1 << 20)))
     own = sum(512 * file.stat().st_blocks for file in logs.write().rglob("*") if file.is_file())
     used = -(-own // 4096) + other
-    status = SimpleNamespace(f_frsize=4096, f_blocks=used + free + 5, f_bfree=free + 5, f_bavail=free)
+    status = SimpleNamespace(
+        f_frsize=4096, f_blocks=used + free + 5, f_bfree=free + 5, f_bavail=free, f_flag=0
+    )
     monkeypatch.setattr("os.statvfs", lambda _: status)
 
     assert explain(logs)["volumes"] == [

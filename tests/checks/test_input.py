@@ -1,6 +1,9 @@
 """Findings about what `verify` was given, and whether it can still say that the broker starts."""
 
 import os
+from types import SimpleNamespace
+
+import pytest
 
 from tests.support.encoder import T0, metadata
 from tests.support.logdir import DAY
@@ -39,3 +42,18 @@ def test_a_partition_without_segments(stopped):
         file.unlink()
     answer = stopped.verify()
     assert (answer["will_start"], answer.files("no-segments", "info")) == (True, [stopped.folder])
+
+
+@pytest.mark.parametrize(
+    ("free_mib", "flags", "will_start"), [(31, 0, None), (32, 0, True), (0, os.ST_RDONLY, True)]
+)
+def test_a_full_volume_leaves_the_start_open_unless_it_is_an_image(
+    stopped, monkeypatch, free_mib, flags, will_start
+):
+    status = SimpleNamespace(
+        f_frsize=1 << 20, f_blocks=1000, f_bfree=free_mib, f_bavail=free_mib, f_flag=flags
+    )
+    monkeypatch.setattr(os, "statvfs", lambda _: status)
+    answer = stopped.verify()
+    assert answer["will_start"] is will_start
+    assert answer.files("volume-full", "warning") == ([] if will_start else [stopped.first])
