@@ -92,9 +92,11 @@ def groups(
     return _groups.groups(inspection, _names(offsets), _many(names))
 
 
-def plan(inspection: Inspection, free_bytes: int, *, offsets: _Path | None = None) -> _plan.Plans:
+def plan(
+    inspection: Inspection, free_bytes: int, *, offsets: _Path | None = None, stopped: bool = False
+) -> _plan.Plans:
     """`segments plan`."""
-    return _plan.plan(inspection, free_bytes, _names(offsets))
+    return _plan.plan(inspection, free_bytes, _names(offsets), stopped=stopped)
 
 
 def compaction(inspection: Inspection) -> list[cleaner.Cleaning]:

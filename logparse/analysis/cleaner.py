@@ -120,7 +120,7 @@ class _Log:
 
 def next_cleaning(broker: Broker, partition: Partition, now_ms: int) -> Cleaning:
     config = partition.config
-    log_dir = next(log_dir for log_dir in broker.log_dirs if log_dir.path == partition.log_dir)
+    log_dir = broker.log_dir_of(partition)
     first_dirty = log_dir.checkpointed(CLEANER_OFFSETS, partition.topic, partition.partition)
     if first_dirty is None or not partition.log_start_offset <= first_dirty <= partition.log_end_offset:
         first_dirty = partition.log_start_offset

@@ -17,6 +17,7 @@ from logparse.analysis.whatif import Victim, by_partition, victims_of
 from logparse.broker.model import Broker, Inspection, Partition
 from logparse.findings import Finding
 from logparse.logdir.model import Segment
+from logparse.logdir.names import HIGH_WATERMARKS
 
 KINDS = "deleted", "delete-dir", "stray-dir", "due", "uploaded", "read", "no-group", "unread"
 """From the least harmful to the most."""
@@ -30,8 +31,10 @@ class Step(NamedTuple):
     command: commands.Command | None
     """None if the broker does it unasked."""
     offset: int | None = None
-    """The new log start."""
+    """For DeleteRecords."""
     victims: Sequence[Victim] = ()
+    log_start_offset_after: int | None = None
+    """Beyond `offset`, if expired segments follow."""
 
     @property
     def needs_broker(self) -> bool:
@@ -60,7 +63,14 @@ class Plans(NamedTuple):
     findings: list[Finding]
 
 
-def plan(inspection: Inspection, wanted_bytes: int, offsets_files: Sequence[str] = ()) -> Plans:
+def plan(
+    inspection: Inspection, wanted_bytes: int, offsets_files: Sequence[str] = (), *, stopped: bool = False
+) -> Plans:
+    """A crash shows only after minutes of silence; `stopped` says that there has been one."""
+    if stopped:
+        inspection = inspection._replace(
+            brokers=tuple(b._replace(is_running=False) for b in inspection.brokers)
+        )
     explanation, consumers = explain(inspection), groups(inspection, offsets_files)
     readers = by_partition(consumers.positions)
     diagnoses = {diagnosis.partition.path: diagnosis for diagnosis in explanation.diagnoses}
@@ -68,7 +78,8 @@ def plan(inspection: Inspection, wanted_bytes: int, offsets_files: Sequence[str]
     for usage in explanation.brokers:
         cutters = [
             _Cutter(
-                _as_it_behaves(usage.broker, diagnoses[p.path], inspection.now_ms),
+                usage.broker,
+                diagnoses[p.path],
                 readers[p.cluster_id, p.topic, p.partition],
                 inspection.now_ms,
             )
@@ -141,8 +152,9 @@ def _cut(cutters: list["_Cutter"], missing: int) -> list[Step]:
 class _Cutter:
     """Takes pieces off the front of one partition with DeleteRecords."""
 
-    def __init__(self, diagnosis: Diagnosis, readers: list[Position], now_ms: int) -> None:
-        self._diagnosis, self._readers, self._now_ms = diagnosis, readers, now_ms
+    def __init__(self, broker: Broker, diagnosis: Diagnosis, readers: list[Position], now_ms: int) -> None:
+        self._broker, self._readers, self._now_ms = broker, readers, now_ms
+        self._diagnosis = diagnosis = _as_it_behaves(broker, diagnosis, now_ms)
         self._partition = partition = diagnosis.partition
         self._live = partition.live_segments
         self._cut = len(diagnosis.due)
@@ -154,7 +166,7 @@ class _Cutter:
         partition, due = self._partition, self._diagnosis.due
         if not partition.is_current:
             return
-        removable = [s for s in due if s.state == "closed"] if by_hand and self._is_safe_by_hand() else []
+        removable = self._removable_by_hand() if by_hand else []
         if removable:
             command = commands.remove_segments_below(partition.path, removable[-1].end_offset)
             yield self._step("due", removable, command, None)
@@ -166,16 +178,20 @@ class _Cutter:
             if freed := after.due_by(self._now_ms)[len(due) :]:
                 yield self._step("uploaded", freed, commands.alter_topic(partition.topic, setting), None)
 
-    def _is_safe_by_hand(self) -> bool:
-        """Whether removing the oldest files does just what retention would, and rests on no guess."""
+    def _removable_by_hand(self) -> list[Segment]:
+        """Those whose removal does just what retention would, and rests on no guess."""
         partition = self._partition
-        return (
+        is_safe = (
             self._is_allowed
             and not (partition.is_archived or partition.mtimes_were_reset or partition.is_moving)
             and not unsettled([partition])
-            and partition.high_watermark_source == "checkpoint"
             and not any(segment.state in ("swap", "cleaned") for segment in partition.segments)
         )
+        # The one on disk, not an assumed one: a start would raise it to the new log start.
+        watermark = self._broker.log_dir_of(partition).checkpointed(HIGH_WATERMARKS, *partition[:2]) or 0
+        return [
+            s for s in self._diagnosis.due if is_safe and s.state == "closed" and s.end_offset <= watermark
+        ]
 
     def _next_piece(self) -> list[Segment]:
         """A closed segment, with the expired ones that only it keeps from retention."""
@@ -230,10 +246,10 @@ class _Cutter:
     def _step(
         self, kind: str, freed: list[Segment], command: commands.Command | None, offset: int | None
     ) -> Step:
-        hurt = Counter[str]()
+        hurt, start = Counter[str](), None
         if freed and not self._partition.config.uploads:
+            start = max(self._partition.log_start_offset, freed[-1].end_offset)
             hurt = victims_of(self._readers, freed[0].base_offset, freed[-1].end_offset)
         sizes = sum(s.size_bytes for s in freed), sum(s.allocated_bytes for s in freed)
-        return Step(
-            kind, self._partition, *sizes, command, offset, [Victim(*entry) for entry in hurt.most_common()]
-        )
+        victims = [Victim(*entry) for entry in hurt.most_common()]
+        return Step(kind, self._partition, *sizes, command, offset, victims, start)

@@ -39,7 +39,7 @@ def assemble_broker(
     if alive_ms and not is_fresh and clock.source != "capture":
         when = "capture" if copied_ms is None else format_instant(alive_ms, zone=False).replace(" ", "T")
         age = format_duration(clock.wall_ms - alive_ms)
-        message = f"last written {age} ago, so stopped or copied; try --now {when}"
+        message = f"last written {age} ago, so stopped or copied; for a copy, try --now {when}"
         findings.append(Finding("old-copy", "warning", message, log_dirs[0].path))
     if copied_ms is not None:
         message = "file times look reset by a copy; only answers marked 'mtime' depend on them"

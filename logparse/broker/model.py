@@ -110,6 +110,9 @@ class Broker(NamedTuple):
     configured_id: int | None
     """The node id in --broker-config."""
 
+    def log_dir_of(self, partition: Partition) -> LogDir:
+        return next(log_dir for log_dir in self.log_dirs if log_dir.path == partition.log_dir)
+
     def may_need(self, stray: Partition) -> bool:
         """A start also sets aside a folder that has merely lost its partition.metadata, and begins empty."""
         assignment = self.metadata.assignment(stray.topic, stray.partition) if self.metadata else None

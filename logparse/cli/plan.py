@@ -11,8 +11,9 @@ from logparse.render import plan as view
 @click.option(
     "--free", "wanted_bytes", type=SIZE, required=True, help="How much each broker needs, such as 100GiB."
 )
+@click.option("--stopped", is_flag=True, help="The broker is down, though its files are recent.")
 @offsets_option
-def command(run: Invocation, wanted_bytes: int, offsets_files: Sequence[str]) -> None:
+def command(run: Invocation, wanted_bytes: int, stopped: bool, offsets_files: Sequence[str]) -> None:
     """What is the least harmful way to get space back?
 
     Leftovers come first, then data that every known group has read, then the least unread data.
@@ -22,7 +23,7 @@ def command(run: Invocation, wanted_bytes: int, offsets_files: Sequence[str]) ->
       segments plan /var/lib/kafka --free 100GiB
     """
     inspection = run.inspect()
-    answer = plan(inspection, wanted_bytes, offsets_files)
+    answer = plan(inspection, wanted_bytes, offsets_files, stopped=stopped)
     run.answer(
         inspection,
         body=lambda: view.body(answer),

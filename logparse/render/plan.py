@@ -34,6 +34,7 @@ def step_row(step: Step) -> Row:
         "bytes": step.size_bytes,
         "allocated_bytes": step.allocated_bytes,
         "offset": step.offset,
+        "log_start_offset_after": step.log_start_offset_after,
         "victims": [victim._asdict() for victim in step.victims],
         "settled_by": next(iter(_unsettled([step])), None),
         "command": step.command and " ".join(step.command),
@@ -69,18 +70,20 @@ def _unsettled(steps: Iterable[Step]) -> list[str]:
 
 
 def _verdict(plan: Plan, answer: Plans) -> Iterator[str]:
-    if any(partition.config.is_supposed for partition in plan.broker.partitions):
+    if is_supposed := any(partition.config.is_supposed for partition in plan.broker.partitions):
         yield "What if:"
     wanted, freed = words.size(plan.wanted_bytes), words.size(plan.freed_bytes)
+    is_waiting = not plan.broker.is_running and any(step.needs_broker for step in plan.steps)
+    at_once = sum(step.allocated_bytes for step in plan.steps if not step.needs_broker)
     if plan.is_reached:
-        yield f"{wanted} can be reached: this frees {freed}."
+        only = " only once the broker runs" * (is_waiting and at_once < plan.wanted_bytes)
+        yield f"{wanted} can be reached{only}: this frees {freed}."
     else:
         yield f"{wanted} cannot be reached: at most {freed} can go; `segments explain` shows the rest."
-    if not plan.broker.is_running and any(step.needs_broker for step in plan.steps):
-        at_once = sum(step.allocated_bytes for step in plan.steps if not step.needs_broker)
-        yield f"The broker does not seem to be running, and only {words.size(at_once)} can go without it."
-        if at_once < plan.wanted_bytes and not plan.steps[0].partition.is_archived:
-            yield "Segments that are due can go by hand if their settings are known, or given with --set."
+    if is_waiting:
+        yield f"The broker seems to be down, and {words.size(at_once)} can go without it."
+        if not is_supposed and not plan.steps[0].partition.is_archived:
+            yield "With --set and a shorter retention, more may go by hand."
     if any(step.partition.config.uploads and step.needs_broker for step in plan.steps):
         yield "Tiered segments go only once they are uploaded."
 
@@ -106,7 +109,10 @@ def _purpose(step: Step, plan: Plan) -> str:
     if step.kind == "due":
         return f"With the broker stopped, remove the oldest segments of {step.partition.name}, for good:"
     if step.offset is not None:
-        return f"Delete {step.partition.name} below offset {step.offset}, on every replica, for good:"
+        more = f" Expired data follows, up to {step.log_start_offset_after}." * (
+            step.log_start_offset_after != step.offset
+        )
+        return f"Delete {step.partition.name} below offset {step.offset}, on every replica, for good.{more}"
     return "With the broker stopped:"
 
 
@@ -145,6 +151,8 @@ def draw(screen: Screen, inspection: Inspection, answer: Plans) -> None:
             period = format_duration(max(policy.period_ms for policy in policies))
             screen.gap()
             screen.say(f"Space returns within {delay} of the next check, which comes every {period}.")
+            if plan.broker.is_running and not plan.steps[0].partition.is_archived:
+                screen.say("That takes a running broker. If it has crashed, add --stopped.")
     screen.gap()
     screen.say(f"Read {words.coverage(*answer.coverage)}.", "dim")
     screen.say(say.footer(), "dim")

@@ -67,7 +67,7 @@ def test_passing_a_blocker_counts_the_expired_segments_behind_it(tmp_path):
     logs.commit("g", "t", 0, 1)
     [step] = ask("plan", logs.write(), "--now", T0, "--free", 1)["steps"]
     assert (step["offset"], step["bytes"]) == (1, written[0].size + written[1].size)
-    assert step["victims"] == [{"group": "g", "offsets": 1}]
+    assert (step["victims"], step["log_start_offset_after"]) == ([{"group": "g", "offsets": 1}], 2)
 
 
 def test_a_tiered_topic_is_never_cut_with_delete_records(tmp_path):
@@ -137,6 +137,19 @@ class TestStoppedBroker:
             *("20.index", "20.log", "20.snapshot", "20.timeindex"),
             *("leader-epoch-checkpoint", "partition.metadata"),
         ]
+
+    def test_just_after_a_crash_it_takes_the_flag_and_stops_at_the_checkpoint(self, tmp_path):
+        partition = self.build(tmp_path, high_watermark=15)
+        self.logs.running = True
+        assert not self.removals()
+        assert "add --stopped" in run("plan", self.logs.path, "--now", T0, "--free", 1).stdout
+        [step] = self.removals("--stopped")
+        assert (step["bytes"], step["log_start_offset_after"]) == (partition.segments[0].size, 10)
+
+    def test_an_amount_that_takes_the_broker_is_said_to(self, tmp_path):
+        self.build(tmp_path)
+        screen = run("plan", self.logs.write(), "--now", T0, "--free", "150KiB").stdout
+        assert screen.startswith("150 KiB can be reached only once the broker runs")
 
     def test_a_what_if_says_what_is_due(self, tmp_path):
         self.build(tmp_path, config={"retention.ms": 7 * DAY})

@@ -14,7 +14,7 @@ from tests.broker.product import ask_about, output_of
 from tests.broker.shell import Shell, commands_in
 from tests.broker.waiting import now_ms, wait_for
 from tests.support.encoder import T0, batch
-from tests.support.logdir import DAY, HOUR, MINUTE, LogDir, set_mtime
+from tests.support.logdir import DAY, HOUR, LogDir, set_mtime
 
 SETTINGS = {"log.segment.delete.delay.ms": HOUR, "log.cleaner.backoff.ms": 200}
 #: One batch of `fill` makes a segment, and the files of a deleted one go at once.
@@ -214,10 +214,8 @@ def test_a_stopped_brokers_oldest_segments_can_go_by_hand(broker, client, shell,
     broker.await_checkpoint("replication-offset-checkpoint")
     (broker.kill if is_crash else broker.stop)()
     try:
-        for checkpoint in broker.log_dirs[0].glob("*-checkpoint") if is_crash else ():
-            set_mtime(checkpoint, now_ms() - 11 * MINUTE)  # only silence shows a crash
         before = files_of(broker, f"{topic}-0/*")
-        question = "plan", "--free", 30_000, "--topic", topic, "--set", "retention.ms=1h"
+        question = "plan", "--stopped", "--free", 30_000, "--topic", topic, "--set", "retention.ms=1h"
         (step,) = ask_about(broker, *question)["steps"]
         (command,) = shell.printed_by(*question)
         shell.run(command)
