@@ -67,7 +67,7 @@ ADVICE = {
     "start-deletes": "To keep the data, raise the topic's retention before the broker's first check.",
     # What the metadata log says.
     "metadata-incomplete": "Pass the topics' settings with --topic-config.",
-    "unknown-topic": "The broker will rename it to -stray, or delete it. If this is a copy, its parts differ in age.",
+    "unknown-topic": "Expect the broker to rename it to -stray, or delete it. If this is a copy, its parts differ in age.",
     "not-a-replica": "The broker will rename it to -stray, or delete it, unless a reassignment has just ended.",
     "stray-may-be-needed": "Compare it with the live folder and the other replicas before you remove it.",
     "seems-compacted": "Pass the topic's settings with --topic-config, or --set TOPIC:cleanup.policy=compact.",

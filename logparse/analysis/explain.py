@@ -40,9 +40,15 @@ def explain(inspection: Inspection) -> Explanation:
         result.brokers.append(usage)
         result.diagnoses.extend(diagnoses)
         result.findings.extend(find_pitfalls(broker, diagnoses, inspection.now_ms))
-    result.diagnoses.sort(key=lambda d: (-d.held_bytes, CAUSES.index(d.cause), -d.partition.size_bytes))
+    result.diagnoses.sort(key=_rank)
     result.volumes.extend(_iter_volumes(result.brokers))
     return result
+
+
+def _rank(diagnosis: Diagnosis) -> tuple[int, int, int]:
+    """Trouble first. Where there is none, what matters is size."""
+    trouble = CAUSES.index(diagnosis.cause) if diagnosis.blocker or diagnosis.overdue else len(CAUSES)
+    return -diagnosis.held_bytes, trouble, -diagnosis.partition.size_bytes
 
 
 def _iter_volumes(usages: list[Usage]) -> Iterator[VolumeUsage]:

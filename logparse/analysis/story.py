@@ -5,7 +5,7 @@ from typing import NamedTuple
 from logparse.analysis.predict import Deletion, deletions_of
 from logparse.analysis.retention import Schedule, age_basis_ms, expires_at_ms, schedule
 from logparse.analysis.rolling import Roll, next_roll, roll_limit_ms
-from logparse.broker.model import Partition
+from logparse.broker.model import Inspection, Partition
 from logparse.logdir.batches import find_record
 from logparse.logdir.model import Segment
 
@@ -14,8 +14,8 @@ class Story(NamedTuple):
     partition: Partition
     plan: Schedule
     state: str
-    """`live`; still on disk, `below-log-start` or `deleted`; `gone`; `remote`; `missing` (compacted away,
-    or in damage); or `not-written`."""
+    """`live`; still on disk, `below-log-start`, `deleted` or `set-aside` (in a -delete or -stray folder);
+    `gone`; `remote`; `missing` (compacted away, or in damage); or `not-written`."""
     offset: int | None
     timestamp_ms: int | None = None
     segment: Segment | None = None
@@ -40,7 +40,16 @@ class Story(NamedTuple):
         return roll_limit_ms(self.partition.config) + policy.retention_ms + policy.period_ms
 
 
-def tell(partition: Partition, now_ms: int, offset: int | None, timestamp_ms: int | None) -> Story:
+def tell_all(inspection: Inspection, offset: int | None, timestamp_ms: int | None) -> list[Story]:
+    """For each partition, but Kafka's own only if there is no other."""
+    partitions = [p for p in inspection.partitions if p.is_retained or p.state in ("delete", "stray")]
+    partitions = [p for p in partitions if not p.topic.startswith("__")] or partitions
+    stories = (_tell(partition, inspection.now_ms, offset, timestamp_ms) for partition in partitions)
+    found = (story for story in stories if story.partition.is_retained or story.state == "set-aside")
+    return sorted(found, key=lambda story: story.state == "not-written")
+
+
+def _tell(partition: Partition, now_ms: int, offset: int | None, timestamp_ms: int | None) -> Story:
     """Of the record at `offset`, or else the first one stamped `timestamp_ms` or later."""
     plan, live = schedule(partition, now_ms), partition.live_segments
     found = find_record(
@@ -63,6 +72,8 @@ def tell(partition: Partition, now_ms: int, offset: int | None, timestamp_ms: in
         return Story(partition, plan, "missing" if is_hole else "not-written", offset)
 
     segment, _, record = found
+    if not partition.is_retained:
+        return Story(partition, plan, "set-aside", record.offset, segment=segment)
     newest = max(live[: live.index(segment) + 1], key=lambda s: (age_basis_ms(partition, s), s.base_offset))
     return Story(
         partition=partition,

@@ -138,7 +138,8 @@ def _measure_partition(
         return tally
     if not diagnosis:
         kind = "metadata" if partition.state == "live" else f"{partition.state}-dirs"
-        tally.add(kind, *add_sizes(tree.iter_files(path, findings)))
+        is_misnamed = partition.state == "stray" and partition.partition < 0  # such as a copy by hand
+        usage.add(tally, "foreign" if is_misnamed else kind, path, add_sizes(tree.iter_files(path, findings)))
         return tally
     try:
         listing = tree.listing(path)

@@ -119,7 +119,7 @@ def command(run: Invocation, batches: bool, limit: int | None, files: str | None
     elif run.format == "table":
         write(dump.table(run.screen(), with_metadata=not options["skip_record_metadata"]))
         if not dump.count and not reader.findings:
-            is_everything = query.include_deleted or all(source.is_named for source in sources)
+            is_everything = query.include_deleted or (sources and all(s.is_named for s in sources))
             click.echo(
                 "Nothing matches." + " --include-deleted looks further." * (not is_everything), err=True
             )

@@ -1,7 +1,7 @@
 import click
 
 from logparse.analysis.explain import Explanation, explain
-from logparse.analysis.story import tell
+from logparse.analysis.story import tell_all
 from logparse.broker.model import Inspection
 from logparse.cli.common import OFFSET, Invocation, inspecting
 from logparse.cli.failon import Condition, exit_if, fail_on_option
@@ -54,10 +54,7 @@ def command(run: Invocation, offset: int | None, time: str | None, fail_on: list
 def _tell_stories(
     run: Invocation, inspection: Inspection, explanation: Explanation, offset: int | None, time_ms: int | None
 ) -> None:
-    partitions = [partition for partition in inspection.partitions if partition.is_retained]
-    partitions = [partition for partition in partitions if not partition.topic.startswith("__")] or partitions
-    stories = [tell(partition, inspection.now_ms, offset, time_ms) for partition in partitions]
-    stories.sort(key=lambda story: story.state == "not-written")
+    stories = tell_all(inspection, offset, time_ms)
     run.answer(
         inspection,
         body=lambda: {"records": map(story_view.story_row, stories), **view.body(explanation)},

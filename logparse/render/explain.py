@@ -223,7 +223,9 @@ def fixes(say: words.Words, explanation: Explanation) -> Iterator[tuple[str, com
         if command and release:
             freed = _on_disk(release.freed)
             cost = counted(release.unexpired_offsets, "offset")
-            yield f"To free {freed} in {name}, at the cost of {cost} that have not expired:", command
+            start = max([release.offset, *(segment.end_offset for segment in release.freed)])
+            purpose = f"To free {freed} in {name}, at the cost of {cost} that have not expired."
+            yield f"{purpose} A group below offset {start} loses data; see `segments groups`.", command
         elif command and diagnosis.cause == "high-watermark":
             yield f"To see which replica of {name} is behind:", command
         elif command:

@@ -66,6 +66,7 @@ def _absence(story: Story) -> str:
         "gone": f"is not here: the log starts at {start}.",
         "remote": "is only in remote storage, which cannot be seen from here.",
         "deleted": f"was deleted. {rescue}, until the broker removes the file or is restarted.",
+        "set-aside": f"is in a -{story.partition.state} folder. {rescue}, while the folder lasts.",
         "below-log-start": f"is below the log start {start}, so no consumer gets it. {rescue}.",
         "missing": f"has no record: {why}.",
         "not-written": f"is not here: the log ends at {end}.",
@@ -125,6 +126,8 @@ def _paragraphs(say: words.Words, story: Story, now_ms: int) -> Iterator[str]:
 
 def draw(screen: Screen, inspection: Inspection, stories: Sequence[Story]) -> None:
     say = words.Words(inspection)
+    if not stories:
+        screen.say("No partition here holds that record.", "bold")
     shown = stories[: screen.cut(len(stories), 2)]
     for story in shown:
         screen.gap()

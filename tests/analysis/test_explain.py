@@ -1,5 +1,6 @@
 """Where the bytes are, and why they stay."""
 
+import shutil
 from types import SimpleNamespace
 
 import pytest
@@ -304,3 +305,33 @@ def test_a_stuck_upload_is_given_no_lower_limit(logs):
         set_mtime(logs.path / name, T0)
     answer = ask("plan", logs.path, "--now", T0 + HOUR, "--free", 1)
     assert (codes(answer), answer["steps"]) == (["overdue"], [])
+
+
+def test_without_trouble_the_largest_partition_comes_first(logs):
+    logs.partition("small", config={"cleanup.policy": "compact"}).segment(batch())
+    fill(logs, NEW, NEW)
+    assert [row["topic"] for row in explain(logs)["partitions"]] == ["t", "small"]
+
+
+def test_the_way_past_a_blocker_says_how_far_the_log_start_moves(logs):
+    fill(logs, batch(5, timestamp=T0 + DAY), OLD, OLD, NEW)
+    assert '"offset":5}' in screen(logs)
+    assert "A group below offset 15 loses data" in screen(logs)
+
+
+def test_a_copy_made_by_hand_is_no_stray(logs):
+    partition = fill(logs, NEW)
+    logs.write()
+    shutil.copytree(partition.path, f"{partition.path}.bak")
+    answer = explain(logs)
+    assert (answer["bytes"]["stray-dirs"], [entry["path"] for entry in answer["foreign"]]) == (
+        0,
+        [f"{partition.path}.bak"],
+    )
+
+
+def test_a_record_of_a_deleted_topic_is_found_in_its_folder(logs):
+    logs.partition("t", state="delete").segment(NEW)
+    assert "Offset 3 is in a -delete folder" in screen(logs, "--offset", 3)
+    assert "No partition here holds that record" in screen(logs, "--offset", 5)
+    assert "--include-deleted looks further" in run("dump", logs.path, "--topic", "t").stderr
