@@ -1,9 +1,11 @@
 """Which consumer group has lost data, which is next, and when."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from logparse.analysis.growth import Growth, grow
+from logparse.analysis.positions import STATUSES, Position
 from logparse.analysis.predict import Deletion, cleaning_caveat, deletions_of
 from logparse.analysis.replicas import Held, best_replicas, newest_image, split_by_cluster
 from logparse.analysis.retention import schedule, under_total_limits
@@ -13,9 +15,8 @@ from logparse.findings import Finding
 from logparse.internal.commits import Commit, Membership, coordinator_partition, replay_commits
 from logparse.logdir.names import OFFSETS_TOPIC, PartitionName
 from logparse.logdir.partitions import read_partition
+from logparse.logdir.segments import describe_gap
 from logparse.units import MINUTE
-
-STATUSES = "lost", "ahead", "at-risk", "unknown", "safe", "caught-up"
 
 
 class Coverage(NamedTuple):
@@ -27,93 +28,6 @@ class Coverage(NamedTuple):
     @property
     def is_complete(self) -> bool:
         return self.seen >= self.total
-
-
-class Position(NamedTuple):
-    group: str
-    topic: str
-    partition: int
-    committed_offset: int | None
-    """None for a group that was asked about and has no commit here."""
-    replica: Partition | None
-    """None if the partition is on a broker that was not read."""
-    deletion: Deletion | None
-    """The first that takes an unread offset."""
-    estimated_loss_at_ms: int | None
-    """An earlier date, if writes go on at their recent rate."""
-    remote_loss_at_ms: int | None
-    """On a tiered topic: when the total limits reach an unread offset, as far as local segments tell."""
-    with_writes: str
-    commit_expires_at_ms: int | None
-    members: int | None
-    source: str
-    """`offsets-log`, `offsets-file` or `no-commit`."""
-
-    @property
-    def first_unread(self) -> int:
-        """The first offset that it has not read and still can."""
-        return max(self.committed_offset or 0, self.replica.log_start_offset if self.replica else 0)
-
-    @property
-    def reads_remotely(self) -> bool:
-        """Then it has no deadline: remote segments go first, and their age is not on disk."""
-        return self.replica is not None and self.replica.is_remote(self.first_unread)
-
-    @property
-    def lost(self) -> int | None:
-        if not self.replica:
-            return None
-        lost = 0 if self.committed_offset is None else self.first_unread - self.committed_offset
-        # With no checkpoint, the first local segment of a tiered log says nothing of its real start.
-        return (
-            None
-            if lost and self.replica.config.is_tiered and self.replica.log_start_source == "first-segment"
-            else lost
-        )
-
-    @property
-    def readable(self) -> int | None:
-        return max(0, self.replica.high_watermark - self.first_unread) if self.replica else None
-
-    @property
-    def lag(self) -> int | None:
-        if not self.replica or self.committed_offset is None:
-            return self.readable
-        return max(0, self.replica.high_watermark - self.committed_offset)
-
-    @property
-    def skips(self) -> dict[str, int] | None:
-        """Offsets never processed, by `auto.offset.reset`. Under `none` the consumer fails instead."""
-        if self.lost is None:
-            return None
-        must_reset = self.lost or self.committed_offset is None
-        return {"earliest": self.lost, "latest": self.lag or 0 if must_reset else 0}
-
-    @property
-    def loses_at_ms(self) -> int | None:
-        return self.deletion.due_at_ms if self.deletion else None
-
-    @property
-    def deadline_ms(self) -> int | None:
-        """The earliest of the dates."""
-        return self.estimated_loss_at_ms or self.loses_at_ms or self.remote_loss_at_ms
-
-    @property
-    def status(self) -> str:
-        if not self.replica:
-            return "unknown"
-        if self.lost:
-            return "lost"
-        if self.first_unread > self.replica.log_end_offset:
-            return "unknown" if self.replica.role == "follower" else "ahead"  # a follower may just trail
-        if self.deadline_ms is not None:
-            return "at-risk"
-        if not self.lag:
-            return "caught-up"
-        is_blind = self.replica.config.is_tiered or any(
-            s.age_source == "unknown" for s in self.replica.segments
-        )
-        return "unknown" if is_blind else "safe"
 
 
 class Groups(NamedTuple):
@@ -160,13 +74,29 @@ def groups(inspection: Inspection, offsets_files: Sequence[str] = (), names: Seq
         ):
             message += f" ({total} is assumed; see --broker-config)"
         result.findings.append(Finding("partial-coverage", "warning", message))
-    if remote := {position.group for position in result.positions if position.reads_remotely}:
-        who = min(remote) if len(remote) == 1 else f"{len(remote):,} groups"
-        message = f"unread data of {who} is only in remote storage, where its age cannot be seen"
-        result.findings.append(Finding("remote-backlog", "warning", message))
+    result.findings.extend(_iter_warnings(result.positions))
     for positions in (result.positions, result.uncommitted):
         positions.sort(key=lambda p: (STATUSES.index(p.status), -(p.lost or 0), p.deadline_ms or 0, p[:3]))
     return result._replace(coverage=Coverage(seen, total))
+
+
+def _iter_warnings(positions: list[Position]) -> Iterator[Finding]:
+    if remote := {position.group for position in positions if position.reads_remotely}:
+        who = min(remote) if len(remote) == 1 else f"{len(remote):,} groups"
+        message = f"unread data of {who} is only in remote storage, where its age cannot be seen"
+        yield Finding("remote-backlog", "warning", message)
+    furthest_back = sorted(positions, key=lambda position: -position.first_unread)
+    for replica, position in {p.replica.path: (p.replica, p) for p in furthest_back if p.replica}.values():
+        yield from _iter_gaps(replica, position)
+
+
+def _iter_gaps(replica: Partition, position: Position) -> Iterator[Finding]:
+    """A consumer passes over these without an error. Only a deep read shows where a segment ends."""
+    for segment in () if replica.was_compacted else replica.live_segments:
+        end = segment.totals.next_offset if segment.totals else segment.end_offset
+        if max(end, position.first_unread) < segment.end_offset:
+            message = f"{describe_gap(end, segment.end_offset)}, so {position.group} will not get them"
+            yield Finding("segment-gap", "warning", message, f"{replica.path}/{segment.file}")
 
 
 def _has_share_groups(broker: Broker) -> bool:
@@ -220,6 +150,10 @@ class _Cluster:
         result.pending.extend(commit for commit in self._pending if self._is_asked_for(commit, names))
         for name in names:
             topics = {commit.topic for commit in wanted if commit.group == name}
+            others = set() if topics else {commit.group for commit in commits.values()} - {name}
+            for close in get_close_matches(name, sorted(others), n=1, cutoff=0.85):
+                message = f"{name} has no commit here; did you mean {close}?"
+                result.findings.append(Finding("similar-group", "warning", message))
             if not topics and self.total and coordinator_partition(name, self.total) not in self.seen:
                 result.invisible.append(name)
             for (topic, number), (_, partition) in self._replicas.items():

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from logparse.analysis import commands
 from logparse.analysis.causes import Diagnosis, can_delete_records, diagnose
 from logparse.analysis.explain import explain
-from logparse.analysis.groups import Coverage, Position, groups
+from logparse.analysis.groups import Coverage, groups
+from logparse.analysis.positions import Position
 from logparse.analysis.predict import unsettled
 from logparse.analysis.retention import freed_by_log_start, has_expired, schedule
 from logparse.analysis.usage import Tally, Usage

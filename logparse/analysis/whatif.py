@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from logparse.analysis.groups import Coverage, Position, groups
+from logparse.analysis.groups import Coverage, groups
+from logparse.analysis.positions import Position
 from logparse.analysis.predict import Deletion, Forecast
 from logparse.analysis.retention import BY_SIZE, BY_TIME, schedule, under_total_limits
 from logparse.broker.model import Inspection, Partition

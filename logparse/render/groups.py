@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from logparse.analysis import commands
-from logparse.analysis.groups import Groups, Position
+from logparse.analysis.groups import Groups
+from logparse.analysis.positions import Position
 from logparse.analysis.retention import BY_SIZE, BY_TIME
 from logparse.broker.model import Inspection, partition_name
 from logparse.render import words
@@ -192,10 +193,13 @@ def _detail(position: Position) -> str | None:
         return "the partition is on a broker that was not read."
     commit, start, end = position.committed_offset, replica.log_start_offset, replica.log_end_offset
     if position.status == "lost" and skips:
+        rescue = (
+            f" {position.rescuable:,} of the lost are on disk for now: `segments dump --include-deleted`."
+        )
         return (
             f"the commit is {commit}, but the log runs from {start} to {end}. With auto.offset.reset=earliest"
             f" it skips {skips['earliest']:,}, with latest {skips['latest']:,}; with none it fails with"
-            " OffsetOutOfRange."
+            f" OffsetOutOfRange.{rescue * bool(position.rescuable)}"
         )
     if position.status == "ahead":
         return (

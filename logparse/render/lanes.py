@@ -10,8 +10,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from logparse.analysis.causes import CAUSES, Diagnosis
-from logparse.analysis.groups import Groups, Position
+from logparse.analysis.groups import Groups
 from logparse.analysis.growth import Estimates
+from logparse.analysis.positions import Position
 from logparse.analysis.predict import assumption
 from logparse.analysis.retention import BY_TIME, age_basis_ms
 from logparse.analysis.rolling import first_batch_timestamp_ms

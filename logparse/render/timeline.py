@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from logparse.analysis.causes import diagnose
-from logparse.analysis.groups import Position, groups
+from logparse.analysis.groups import groups
 from logparse.analysis.growth import Estimates
+from logparse.analysis.positions import Position
 from logparse.analysis.predict import Forecast
 from logparse.broker.model import Inspection
 from logparse.render import words

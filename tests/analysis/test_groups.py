@@ -306,3 +306,26 @@ def test_a_remote_backlog_has_no_deadline_and_no_all_clear(tmp_path, is_copy_dis
     assert ("remote-backlog" in [finding["code"] for finding in answer["findings"]]) == is_remote
     assert ("no all-clear" in screen(logs.path)) == is_remote
     assert run("groups", logs.path, "--now", T0, "--fail-on", "partial").exit_code == is_remote
+
+
+def test_lost_offsets_that_are_still_on_disk_are_pointed_to(logs):
+    logs.commit("g", "t", 0, 2)
+    assert "on disk for now" not in screen(logs.write())
+    logs.partitions[0].segment(batch(5), base_offset=5, state="deleted")
+    assert "5 of the lost are on disk for now" in screen(logs.write())
+
+
+@pytest.mark.parametrize(("commit", "is_warned"), [(29, True), (30, False)])
+def test_a_deep_read_warns_of_a_missing_segment_in_a_groups_way(logs, commit, is_warned):
+    logs.partitions[0].segment(batch(5), base_offset=30)
+    logs.commit("g", "t", 0, commit)
+    warnings = " ".join(run("groups", logs.write(), "--now", T0, "--deep").stderr.split())
+    assert ("offsets 20 to 29 are in neither" in warnings) == is_warned
+
+
+@pytest.mark.parametrize(("name", "is_asked"), [("ledgr", True), ("billing", False), ("ledger", False)])
+def test_a_mistyped_group_gets_a_suggestion(logs, name, is_asked):
+    logs.commit("ledger", "t", 0, 12)
+    assert (
+        "did you mean ledger?" in run("groups", logs.write(), "--now", T0, "--group", name).stderr
+    ) == is_asked

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from logparse.analysis.commands import Command
-from logparse.analysis.groups import Position
+from logparse.analysis.positions import Position
 from logparse.analysis.predict import Deletion, assumed_limits
 from logparse.broker.model import partition_name
 from logparse.findings import SEVERITIES, Finding

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from logparse.analysis.groups import Position
+from logparse.analysis.positions import Position
 from logparse.analysis.retention import Verdict
 from logparse.render import lanes, words
 from logparse.render.explain import describe
