@@ -134,7 +134,10 @@ class Loader:
             return
         request, where = self._request, ", ".join(self._paths)
         if request.filters and not selected and any(site.partitions for site in discovery.sites):
-            raise PathError(f"no partition in {where} matches {' '.join(request.filters)}")
+            folders = {folder for site in discovery.sites for folder in site.partitions}
+            meant = (name_of(glob, in_log_dir=False) for glob in request.topics if glob in folders)
+            hint = next((f"; try --topic {name.topic} --partition {name.partition}" for name in meant), "")
+            raise PathError(f"no partition in {where} matches {' '.join(request.filters)}{hint}")
         is_usable = selected or any(
             log_dir.identity.version is not None or log_dir.focus for log_dir in log_dirs
         )

@@ -117,3 +117,9 @@ def test_nothing_readable(tmp_path, name, message):
     result = run("ls", tmp_path / name)
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_a_partitions_name_given_as_a_topic_gets_a_hint(logs):
+    logs.partition("pay", 3)
+    result = run("ls", logs.write(), "--topic", "pay-3")
+    assert (result.exit_code, result.stderr.endswith("; try --topic pay --partition 3\n")) == (2, True)
