@@ -22,17 +22,18 @@ def read_offsets_file(path: str) -> list[ListedOffset]:
     lines = [line.strip() for line in read_lines(path)]
     found: dict[tuple[str, str, int], ListedOffset] = {}
     columns: list[str] = []
-    named_group, saw_table = None, False
+    named_group, table_group, saw_table = None, None, False
     for number, line in enumerate(lines, 1):
         words = line.split()
         if "TOPIC" in words and "CURRENT-OFFSET" in words:
             columns, saw_table = words, True
+            table_group, named_group = named_group, None  # a name is good for one table
         elif words[:1] == ["GROUP"]:  # a table of --members or --state
             columns = []
         elif named := _NAMED_GROUP.search(line):
             named_group = named[1] or named[2]
         elif columns and (row := _parse_row(line, columns)):
-            group = row.get("GROUP") or named_group
+            group = row.get("GROUP") or table_group
             if not group:
                 raise error_at(
                     path, number, "the table has no GROUP column; add a line '--group NAME' above it"

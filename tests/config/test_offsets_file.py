@@ -64,3 +64,10 @@ def test_listed_commits_are_held_against_the_log(logs, saved):
     logs.partition("orders", 3).segment(batch(5), base_offset=45)
     [position] = ask("groups", logs.write(), "--offsets", saved(HEADER + ROW), "--now", T0)["positions"]
     assert (position["group"], position["committed_offset"], position["lost"]) == ("billing", 40, 5)
+
+
+def test_a_name_is_not_carried_over_to_the_next_table(saved):
+    """Without a GROUP column, Kafka names only a group that has no members."""
+    idle = f"Consumer group 'idle' has no active members.\n{COLUMNS}orders 0 10 80 70 - - -\n"
+    with pytest.raises(InputError, match="line 5: the table has no GROUP column"):
+        read_offsets_file(str(saved(f"{idle}{COLUMNS}pay 0 20 80 60 c-1 /127.0.0.1 c")))
