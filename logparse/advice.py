@@ -96,6 +96,7 @@ ADVICE = {
     "partial-coverage": "Add the other brokers' log dirs as PATHs, or pass --offsets.",
     "remote-backlog": "Hold the timestamp of the group's next record against the topic's retention.ms.",
     "similar-group": "Check the name given to --group.",
+    "zookeeper-groups": "Check them with kafka-consumer-groups.sh --zookeeper before deleting anything.",
     "share-groups": "Check them with kafka-share-groups.sh before deleting anything.",
     "only-remote": "Read them with a consumer, or dump the segment files in the remote store.",
     "above-high-watermark": "Add --include-deleted, or name the file, to get them.",

@@ -173,7 +173,8 @@ def can_delete_records(partition: Partition, policy: Policy) -> bool:
     would destroy the remote copy too.
     """
     is_ordinary = partition.is_current and partition.partition >= 0 and not partition.topic.startswith("__")
-    return is_ordinary and partition.config.deletes and policy.is_checked and not partition.config.is_tiered
+    is_accepted = partition.config.deletes and partition.version.number >= (0, 11)
+    return is_ordinary and is_accepted and policy.is_checked and not partition.config.is_tiered
 
 
 def _release(partition: Partition, plan: Schedule, blocker: Segment, now_ms: int) -> Release | None:

@@ -86,7 +86,10 @@ class _Log:
         self._sizes = [0, *accumulate(segment.size_bytes for segment in segments)]
         self._clean_end = bisect_left(bases, first_dirty)
         self.first_dirty = max(0, bisect_right(bases, first_dirty) - 1)
-        stable = min([partition.high_watermark, *(t.first_offset for t in partition.files.open_transactions)])
+        watermark = (
+            partition.high_watermark if partition.version.number >= (3, 1) else partition.log_end_offset
+        )
+        stable = min([watermark, *(t.first_offset for t in partition.files.open_transactions)])
         self.stable_end = max(0, bisect_right(bases, max(stable, first_dirty)) - 1)
         # The cleaner's loop cleans first, so a deletion changes the ratio only from the next round.
         self.gone_at_ms = [verdict.due_at_ms + 1 for verdict in schedule(partition, now_ms).taken]

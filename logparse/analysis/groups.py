@@ -42,8 +42,8 @@ class Groups(NamedTuple):
     """Groups asked about whose partition of __consumer_offsets was not read."""
     seen_partitions: list[int]
     """Of __consumer_offsets."""
-    has_share_groups: bool
-    """Their positions are kept elsewhere, and are not read."""
+    unread_kind: str | None
+    """Consumers that this cluster may have, whose positions are kept elsewhere."""
     findings: list[Finding]
 
     def has_loss_by(self, instant_ms: int) -> bool:
@@ -54,11 +54,10 @@ class Groups(NamedTuple):
 
 def groups(inspection: Inspection, offsets_files: Sequence[str] = (), names: Sequence[str] = ()) -> Groups:
     listed = [Commit(*row) for path in offsets_files for row in read_offsets_file(path)]
-    has_share_groups = any(map(_has_share_groups, inspection.brokers))
-    result = Groups(Coverage(0, 0), [], [], [], [], [], has_share_groups, [])
-    if has_share_groups:
-        message = "this cluster has share groups, whose positions are not read"
-        result.findings.append(Finding("share-groups", "warning", message))
+    code, kind = next(filter(None, map(_unread_kind, inspection.brokers)), ("", None))
+    result = Groups(Coverage(0, 0), [], [], [], [], [], kind, [])
+    if kind:
+        result.findings.append(Finding(code, "warning", f"the positions of {kind} are not read"))
     total = 0
     for brokers in split_by_cluster(inspection):
         cluster = _Cluster(inspection, brokers, result.findings)
@@ -99,8 +98,13 @@ def _iter_gaps(replica: Partition, position: Position) -> Iterator[Finding]:
             yield Finding("segment-gap", "warning", message, f"{replica.path}/{segment.file}")
 
 
-def _has_share_groups(broker: Broker) -> bool:
-    return broker.metadata is not None and "__share_group_state" in broker.metadata.topic_ids
+def _unread_kind(broker: Broker) -> tuple[str, str] | None:
+    """A finding's code, and who they are."""
+    if broker.metadata and "__share_group_state" in broker.metadata.topic_ids:
+        return "share-groups", "share groups"
+    if broker.version.number < (2, 0):
+        return "zookeeper-groups", "groups that commit to ZooKeeper"
+    return None
 
 
 class _Future(NamedTuple):
@@ -120,7 +124,7 @@ def _first_to_take(deletions: list[Deletion], offset: int) -> Deletion | None:
 class _Cluster:
     def __init__(self, inspection: Inspection, brokers: list[Broker], findings: list[Finding]) -> None:
         self._inspection, self._config = inspection, brokers[0].config
-        self._findings = findings
+        self._findings, self._release = findings, brokers[0].version.number
         self._replicas = best_replicas(brokers)
         image = newest_image(brokers)
         self._topic_ids = image.topic_ids if image else None
@@ -241,8 +245,9 @@ class _Cluster:
         )
 
     def _expiry_ms(self, commit: Commit, group: Membership) -> int | None:
-        """OffsetExpirationConditionImpl. A topic that a member subscribes to keeps its commits."""
-        if commit.committed_at_ms is None or group.topics is None or commit.topic in group.topics:
+        """OffsetExpirationConditionImpl. Since 2.1, a topic that a member subscribes to keeps its commits."""
+        is_in_use = (group.topics is None or commit.topic in group.topics) and self._release >= (2, 1)
+        if commit.committed_at_ms is None or is_in_use:
             return None
         since_ms = commit.committed_at_ms if group.empty_since_ms is None else group.empty_since_ms
         return commit.expires_at_ms or since_ms + self._config.number("offsets.retention.minutes") * MINUTE

@@ -60,7 +60,7 @@ class Plans(NamedTuple):
     plans: list[Plan]
     """One for each broker."""
     coverage: Coverage
-    has_share_groups: bool
+    unread_kind: str | None
     findings: list[Finding]
 
 
@@ -98,7 +98,7 @@ def plan(
                 missing -= step.allocated_bytes
         plans.append(Plan(usage.broker, wanted_bytes, steps + _cut(cutters, missing)))
     doubts = (f for f in explanation.findings if f.code in ("overdue", "stray-may-be-needed"))
-    return Plans(plans, consumers.coverage, consumers.has_share_groups, [*doubts, *consumers.findings])
+    return Plans(plans, consumers.coverage, consumers.unread_kind, [*doubts, *consumers.findings])
 
 
 def _as_it_behaves(broker: Broker, diagnosis: Diagnosis, now_ms: int) -> Diagnosis:

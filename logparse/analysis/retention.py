@@ -108,9 +108,11 @@ def is_oversize(segments: Sequence[Segment], policy: Policy) -> bool:
 
 
 def schedule(partition: Partition, now_ms: int) -> Schedule:
-    policy = policy_of(partition.config)
-    segments = partition.live_segments
-    takeable = _count_takeable(segments, partition.high_watermark) if policy.is_checked else 0
+    policy, segments = policy_of(partition.config), partition.live_segments
+    if partition.version.number < (0, 9) and partition.config.deletes:
+        policy = policy._replace(retention_ms=max(0, policy.retention_ms))  # -1 was an age like any other
+    watermark = partition.high_watermark if partition.version.number >= (0, 11) else partition.log_end_offset
+    takeable = _count_takeable(segments, watermark) if policy.is_checked else 0
     taken: list[Verdict] = []
 
     def take_while(reason: str, are_breached: Iterable[bool]) -> None:

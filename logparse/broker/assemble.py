@@ -21,8 +21,8 @@ def assemble_broker(
     clock: Clock,
     findings: list[Finding],
 ) -> Broker:
-    resolver = Resolver(sources, findings)
     version = detect_version(log_dirs, sources.metadata, given_version, findings)
+    resolver = Resolver(sources, version.number, findings)
     copied_ms = copied_at_ms(log_dirs)
     partitions = [
         _assemble_partition(log_dir, files, sources.metadata, resolver, version, copied_ms, findings)

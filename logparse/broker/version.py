@@ -59,38 +59,36 @@ def detect_version(
         return Version(given, "flag")
     if image and image.metadata_version:
         return Version(_release(image.metadata_version), "metadata-log")
-    if _predates_time_indexes(log_dirs):
+    is_before_epochs = _predates_leader_epochs(log_dirs)
+    if is_before_epochs and _lacks_time_indexes(log_dirs):
         return Version((0, 10, 0), "assumed")  # or earlier
     if not any(log_dir.identity.version == 0 for log_dir in log_dirs):
         return Version(_TARGET, "assumed")
     if any(log_dir.identity.directory_id for log_dir in log_dirs):
         return Version((3, 9), "directory")  # 3.7 to 3.9, whose rules are the same
-    if not any(names.LOG_STARTS in log_dir.files for log_dir in log_dirs):
-        return Version((0, 10, 2), "assumed")
-    return Version((2, 8), "assumed")  # anything from 0.11 to 3.6
+    return Version((0, 10, 2) if is_before_epochs else (2, 8), "assumed")  # the latter from 0.11 to 3.6
 
 
-def _predates_time_indexes(log_dirs: Sequence[LogDir]) -> bool:
-    """A copy may lose its indexes, but hardly the one kind and not the other."""
+def _predates_leader_epochs(log_dirs: Sequence[LogDir]) -> bool:
+    """Whether nothing that came with 0.11 is here."""
     partitions = [partition for log_dir in log_dirs for partition in log_dir.partitions]
     if any(names.LOG_STARTS in log_dir.files for log_dir in log_dirs):
         return False
     if any(partition.first_epoch_offset is not None or partition.topic_id for partition in partitions):
         return False
-
-    def has(kind: str) -> bool:
-        files = (
-            (p.folder, names.sibling(s.file, kind))
-            for p in partitions
-            for s in p.segments[-1:]
-            if ".log" in s.file
-        )
-        return any(folder.mtime_ms(file) is not None for folder, file in files)
-
-    if has("timeindex") or not has("index"):
-        return False
     firsts = (batch_from(partition, 0) for partition in partitions)
     return all(first.magic < 2 for first in firsts if first)
+
+
+def _lacks_time_indexes(log_dirs: Sequence[LogDir]) -> bool:
+    """A copy may lose its indexes, but hardly the one kind and not the other."""
+    partitions = (partition for log_dir in log_dirs for partition in log_dir.partitions)
+    logs = [(p.folder, s.file) for p in partitions for s in p.segments[-1:] if ".log" in s.file]
+
+    def has(kind: str) -> bool:
+        return any(folder.mtime_ms(names.sibling(log, kind)) is not None for folder, log in logs)
+
+    return has("index") and not has("timeindex")
 
 
 def _release(level: int) -> tuple[int, ...]:

@@ -27,7 +27,8 @@ def find_foreign_directories(log_dir: LogDir) -> Iterator[Finding]:
 
 def find_foreign_files(partition: Partition, present: set[str]) -> Iterator[Finding]:
     odd = (file for file in present if not file.partition(".")[0].isdecimal())
-    for file in sorted(file for file in odd if file.endswith(_NUMBERED_SUFFIXES)):
+    suffixes = _NUMBERED_SUFFIXES if partition.version.number >= (0, 11) else ".log"
+    for file in sorted(file for file in odd if file.endswith(suffixes)):
         message = "has the suffix of a segment's file, but no offset before the first dot"
         yield Finding("foreign-file", "error", message, f"{partition.path}/{file}")
 

@@ -63,7 +63,9 @@ def _check_indexes(
         yield Finding("missing-index", "info", "is missing", f"{partition.path}/{offsets}")
     if times in present:
         yield from _check_index(log_dir, partition, segment, times, TimeIndex)
-    elif segment.max_timestamp_ms is not None and offsets in present:
+    elif (
+        segment.max_timestamp_ms is not None and offsets in present and partition.version.number >= (0, 10, 1)
+    ):
         message = "is missing; a start makes an empty one, and retention then goes by the log's mtime"
         yield Finding("missing-time-index", "warning", message, f"{partition.path}/{times}")
 
@@ -97,6 +99,8 @@ def _check_index(
         yield Finding(code, "error", f"offset {last_offset} is beyond the end of the log", path)
     elif is_time and spare_slots > (last_offset < 0):  # a first entry can be all zeros
         yield _padded_time_index(log_dir, partition, segment, path)
+    elif spare_slots and not is_time and segment.state == "closed" and partition.version.number < (2, 3):
+        yield Finding(code, "warning", "ends in zeros, though its segment is closed", path)
     elif spare_slots and not is_time:
         yield Finding("padded-index", "info", "is preallocated", path)
 

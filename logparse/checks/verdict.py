@@ -117,7 +117,7 @@ def _verify_partition(result: Verification, node: Node, log_dir: LogDir, partiti
     result.findings.extend(filter(None, [load.kept_tail]))
     if load.log_end_offset is not None:
         result.log_ends.append((partition, load.log_end_offset))
-    _add_obstacles(result, filter(None, [load.obstacle]))
+    _add_obstacles(result, _by_older_rules(partition, found, load.obstacle))
     if log_dir.is_brokers:
         result.blockers.extend(blockers.find_foreign_files(partition, present))
         result.blockers.extend(
@@ -126,6 +126,24 @@ def _verify_partition(result: Verification, node: Node, log_dir: LogDir, partiti
             if file in kept and is_fatal_txn_index(folder, file, kept)
         )
         result.findings.extend(_check_topic_id(node, partition, present))
+
+
+def _by_older_rules(
+    partition: Partition, found: list[Finding], obstacle: Finding | None
+) -> Iterator[Finding]:
+    """The obstacle, or a doubt where an old release does not load a log as `Loading` does."""
+    release = partition.version.number
+    if obstacle and release < (0, 10):
+        message = f"from 0.10 on, {obstacle.message}; an older release may start"
+        yield Finding("start-uncertain", "warning", message, obstacle.file)
+    elif obstacle:
+        yield obstacle
+    for finding in found if release < (2, 3) else ():
+        if finding.code in ("bad-index", "bad-time-index"):
+            fate = "refuse to start" if release < (0, 9) else "rebuild it, and cut its log at any damage"
+            yield Finding(
+                "start-uncertain", "warning", f"this release checks each index, and may {fate}", finding.file
+            )
 
 
 def _as_zookeepers(partition: Partition) -> Partition:

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from logparse.config.keys import DYNAMIC_NAMES, INTERNAL_TOPICS, KEYS, TOPIC_KEYS, normalise
+from logparse.config.keys import DYNAMIC_NAMES, INTERNAL_TOPICS, KEYS, TOPIC_KEYS, defaults_of, normalise
 from logparse.config.overrides import Override
 from logparse.errors import InputError
 from logparse.findings import Finding
@@ -98,12 +98,12 @@ class Sources(NamedTuple):
 
 
 class Resolver:
-    def __init__(self, sources: Sources, findings: list[Finding]) -> None:
+    def __init__(self, sources: Sources, release: tuple[int, ...], findings: list[Finding]) -> None:
         self._sources, self._findings = sources, findings
         self._known: dict[tuple[str, bool], Config] = {}
         self._own_keys: dict[str, set[str]] = {}
         self._dynamic = self._dynamic_layers()
-        self._static = self._static_layers()
+        self._static = self._static_layers(release)
         self.broker = self._with_overrides(Config(self._static | self._dynamic), None)
         """What a topic with no overrides gets."""
 
@@ -114,14 +114,12 @@ class Resolver:
             )
         return self._known[topic, is_in_metadata]
 
-    def _static_layers(self) -> dict[str, Setting]:
+    def _static_layers(self, release: tuple[int, ...]) -> dict[str, Setting]:
         _, _, broker_file, topic_file, _ = self._sources
         source, flag = ("default", None) if broker_file else ("assumed-default", "--broker-config")
         settings = {
-            key.name: Setting(str(key.default), source, flag)
-            if key.synonyms
-            else Setting(str(key.default), "default")
-            for key in KEYS.values()
+            name: Setting(value, source, flag) if KEYS[name].synonyms else Setting(value, "default")
+            for name, value in defaults_of(release).items()
         }
         if broker_file:
             settings |= _by_synonym(broker_file.values, "broker-config-file")

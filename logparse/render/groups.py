@@ -107,8 +107,8 @@ def _basis(position: Position) -> str:
 def _doubts(answer: Groups) -> Iterator[str]:
     if not answer.coverage.is_complete:
         yield f"only {words.coverage(*answer.coverage)} were seen"
-    if answer.has_share_groups:
-        yield "share groups are not read"
+    if answer.unread_kind:
+        yield f"{answer.unread_kind} are not read"
     if unknown := sum(position.status == "unknown" for position in answer.positions):
         yield f"{counted(unknown, 'position')} cannot be judged from here"
     if any(position.with_writes == "sooner" for position in answer.positions):

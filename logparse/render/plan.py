@@ -95,8 +95,8 @@ def _verdict(plan: Plan, answer: Plans) -> Iterator[str]:
     if any(step.offset is not None or (step.kind == "due" and step.command) for step in plan.steps):
         if not answer.coverage.is_complete:
             yield f"Only {words.coverage(*answer.coverage)} were read, so unseen groups may lose data."
-        elif answer.has_share_groups:
-            yield "Share groups were not read, and may lose data."
+        elif answer.unread_kind:
+            yield f"Any {answer.unread_kind} were not read, and may lose data."
         elif not hurt:
             yield "No group that commits to Kafka loses unread data."
 
