@@ -166,15 +166,19 @@ def _newest_record(partition: Partition, segment: Segment) -> Blocker:
     )
 
 
-def can_delete_records(partition: Partition, policy: Policy) -> bool:
-    """Whether DeleteRecords would be accepted, would free this folder, and would touch nothing else.
+def is_expendable(partition: Partition) -> bool:
+    """Whether its oldest data may be cut off, and that touches nothing else.
 
-    It goes by name, so for an earlier topic's folder it would hit the new topic. On a tiered one it
-    would destroy the remote copy too.
+    DeleteRecords goes by name, so for an earlier topic's folder it would hit the new topic. On a tiered
+    one it would destroy the remote copy too.
     """
     is_ordinary = partition.is_current and partition.partition >= 0 and not partition.topic.startswith("__")
-    is_accepted = partition.config.deletes and partition.version.number >= (0, 11)
-    return is_ordinary and is_accepted and policy.is_checked and not partition.config.is_tiered
+    return is_ordinary and partition.config.deletes and not partition.config.is_tiered
+
+
+def can_delete_records(partition: Partition, policy: Policy) -> bool:
+    """Whether the request exists, and a check would then free the space."""
+    return is_expendable(partition) and policy.is_checked and partition.version.number >= (0, 11)
 
 
 def _release(partition: Partition, plan: Schedule, blocker: Segment, now_ms: int) -> Release | None:

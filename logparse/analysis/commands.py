@@ -74,7 +74,8 @@ def remove_folder(path: str) -> Command:
 
 def remove_segments_below(folder: str, offset: int) -> Command:
     """In the order of their names, so that an interruption leaves no hole, and no log without its aborts."""
-    return [f"(cd {quote(folder)}", "&& ls", f"| awk '/^0/ && $0 < \"{offset:020}\"'", "| xargs rm)"]
+    ours = r"| grep -E '^[0-9]{20}\.(log|snapshot|(time|txn)?index)$'"
+    return [f"(cd {quote(folder)}", "&& ls", ours, f"| awk '$0 < \"{offset:020}\"'", "| xargs rm)"]
 
 
 def remove_deleted_files(folder: str) -> Command:

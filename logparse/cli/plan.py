@@ -11,13 +11,13 @@ from logparse.render import plan as view
 @click.option(
     "--free", "wanted_bytes", type=SIZE, required=True, help="How much each broker needs, such as 100GiB."
 )
-@click.option("--stopped", is_flag=True, help="The broker is down, though its files are recent.")
+@click.option("--stopped", is_flag=True, help="The broker is down: plan removals by hand.")
 @offsets_option
 def command(run: Invocation, wanted_bytes: int, stopped: bool, offsets_files: Sequence[str]) -> None:
     """What is the least harmful way to get space back?
 
     Leftovers come first, then data that every known group has read, then the least unread data.
-    For a stopped broker, segments that are due can go by hand. The commands are printed, never run.
+    The commands are printed, never run.
 
     \b
       segments plan /var/lib/kafka --free 100GiB

@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from logparse.analysis.plan import Plan, Plans, Step
+from logparse.analysis.causes import is_expendable
+from logparse.analysis.cutters import Step
+from logparse.analysis.plan import Plan, Plans
 from logparse.analysis.predict import unsettled
 from logparse.analysis.retention import policy_of
 from logparse.analysis.whatif import Victim
@@ -69,8 +71,13 @@ def _unsettled(steps: Iterable[Step]) -> list[str]:
     return unsettled(step.partition for step in steps if step.kind == "due")
 
 
+def _unsettled_policies(plan: Plan) -> list[str]:
+    asked = (p for p in plan.broker.partitions if p.files.is_selected and is_expendable(p))
+    return sorted(filter(None, {partition.config["cleanup.policy"].settled_by for partition in asked}))
+
+
 def _verdict(plan: Plan, answer: Plans) -> Iterator[str]:
-    if is_supposed := any(partition.config.is_supposed for partition in plan.broker.partitions):
+    if any(partition.config.is_supposed for partition in plan.broker.partitions):
         yield "What if:"
     wanted, freed = words.size(plan.wanted_bytes), words.size(plan.freed_bytes)
     is_waiting = not plan.broker.is_running and any(step.needs_broker for step in plan.steps)
@@ -80,10 +87,10 @@ def _verdict(plan: Plan, answer: Plans) -> Iterator[str]:
         yield f"{wanted} can be reached{only}: this frees {freed}."
     else:
         yield f"{wanted} cannot be reached: at most {freed} can go; `segments explain` shows the rest."
+    if answer.is_by_hand and (flags := _unsettled_policies(plan)):
+        yield f"Topics whose cleanup.policy is assumed are left alone; see {' and '.join(flags)}."
     if is_waiting:
         yield f"The broker seems to be down, and {words.size(at_once)} can go without it."
-        if not is_supposed and not plan.steps[0].partition.is_archived:
-            yield "With --set and a shorter retention, more may go by hand."
     if any(step.partition.config.uploads and step.needs_broker for step in plan.steps):
         yield "Tiered segments go only once they are uploaded."
 
@@ -92,7 +99,7 @@ def _verdict(plan: Plan, answer: Plans) -> Iterator[str]:
         hurt.update(dict(step.victims))
     if hurt:
         yield f"The cost: {losses([Victim(*entry) for entry in hurt.most_common()])}."
-    if any(step.offset is not None or (step.kind == "due" and step.command) for step in plan.steps):
+    if any(step.command and step.log_start_offset_after for step in plan.steps):
         if not answer.coverage.is_complete:
             yield f"Only {words.coverage(*answer.coverage)} were read, so unseen groups may lose data."
         elif answer.unread_kind:
@@ -106,13 +113,13 @@ def _purpose(step: Step, plan: Plan) -> str:
         return "The broker holds these files open, so the space returns when it restarts:"
     if step.kind == "uploaded":
         return "For the whole topic; only segments that have been uploaded go:"
-    if step.kind == "due":
-        return f"With the broker stopped, remove the oldest segments of {step.partition.name}, for good:"
     if step.offset is not None:
         more = f" Expired data follows, up to {step.log_start_offset_after}." * (
             step.log_start_offset_after != step.offset
         )
         return f"Delete {step.partition.name} below offset {step.offset}, on every replica, for good.{more}"
+    if start := step.log_start_offset_after:
+        return f"With the broker stopped, remove {step.partition.name} below offset {start}, for good:"
     return "With the broker stopped:"
 
 
@@ -151,8 +158,8 @@ def draw(screen: Screen, inspection: Inspection, answer: Plans) -> None:
             period = format_duration(max(policy.period_ms for policy in policies))
             screen.gap()
             screen.say(f"Space returns within {delay} of the next check, which comes every {period}.")
-            if plan.broker.is_running and not plan.steps[0].partition.is_archived:
-                screen.say("That takes a running broker. If it has crashed, add --stopped.")
+            if not plan.steps[0].partition.is_archived:
+                screen.say("That takes a running broker. For one that cannot start, add --stopped.")
     screen.gap()
     screen.say(f"Read {words.coverage(*answer.coverage)}.", "dim")
     screen.say(say.footer(), "dim")

@@ -1,7 +1,5 @@
 """Ways to free space, least harmful first. tests/broker runs the commands."""
 
-import subprocess
-
 import pytest
 
 from tests.support.cli import ask, run
@@ -110,85 +108,11 @@ def test_a_stray_that_only_lost_its_id_is_not_offered(tmp_path, topic_id, is_off
         assert ("may be its only copy" in " ".join(result.stderr.split())) != is_offered
 
 
-class TestStoppedBroker:
-    """Three segments of `t` have expired, the active one among them."""
-
-    def build(self, tmp_path, *, config=None, **options):
-        self.logs = LogDir(tmp_path / "it's here", running=False)
-        config = {"retention.ms": DAY, "retention.bytes": -1} | (config or {})
-        partition = self.logs.partition("t", config=config, **options)
-        for _ in range(3):
-            partition.segment(segment_of(10, T0 - 2 * DAY), producers=())
-        return partition
-
-    def steps(self, *options, now=T0):
-        return ask("plan", self.logs.write(), "--now", now, "--free", "1GiB", *options)["steps"]
-
-    def test_the_closed_segments_that_are_due_can_go_by_hand(self, tmp_path):
-        partition = self.build(tmp_path)
-        self.logs.commit("g", "t", 0, 17)
-        by_hand, active = self.steps()
-        assert (by_hand["kind"], by_hand["victims"]) == ("due", [{"group": "g", "offsets": 3}])
-        assert (active["kind"], active["command"]) == ("due", None)
-
-        subprocess.run(by_hand["command"], shell=True, check=True)
-        assert by_hand["bytes"] == partition.segments[0].size + partition.segments[1].size
-        assert sorted(file.name.lstrip("0") for file in partition.path.iterdir()) == [
-            *("20.index", "20.log", "20.snapshot", "20.timeindex"),
-            *("leader-epoch-checkpoint", "partition.metadata"),
-        ]
-
-    def test_just_after_a_crash_it_takes_the_flag_and_stops_at_the_checkpoint(self, tmp_path):
-        partition = self.build(tmp_path, high_watermark=15)
-        self.logs.running = True
-        assert not self.removals()
-        assert "add --stopped" in run("plan", self.logs.path, "--now", T0, "--free", 1).stdout
-        [step] = self.removals("--stopped")
-        assert (step["bytes"], step["log_start_offset_after"]) == (partition.segments[0].size, 10)
-
-    def test_an_amount_that_takes_the_broker_is_said_to(self, tmp_path):
-        self.build(tmp_path)
-        screen = run("plan", self.logs.write(), "--now", T0, "--free", "150KiB").stdout
-        assert screen.startswith("150 KiB can be reached only once the broker runs")
-
-    def test_a_what_if_says_what_is_due(self, tmp_path):
-        self.build(tmp_path, config={"retention.ms": 7 * DAY})
-        assert not self.removals()
-        assert self.removals("--set", "t:retention.ms=1d")
-        screen = run("plan", self.logs.path, "--now", T0, "--free", 1, "--set", "t:retention.ms=1d").stdout
-        assert screen.startswith("What if: 1 B can be reached")
-
-    def removals(self, *options, **when):
-        return [step for step in self.steps(*options, **when) if step["kind"] == "due" and step["command"]]
-
-    @pytest.mark.parametrize(
-        "options",
-        [
-            {"config": {"remote.storage.enable": "true"}},
-            {"config": {"cleanup.policy": "compact"}, "log_start": 20},
-            {"high_watermark": None},
-        ],
-        ids=["tiered", "compact-only", "assumed-watermark"],
-    )
-    def test_nothing_goes_by_hand_where_that_could_do_more_than_retention(self, tmp_path, options):
-        self.build(tmp_path, **options)
-        assert [step["command"] for step in self.steps() if step["kind"] == "due"] == [None]
-
-    def test_nor_beside_a_swap_that_a_start_would_restore(self, tmp_path):
-        self.build(tmp_path).segment(segment_of(10), base_offset=0, state="swap")
-        assert not self.removals()
-
-    def test_nor_on_an_assumed_setting(self, tmp_path):
-        self.build(tmp_path)
-        self.logs.metadata.append(metadata.topic_config("t", "retention.ms", None))
-        assert [step["command"] for step in self.steps(now=T0 + 6 * DAY)] == [None]
-
-    def test_nor_for_what_is_due_only_later(self, tmp_path, monkeypatch):
-        self.build(tmp_path, config={"retention.ms": 3 * DAY})
-        monkeypatch.setattr("time.time_ns", lambda: T0 * 10**6)
-        assert [step["command"] for step in self.steps(now="+2d")] == [None]
-
-
 def test_the_wait_for_the_space_is_the_topics_own(logs):
     logs.metadata.append(metadata.topic_config("read", "file.delete.delay.ms", 7000))
     assert "Space returns within 7s of" in run("plan", logs.write(), "--now", T0, "--free", "120KiB").stdout
+
+
+def test_a_plan_under_another_setting_says_so(logs):
+    result = run("plan", logs.write(), "--now", T0, "--free", 1, "--set", "retention.ms=1d")
+    assert result.stdout.startswith("What if: 1 B can be reached")

@@ -208,21 +208,22 @@ def test_a_stopped_brokers_leftovers_can_be_removed(broker, client, shell):
 
 @pytest.mark.parametrize("is_crash", [False, True])
 def test_a_stopped_brokers_oldest_segments_can_go_by_hand(broker, client, shell, is_crash):
-    topic, now = f"by-hand-{is_crash}", now_ms()
-    fill(client, topic, [now - 3 * HOUR, now - 3 * HOUR, now, now])
+    topic = f"by-hand-{is_crash}"
+    fill(client, topic, [now_ms()] * 4)
     client.commit(topic, topic, 13)
     broker.await_checkpoint("replication-offset-checkpoint")
     (broker.kill if is_crash else broker.stop)()
     try:
         before = files_of(broker, f"{topic}-0/*")
-        question = "plan", "--stopped", "--free", 30_000, "--topic", topic, "--set", "retention.ms=1h"
-        (step,) = ask_about(broker, *question)["steps"]
-        (command,) = shell.printed_by(*question)
-        shell.run(command)
+        question = "plan", "--stopped", "--free", 30_000, "--topic", topic
+        read, unread = ask_about(broker, *question)["steps"]
+        for command in shell.printed_by(*question):
+            shell.run(command)
         apparent, allocated = freed(before)
     finally:
         broker.start()
 
-    assert (apparent, allocated >= step["allocated_bytes"]) == (step["bytes"], True)
-    assert step["victims"] == [{"group": topic, "offsets": 7}]
+    assert apparent == read["bytes"] + unread["bytes"]
+    assert allocated >= read["allocated_bytes"] + unread["allocated_bytes"]
+    assert (read["victims"], unread["victims"]) == ([], [{"group": topic, "offsets": 7}])
     assert offsets_read(client, topic, topic) == list(range(20, 40))
