@@ -45,7 +45,13 @@ def test_retention_above_the_high_watermark(logs, release, deletions):
 
 @pytest.mark.parametrize(
     ("release", "cause"),
-    [("0.8.2", "cleaner-disabled"), ("0.9", "due"), ("3.0", "due"), ("3.1", "high-watermark")],
+    [
+        ("0.8.2", "cleaner-disabled"),
+        ("0.9.0.0", "cleaner-disabled"),
+        ("0.9.0.1", "due"),
+        ("3.0", "due"),
+        ("3.1", "high-watermark"),
+    ],
 )
 def test_the_cleaner_above_the_high_watermark(logs, release, cause):
     fill(logs, high_watermark=0)
@@ -105,3 +111,14 @@ def test_a_lost_checkpoint_does_not_make_a_directory_old(logs, magic, release):
     logs.partition("t", topic_id=None, leader_epochs=[]).segment(batch(magic=magic))
     (logs.write() / "log-start-offset-checkpoint").unlink()
     assert ask("ls", logs.path)["brokers"][0]["kafka_version"] == release
+
+
+@pytest.mark.parametrize("release", ["2.8", "3.0"])
+def test_the_cost_of_passing_a_blocker_counts_what_a_later_check_takes(logs, release):
+    partition = logs.partition("t")
+    for stamp in (T0 + DAY, T0 - 30 * DAY, T0 - 30 * DAY, T0):
+        partition.segment(batch(10, timestamp=stamp))
+    logs.commit("g", "t", 0, 10)
+    [step] = on(release, "plan", logs.write(), "--free", 1)["steps"]
+    assert (step["offset"], step["log_start_offset_after"]) == (10, 30)
+    assert step["victims"] == [{"group": "g", "offsets": 20}]

@@ -156,8 +156,15 @@ def schedule(partition: Partition, now_ms: int) -> Schedule:
 
 
 def freed_by_log_start(partition: Partition, offset: int, now_ms: int) -> list[Segment]:
-    """What the next check takes once DeleteRecords has moved the log start: those due anyway too."""
-    return schedule(partition._replace(log_start_offset=offset), now_ms).due_by(now_ms)
+    """What goes once DeleteRecords has moved the log start, those due anyway too.
+
+    Before 3.0, expired segments behind the cut go only at the check after the next.
+    """
+    policy, taken, *_ = schedule(partition._replace(log_start_offset=offset), now_ms)
+    soon = takewhile(
+        lambda v: v.due_at_ms <= now_ms or has_expired(partition, v.segment, policy, now_ms), taken
+    )
+    return [verdict.segment for verdict in soon]
 
 
 def _count_takeable(segments: Sequence[Segment], high_watermark: int) -> int:
