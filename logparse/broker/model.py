@@ -115,8 +115,12 @@ class Broker(NamedTuple):
 
     def may_need(self, stray: Partition) -> bool:
         """A start also sets aside a folder that has merely lost its partition.metadata, and begins empty."""
-        assignment = self.metadata.assignment(stray.topic, stray.partition) if self.metadata else None
-        return stray.topic_id is None and assignment is not None and self.id in assignment.replicas
+        if stray.topic_id is not None or stray.partition < 0:
+            return False
+        if not self.metadata or not self.metadata.is_complete:
+            return True
+        assignment = self.metadata.assignment(stray.topic, stray.partition)
+        return assignment is not None and self.id in assignment.replicas
 
     def unchanged_since_ms(self, topic: str) -> int:
         """The latest start, or change of this topic's settings, that the files show."""

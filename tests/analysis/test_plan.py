@@ -97,11 +97,14 @@ def test_asking_about_later_does_not_make_a_running_broker_a_stopped_one(logs, m
     assert [(step["kind"], step["command"]) for step in answer["steps"]] == [("delete-dir", None)]
 
 
+@pytest.mark.parametrize("has_metadata", [True, False])
 @pytest.mark.parametrize(("topic_id", "is_offered"), [(None, False), (metadata.id_for("earlier"), True)])
-def test_a_stray_that_only_lost_its_id_is_not_offered(tmp_path, topic_id, is_offered):
+def test_a_stray_that_only_lost_its_id_is_not_offered(tmp_path, has_metadata, topic_id, is_offered):
     logs = LogDir(tmp_path)
     logs.partition("t")
     logs.partition("t", state="stray", topic_id=topic_id).segment(segment_of(1))
+    if not has_metadata:
+        logs.metadata = []
     for command in (["plan", "--free", 1], ["explain"]):
         result = run(*command, logs.write(), "--now", T0)
         assert ("rm -r" in result.stdout) == is_offered
