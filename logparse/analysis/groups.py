@@ -49,7 +49,8 @@ class Groups(NamedTuple):
     def has_loss_by(self, instant_ms: int) -> bool:
         """Whether a group has lost data, or by then will have."""
         positions = *self.positions, *self.uncommitted
-        return any(p.lost or (p.deadline_ms is not None and p.deadline_ms <= instant_ms) for p in positions)
+        dates = filter(None, (p.deadline_ms or p.latest_loss_at_ms for p in positions))
+        return any(p.lost for p in positions) or any(at_ms <= instant_ms for at_ms in dates)
 
 
 def groups(inspection: Inspection, offsets_files: Sequence[str] = (), names: Sequence[str] = ()) -> Groups:
@@ -216,9 +217,10 @@ class _Cluster:
         held = self._replica(commit)
         deletions, remote, growth, has_size_limit = self._future(held) if held else _UNKNOWN_FUTURE
         unread = max(offset or 0, held[1].log_start_offset) if held else 0
-        if held and held[1].is_remote(unread):
-            deletions, remote, growth = [], [], None
         deletion, remote_deletion = _first_to_take(deletions, unread), _first_to_take(remote, unread)
+        bound = None
+        if held and held[1].is_remote(unread):
+            bound, deletion, remote_deletion, growth = deletion or remote_deletion, None, None, None
         by_size = (
             at_ms
             for segment, at_ms in (growth.size_deletions if growth else ())
@@ -238,6 +240,7 @@ class _Cluster:
             if estimate_ms and deletion and deletion.due_at_ms <= estimate_ms
             else estimate_ms,
             remote_loss_at_ms=remote_deletion.due_at_ms if remote_deletion else None,
+            latest_loss_at_ms=bound.due_at_ms if bound else None,
             with_writes="sooner" if has_size_limit else deletion.with_writes if deletion else "same",
             commit_expires_at_ms=self._expiry_ms(commit, membership),
             members=membership.members if is_logged else None,

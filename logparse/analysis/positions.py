@@ -23,6 +23,8 @@ class Position(NamedTuple):
     """An earlier date, if writes go on at their recent rate."""
     remote_loss_at_ms: int | None
     """On a tiered topic: when the total limits reach an unread offset, as far as local segments tell."""
+    latest_loss_at_ms: int | None
+    """For one that `reads_remotely`: by when local segments show that it will have lost data."""
     with_writes: str
     commit_expires_at_ms: int | None
     members: int | None

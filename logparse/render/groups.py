@@ -37,6 +37,7 @@ def position_row(position: Position) -> Row:
         "estimated_loss_at_ms": position.estimated_loss_at_ms,
         "remote_loss_at_ms": position.remote_loss_at_ms,
         "reads_remotely": position.reads_remotely,
+        "latest_loss_at_ms": position.latest_loss_at_ms,
         "with_writes": position.with_writes,
         "settled_by": deletion and deletion.settled_by,
         "skips": position.skips,
@@ -171,7 +172,7 @@ def _draw_worst(screen: Screen, say: words.Words, answer: Groups, now_ms: int) -
     told = set()
     for position in answer.positions:
         kind = position.status, position.replica is None
-        if (kind not in told or screen.show_all) and (text := _detail(position)):
+        if (kind not in told or screen.show_all) and (text := _detail(say, position)):
             told.add(kind)
             screen.say(f"{position.group} on {_where(position)}: {text}", hang="  ")
     if expiries := [(p.commit_expires_at_ms, p.group) for p in answer.positions if p.commit_expires_at_ms]:
@@ -187,7 +188,7 @@ def _draw_worst(screen: Screen, say: words.Words, answer: Groups, now_ms: int) -
         screen.say(f"Not counted: commits of {who} in transactions that are still open.", hang="  ")
 
 
-def _detail(position: Position) -> str | None:
+def _detail(say: words.Words, position: Position) -> str | None:
     replica, skips = position.replica, position.skips
     if not replica:
         return "the partition is on a broker that was not read."
@@ -208,7 +209,11 @@ def _detail(position: Position) -> str | None:
         )
     if position.status == "unknown" and position.first_unread > replica.log_end_offset:
         return "the commit is beyond the end of this follower's copy, which may just trail its leader."
-    if replica.config.is_tiered and position.lag:
+    if position.reads_remotely:
+        latest = position.latest_loss_at_ms
+        bound = f", and {say.relative(latest)} at the latest" if latest else ""
+        return f"its next record is only in remote storage, and may go at any time{bound}."
+    if replica.config.uploads and position.lag:
         return "the topic is tiered. Local deletions lose nothing; remote segments cannot be seen from here."
     return None
 

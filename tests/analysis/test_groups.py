@@ -304,7 +304,10 @@ def test_a_remote_backlog_has_no_deadline_and_no_all_clear(tmp_path, is_copy_dis
     assert (found["reads_remotely"], found["status"]) == (is_remote, "unknown" if is_remote else "at-risk")
     assert (found["loses_at_ms"] or found["remote_loss_at_ms"]) == (None if is_remote else T0 + 7 * DAY + 1)
     assert ("remote-backlog" in [finding["code"] for finding in answer["findings"]]) == is_remote
-    assert ("no all-clear" in screen(logs.path)) == is_remote
+    assert ("no all-clear" in screen(logs.path)) == ("in 7d at the latest" in screen(logs.path)) == is_remote
+    assert [
+        run("groups", logs.path, "--now", T0, "--fail-on", f"loss:{days}d").exit_code for days in (6, 8)
+    ] == [0, 1]
     assert run("groups", logs.path, "--now", T0, "--fail-on", "partial").exit_code == is_remote
 
 
