@@ -91,8 +91,18 @@ def _check_folder_calls(data: bytes) -> None:
     names = ["0.timeindex", "9" * data[-1] if data else "", data[-99:].decode(errors="surrogateescape")]
     seen, *_ = backend.native.glance(".", [name.replace("/", "") for name in names])
     assert (seen is not None) == (len(data) > 0 and len(data) % 12 == 0)
-    backend.native.weigh(".", [name.replace("/", "") for name in names])
+    _survey_a_name(data[-99:].replace(b"/", b"").replace(b"\0", b""))
     index.unlink()
+
+
+def _survey_a_name(suffix: bytes) -> None:
+    folder = Path("survey")
+    folder.mkdir(exist_ok=True)
+    file = folder / os.fsdecode(b"0" * 20 + suffix)
+    file.write_bytes(b"x")
+    surveyed = backend.native.survey(str(folder))
+    file.unlink()
+    assert surveyed and surveyed[0][0] + surveyed[1][0] + surveyed[2].count(file.name) == 1
 
 
 def check_codecs(data: bytes) -> None:

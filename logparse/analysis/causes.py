@@ -9,6 +9,7 @@ from logparse.analysis.retention import (
     Policy,
     Schedule,
     age_basis_ms,
+    expired_among,
     freed_by_log_start,
     has_expired,
     is_oversize,
@@ -96,7 +97,7 @@ def diagnose(broker: Broker, partition: Partition, now_ms: int) -> Diagnosis:
     plan, live = schedule(partition, now_ms), partition.live_segments
     due = plan.due_by(now_ms)
     waiting = live[len(due) :]
-    held = [s for s in waiting if has_expired(partition, s, plan.policy, now_ms) and s.size_bytes]
+    held = [s for s in expired_among(partition, waiting, plan.policy, now_ms) if s.size_bytes]
     cause, blocker = _obstacle(partition, plan, waiting, held, now_ms) or (_plain_cause(plan, due), None)
     future = blocker.segment if blocker and cause == "future-timestamp" else None
     return Diagnosis(

@@ -84,11 +84,17 @@ def expires_at_ms(basis_ms: int, retention_ms: int) -> int:
     return basis_ms + retention_ms + 1
 
 
+def expired_among(
+    partition: Partition, segments: Iterable[Segment], policy: Policy, now_ms: int
+) -> list[Segment]:
+    """By their own ages, whatever stands before them."""
+    basis_ms, retention_ms = _age_basis(partition), policy.retention_ms
+    known = (s for s in segments if s.age_source != "unknown") if retention_ms >= 0 else ()
+    return [s for s in known if expires_at_ms(basis_ms(s), retention_ms) <= now_ms]
+
+
 def has_expired(partition: Partition, segment: Segment, policy: Policy, now_ms: int) -> bool:
-    """By its own age, whatever stands before it."""
-    if policy.retention_ms < 0 or segment.age_source == "unknown":
-        return False
-    return expires_at_ms(age_basis_ms(partition, segment), policy.retention_ms) <= now_ms
+    return bool(expired_among(partition, [segment], policy, now_ms))
 
 
 def iter_size_headroom(segments: Sequence[Segment], policy: Policy) -> Iterator[int]:

@@ -28,7 +28,6 @@ CLASSES = (
 )
 LEFTOVERS = "deleted", "delete-dirs", "stray-dirs"
 
-_USUAL_FILES = {"indexes": {".index", ".timeindex"}, "metadata": {".snapshot"}}
 _OWN_FILES = {
     *(names.META_PROPERTIES, names.CLEAN_SHUTDOWN, names.LOCK, names.BOOTSTRAP, *names.CHECKPOINTS),
     *(names.LEADER_EPOCHS, names.PARTITION_METADATA),
@@ -142,7 +141,7 @@ def _measure_partition(
         usage.add(tally, "foreign" if is_misnamed else kind, path, add_sizes(tree.iter_files(path, findings)))
         return tally
     try:
-        listing = tree.listing(path)
+        indexes, snapshots, rest = tree.survey(path, findings)
     except OSError as error:
         findings += unreadable(path, error)
         return tally
@@ -159,14 +158,11 @@ def _measure_partition(
             tally.add(kinds.get(active.file, "live"), data, used)
             tally.add("preallocation", status.st_size - data, allocated - used)
 
-    rest = set(listing.files).difference([segment.file for segment in live])
-    for kind, suffixes in _USUAL_FILES.items():  # spares most names the regex
-        usual = [file for file in rest if file[20:] in suffixes and file[:20].isdecimal()]
-        tally.add(kind, *tree.weigh(path, usual, findings))
-        rest.difference_update(usual)
-    for file in sorted(rest):
+    tally.add("indexes", *indexes)
+    tally.add("metadata", *snapshots)
+    for file in sorted(set(rest.files).difference([segment.file for segment in live])):
         usage.add(tally, _class_of_file(file), f"{path}/{file}", tree.weigh(path, [file], findings))
-    for folder in (f"{path}/{name}" for name in listing.folders):
+    for folder in (f"{path}/{name}" for name in rest.folders):
         usage.add(tally, "foreign", folder, add_sizes(tree.iter_files(folder, findings)))
     return tally
 

@@ -34,6 +34,14 @@ class Listing(NamedTuple):
     others: list[str]
 
 
+class Survey(NamedTuple):
+    """Sizes are apparent, and allocated."""
+
+    indexes: tuple[int, int]
+    snapshots: tuple[int, int]
+    rest: Listing
+
+
 class Tree:
     """The file system. Every method raises `OSError` as the system call would."""
 
@@ -107,8 +115,18 @@ class Tree:
 
     def weigh(self, folder: str, files: list[str], findings: list[Finding]) -> tuple[int, int]:
         """The apparent and the allocated bytes of those that are still there."""
-        sums = backend.native.weigh(folder, files) if backend.use_native and not self.is_archive else None
-        return sums or add_sizes(self.stat_all(folder, files, findings))
+        return add_sizes(self.stat_all(folder, files, findings))
+
+    def survey(self, folder: str, findings: list[Finding]) -> Survey:
+        """A listing of a partition's folder, in which the many small files are only summed."""
+        if backend.use_native and not self.is_archive and (plain := backend.native.survey(folder)):
+            return Survey(plain[0], plain[1], Listing(plain[2], [], []))
+        listing = self.listing(folder)
+        numbered = [file for file in listing.files if file[:20].isdecimal()]
+        indexes = [file for file in numbered if file[20:] in (".index", ".timeindex")]
+        snapshots = [file for file in numbered if file[20:] == ".snapshot"]
+        rest = listing._replace(files=list(set(listing.files).difference(indexes, snapshots)))
+        return Survey(self.weigh(folder, indexes, findings), self.weigh(folder, snapshots, findings), rest)
 
     def iter_files(self, path: str, findings: list[Finding], skip: Container[str] = ()) -> Iterator[Status]:
         """Every file below a folder, once. A link back to the folder's ancestors is not followed."""

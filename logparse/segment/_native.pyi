@@ -45,5 +45,5 @@ def glance(folder: str, logs: list[str], /) -> list[tuple[int, int, int, int, in
 
     None where anything at all is amiss."""
 
-def weigh(folder: str, files: list[str], /) -> tuple[int, int] | None:
-    """Their apparent and allocated bytes in all; None if any cannot be had."""
+def survey(folder: str, /) -> tuple[tuple[int, int], tuple[int, int], list[str]] | None:
+    """The fields of `Tree.survey`; None unless the folder holds only plain files that can all be had."""

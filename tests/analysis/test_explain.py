@@ -335,3 +335,21 @@ def test_a_record_of_a_deleted_topic_is_found_in_its_folder(logs):
     assert "Offset 3 is in a -delete folder" in screen(logs, "--offset", 3)
     assert "No partition here holds that record" in screen(logs, "--offset", 5)
     assert "--include-deleted looks further" in run("dump", logs.path, "--topic", "t").stderr
+
+
+@pytest.mark.parametrize("oddity", [None, "link", "folder"])
+def test_indexes_and_snapshots_are_told_from_their_lookalikes(logs, each_reader, oddity):
+    partition = logs.partition("t")
+    partition.segment(NEW, indexes=())
+    logs.metadata = []
+    logs.write()
+    own = sum(file.stat().st_size for file in logs.path.rglob("*") if file.is_file()) - SIZE
+    sizes = {".index": 1, ".timeindex": 2, ".txnindex": 4, ".snapshot": 8, ".index.bak": 16, "0.index": 32}
+    for suffix, size in sizes.items():
+        (partition.path / f"{7:020}{suffix}").write_bytes(bytes(size))
+    if oddity == "link":
+        (partition.path / f"{9:020}.index").symlink_to(f"{7:020}.index")
+    elif oddity == "folder":
+        (partition.path / f"{9:020}.index").mkdir()
+    found = ask("explain", logs.path, "--now", T0)["bytes"]
+    assert (found["indexes"], found["metadata"], found["foreign"]) == (7 + (oddity == "link"), own + 8, 48)

@@ -1,6 +1,8 @@
 /* The system calls for a folder of segments, without a Python call for each. */
 #include "folder.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,12 +14,6 @@
 #ifdef __APPLE__
 #define st_mtim st_mtimespec
 #endif
-
-static int open_folder(PyObject *path) {
-    int folder = open(PyBytes_AsString(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    Py_DECREF(path);
-    return folder;
-}
 
 /* NULL for a name that is not UTF-8, which no segment's is. */
 static const char *name_at(PyObject *names, Py_ssize_t index) {
@@ -50,7 +46,8 @@ static PyObject *glance_at(int folder, const char *log) {
 PyObject *py_glance(PyObject *self, PyObject *args) {
     PyObject *path, *logs;
     if (!PyArg_ParseTuple(args, "O&O!", PyUnicode_FSConverter, &path, &PyList_Type, &logs)) return NULL;
-    int folder = open_folder(path);
+    int folder = open(PyBytes_AsString(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    Py_DECREF(path);
     PyObject *rows = PyList_New(PyList_Size(logs));
     for (Py_ssize_t i = 0; rows && i < PyList_Size(rows); i++) {
         PyObject *row = glance_at(folder, name_at(logs, i));
@@ -60,19 +57,57 @@ PyObject *py_glance(PyObject *self, PyObject *args) {
     return rows;
 }
 
-PyObject *py_weigh(PyObject *self, PyObject *args) {
-    PyObject *path, *names;
-    if (!PyArg_ParseTuple(args, "O&O!", PyUnicode_FSConverter, &path, &PyList_Type, &names)) return NULL;
-    int folder = open_folder(path);
-    long long apparent = 0, blocks = 0;
-    Py_ssize_t done = 0;
-    for (struct stat status; done < PyList_Size(names); done++) {
-        const char *name = name_at(names, done);
-        if (!name || fstatat(folder, name, &status, 0) < 0) break;
-        if (__builtin_add_overflow(apparent, status.st_size, &apparent)) break;
-        blocks += status.st_blocks;
+typedef struct {
+    long long apparent, blocks;
+} Sizes;
+
+typedef struct {
+    Sizes indexes, snapshots;
+    PyObject *others;
+} Survey;
+
+static bool add_entry(Survey *survey, int folder, const struct dirent *entry) {
+    const char *name = entry->d_name;
+    if (!strcmp(name, ".") || !strcmp(name, "..")) return true;
+    if (entry->d_type != DT_REG) return false;
+
+    const char *suffix = strspn(name, "0123456789") == 20 ? name + 20 : "";
+    bool is_index = !strcmp(suffix, ".index") || !strcmp(suffix, ".timeindex");
+    if (!is_index && strcmp(suffix, ".snapshot")) {
+        PyObject *text = PyUnicode_DecodeFSDefault(name);
+        bool is_added = text && PyList_Append(survey->others, text) == 0;
+        Py_XDECREF(text);
+        return is_added;
     }
-    if (folder >= 0) close(folder);
-    if (done < PyList_Size(names)) Py_RETURN_NONE;
-    return Py_BuildValue("LL", apparent, blocks * 512);
+    Sizes *sizes = is_index ? &survey->indexes : &survey->snapshots;
+    struct stat status;
+    if (fstatat(folder, name, &status, 0) < 0) return false;
+    sizes->blocks += status.st_blocks;
+    return !__builtin_add_overflow(sizes->apparent, status.st_size, &sizes->apparent);
+}
+
+static bool add_entries(Survey *survey, DIR *folder) {
+    for (;;) {
+        errno = 0; /* nothing else tells the end from a failure */
+        const struct dirent *entry = readdir(folder);
+        if (!entry) return !errno;
+        if (!add_entry(survey, dirfd(folder), entry)) return false;
+    }
+}
+
+PyObject *py_survey(PyObject *self, PyObject *args) {
+    PyObject *path;
+    if (!PyArg_ParseTuple(args, "O&", PyUnicode_FSConverter, &path)) return NULL;
+    DIR *folder = opendir(PyBytes_AsString(path));
+    Py_DECREF(path);
+    if (!folder) Py_RETURN_NONE;
+    Survey survey = {.others = PyList_New(0)};
+    bool is_plain = survey.others && add_entries(&survey, folder);
+    closedir(folder);
+    if (!is_plain) {
+        Py_XDECREF(survey.others);
+        return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+    }
+    return Py_BuildValue("(LL)(LL)N", survey.indexes.apparent, survey.indexes.blocks * 512,
+                         survey.snapshots.apparent, survey.snapshots.blocks * 512, survey.others);
 }

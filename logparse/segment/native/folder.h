@@ -3,4 +3,4 @@
 #include <Python.h>
 
 PyObject *py_glance(PyObject *self, PyObject *args);
-PyObject *py_weigh(PyObject *self, PyObject *args);
+PyObject *py_survey(PyObject *self, PyObject *args);

@@ -272,7 +272,7 @@ static PyMethodDef methods[] = {
     {"batches", py_batches, METH_VARARGS, NULL}, {"records", py_records, METH_VARARGS, NULL},
     {"jsonl", py_jsonl, METH_VARARGS, NULL},     {"batch_jsonl", py_batch_jsonl, METH_VARARGS, NULL},
     {"latest", py_latest, METH_VARARGS, NULL},   {"skip", py_skip, METH_VARARGS, NULL},
-    {"glance", py_glance, METH_VARARGS, NULL},   {"weigh", py_weigh, METH_VARARGS, NULL},
+    {"glance", py_glance, METH_VARARGS, NULL},   {"survey", py_survey, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 
