@@ -93,7 +93,7 @@ SUITE = [
         "scale-segments",
         "1,000,000 segments in 40,000 partitions",
         segments("predict", "1m-segments"),
-        [TimeAtMost(LINEAR, PREDICT_MANY), MemoryAtMost(10, PREDICT_MANY)],
+        [TimeAtMost(LINEAR, PREDICT_MANY), TimeAtMost(4, du("1m-segments")), MemoryAtMost(10, PREDICT_MANY)],
     ),
     Benchmark(
         "archive-predict",
