@@ -1,7 +1,6 @@
 """Which consumer group has lost data, which is next, and when."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from difflib import get_close_matches
 from typing import NamedTuple
 
 from logparse.analysis.growth import Growth, grow
@@ -99,6 +98,13 @@ def _iter_gaps(replica: Partition, position: Position) -> Iterator[Finding]:
             yield Finding("segment-gap", "warning", message, f"{replica.path}/{segment.file}")
 
 
+def _suggest_group(name: str, known: set[str]) -> Iterator[Finding]:
+    from difflib import get_close_matches
+
+    for close in get_close_matches(name, sorted(known - {name}), n=1, cutoff=0.85):
+        yield Finding("similar-group", "warning", f"{name} has no commit here; did you mean {close}?")
+
+
 def _unread_kind(broker: Broker) -> tuple[str, str] | None:
     """A finding's code, and who they are."""
     if broker.metadata and "__share_group_state" in broker.metadata.topic_ids:
@@ -155,10 +161,8 @@ class _Cluster:
         result.pending.extend(commit for commit in self._pending if self._is_asked_for(commit, names))
         for name in names:
             topics = {commit.topic for commit in wanted if commit.group == name}
-            others = set() if topics else {commit.group for commit in commits.values()} - {name}
-            for close in get_close_matches(name, sorted(others), n=1, cutoff=0.85):
-                message = f"{name} has no commit here; did you mean {close}?"
-                result.findings.append(Finding("similar-group", "warning", message))
+            if not topics:
+                result.findings.extend(_suggest_group(name, {commit.group for commit in commits.values()}))
             if not topics and self.total and coordinator_partition(name, self.total) not in self.seen:
                 result.invisible.append(name)
             for (topic, number), (_, partition) in self._replicas.items():

@@ -100,7 +100,7 @@ def _assemble_partition(
         log_dir, files, config, trust_mtimes=copied_ms is None, is_replicated=is_replicated
     )
     watermark, watermark_source = find_high_watermark(
-        log_dir, files, config, start, copied_ms, is_alone=assignment is not None and not is_replicated
+        log_dir, files, live, config, start, copied_ms, is_alone=assignment is not None and not is_replicated
     )
     if files.is_selected and files.state == "live" and not misfit:
         findings += _lost_tail(log_dir, files)

@@ -3,7 +3,7 @@
 from logparse.config.layers import Config
 from logparse.logdir import names
 from logparse.logdir.batches import batch_from
-from logparse.logdir.model import LogDir, PartitionDir
+from logparse.logdir.model import LogDir, PartitionDir, Segment
 
 _CLOCK_SLACK_MS = 1000
 
@@ -51,6 +51,7 @@ def _is_news(log_dir: LogDir, partition: PartitionDir, trust_mtimes: bool) -> bo
 def find_high_watermark(
     log_dir: LogDir,
     partition: PartitionDir,
+    live: list[Segment],
     config: Config,
     start: int,
     copied_at_ms: int | None,
@@ -61,7 +62,6 @@ def find_high_watermark(
 
     A replica that `is_alone` waits for no follower, so old stamps there mean a late producer.
     """
-    live = partition.live_segments
     end = live[-1].end_offset if live else start
     checkpointed = _checkpointed(log_dir, names.HIGH_WATERMARKS, partition)
     if checkpointed is None:

@@ -59,18 +59,19 @@ def detect_version(
         return Version(given, "flag")
     if image and image.metadata_version:
         return Version(_release(image.metadata_version), "metadata-log")
-    is_before_epochs = _predates_leader_epochs(log_dirs)
-    if is_before_epochs and _lacks_time_indexes(log_dirs):
+    if _lacks_time_indexes(log_dirs) and _predates_leader_epochs(log_dirs):
         return Version((0, 10, 0), "assumed")  # or earlier
     if not any(log_dir.identity.version == 0 for log_dir in log_dirs):
         return Version(_TARGET, "assumed")
     if any(log_dir.identity.directory_id for log_dir in log_dirs):
         return Version((3, 9), "directory")  # 3.7 to 3.9, whose rules are the same
-    return Version((0, 10, 2) if is_before_epochs else (2, 8), "assumed")  # the latter from 0.11 to 3.6
+    if _predates_leader_epochs(log_dirs):
+        return Version((0, 10, 2), "assumed")
+    return Version((2, 8), "assumed")  # anything from 0.11 to 3.6
 
 
 def _predates_leader_epochs(log_dirs: Sequence[LogDir]) -> bool:
-    """Whether nothing that came with 0.11 is here."""
+    """Whether nothing that came with 0.11 is here. It may open logs, so ask it last."""
     partitions = [partition for log_dir in log_dirs for partition in log_dir.partitions]
     if any(names.LOG_STARTS in log_dir.files for log_dir in log_dirs):
         return False
