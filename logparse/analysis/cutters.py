@@ -55,6 +55,10 @@ class Cutter(ABC):
     def steps(self) -> Iterator[Step]:
         """For all that was cut."""
 
+    def without_cutting(self) -> Iterator[Step]:
+        """What frees space at no cost beyond what retention takes anyway."""
+        return iter(())
+
     def _kind(self, unread: int) -> str:
         return "unread" if unread or "unread" in self._offsets else "read" if self._readers else "no-group"
 
@@ -98,7 +102,7 @@ class BrokerCutter(Cutter):
         super().__init__(self._diagnosis.partition, readers, len(self._diagnosis.due))
         self._is_allowed = can_delete_records(self._partition, self._diagnosis.plan.policy)
 
-    def without_deleting_records(self) -> Iterator[Step]:
+    def without_cutting(self) -> Iterator[Step]:
         partition, due = self._partition, self._diagnosis.due
         if not partition.is_current:
             return

@@ -30,7 +30,7 @@ def find_pitfalls(broker: Broker, diagnoses: Sequence[Diagnosis], now_ms: int) -
 
 def _of_strays(broker: Broker) -> Iterator[Finding]:
     for stray in broker.partitions:
-        if stray.state == "stray" and stray.files.is_selected and broker.may_need(stray):
+        if stray.is_stray and stray.files.is_selected and broker.may_need(stray):
             message = f"has no topic id, and if {stray.name} still belongs here, this may be its only copy"
             yield Finding("stray-may-be-needed", "warning", message, stray.path)
 

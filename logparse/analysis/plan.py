@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 from logparse.analysis import commands
@@ -56,8 +55,7 @@ def plan(
             for p, _ in usage.folders
             if p.path in diagnoses
         ]
-        milder = (c.without_deleting_records() for c in cutters if isinstance(c, BrokerCutter))
-        harmless = [*_leftovers(usage), *chain.from_iterable(milder)]
+        harmless = [*_leftovers(usage), *(step for cutter in cutters for step in cutter.without_cutting())]
         harmless.sort(key=lambda step: (KINDS.index(step.kind), -step.allocated_bytes))
         steps, missing = [], wanted_bytes
         for step in harmless:

@@ -74,8 +74,7 @@ class Usage(NamedTuple):
     @property
     def strays(self) -> list[tuple[Partition, Tally]]:
         """The folders that a broker has set aside, and has no more use for."""
-        found = ((p, tally) for p, tally in self.folders if p.state == "stray" and p.partition >= 0)
-        return [(p, tally) for p, tally in found if not self.broker.may_need(p)]
+        return [(p, tally) for p, tally in self.folders if p.is_stray and not self.broker.may_need(p)]
 
     def include(self, log_dir: str, tally: Tally) -> None:
         self.total.include(tally)
@@ -137,7 +136,7 @@ def _measure_partition(
         return tally
     if not diagnosis:
         kind = "metadata" if partition.state == "live" else f"{partition.state}-dirs"
-        is_misnamed = partition.state == "stray" and partition.partition < 0  # such as a copy by hand
+        is_misnamed = partition.state == "stray" and not partition.is_stray  # such as a copy by hand
         usage.add(tally, "foreign" if is_misnamed else kind, path, add_sizes(tree.iter_files(path, findings)))
         return tally
     try:

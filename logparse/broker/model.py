@@ -71,6 +71,11 @@ class Partition(NamedTuple):
         """Whether retention and compaction apply. The metadata log is trimmed by its snapshots instead."""
         return self.state == "live" and self.topic != METADATA_TOPIC
 
+    @property
+    def is_stray(self) -> bool:
+        """Set aside by a broker. A misnamed folder has that state too, but no partition number."""
+        return self.state == "stray" and self.partition >= 0
+
     def is_remote(self, offset: int) -> bool:
         """Whether it can be read, but only from tiered storage."""
         live = self.live_segments if self.config.is_tiered else []
@@ -115,7 +120,7 @@ class Broker(NamedTuple):
 
     def may_need(self, stray: Partition) -> bool:
         """A start also sets aside a folder that has merely lost its partition.metadata, and begins empty."""
-        if stray.topic_id is not None or stray.partition < 0:
+        if stray.topic_id is not None:
             return False
         if not self.metadata or not self.metadata.is_complete:
             return True

@@ -14,9 +14,7 @@ def command(run: Invocation) -> None:
       segments ls /var/lib/kafka --topic orders --deep
     """
     inspection = run.inspect()
-    by_segment = bool(run.request.topics or run.request.partitions) or not any(
-        log_dir.is_whole for log_dir in inspection.log_dirs
-    )
+    by_segment = bool(run.request.filters) or not any(log_dir.is_whole for log_dir in inspection.log_dirs)
     run.answer(
         inspection,
         body=lambda: {"partitions": view.partition_rows(inspection)},

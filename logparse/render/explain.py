@@ -123,15 +123,11 @@ def describe(say: words.Words, diagnosis: Diagnosis, now_ms: int) -> str:
     )
 
 
-def _where(say: words.Words, diagnoses: list[Diagnosis]) -> str:
-    return say.name(diagnoses[0].partition) if len(diagnoses) == 1 else counted(len(diagnoses), "partition")
-
-
 def verdict(say: words.Words, explanation: Explanation) -> str:
     allocated, diagnoses = explanation.total.allocated, explanation.diagnoses
     parts = []
-    if holders := [diagnosis for diagnosis in diagnoses if diagnosis.held]:
-        parts.append(f"{words.size(allocated['held'])} has expired but is held, in {_where(say, holders)}")
+    if holders := [diagnosis.partition for diagnosis in diagnoses if diagnosis.held]:
+        parts.append(f"{words.size(allocated['held'])} has expired but is held, in {say.where(holders)}")
     if leftover := explanation.total.leftover_bytes:
         parts.append(f"{words.size(leftover)} is leftovers")
     if allocated["due"]:
@@ -142,8 +138,8 @@ def verdict(say: words.Words, explanation: Explanation) -> str:
     total = f"{words.size(allocated.total())} on disk"
     text = f"{total}: {'; '.join(parts)}."
     if not parts:
-        blocked = [diagnosis for diagnosis in diagnoses if diagnosis.blocker]
-        why = f", but retention is blocked in {_where(say, blocked)}" if blocked else ": the settings keep it"
+        blocked = [diagnosis.partition for diagnosis in diagnoses if diagnosis.blocker]
+        why = f", but retention is blocked in {say.where(blocked)}" if blocked else ": the settings keep it"
         text = f"{total}. Nothing has expired{why}."
     return text + words.assumed(unsettled(diagnosis.partition for diagnosis in diagnoses))
 

@@ -124,7 +124,7 @@ def _purpose(step: Step, plan: Plan) -> str:
 
 
 def _row(say: words.Words, label: str, steps: list[Step]) -> list[str]:
-    where = say.name(steps[0].partition) if len(steps) == 1 else counted(len(steps), "partition")
+    where = say.where([step.partition for step in steps])
     victims = [victim for step in steps for victim in step.victims]
     groups = list(dict.fromkeys(victim.group for victim in victims))
     who = groups[0] if len(groups) == 1 else counted(len(groups), "group")

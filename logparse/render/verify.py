@@ -71,13 +71,12 @@ def _verdict(inspection: Inspection, result: Verification) -> str:
         return f"The broker will not start. {damage}" + (f" Once it can, {costs}." if costs else "")
     if result.will_start:
         return f"{damage} The broker will start" + (f", but {costs}." if costs else ".")
+    if_it_does = f" If it does, {costs}." if costs else ""
     if any(finding.code == "volume-full" for finding in result.findings):
-        return f"The volume is full, so the broker may not start. {damage}" + (
-            f" If it does, {costs}." if costs else ""
-        )
+        return f"The volume is full, so the broker may not start. {damage}{if_it_does}"
     is_whole = all(log_dir.is_whole for log_dir in inspection.log_dirs)
     doubt = "cannot be told from these files" if is_whole else "takes its whole log dirs to tell"
-    return f"{damage} Whether the broker will start {doubt}." + (f" If it does, {costs}." if costs else "")
+    return f"{damage} Whether the broker will start {doubt}.{if_it_does}"
 
 
 def draw(screen: Screen, inspection: Inspection, result: Verification) -> None:

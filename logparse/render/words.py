@@ -8,7 +8,7 @@ from logparse.config.keys import KEYS, LONG_MAX
 from logparse.config.layers import Config
 from logparse.findings import Finding
 from logparse.render.screen import NBSP, Column, Screen, figures, shorten
-from logparse.units import YEAR, format_duration, format_instant, format_size
+from logparse.units import YEAR, counted, format_duration, format_instant, format_size
 
 _VERSION_SOURCES = {
     "metadata-log": "metadata",
@@ -68,6 +68,10 @@ class Words:
             return partition.name
         broker = os.path.basename(partition.log_dir) if partition.broker_id is None else partition.broker_id
         return f"{partition.name}@{broker}"
+
+    def where(self, partitions: Sequence[Partition]) -> str:
+        """One by its name, and more by their number."""
+        return self.name(partitions[0]) if len(partitions) == 1 else counted(len(partitions), "partition")
 
     def relative(self, instant_ms: int) -> str:
         distance_ms = instant_ms - self._clock.now_ms
