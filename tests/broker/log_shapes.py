@@ -11,6 +11,13 @@ def four_segments(client, version, name, config=None, replicas=(1,), timestamp=N
         client.produce(name, numbered(3, timestamp, first), **producer)
 
 
+def segment_for_each(client, version, name, timestamps, config):
+    """A new topic with a segment of ten offsets for each timestamp. A deleted one's files go at once."""
+    client.create_topics(Topic(name, segment_bytes(version, 30_000) | {"file.delete.delay.ms": 0} | config))
+    for timestamp in timestamps:
+        client.produce(name, numbered(10, timestamp, size=2000))
+
+
 def compacted_head(client, broker, name):
     """A new topic on `broker` whose first records the cleaner has removed. Returns the first offset left."""
     config = segment_bytes(broker.version, 560) | {

@@ -148,6 +148,11 @@ class Broker(Server):
         since = now_ms()
         wait_for(lambda: self.log.events("check-end", since_ms=since), "a retention check")
 
+    def await_whole_check(self):
+        """Return just after a retention check that began after this call."""
+        for _ in range(2):  # the first may have been under way already
+            self.await_check()
+
     def await_checkpoint(self, name):
         """Return once each log dir's checkpoint `name` holds what was gathered after this call."""
         for _ in range(2):  # the first write may have been under way already

@@ -5,7 +5,7 @@ import pytest
 from tests.broker.checkpoints import base_offsets
 from tests.broker.cluster import running_broker
 from tests.broker.jars import KAFKA_4
-from tests.broker.java_client import JavaClient, KafkaError
+from tests.broker.java_client import KafkaError
 from tests.broker.log_shapes import four_segments
 from tests.broker.product import ask_about
 from tests.broker.shell import Shell
@@ -20,12 +20,6 @@ START, END = 14, 24
 def broker(tmp_path_factory):
     with running_broker(KAFKA_4, tmp_path_factory.mktemp("consumers"), SETTINGS) as broker:
         yield broker
-
-
-@pytest.fixture(scope="module")
-def client(broker):
-    with JavaClient(broker) as client:
-        yield client
 
 
 @pytest.fixture(scope="module")

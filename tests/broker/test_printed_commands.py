@@ -7,8 +7,7 @@ import pytest
 from tests.broker.checkpoints import base_offsets, checkpointed
 from tests.broker.cluster import running_broker
 from tests.broker.jars import KAFKA_4
-from tests.broker.java_client import JavaClient
-from tests.broker.log_shapes import four_segments
+from tests.broker.log_shapes import four_segments, segment_for_each
 from tests.broker.messages import Message, Topic, any_timestamp, numbered, segment_bytes
 from tests.broker.product import ask_about, output_of
 from tests.broker.shell import Shell, commands_in
@@ -17,8 +16,6 @@ from tests.support.encoder import T0, batch
 from tests.support.logdir import DAY, HOUR, LogDir, set_mtime
 
 SETTINGS = {"log.segment.delete.delay.ms": HOUR, "log.cleaner.backoff.ms": 200}
-#: One batch of `fill` makes a segment, and the files of a deleted one go at once.
-SMALL = segment_bytes(KAFKA_4, 30_000) | any_timestamp(KAFKA_4) | {"file.delete.delay.ms": 0}
 COMPACTED = segment_bytes(KAFKA_4, 300) | {"cleanup.policy": "compact"}
 
 
@@ -29,21 +26,12 @@ def broker(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def client(broker):
-    with JavaClient(broker) as client:
-        yield client
-
-
-@pytest.fixture(scope="module")
 def shell(broker):
     return Shell(broker)
 
 
 def fill(client, topic, timestamps, config=None):
-    """A new topic with a segment of ten offsets for each timestamp."""
-    client.create_topics(Topic(topic, SMALL | (config or {})))
-    for timestamp in timestamps:
-        client.produce(topic, numbered(10, timestamp, size=2000))
+    segment_for_each(client, KAFKA_4, topic, timestamps, any_timestamp(KAFKA_4) | (config or {}))
 
 
 def files_of(broker, pattern):
@@ -52,8 +40,7 @@ def files_of(broker, pattern):
 
 def await_retention(broker):
     """Until a whole check has run, and what it deleted has left the disk."""
-    broker.await_check()
-    broker.await_check()
+    broker.await_whole_check()
     wait_for(lambda: not any(broker.log_dirs[0].glob("freed-*/*.deleted")), "the deleted files to go")
 
 

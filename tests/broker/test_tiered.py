@@ -5,16 +5,15 @@ import pytest
 from tests.broker.checkpoints import base_offsets, checkpointed, first_epoch_offset
 from tests.broker.cluster import running_broker
 from tests.broker.jars import KAFKA_4
-from tests.broker.java_client import JavaClient, KafkaError
-from tests.broker.messages import Topic, numbered, segment_bytes
+from tests.broker.java_client import KafkaError
+from tests.broker.log_shapes import segment_for_each
+from tests.broker.messages import numbered
 from tests.broker.product import ask_about, output_of
 from tests.broker.shell import Shell
 from tests.broker.tiering import tiering_settings, uploaded
 from tests.broker.waiting import now_ms, wait_for
 from tests.support.logdir import DAY, HOUR
 
-#: One batch of `fill` makes a segment, and the files of a deleted one go at once.
-TIERED = segment_bytes(KAFKA_4, 30_000) | {"remote.storage.enable": "true", "file.delete.delay.ms": 0}
 END = 40
 #: From a change of settings to the deletion that it brings: time enough to ask on a busy machine.
 NOTICE_MS = 5000
@@ -32,17 +31,8 @@ def broker(tmp_path_factory):
         yield broker
 
 
-@pytest.fixture(scope="module")
-def client(broker):
-    with JavaClient(broker) as client:
-        yield client
-
-
 def fill(client, topic, timestamps, config=None):
-    """A new tiered topic with a segment of ten offsets for each timestamp."""
-    client.create_topics(Topic(topic, TIERED | (config or {})))
-    for timestamp in timestamps:
-        client.produce(topic, numbered(10, timestamp, size=2000))
+    segment_for_each(client, KAFKA_4, topic, timestamps, {"remote.storage.enable": "true"} | (config or {}))
 
 
 def half_remote(broker, client, topic):
@@ -62,12 +52,6 @@ def await_local(broker, topic, bases):
 
 def await_log_start(client, topic, offset):
     wait_for(lambda: client.offsets_of(topic).start == offset, f"{topic} to start at {offset}")
-
-
-def await_quiet(broker):
-    """Until a whole retention check has run."""
-    broker.await_check()
-    broker.await_check()
 
 
 def settle(broker):
@@ -108,7 +92,7 @@ def commit(client, topic, offset):
 
 def assert_came_true(broker, client, topic, predicted):
     """The broker took these segments and no others, none of them early, and left the log start as said."""
-    await_quiet(broker)
+    broker.await_whole_check()
     taken = broker.log.events("deletion", directory=f"{topic}-0")[-len(predicted) :]
     assert [(d["base_offset"], d["size_bytes"], d["reason"], d["local_only"]) for d in predicted] == [
         (event.offset, event.size, event.reason, event.by_local_limit) for event in taken
@@ -154,7 +138,7 @@ def test_local_copies_go_by_age_and_an_active_segment_is_rolled_and_uploaded_fir
 
 def test_local_copies_go_by_size_once_an_open_transaction_lets_them_be_uploaded(broker, client):
     topic = "by-size"
-    client.create_topics(Topic(topic, TIERED | {"local.retention.bytes": 30_000}))
+    fill(client, topic, [], {"local.retention.bytes": 30_000})
     transaction = client.begin("holds-the-upload")
     for _ in range(4):
         transaction.produce(topic, numbered(10, size=2000))
@@ -162,7 +146,7 @@ def test_local_copies_go_by_size_once_an_open_transaction_lets_them_be_uploaded(
 
     predicted = ask_about(broker, "predict", "--topic", topic)["deletions"]
     by_size = [deletion for deletion in predicted if deletion["reason"] == "retention.bytes"]
-    await_quiet(broker)
+    broker.await_whole_check()
     assert (uploaded(broker, topic), base_offsets(broker.partition_dir(topic))) == ([], [0, 10, 20, 30])
     transaction.commit()
     await_local(broker, topic, [20, 30])
@@ -268,7 +252,7 @@ def test_a_plan_frees_local_copies_and_costs_no_reader_anything(broker, client):
     shell.run(command)
     wait_for(lambda: len(uploaded(broker, topic)) == 3, "the closed segments to be uploaded")
     wait_for(lambda: broker.log.events("deletion", directory=f"{topic}-0"), "the first deletion")
-    await_quiet(broker)
+    broker.await_whole_check()
     wait_for(lambda: not any(broker.partition_dir(topic).glob("*.deleted")), "the deleted files to go")
 
     (step,) = answer["steps"]
@@ -284,7 +268,7 @@ def test_with_copying_disabled_a_local_deletion_is_a_loss(broker, client):
     fill(client, topic, [written_ms - 3 * DAY, written_ms], {"local.retention.ms": DAY})
     await_local(broker, topic, [10])
     client.alter_topics({topic: {"local.retention.ms": -2, "remote.log.copy.disable": "true"}})
-    await_quiet(broker)  # the log takes a setting just after the broker reports it
+    broker.await_whole_check()  # the log takes a setting just after the broker reports it
     for _ in range(2):
         client.produce(topic, numbered(10, written_ms, size=2000))
     commit(client, topic, 4)
