@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 from logparse.broker.model import Inspection
 from logparse.broker.remote_segments import only_remote_error
 from logparse.errors import InputError
-from logparse.finding_codes import UPLOAD_CODES
-from logparse.findings import Finding
+from logparse.findings.codes import UPLOAD_CODES
+from logparse.findings.model import Finding
 
 if TYPE_CHECKING:
     from logparse.cluster.model import Cluster

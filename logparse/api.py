@@ -22,7 +22,7 @@ from logparse.features.repair import model as repair_model
 from logparse.features.replicas.model import Replicas
 from logparse.features.summary.concerns import Summary
 from logparse.features.verify.verification import Verification
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.limits import DEFAULT_LIMITS, Limits
 from logparse.logdir.model import Segment
 from logparse.rules.cleaner import Cleaning

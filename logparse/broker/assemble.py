@@ -13,8 +13,8 @@ from logparse.broker.release import Release, ReleaseNumber
 from logparse.broker.release_detection import detect_release
 from logparse.config.keys import INTERNAL_TOPICS, usual_settings
 from logparse.config.layers import Config, Resolver, SettingSources
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.evidence import evidence_of
 from logparse.logdir.model import LogDir, PartitionDir
 from logparse.logdir.names import CLEANER_OFFSETS, HIGH_WATERMARKS, LOCK
@@ -148,6 +148,7 @@ class _Assembly(NamedTuple):
             log_end_offset=live[-1].end_offset if live else start,
             high_watermark=watermark,
             high_watermark_source=watermark_source,
+            first_cleaned_offset=files.first_cleaned_offset,
             leader_epochs=files.leader_epochs,
             open_transactions=files.open_transactions,
             config=config,

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from logparse.broker.model import Clock
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.folder import FolderSizes
 from logparse.logdir.model import LogDir

@@ -20,8 +20,8 @@ from logparse.broker.shared_metadata import Node, choose_image, find_other_clust
 from logparse.config.layers import SettingSources
 from logparse.config.overrides import parse_override
 from logparse.errors import InputError, PathError
-from logparse.finding_codes import Code
-from logparse.findings import Finding, worst_first
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding, worst_first
 from logparse.logdir.deep import Progress, deepen
 from logparse.logdir.discover import Discovery, KafkaFileRoles, RemoteFolders, Site, name_of
 from logparse.logdir.model import LogDir

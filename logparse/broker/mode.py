@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from logparse.broker.clock import STALE_AFTER_MS, copied_at_ms, last_checkpoint_ms
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.model import LogDir
 from logparse.system_topics.metadata import MIGRATION_FINISHED, Image

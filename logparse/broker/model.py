@@ -10,12 +10,13 @@ from logparse.broker.configured_dirs import ConfiguredDir
 from logparse.broker.release import Release, ReleaseNumber
 from logparse.broker.unread import GAPS
 from logparse.config.layers import Config
-from logparse.finding_codes import Code
-from logparse.findings import Finding, worst_first
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding, worst_first
 from logparse.limits import Limits
-from logparse.logdir.checkpoints import EpochEntry
+from logparse.logdir.epochs import LeaderEpochs
 from logparse.logdir.evidence import PartitionEvidence
-from logparse.logdir.model import LogDir, Segment, only_live, only_named, only_readable
+from logparse.logdir.loading import loaded_segments
+from logparse.logdir.model import LogDir, Segment, only_live, only_named
 from logparse.logdir.names import METADATA_TOPIC, PartitionName, PartitionState
 from logparse.segment.scan import OpenTransaction
 from logparse.system_topics.assignments import NO_LEADER, Assignment
@@ -64,12 +65,13 @@ class Partition:
     """From the newest metadata or from --topic-config. None if neither tells."""
     segments: tuple[Segment, ...]
     """In every state, ordered by base offset."""
+    first_cleaned_offset: int
     log_start_offset: int
     log_start_source: LogStartSource
     log_end_offset: int
     high_watermark: int
     high_watermark_source: HighWatermarkSource
-    leader_epochs: tuple[EpochEntry, ...]
+    leader_epochs: LeaderEpochs
     open_transactions: tuple[OpenTransaction, ...]
     """Those that the inspection came across, oldest first. `evidence` can find all of them."""
     config: Config
@@ -115,8 +117,9 @@ class Partition:
         return only_live(self.segments)
 
     @property
-    def readable_segments(self) -> list[Segment]:
-        return only_readable(self.segments)
+    def loaded_segments(self) -> list[Segment]:
+        """The live segments, with any swap of the cleaner's finished."""
+        return loaded_segments(self.segments, self.first_cleaned_offset)
 
     @property
     def focused_segments(self) -> Sequence[Segment]:

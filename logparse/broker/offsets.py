@@ -18,8 +18,7 @@ def find_log_start(
     trust_mtimes: bool,
     is_replicated: bool,
 ) -> tuple[int, LogStartSource]:
-    # While the cleaner swaps, and after a crash then, a .swap is all there is of the first segments.
-    segments = [segment for segment in partition.segments if segment.state in ("closed", "active", "swap")]
+    segments = partition.loaded_segments
     first_base = segments[0].base_offset if segments else 0
     checkpointed = _checkpointed(log_dir, names.LOG_STARTS, partition)
     start = first_base
@@ -28,7 +27,7 @@ def find_log_start(
     if checkpointed is not None and (checkpointed > start or config.may_have_remote_data):
         start, source = checkpointed, "checkpoint"
 
-    entry = partition.first_epoch_offset
+    entry = partition.leader_epochs.first_offset
     if entry is None or not segments or entry == start:
         return start, source
     if entry <= first_base or entry < start:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from logparse.broker.clock import STALE_AFTER_MS, last_checkpoint_ms
 from logparse.broker.configured_dirs import match_configured_dirs
 from logparse.broker.model import Broker, Partition
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.model import LogDir, PartitionDir
 from logparse.logdir.names import HIGH_WATERMARKS, METADATA_TOPIC
 from logparse.system_topics.assignments import NO_LEADER, Assignment

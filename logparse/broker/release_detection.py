@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from logparse.broker.release import Release, ReleaseNumber
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.evidence import evidence_of, if_available
 from logparse.logdir.model import LogDir
@@ -63,7 +63,9 @@ def _predates_leader_epochs(log_dirs: Sequence[LogDir]) -> bool:
     partitions = [partition for log_dir in log_dirs for partition in log_dir.partitions]
     if any(names.LOG_STARTS in log_dir.files for log_dir in log_dirs):
         return False
-    if any(partition.first_epoch_offset is not None or partition.topic_id for partition in partitions):
+    if any(
+        partition.leader_epochs.first_offset is not None or partition.topic_id for partition in partitions
+    ):
         return False
     firsts = (if_available(evidence_of(partition).batch_at(0)) for partition in partitions)
     return all(first.magic < 2 for first in firsts if first)

@@ -2,8 +2,8 @@
 
 from logparse.broker.request import Request
 from logparse.errors import PathError
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.discover import RemoteFolders
 from logparse.logdir.model import LogDir
 from logparse.units import counted

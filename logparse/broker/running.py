@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from logparse.broker.configured_dirs import configured_paths
 from logparse.errors import PathError
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.folder import Folder
 from logparse.logdir.model import LogDir

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from logparse.broker.model import OwnMetadata
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.model import LogDir
 from logparse.system_topics.metadata import Image, newest_image
 from logparse.units import format_duration, listing

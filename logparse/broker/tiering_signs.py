@@ -51,7 +51,9 @@ def weak_sign(
     unknown = "The topic's settings are unknown, and"
     if _has_tiering(log_dirs, config):
         return f"{unknown} this broker has run with tiered storage."
-    if any(offset is not None and offset < first_base for offset in (start, files.first_epoch_offset)):
+    if any(
+        offset is not None and offset < first_base for offset in (start, files.leader_epochs.first_offset)
+    ):
         return f"{unknown} its log seems to start below its first local segment."
     if first_base > 0 and files.topic_id and names.LOG_STARTS not in log_dir.checkpoints:
         return f"{unknown} no checkpoint shows that the offsets below {first_base} are gone."

@@ -1,6 +1,6 @@
 """The findings that mean that a part of the input was not read, each with the sentence that says so."""
 
-from logparse.finding_codes import Code
+from logparse.findings.codes import Code
 
 GAPS = {
     Code.BAD_ARCHIVE: "Only a part of the archive could be read.",

@@ -9,9 +9,9 @@ from cattrs import Converter
 from cattrs.cols import is_namedtuple, namedtuple_dict_structure_factory, namedtuple_dict_unstructure_factory
 
 from logparse.capture.format import SavedFile, SavedSegment
-from logparse.finding_codes import Code
-from logparse.findings import Finding, Parts, Severity
-from logparse.logdir.checkpoints import EpochEntry
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding, Parts, Severity
+from logparse.logdir.epochs import EpochEntry
 from logparse.logdir.evidence import BatchMark, RecordMark
 
 _ROWS = (SavedSegment, SavedFile, BatchMark, RecordMark, EpochEntry)

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from logparse.config.broker_file import BrokerFile
 from logparse.config.topic_file import TopicFile
-from logparse.findings import Finding
-from logparse.logdir.checkpoints import Checkpoint, EpochEntry, Identity
+from logparse.findings.model import Finding
+from logparse.logdir.checkpoints import Checkpoint, Identity
+from logparse.logdir.epochs import EpochEntry
 from logparse.logdir.evidence import BatchMark, DigestName, IndexEntries, NewestRecord
 from logparse.logdir.model import AgeSource, SegmentState
 from logparse.logdir.names import PartitionState

@@ -8,11 +8,13 @@ from logparse.capture import format as saved
 from logparse.capture.encoding import make_converter
 from logparse.capture.evidence import CapturedEvidence, CapturedImage, CapturedTotals
 from logparse.config.broker_file import BrokerFile
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.discover import Site
+from logparse.logdir.epochs import LeaderEpochs
 from logparse.logdir.folder import Folder
+from logparse.logdir.loading import first_cleaned_offset
 from logparse.logdir.model import LogDir, PartitionDir, Segment
 from logparse.logdir.names import PartitionName
 from logparse.sources.base import FileInfo, Source, VolumeInfo
@@ -136,7 +138,8 @@ class Capture:
             state=line.state,
             topic_id=line.topic_id,
             segments=segments,
-            leader_epochs=line.leader_epochs,
+            leader_epochs=LeaderEpochs(line.leader_epochs),
+            first_cleaned_offset=first_cleaned_offset(line.files),
             has_confluent_tier_state=line.has_confluent_tier_state,
             open_transactions=line.open_transactions,
             findings=line.findings,

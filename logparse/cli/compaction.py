@@ -9,7 +9,7 @@ from logparse.cli.invocation import Invocation
 from logparse.cli.options import inspecting
 from logparse.cli.record_filters import key_of
 from logparse.features.compaction import rows, text
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 
 
 @inspecting("compaction")

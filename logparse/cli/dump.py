@@ -18,8 +18,8 @@ from logparse.features.dump.kafka_format import Detail
 from logparse.features.dump.omissions import find_left_out, find_unsearched
 from logparse.features.dump.query import Query, find_files
 from logparse.features.dump.reader import Reader
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.names import (
     METADATA_TOPIC,
     OFFSETS_TOPIC,

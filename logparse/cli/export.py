@@ -5,18 +5,18 @@ from typing import Any
 import click
 
 from logparse.broker.model import Inspection
+from logparse.buckets.urls import absolute
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import inspecting
 from logparse.cli.progress import stages
 from logparse.cli.record_filters import query_of, record_filters, schemas_option
 from logparse.errors import InputError
 from logparse.extras import require
-from logparse.finding_codes import Code
+from logparse.findings.codes import Code
 from logparse.logdir.names import METADATA_TOPIC
 from logparse.output.rows import document, iter_json
 from logparse.output.streams import write
 from logparse.units import listing
-from logparse.urls import absolute
 
 
 @inspecting("export", formats=("parquet", "jsonl"))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import click
 
 from logparse.errors import InputError
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.output.screen import escape
 from logparse.units import parse_duration, parse_size
 

@@ -12,8 +12,8 @@ import click
 from logparse.answers import Answers, SavedOffsets
 from logparse.broker.load import Loader, Request
 from logparse.broker.model import Inspection
-from logparse.finding_codes import Code
-from logparse.findings import Finding, one_by_one
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding, one_by_one
 from logparse.logdir.deep import Progress
 from logparse.output import phrases, rows
 from logparse.output.files import refuse_among_inputs

@@ -7,7 +7,7 @@ import click
 
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import disk_size_option, inspecting, offsets_option
-from logparse.findings import worst_first
+from logparse.findings.model import worst_first
 from logparse.output.files import save
 
 

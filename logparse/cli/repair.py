@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import click
 
+from logparse.buckets.urls import absolute
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import inspecting
-from logparse.urls import absolute
 
 
 @inspecting("repair", formats=("table", "json"))

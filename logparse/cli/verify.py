@@ -8,7 +8,7 @@ from logparse.answers import Answers
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import inspecting
 from logparse.features.verify import rows, text
-from logparse.findings import one_by_one
+from logparse.findings.model import one_by_one
 from logparse.output.rows import finding_row
 
 

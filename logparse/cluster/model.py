@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from logparse.broker.model import Broker, Inspection, Partition
+from logparse.cluster.ranking import rank
 from logparse.logdir.names import METADATA_TOPIC
 from logparse.system_topics.metadata import Image, find_removed_topic_ids, newest_image
 
@@ -33,13 +34,17 @@ class Cluster:
                 copies[partition.topic, partition.partition].append(Replica(broker, partition))
         return dict(copies)
 
+    def ranked(self, topic: str, partition: int) -> list[Replica]:
+        """The copies of a partition, with the one that speaks for it first."""
+        held = self.copies.get((topic, partition), [])
+        if len(held) < 2:
+            return held
+        by_folder = {id(replica.partition): replica for replica in held}
+        return [by_folder[id(copy)] for copy in rank(replica.partition for replica in held)]
+
     @cached_property
     def best_replicas(self) -> dict[tuple[str, int], Replica]:
-        """Consumers read from the leader. Without it, the copy that has got furthest speaks for it."""
-        return {
-            name: held[0] if len(held) == 1 else max(held, key=self._rank)
-            for name, held in self.copies.items()
-        }
+        return {name: self.ranked(*name)[0] for name in self.copies}
 
     @cached_property
     def removed_topic_ids(self) -> set[str]:
@@ -71,12 +76,6 @@ class Cluster:
         if self.metadata and partition.topic_id not in (None, self.metadata.topic_ids.get(partition.topic)):
             return False
         return partition.is_retained and partition.is_end_known and partition.is_current
-
-    def _rank(self, replica: Replica) -> tuple[bool, int, int]:
-        partition = replica.partition
-        assignment = self.metadata.assignment(partition.topic, partition.partition) if self.metadata else None
-        is_leader = assignment is not None and assignment.leader == replica.broker.id
-        return is_leader, partition.log_end_offset, partition.log_start_offset
 
 
 def cluster_of(clusters: list[Cluster], partition: Partition) -> Cluster:

@@ -2,6 +2,7 @@
 
 from logparse.broker.model import Partition
 from logparse.cluster.model import Cluster
+from logparse.cluster.ranking import with_latest_first
 from logparse.logdir.evidence import NotAvailable
 from logparse.logdir.names import REMOTE_LOG_TOPIC
 from logparse.system_topics.remote_log import RemoteSegment, covering_partition, read_remote_log
@@ -51,13 +52,13 @@ class RemoteStorage:
 
     def _read(self, number: int) -> _ByPartition | NotAvailable:
         name = f"{REMOTE_LOG_TOPIC}-{number}"
-        copies = [copy.partition for copy in self._cluster.copies.get((REMOTE_LOG_TOPIC, number), [])]
+        copies = [copy.partition for copy in self._cluster.ranked(REMOTE_LOG_TOPIC, number)]
         in_sync = [copy for copy in copies if not copy.is_out_of_sync]
         if copies:
             failure = NotAvailable(f"no copy of {name} that was read is in sync")
         else:
             failure = NotAvailable(f"{name} is on a broker that was not read")
-        for copy in sorted(in_sync, key=lambda copy: -copy.log_end_offset):
+        for copy in with_latest_first(in_sync) if in_sync else ():
             if copy.log_start_offset > 0:
                 failure = NotAvailable(f"the oldest records of {name} have been deleted")
             elif isinstance(log := read_remote_log(copy.evidence), NotAvailable):

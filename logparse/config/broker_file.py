@@ -13,8 +13,8 @@ from logparse.config.names import USED_NAMES, respelled
 from logparse.config.precedence import Outcome
 from logparse.config.text import LineError, error_at, nothing_understood, read_lines
 from logparse.errors import InputError
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 
 _COMMENT = re.compile(r"^\s*[#!;].*|\s#.*")
 _WORD = re.compile(r"(?<![\w.${(-])[A-Za-z][\w.-]*")

@@ -17,8 +17,8 @@ from logparse.config.keys import (
 )
 from logparse.config.overrides import Override
 from logparse.errors import InputError
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.system_topics.metadata import BROKER, TOPIC, Image
 
 if TYPE_CHECKING:

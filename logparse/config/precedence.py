@@ -11,8 +11,8 @@ from logparse.config.names import USED_NAMES, is_kafka_like, respelled, why_not_
 from logparse.config.placeholders import has_placeholder, with_defaults
 from logparse.config.text import LineError
 from logparse.errors import InputError
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 
 _CHART, _VARIABLE_UNDER_FILE, _PROPERTY, _VARIABLE, _ARGUMENT = range(5)
 """The layers, weakest first. The images write the variables after any mounted file, so those win."""

@@ -16,8 +16,8 @@ from logparse.config.keys import SYNONYMS
 from logparse.config.names import USED_NAMES
 from logparse.config.precedence import Outcome
 from logparse.config.text import LineError
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 
 _PROVIDED = re.compile(r"\$\{([^:{}]+):(\w+)\}")
 _IMAGE_PREFIXES = "KAFKA_", "BITNAMI_"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.limits import Limits
 from logparse.logdir.damage import describe_holes
 from logparse.logdir.folder import Folder
@@ -58,7 +58,7 @@ def iter_batches(
 
     A file's damage is added to `findings` when the iteration leaves that file.
     """
-    for segment in among or partition.live_segments:
+    for segment in among or partition.loaded_segments:
         if end is not None and segment.base_offset >= end:
             return
         if segment.end_offset <= start or not segment.size_bytes:

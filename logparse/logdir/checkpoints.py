@@ -4,18 +4,12 @@ import re
 from typing import NamedTuple
 
 from logparse.errors import FormatError
+from logparse.logdir.epochs import EpochEntry, LeaderEpochs
 
 
 class Checkpoint(NamedTuple):
     offsets: dict[tuple[str, int], int]
     mtime_ms: int
-
-
-class EpochEntry(NamedTuple):
-    """One line of leader-epoch-checkpoint."""
-
-    epoch: int
-    start_offset: int
 
 
 class Identity(NamedTuple):
@@ -61,8 +55,8 @@ def parse_offsets(text: str) -> dict[tuple[str, int], int]:
     return {(topic, int(partition)): int(offset) for topic, partition, offset in _rows(text, 3)}
 
 
-def parse_leader_epochs(text: str) -> tuple[EpochEntry, ...]:
-    return tuple(EpochEntry(int(epoch), int(offset)) for epoch, offset in _rows(text, 2))
+def parse_leader_epochs(text: str) -> LeaderEpochs:
+    return LeaderEpochs(EpochEntry(int(epoch), int(offset)) for epoch, offset in _rows(text, 2))
 
 
 def parse_topic_id(text: str) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from logparse.finding_codes import Code
-from logparse.findings import Finding, Parts
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding, Parts
 from logparse.segment.holes import Extent, Holes
 from logparse.segment.walk import Damage
 from logparse.units import counted

@@ -4,8 +4,8 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.model import LogDir, PartitionDir, Segment
 from logparse.logdir.segments import SegmentReader
 from logparse.logdir.small import is_small, read_small

@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, assert_never
 
+from logparse.buckets.urls import absolute, parent_and_name
 from logparse.errors import PathError
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.limits import over_limit
 from logparse.logdir import names
 from logparse.logdir.folder import Folder
@@ -15,7 +16,6 @@ from logparse.logdir.names import PartitionName
 from logparse.sources.base import STDIN, Listing, Source
 from logparse.sources.failures import describe_error, ignored_specials, unreadable
 from logparse.sources.registry import Location, Options, locate
-from logparse.urls import absolute, parent_and_name
 
 if TYPE_CHECKING:
     from logparse.sources.bucket import Bucket

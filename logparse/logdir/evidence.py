@@ -11,7 +11,7 @@ from itertools import chain
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from logparse.errors import InputError
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.limits import Limits
 from logparse.logdir import batches
 from logparse.logdir.batches import FoundRecord

@@ -5,7 +5,7 @@ import os
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.limits import Limits
 from logparse.segment.blob import Blob
 from logparse.segment.fast import Sizes

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from logparse.findings import Finding
-from logparse.logdir.checkpoints import Checkpoint, EpochEntry, Identity
+from logparse.findings.model import Finding
+from logparse.logdir.checkpoints import Checkpoint, Identity
+from logparse.logdir.epochs import NO_EPOCHS, LeaderEpochs
 from logparse.logdir.folder import Folder, FolderSizes
 from logparse.logdir.folder import Survey as Survey
+from logparse.logdir.loading import loaded_segments
 from logparse.logdir.names import CLEAN_SHUTDOWN, LOCK, LeftoverState, PartitionState, log_name, marks_log_dir
 from logparse.segment.scan import OpenTransaction, Totals
+from logparse.segment.walk import NO_END
 
 if TYPE_CHECKING:
     from logparse.logdir.evidence import PartitionEvidence
@@ -49,16 +52,6 @@ def only_live(segments: Sequence[Segment]) -> list[Segment]:
     return [segment for segment in segments if segment.state in ("closed", "active")]
 
 
-def only_readable(segments: Sequence[Segment]) -> list[Segment]:
-    """The live segments, and any .swap file whose original the cleaner has already removed."""
-    live_bases = {segment.base_offset for segment in only_live(segments)}
-    return [
-        segment
-        for segment in segments
-        if segment.is_live or (segment.state == "swap" and segment.base_offset not in live_bases)
-    ]
-
-
 def only_named(segments: Sequence[Segment], files: Sequence[str]) -> Sequence[Segment]:
     """The segments that these files belong to. With no files, all of them."""
     if not files:
@@ -75,8 +68,9 @@ class PartitionDir(NamedTuple):
     topic_id: str | None = None
     segments: tuple[Segment, ...] = ()
     """In every state, ordered by base offset."""
-    leader_epochs: tuple[EpochEntry, ...] = ()
+    leader_epochs: LeaderEpochs = NO_EPOCHS
     last_snapshot: str | None = None
+    first_cleaned_offset: int = NO_END
     has_confluent_tier_state: bool = False
     open_transactions: tuple[OpenTransaction, ...] = ()
     findings: tuple[Finding, ...] = ()
@@ -92,8 +86,8 @@ class PartitionDir(NamedTuple):
     """The remote segments as a log of their own, with those that repeat local segments."""
 
     @property
-    def first_epoch_offset(self) -> int | None:
-        return self.leader_epochs[0].start_offset if self.leader_epochs else None
+    def loaded_segments(self) -> list[Segment]:
+        return loaded_segments(self.segments, self.first_cleaned_offset)
 
     @property
     def live_segments(self) -> list[Segment]:

@@ -6,12 +6,14 @@ from dataclasses import replace
 from typing import TypeVar
 
 from logparse.errors import FormatError
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.checkpoints import parse_leader_epochs, parse_topic_id
 from logparse.logdir.closed import closed_segments
+from logparse.logdir.epochs import NO_EPOCHS
 from logparse.logdir.folder import Folder
+from logparse.logdir.loading import first_cleaned_offset
 from logparse.logdir.model import PartitionDir, Segment, SegmentState
 from logparse.logdir.names import PartitionName
 from logparse.logdir.segments import SegmentReader, unreadable_segment
@@ -97,8 +99,9 @@ def _assemble(
         state=name.state,
         topic_id=topic_id,
         segments=tuple(segments),
-        leader_epochs=epochs or (),
+        leader_epochs=epochs or NO_EPOCHS,
         last_snapshot=last_snapshot,
+        first_cleaned_offset=first_cleaned_offset(files),
         has_confluent_tier_state=".tierstate" in "/".join(files),
         findings=tuple(findings),
     )

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Hashable, Iterator
 
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.checkpoints import Checkpoint, Identity, is_lfs_pointer, parse_identity, parse_offsets
 from logparse.logdir.discover import Site, name_of

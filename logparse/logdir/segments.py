@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from logparse.finding_codes import Code
-from logparse.findings import Finding, Severity
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding, Severity
 from logparse.logdir.checkpoints import is_lfs_pointer
 from logparse.logdir.closed import closed_segments, is_plausible
 from logparse.logdir.damage import describe_holes
@@ -41,6 +41,8 @@ class SegmentReader:
     ) -> Segment:
         """A segment that takes no more writes costs a stat and its last time index entry."""
         segment = _unread(name, base_offset, end_offset, state, self._folder.stat(name))
+        if state == "swap" and segment.size_bytes:  # only its batches show which segments it replaces
+            return self._from_tail(segment) or self._from_records(segment)
         fault = "is missing"
         if has_index:
             try:

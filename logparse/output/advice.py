@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from logparse.actions import Action
-from logparse.advice import Advice
+from logparse.advice.actions import Action
+from logparse.advice.model import Advice
+from logparse.advice.shell import command_for, command_line
 from logparse.output.screen import Screen
-from logparse.shell_commands import command_for, command_line
 
 
 class Fix(NamedTuple):

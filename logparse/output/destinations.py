@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Protocol
 
+from logparse.buckets.store import ObjectStore
+from logparse.buckets.urls import absolute, is_url, split_url
 from logparse.errors import PathError
-from logparse.object_store import ObjectStore
-from logparse.urls import absolute, is_url, split_url
 
 _UNFINISHED = ".segments-unfinished"
 

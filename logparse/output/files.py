@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
+from logparse.buckets.urls import absolute, is_url, parent_and_name
 from logparse.errors import PathError
 from logparse.output.streams import write, write_bytes
-from logparse.urls import absolute, is_url, parent_and_name
 
 
 def _identity(path: str) -> tuple[int, int] | None:

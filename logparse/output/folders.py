@@ -5,10 +5,10 @@ import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 
+from logparse.buckets.urls import is_url
 from logparse.errors import PathError
 from logparse.logdir.names import marks_log_dir
 from logparse.units import format_size
-from logparse.urls import is_url
 
 _UNFINISHED = ".segments-unfinished"
 

@@ -8,7 +8,7 @@ from logparse.broker.model import Broker, Inspection, Partition
 from logparse.broker.release import ReleaseSource
 from logparse.config.keys import KEYS, LONG_MAX
 from logparse.config.layers import Config
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.output.screen import NBSP, Column, Screen, figures
 from logparse.units import (
     YEAR,

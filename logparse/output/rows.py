@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from logparse.broker.model import Inspection, Partition
-from logparse.findings import Finding, one_by_one
+from logparse.findings.model import Finding, one_by_one
 
 Row = dict[str, Any]
 SCHEMA = 1

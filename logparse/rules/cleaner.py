@@ -14,7 +14,7 @@ from logparse.segment.scan import OpenTransaction
 from logparse.units import HOUR, LAST_DATE_MS
 
 if TYPE_CHECKING:
-    from logparse.advice import Advice
+    from logparse.advice.model import Advice
 
 CleaningCause = Literal[
     # A cleaning comes, and has a date.

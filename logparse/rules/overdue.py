@@ -4,8 +4,8 @@ from dataclasses import replace
 from itertools import takewhile
 
 from logparse.broker.model import Broker, Partition
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.rules.retention import BY_LOG_START, Schedule, schedule
 from logparse.units import MINUTE, format_duration
 

@@ -9,7 +9,7 @@ _Entry = tuple[int, int]
 """A leader epoch, and the offset at which it starts."""
 
 
-class Lineage:
+class WrittenEpochs:
     """Leader epochs, without those in which nothing was written (buildFilteredLeaderEpochMap)."""
 
     def __init__(self, entries: Iterable[_Entry]) -> None:
@@ -22,7 +22,7 @@ class Lineage:
 
     def includes(self, segment: RemoteSegment, log_end_offset: int) -> bool:
         """RemoteLogManager.isRemoteSegmentWithinLeaderEpochs."""
-        own = Lineage(segment.epochs)
+        own = WrittenEpochs(segment.epochs)
         shared = [epoch for epoch in own.starts if epoch >= self.first_epoch]
         if not shared or segment.end_offset > log_end_offset:
             return False

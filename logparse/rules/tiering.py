@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from logparse.broker.model import Broker, Partition
 from logparse.logdir.model import Segment
-from logparse.rules.remote_lineage import Lineage
+from logparse.rules.remote_lineage import WrittenEpochs
 from logparse.rules.retention import BY_LOG_START, BY_SIZE, BY_TIME, RemoteReason, Schedule, schedule
 from logparse.system_topics.remote_log import RemoteSegment
 from logparse.units import LAST_DATE_MS, MINUTE
@@ -44,8 +44,8 @@ class Uploads(NamedTuple):
     stalled_since_ms: int | None
 
 
-def _lineage_of(partition: Partition) -> Lineage:
-    return Lineage((entry.epoch, entry.start_offset) for entry in partition.leader_epochs)
+def _lineage_of(partition: Partition) -> WrittenEpochs:
+    return WrittenEpochs((entry.epoch, entry.start_offset) for entry in partition.leader_epochs)
 
 
 def _finished(partition: Partition, remote: Sequence[RemoteSegment]) -> list[RemoteSegment]:

@@ -6,32 +6,30 @@ Kafka compares leader epochs and offsets. It never compares the records themselv
 from collections.abc import Callable
 from typing import NamedTuple
 
-from logparse.logdir.checkpoints import EpochEntry
+from logparse.logdir.epochs import LeaderEpochs
 
 
 class EpochLog(NamedTuple):
     """All that the replication protocol knows of one replica."""
 
-    epochs: tuple[EpochEntry, ...]
+    epochs: LeaderEpochs
     start_offset: int
     end_offset: int
     high_watermark: int
 
     @property
     def last_epoch(self) -> int:
-        return self.epochs[-1].epoch if self.epochs else -1
+        return self.epochs.last_epoch
 
     def truncated_to(self, offset: int) -> "EpochLog":
         """Loading a log does the same with its own end, so an epoch without records is forgotten."""
-        epochs = tuple(entry for entry in self.epochs if entry.start_offset < offset)
-        return self._replace(epochs=epochs, end_offset=min(self.end_offset, offset))
+        return self._replace(epochs=self.epochs.below(offset), end_offset=min(self.end_offset, offset))
 
     def elected(self, epoch: int) -> "EpochLog":
         """A new leader begins its epoch at its log end (Partition.makeLeader)."""
         if epoch <= self.last_epoch:
             return self
-        earlier = self.truncated_to(self.end_offset).epochs
-        return self._replace(epochs=(*earlier, EpochEntry(epoch, self.end_offset)))
+        return self._replace(epochs=self.epochs.with_epoch(epoch, self.end_offset))
 
 
 class EpochEnd(NamedTuple):

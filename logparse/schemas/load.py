@@ -5,7 +5,7 @@ from functools import cached_property
 from logparse.broker.model import Inspection, Partition
 from logparse.cluster.model import Cluster, find_clusters
 from logparse.errors import InputError
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.schemas.catalog import Catalog
 from logparse.schemas.folder import read_schema_folder
 from logparse.schemas.topic import read_schemas_topic

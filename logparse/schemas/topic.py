@@ -11,8 +11,8 @@ from typing import Any
 
 from logparse.broker.model import Partition
 from logparse.cluster.model import Cluster
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.evidence import required
 from logparse.logdir.names import SCHEMAS_TOPIC
 from logparse.schemas.catalog import DEFAULT_CONTEXT, Catalog, Listed
@@ -154,7 +154,7 @@ class _Replay:
 
 def _read_copy(copy: Partition, replay: _Replay, findings: list[Finding], *, fills_gaps: bool) -> None:
     not_understood = []
-    for _, batch, records in required(copy.evidence.records(findings, among=copy.readable_segments)):
+    for _, batch, records in required(copy.evidence.records(findings)):
         for record in () if batch.is_control else records:
             try:
                 replay.apply(record, fills_gaps=fills_gaps)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from logparse.finding_codes import Code
+from logparse.findings.codes import Code
 from logparse.segment.batch import HEADER_BYTES, Batch, parse_header
 from logparse.segment.walk import BAD_CRC_REASON, Damage
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from logparse.errors import FormatError, LimitError
-from logparse.finding_codes import Code
+from logparse.findings.codes import Code
 from logparse.limits import Limits
 from logparse.segment import fast
 from logparse.segment.batch import NO_TIMESTAMP, Batch, Record

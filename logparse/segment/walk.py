@@ -7,7 +7,7 @@ a bad CRC between sound batches is judged by `native/salvage.c` too, because the
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
-from logparse.finding_codes import Code
+from logparse.findings.codes import Code
 from logparse.limits import DEFAULT_LIMITS, Limits, over_limit
 from logparse.segment import fast
 from logparse.segment.batch import HEADER_BYTES, Batch, parse_header

@@ -11,8 +11,8 @@ from collections.abc import Hashable
 from contextlib import ExitStack
 from typing import IO
 
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.limits import Limits, over_limit
 from logparse.segment.blob import Blob
 from logparse.sources.base import STDIN, STDIN_NAME, FileInfo, FileRoles, Listing, Source

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.segment.blob import Blob
 from logparse.segment.fast import ClosedLog, FolderSums, Preview
 from logparse.segment.scan import Totals

@@ -12,16 +12,16 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import IO
 
+from logparse.buckets.store import ObjectStore, StoredObject
+from logparse.buckets.urls import split_url
 from logparse.errors import PathError
 from logparse.limits import Limits, over_limit
-from logparse.object_store import ObjectStore, StoredObject
 from logparse.segment.blob import Blob
 from logparse.segment.fast import ClosedLog
 from logparse.segment.index import TIME_ENTRY_BYTES, parse_time_entries
 from logparse.sources.base import REQUESTS_IN_FLIGHT, FileInfo, Listing, Source
 from logparse.sources.ranged_blob import RangedBlob
 from logparse.sources.spool import CHUNK_BYTES, TemporarySpace
-from logparse.urls import split_url
 
 _PADDED_INDEX_BYTES = 10_485_760, 10_485_756
 """An active segment's indexes have these sizes. On a broker they are mostly holes, which uploads fill."""

@@ -3,8 +3,8 @@
 import os
 import stat
 
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.sources.base import Listing
 
 

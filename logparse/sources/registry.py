@@ -4,10 +4,10 @@ import os
 import stat
 from typing import IO, TYPE_CHECKING, Literal, NamedTuple
 
+from logparse.buckets.urls import is_url, split_url
 from logparse.limits import Limits
 from logparse.sources.base import CAPTURE_FOLDER, STDIN, STDIN_NAME, FileRoles, Source
 from logparse.sources.host import Host
-from logparse.urls import is_url, split_url
 
 if TYPE_CHECKING:
     from logparse.sources.archive import Archive

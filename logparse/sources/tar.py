@@ -16,8 +16,8 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any, NamedTuple
 
 from logparse.errors import PathError
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.segment.batch import HEADER_BYTES
 from logparse.segment.blob import Blob
 from logparse.segment.scan import Totals, scan

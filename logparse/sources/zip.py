@@ -15,8 +15,8 @@ from itertools import pairwise
 from typing import IO, Any
 
 from logparse.errors import PathError
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.segment.blob import Blob
 from logparse.sources.archive import Archive, in_whole_blocks
 from logparse.sources.base import FileInfo

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from logparse.errors import FormatError
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.damage import describe_holes
 from logparse.logdir.evidence import PartitionEvidence
 from logparse.logdir.folder import Folder

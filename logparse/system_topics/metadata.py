@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Iterator
 
 from logparse._kaitai.kraft_snapshot import KraftSnapshot
 from logparse.errors import FormatError
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.batches import iter_records
 from logparse.logdir.evidence import PartitionEvidence, if_available
 from logparse.logdir.folder import Folder

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from logparse.errors import FormatError
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.logdir.evidence import PartitionEvidence, required
 from logparse.segment.batch import Record
 from logparse.system_topics.decode import decode_metadata

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from logparse.errors import FormatError
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.logdir.evidence import NotAvailable, PartitionEvidence
 from logparse.system_topics.decode import Decoded, decode_remote_log
 

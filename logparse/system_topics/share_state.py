@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from logparse.errors import FormatError
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.logdir.evidence import NotAvailable, PartitionEvidence
 from logparse.segment.batch import Record
 from logparse.system_topics.decode import decode_share_state

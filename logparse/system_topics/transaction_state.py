@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from logparse.errors import FormatError
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.logdir.evidence import NotAvailable, PartitionEvidence
 from logparse.system_topics.decode import decode_transaction
 

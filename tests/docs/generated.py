@@ -4,7 +4,7 @@ import html
 from functools import partial
 
 from logparse.cli import COMMANDS
-from logparse.finding_codes import Code
+from logparse.findings.codes import Code
 from tests.docs.examples import output_of
 from tests.support import FIXTURES
 from tests.support.cli import run

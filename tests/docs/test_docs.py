@@ -7,7 +7,7 @@ import re
 import pytest
 
 import logparse
-from logparse.finding_codes import Code
+from logparse.findings.codes import Code
 from tests.docs.examples import BLOCK, PAGES, rerun
 from tests.docs.generated import GENERATED
 from tests.support import ROOT

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from logparse import actions
-from logparse.shell_commands import command_line
+from logparse.advice import actions
+from logparse.advice.shell import command_line
 from tests.support.cli import ask, run
 from tests.support.encoder import T0, batch
 

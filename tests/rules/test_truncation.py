@@ -2,13 +2,13 @@
 
 import pytest
 
-from logparse.logdir.checkpoints import EpochEntry
+from logparse.logdir.epochs import EpochEntry, LeaderEpochs
 from logparse.rules.truncation import EpochLog, end_of_epoch, rejoin
 
 
 def log(epochs, end, *, start=0, high_watermark=0):
     """`epochs` maps each leader epoch to its first offset."""
-    return EpochLog(tuple(EpochEntry(*entry) for entry in epochs.items()), start, end, high_watermark)
+    return EpochLog(LeaderEpochs(EpochEntry(*entry) for entry in epochs.items()), start, end, high_watermark)
 
 
 def outcome(follower, leader):

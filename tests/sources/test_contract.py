@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from logparse import object_store
+from logparse.buckets import store as object_store
 from logparse.limits import DEFAULT_LIMITS
 from logparse.logdir.discover import KafkaFileRoles
 from logparse.sources.bucket import Bucket

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from obstore.store import MemoryStore
 
-from logparse import object_store
+from logparse.buckets import store as object_store
 
 
 def memory_bucket(monkeypatch):

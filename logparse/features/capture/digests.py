@@ -6,7 +6,7 @@ from typing import Any
 from logparse.broker.model import Broker, Partition
 from logparse.capture.format import Digests, SavedImage
 from logparse.config.keys import KEYS, SYNONYMS
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.evidence import DigestName, NotAvailable
 from logparse.system_topics.commit_jumps import read_commit_jumps
@@ -36,7 +36,7 @@ def _read(partition: Partition) -> Mapping[DigestName, object]:
         return {"metadata_past": read_metadata_past(log), "removed_topic_ids": find_removed_topic_ids(log)}
     match partition.topic if partition.state == "live" else None:
         case names.OFFSETS_TOPIC:
-            commits = replay_commits(log, partition.readable_segments)
+            commits = replay_commits(log, partition.loaded_segments)
             return {"commits": commits, "commit_jumps": read_commit_jumps(log)}
         case names.SHARE_STATE_TOPIC:
             return {"share_states": read_share_states(log, partition.log_start_offset)}

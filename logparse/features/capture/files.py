@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from logparse.capture.format import SUMMED_INDEXES, SUMMED_SNAPSHOTS, SavedFile
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.folder import Folder, FolderSizes
 from logparse.logdir.model import LogDir, PartitionDir

@@ -15,7 +15,7 @@ from logparse.errors import InputError
 from logparse.features.capture.digests import save_digests
 from logparse.features.capture.evidence import Allowance, save_evidence
 from logparse.features.capture.files import files_of_log_dir, files_of_partition
-from logparse.finding_codes import Code
+from logparse.findings.codes import Code
 from logparse.logdir.evidence import required
 from logparse.logdir.model import LogDir, PartitionDir, Segment
 from logparse.sources.base import Moment

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from logparse import actions
-from logparse.advice import Advice
+from logparse.advice import actions
+from logparse.advice.model import Advice
 from logparse.broker.model import Broker
 from logparse.cluster.model import Cluster
 from logparse.features.safety.transactions import Coordinators

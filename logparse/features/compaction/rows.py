@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from logparse.advice.shell import command_line
 from logparse.features.compaction.simulate import KINDS, KeyVersion, Removal, Removals
 from logparse.output.advice import advice_row
 from logparse.output.rows import Row, about, json_bytes
 from logparse.rules.cleaner import Cleaning
-from logparse.shell_commands import command_line
 
 
 def _removal_row(removal: Removal) -> Row:

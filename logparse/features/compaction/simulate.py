@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Literal, NamedTuple, TypeVar, get_args
 
 from logparse.broker.model import Partition
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.limits import Limits
 from logparse.logdir.evidence import required
 from logparse.logdir.model import Segment

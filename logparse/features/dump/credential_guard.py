@@ -3,8 +3,8 @@
 from logparse.features.dump.entries import Entry
 from logparse.features.dump.query import DumpFile
 from logparse.features.dump.reader import Chunk
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.system_topics.credentials import KEY_PREFIXES, without_credentials
 
 _REDACTED = "its records may hold credentials, which were redacted. Add --show-secrets to see them"

@@ -5,8 +5,8 @@ from collections import Counter
 from logparse.broker.model import Inspection, Partition
 from logparse.features.dump.entries import Entry
 from logparse.features.dump.query import Query
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.schemas.keys import TypedKey
 from logparse.schemas.load import Catalogs
 from logparse.schemas.model import Misfit

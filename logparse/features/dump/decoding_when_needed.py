@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from logparse.broker.model import Inspection
 from logparse.features.dump.query import Query
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.segment.batch import Record
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from logparse.errors import FormatError
 from logparse.features.dump.query import DumpFile
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.names import parse_file_name
 from logparse.segment.index import OffsetEntry, OffsetIndex, TimeEntry, TimeIndex
 from logparse.segment.producers import AbortedTransaction, Producer, iter_aborted, read_producers

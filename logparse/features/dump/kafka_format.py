@@ -5,19 +5,19 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from logparse.buckets.urls import is_url
 from logparse.features.dump.entries import Entry
 from logparse.features.dump.index_files import IndexEntry
 from logparse.features.dump.query import DumpFile
 from logparse.features.dump.reader import Chunk
 from logparse.features.dump.rows import compact_json
-from logparse.finding_codes import Code
+from logparse.findings.codes import Code
 from logparse.logdir.names import BOOTSTRAP, METADATA_TOPIC, parse_file_name, parse_snapshot_name
 from logparse.segment.batch import Batch
 from logparse.segment.index import OffsetEntry, TimeEntry
 from logparse.segment.job import Layout
 from logparse.segment.producers import AbortedTransaction
 from logparse.system_topics.decode import UNKNOWN, Decoded
-from logparse.urls import is_url
 
 
 class Detail(NamedTuple):

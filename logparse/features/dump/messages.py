@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from logparse.broker.model import Inspection, Partition
 from logparse.features.dump.query import Query, find_files
 from logparse.features.dump.reader import Reader
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 
 
 @dataclass(frozen=True, slots=True)

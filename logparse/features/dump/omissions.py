@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from logparse.broker.model import Inspection
 from logparse.features.dump.query import DumpFile, Query
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.units import counted
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from logparse.broker.model import Inspection, Partition
+from logparse.buckets.urls import absolute
 from logparse.errors import InputError
 from logparse.logdir import names
 from logparse.logdir.folder import Folder
@@ -11,7 +12,6 @@ from logparse.logdir.model import Segment
 from logparse.segment.batch import Record
 from logparse.segment.record_filter import RecordFilter, has_header
 from logparse.segment.walk import NO_END
-from logparse.urls import absolute
 
 
 class Query(NamedTuple):
@@ -123,7 +123,7 @@ def _iter_segments(partition: Partition, query: Query, whole_files: bool) -> Ite
     start, end = (0, NO_END) if query.include_deleted or whole_files else _readable_range(partition)
     if query.to_log_end:
         end = NO_END
-    for segment in partition.segments if query.include_deleted else partition.readable_segments:
+    for segment in partition.segments if query.include_deleted else partition.loaded_segments:
         path = partition.evidence.folder.path_of(segment.file)
         yield DumpFile(
             partition.evidence.folder, segment.file, "log", path, partition, segment, start, False, end

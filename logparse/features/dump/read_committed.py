@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from logparse.broker.model import Partition
 from logparse.features.dump.query import Query
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.evidence import required
 from logparse.logdir.model import Segment
 from logparse.logdir.names import is_remote_segment

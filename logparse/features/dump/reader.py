@@ -11,8 +11,8 @@ from logparse.features.dump.entries import Entry, Presenter
 from logparse.features.dump.omissions import find_missing_input
 from logparse.features.dump.query import DumpFile, Query
 from logparse.features.dump.read_committed import ReadCommitted
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.batches import seek
 from logparse.logdir.damage import describe_gap, describe_holes
 from logparse.logdir.names import parse_file_name

@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from logparse.buckets.urls import parent_and_name
 from logparse.features.dump.entries import Entry
 from logparse.features.dump.index_files import IndexEntry
 from logparse.features.dump.query import DumpFile
 from logparse.features.dump.reader import Chunk
-from logparse.finding_codes import Code
+from logparse.findings.codes import Code
 from logparse.output.rows import Row, about, csv_cell, csv_quoted, json_bytes, to_base64
 from logparse.segment.batch import NO_TIMESTAMP
-from logparse.urls import parent_and_name
 
 compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=to_base64).encode
 """Bytes inside a decoded message become base64, as in Kafka's JSON."""

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from logparse import actions
-from logparse.advice import Advice
+from logparse.advice import actions
+from logparse.advice.model import Advice
 from logparse.broker.model import Partition
 from logparse.features.explain.causes import Diagnosis
 from logparse.features.explain.explanation import Explanation

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 
 from logparse.broker.model import Broker, Partition
 from logparse.features.safety.records import is_expendable
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.logdir.model import Segment
 from logparse.rules.cleaner import Cleaning
 from logparse.rules.overdue import find_overdue

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, get_args
 
 from logparse.broker.model import Broker, Partition
 from logparse.features.explain.causes import Diagnosis
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.model import LogDir, Segment, Survey
 from logparse.segment.fast import Sizes

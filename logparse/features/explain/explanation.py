@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from logparse.advice import Advice
+from logparse.advice.model import Advice
 from logparse.broker.model import Inspection, Partition
 from logparse.cluster.model import Cluster, cluster_of
 from logparse.features.explain.causes import CAUSES, Diagnosis
 from logparse.features.explain.disk_usage import Tally, Usage, measure
 from logparse.features.explain.warnings import find_warnings
 from logparse.features.safety import leftovers
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.volumes import Space, find_volumes
 from logparse.rules.rolling import Roll, next_roll
 

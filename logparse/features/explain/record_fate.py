@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from logparse import actions
+from logparse.advice import actions
 from logparse.broker.model import Inspection, Partition
 from logparse.features.predict.forecast import Deletion, deletions_of
 from logparse.logdir.evidence import required

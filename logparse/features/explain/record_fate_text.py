@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import assert_never
 
-from logparse.advice import Advice
+from logparse.advice.model import Advice
 from logparse.broker.model import Inspection
 from logparse.features.explain.record_fate import RecordFate
 from logparse.features.predict.text import rule

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from logparse import actions
-from logparse.advice import Advice
+from logparse.advice import actions
+from logparse.advice.model import Advice
+from logparse.advice.shell import command_line, delete_records_request
 from logparse.features.explain.advice import DiskAdvice
 from logparse.features.explain.causes import Diagnosis
 from logparse.features.explain.disk_usage import CLASSES, Tally
@@ -13,7 +14,6 @@ from logparse.output.advice import advice_row
 from logparse.output.rows import Row, about
 from logparse.rules.assumptions import assumption
 from logparse.rules.retention import BY_TIME
-from logparse.shell_commands import command_line, delete_records_request
 
 
 def partition_rows(explanation: Explanation, advice: Sequence[DiskAdvice]) -> Iterator[Row]:

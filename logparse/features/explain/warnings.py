@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from logparse.broker.model import Broker
 from logparse.config.layers import Config
 from logparse.features.explain.causes import Diagnosis, guess_unit
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.rules.retention import BY_SIZE, BY_TIME, has_expired
 from logparse.units import MINUTE, counted, format_duration, format_instant, format_size
 

@@ -5,8 +5,8 @@ A topic id cannot: old topics have none, and an unclean election changes a log a
 
 from typing import NamedTuple
 
-from logparse.features.rescue.model import MergedLog
 from logparse.logdir.evidence import if_available
+from logparse.records.model import MergedLog
 
 
 class Anchor(NamedTuple):

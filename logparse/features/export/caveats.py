@@ -6,8 +6,8 @@ from functools import reduce
 from logparse.broker.model import Inspection
 from logparse.features.export.model import Exported, Omissions, Remarks
 from logparse.features.export.outputs import KAFKAS_TOPICS
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.schemas.load import Catalogs
 from logparse.schemas.records import RecordDecoder
 from logparse.units import counted, listing

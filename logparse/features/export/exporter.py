@@ -16,10 +16,10 @@ from logparse.features.export.resuming import Earlier
 from logparse.features.export.slices import Slice, iter_slices, slice_bytes
 from logparse.features.export.tasks import Survey, Write, new_file
 from logparse.features.export.workers import Workers
-from logparse.features.rescue.model import Gap, Log
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.output.destinations import Destination
+from logparse.records.model import Gap, Log
 from logparse.schemas.catalog import Catalog
 from logparse.schemas.load import Catalogs
 

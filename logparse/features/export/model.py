@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
-from logparse.features.rescue.model import Gap, MergedLog, Options
-from logparse.findings import Finding
+from logparse.findings.model import Finding
+from logparse.records.model import Gap, MergedLog, Options
 from logparse.segment.record_filter import EVERY_RECORD, RecordFilter
 
 Format = Literal["parquet", "jsonl"]

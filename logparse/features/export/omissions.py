@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from logparse.broker.model import Inspection, partition_name
 from logparse.features.export.model import Omissions, Output, Selection
 from logparse.features.export.outputs import KAFKAS_TOPICS
-from logparse.features.rescue.model import Log
 from logparse.logdir.names import PartitionName
+from logparse.records.model import Log
 
 _MOST_PARTITIONS = 10_000
 """A copy named after its date, such as orders-20260101, only seems to have millions before it."""

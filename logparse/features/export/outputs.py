@@ -10,10 +10,10 @@ from fnmatch import fnmatchcase
 from logparse.broker.model import Inspection
 from logparse.errors import InputError
 from logparse.features.export.model import Output, Selection
-from logparse.features.rescue.logs import find_logs
-from logparse.features.rescue.merging import merge, merge_tail
-from logparse.features.rescue.model import Log, Options
 from logparse.logdir import names
+from logparse.records.logs import find_logs
+from logparse.records.merging import merge, merge_tail
+from logparse.records.model import Log, Options
 from logparse.segment.threads import ordered_map
 
 KAFKAS_TOPICS = (

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from logparse.errors import InputError
 from logparse.features.export.model import Selection
 from logparse.features.export.slices import Slice
-from logparse.features.rescue.model import Gap, Stretch
-from logparse.features.rescue.stretches import read_stretch
 from logparse.logdir.folder import Folder
+from logparse.records.model import Gap, Stretch
+from logparse.records.stretches import read_stretch
 from logparse.schemas.catalog import Catalog
 from logparse.schemas.keys import TypedKey
 from logparse.schemas.model import FRAME_BYTES as SCHEMA_FRAME_BYTES

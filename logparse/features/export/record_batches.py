@@ -12,9 +12,9 @@ from logparse.features.export.outputs import choose_logs, merge_logs
 from logparse.features.export.reading import Block, iter_blocks
 from logparse.features.export.slices import Slice, iter_slices
 from logparse.features.export.tasks import Survey
-from logparse.features.rescue.model import Gap
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
+from logparse.records.model import Gap
 from logparse.schemas.catalog import Catalog
 from logparse.schemas.load import Catalogs
 

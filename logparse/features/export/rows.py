@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from logparse.features.export.model import Export, Exported, Format, Remarks, Selection
-from logparse.features.rescue.rows import gap_row, partition_row
+from logparse.output.manifest import gap_row, partition_row
 from logparse.output.rows import Row
 from logparse.segment.record_filter import EVERY_RECORD
 

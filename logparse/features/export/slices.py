@@ -6,9 +6,9 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from logparse.features.export.model import Output, Part
-from logparse.features.rescue.model import Stretch
-from logparse.features.rescue.stretches import folder_of
 from logparse.logdir.folder import Folder
+from logparse.records.model import Stretch
+from logparse.records.stretches import folder_of
 
 _LEAST_BYTES, _MOST_BYTES = 4 << 20, 64 << 20
 _WANTED_SLICES = 16

@@ -8,8 +8,8 @@ from logparse.features.export.model import Format, Part, Remarks, Selection
 from logparse.features.export.reading import Block, iter_blocks
 from logparse.features.export.resuming import note_remarks
 from logparse.features.export.slices import Slice
-from logparse.features.rescue.model import Gap
 from logparse.output.destinations import Destination
+from logparse.records.model import Gap
 from logparse.schemas.catalog import Catalog
 
 if TYPE_CHECKING:

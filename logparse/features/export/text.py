@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 
 from logparse.features.export.model import Export, Exported, Omissions
-from logparse.features.rescue.model import Cause
 from logparse.output.screen import Screen, figures, names
+from logparse.records.model import Cause
 from logparse.units import counted
 
 _MOST_ROWS, _MOST_GAPS, _MOST_NAMES = 20, 10, 3

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from logparse import actions
+from logparse.advice import actions
 from logparse.cluster.model import Cluster, cluster_of
 from logparse.features.groups.consumers import Groups
 from logparse.features.groups.positions import Position

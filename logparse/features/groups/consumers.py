@@ -11,8 +11,8 @@ from logparse.features.groups.loss_dates import LossCalendar
 from logparse.features.groups.positions import STATUSES, CommitSource, Position
 from logparse.features.groups.progress import with_progress
 from logparse.features.groups.warnings import iter_warnings, suggest_group
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.evidence import if_available
 from logparse.logdir.names import OFFSETS_TOPIC, SHARE_STATE_TOPIC, PartitionName
 from logparse.rules.assumptions import unsettled
@@ -220,7 +220,7 @@ class _Consumers:
         numbers = [p.partition for broker in brokers for p in broker.partitions if p.topic == OFFSETS_TOPIC]
         for (topic, number), (_, partition) in self._replicas.items():
             if topic == OFFSETS_TOPIC:
-                found = replay_commits(partition.evidence, partition.readable_segments)
+                found = replay_commits(partition.evidence, partition.loaded_segments)
                 self._commits += found.commits
                 self._memberships |= found.groups
                 self._pending += found.pending

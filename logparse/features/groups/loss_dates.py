@@ -13,7 +13,7 @@ from logparse.features.predict.forecast import (
     cleaning_caveat,
     deletions_of,
 )
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.logdir.evidence import NotAvailable
 from logparse.rules.retention import schedule
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from logparse.advice.shell import command_line
 from logparse.features.groups.advice import GroupAdvice
 from logparse.features.groups.consumers import Groups
 from logparse.features.groups.positions import Position
 from logparse.output.rows import Row
-from logparse.shell_commands import command_line
 
 
 def position_row(position: Position) -> Row:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from logparse.cluster.model import Cluster, Replica
 from logparse.features.groups.loss_dates import LossCalendar, LossDates
 from logparse.features.groups.positions import Position, first_unfinished
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.evidence import NotAvailable
 from logparse.logdir.names import SHARE_STATE_TOPIC
 from logparse.system_topics.commits import Membership

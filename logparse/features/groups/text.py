@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import assert_never
 
-from logparse import actions
-from logparse.advice import Advice
+from logparse.advice import actions
+from logparse.advice.model import Advice
 from logparse.broker.model import Inspection, partition_name
 from logparse.features.groups import rollup
 from logparse.features.groups.advice import GroupAdvice

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from logparse.broker.model import Partition
 from logparse.features.groups.positions import Position
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.damage import describe_gap
 from logparse.units import counted
 

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from logparse.broker.model import Inspection
 from logparse.cluster.model import Cluster
+from logparse.cluster.ranking import rank
 from logparse.features.groups.consumers import Groups
 from logparse.features.groups.positions import PositionsByPartition, by_partition
 from logparse.features.history.from_files import commit_skip, latest_deletion
 from logparse.features.history.from_metadata import describe_changes
 from logparse.features.history.model import Event, History
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.names import METADATA_TOPIC, OFFSETS_TOPIC, PartitionName
 from logparse.system_topics.commit_jumps import CommitJumps, read_commit_jumps
 from logparse.system_topics.metadata_events import Replay
@@ -73,7 +74,7 @@ def _longest_past(cluster: Cluster, findings: list[Finding]) -> MetadataPast | N
     ]
     if not logs:
         return None
-    newest = max(logs, key=lambda log: (log.leader_epochs[-1:], log.log_end_offset))
+    newest = rank(logs)[0]
     past = read_metadata_past(newest.evidence)
     findings += past.findings
     adjoining = (log for log in logs if log.log_start_offset < past.first_offset <= log.log_end_offset)

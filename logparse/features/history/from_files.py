@@ -16,8 +16,9 @@ _LIMITS = "retention.ms", "retention.bytes", "log.retention.ms", "log.retention.
 def _raised_by_ms(replica: Replica) -> int:
     """Raising the log start rewrites leader-epoch-checkpoint. So does a later election."""
     broker, partition = replica
-    first_epoch_offset = partition.leader_epochs[0].start_offset if partition.leader_epochs else None
-    is_dated = first_epoch_offset == partition.log_start_offset and not partition.mtimes_were_reset
+    is_dated = (
+        partition.leader_epochs.first_offset == partition.log_start_offset and not partition.mtimes_were_reset
+    )
     if is_dated and (written_ms := partition.evidence.mtime_ms(LEADER_EPOCHS)):
         return written_ms
     return broker.last_checkpoint_ms or max(segment.mtime_ms for segment in partition.live_segments)

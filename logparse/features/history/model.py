@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 
 EventKind = Literal[
     "config",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from logparse.broker.model import Partition
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.logdir.model import Segment
 from logparse.rules.retention import KeptCause
 

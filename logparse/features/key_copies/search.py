@@ -11,8 +11,8 @@ from logparse.features.dump.reader import Reader
 from logparse.features.key_copies import unseen
 from logparse.features.key_copies.fates import Fates
 from logparse.features.key_copies.model import KeyCopies, KeyCopy
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.names import METADATA_TOPIC
 from logparse.segment.batch import Record
 from logparse.units import listing

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from logparse.broker.model import Inspection, Partition
 from logparse.cluster.model import Cluster, cluster_of
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.evidence import required
 from logparse.schemas.model import schema_id_of

@@ -17,7 +17,7 @@ from logparse.features.history.model import Event
 from logparse.features.predict.estimates import Estimates
 from logparse.features.predict.forecast import Forecast
 from logparse.features.replicas.model import Replicas
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.output.screen import escape
 from logparse.rules.assumptions import assumed_limits
 from logparse.units import SECOND

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from logparse.advice import Advice
+from logparse.advice.model import Advice
 from logparse.broker.model import Clock, Partition
 from logparse.cluster.model import Cluster
+from logparse.cluster.ranking import rank
 from logparse.features.explain.causes import Diagnosis, can_delete_records
 from logparse.features.plan.choosing import Chooser, readership_of, retention_that_takes
 from logparse.features.plan.cuts import Cut, Front, TopicCut, front_by_hand, front_for_broker
@@ -84,7 +85,7 @@ class Deletions:
                 self._withhold(Cut(topic, front.partition, [front], self._now_ms), front, closed, advice)
         if not safe:
             return None
-        best = max((front.partition for front in safe), key=lambda p: (p.role == "leader", p.high_watermark))
+        best = rank(front.partition for front in safe)[0]
         return Cut(topic, best, safe, self._now_ms)
 
     def _withhold(self, cut: Cut, front: Front, segments: list[Segment], advice: Advice) -> None:

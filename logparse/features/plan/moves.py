@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from logparse import actions
-from logparse.advice import Advice
+from logparse.advice import actions
+from logparse.advice.model import Advice
 from logparse.broker.clock import STALE_AFTER_MS
 from logparse.broker.model import Broker, Partition
 from logparse.broker.placement import silent_for_ms

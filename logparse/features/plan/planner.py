@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from operator import itemgetter
 
-from logparse.advice import Victim
+from logparse.advice.model import Victim
 from logparse.broker.model import Broker, Clock, Inspection
 from logparse.cluster.model import Cluster
 from logparse.errors import InputError
@@ -19,8 +19,8 @@ from logparse.features.plan.moves import find_moves
 from logparse.features.plan.steps import Step
 from logparse.features.plan.tasks import Task, join_steps
 from logparse.features.safety.records import RecordAdvisor
-from logparse.finding_codes import UPLOAD_CODES, Code
-from logparse.findings import Finding
+from logparse.findings.codes import UPLOAD_CODES, Code
+from logparse.findings.model import Finding
 
 
 @dataclass(frozen=True)

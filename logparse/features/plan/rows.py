@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from logparse import actions
+from logparse.advice import actions
+from logparse.advice.shell import command_line, delete_records_file, reassignment_file
 from logparse.features.plan.planner import Plans
 from logparse.features.plan.steps import Step
 from logparse.features.plan.tasks import as_batches
 from logparse.output.advice import advice_row
 from logparse.output.rows import Row, about
-from logparse.shell_commands import command_line, delete_records_file, reassignment_file
 
 
 def step_row(step: Step, number: int | None = None) -> Row:

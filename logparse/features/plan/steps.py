@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from logparse import actions
-from logparse.advice import Advice, Victim
+from logparse.advice import actions
+from logparse.advice.model import Advice, Victim
+from logparse.advice.shell import Command, command_for
 from logparse.broker.model import Partition
 from logparse.features.plan.worth import LastResort
 from logparse.logdir.model import Segment
 from logparse.rules.assumptions import unsettled
 from logparse.rules.retention import policy_of
-from logparse.shell_commands import Command, command_for
 
 StepKind = Literal[
     "deleted", "delete-dir", "stray-dir", "due", "uploaded", "move", "read", "unread", "no-group"

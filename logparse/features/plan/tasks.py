@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from logparse import actions
-from logparse.advice import Advice, Loss, Victim
+from logparse.advice import actions
+from logparse.advice.model import Advice, Loss, Victim
 from logparse.features.plan.steps import Step
 from logparse.features.plan.worth import LAST_RESORTS
 from logparse.features.safety.records import describe_victims

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain, groupby
 from typing import assert_never
 
-from logparse import actions
+from logparse.advice import actions
 from logparse.broker.model import Inspection
 from logparse.features.groups.text import describe_coverage
 from logparse.features.plan.planner import Plan, Plans
@@ -12,7 +12,7 @@ from logparse.features.plan.steps import Step, StepKind
 from logparse.features.plan.tasks import Task, as_batches
 from logparse.features.plan.worth import LastResort
 from logparse.features.whatif.text import losses
-from logparse.finding_codes import Code
+from logparse.findings.codes import Code
 from logparse.output import phrases
 from logparse.output.advice import Fix, write_fixes
 from logparse.output.screen import Column, Screen, figures

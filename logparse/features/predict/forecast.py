@@ -5,8 +5,8 @@ from operator import attrgetter
 from typing import Literal
 
 from logparse.broker.model import Broker, Inspection, Partition
-from logparse.finding_codes import Code
-from logparse.findings import Finding, worst_first
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding, worst_first
 from logparse.logdir.evidence import NotAvailable
 from logparse.logdir.model import Segment
 from logparse.rules.assumptions import assumption

@@ -7,9 +7,9 @@ from operator import attrgetter
 from logparse.broker.model import Partition
 from logparse.cluster.model import Cluster, Replica
 from logparse.features.predict.forecast import Forecast, RemoteDeletion, RemoteGap
-from logparse.finding_codes import Code
-from logparse.findings import Finding, worst_first
-from logparse.logdir.checkpoints import EpochEntry
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding, worst_first
+from logparse.logdir.epochs import NO_EPOCHS
 from logparse.logdir.evidence import NotAvailable
 from logparse.logdir.names import LEADER_EPOCHS
 from logparse.rules.tiering import Uploads, find_uploads, schedule_remote
@@ -28,7 +28,9 @@ def remote_deletions_of(cluster: Cluster, held: Replica, now_ms: int) -> list[Re
             return NotAvailable(f"{LEADER_EPOCHS} is missing or empty, so a start may delete remote segments")
         # A clean start rebuilds no epochs. The log then knows only the one in which the broker is elected.
         newest = max((segment.epochs[-1][0] for segment in remote), default=-1)
-        as_leader = replace(partition, leader_epochs=(EpochEntry(newest + 1, partition.log_end_offset),))
+        as_leader = replace(
+            partition, leader_epochs=NO_EPOCHS.with_epoch(newest + 1, partition.log_end_offset)
+        )
     plan = schedule_remote(as_leader, remote, now_ms)
     return [
         RemoteDeletion(

@@ -1,14 +1,12 @@
 """The leader epochs of a repaired log, from its checkpoint and its batches."""
 
 import struct
-from bisect import bisect_right
 
-from logparse.features.rescue.model import MergedLog
-from logparse.features.rescue.stretches import folder_of, iter_batches
-from logparse.logdir.checkpoints import EpochEntry
+from logparse.logdir.epochs import NO_EPOCH
+from logparse.records.model import MergedLog
+from logparse.records.stretches import folder_of, iter_batches
 from logparse.segment.batch import FRAME_BYTES, NO_TIMESTAMP
 
-_NO_EPOCH = -1
 _HEAD = struct.Struct(">qiib")  # base offset, length, leader epoch, magic
 _MAX_TIMESTAMP = struct.Struct(">35xq")
 
@@ -17,21 +15,20 @@ class Epochs:
     """Give it every batch, in order."""
 
     def __init__(self, merged: MergedLog) -> None:
-        checkpointed = merged.log.best.partition.leader_epochs
-        self.entries = [entry for entry in checkpointed if entry.start_offset <= merged.end_offset]
+        self.entries = merged.log.best.partition.leader_epochs.below(merged.end_offset + 1)
         self.mended = 0
         self.has_format_2 = not merged.stretches
         self.last_timestamp_ms = NO_TIMESTAMP
         self._highest = _highest_epoch(merged)
 
     def at(self, offset: int) -> int:
-        index = bisect_right(self.entries, offset, key=lambda entry: entry.start_offset)
-        return self.entries[index - 1].epoch if index else _NO_EPOCH
+        epoch = self.entries.at(offset)
+        return NO_EPOCH if epoch is None else epoch
 
     def take(self, data: bytes) -> bytes:
         """Returns these batches, with any impossible epoch mended. A follower would refuse such a batch."""
         mended: bytearray | None = None
-        position, latest = 0, self.entries[-1].epoch if self.entries else _NO_EPOCH
+        position, latest = 0, self.entries.last_epoch
         while position < len(data):
             base_offset, length, epoch, magic = _HEAD.unpack_from(data, position)
             if length <= 0:
@@ -41,8 +38,7 @@ class Epochs:
                 struct.pack_into(">i", mended, position + FRAME_BYTES, self.at(base_offset))
                 self.mended += 1
             elif epoch > latest and magic == 2 and base_offset >= self._last_start():
-                self.entries = [entry for entry in self.entries if entry.start_offset < base_offset]
-                self.entries.append(EpochEntry(latest := epoch, base_offset))
+                self.entries, latest = self.entries.with_epoch(epoch, base_offset), epoch
             last_position, position = position, position + FRAME_BYTES + length
         self.has_format_2 = magic == 2
         if self.has_format_2:

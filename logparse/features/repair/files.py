@@ -17,9 +17,9 @@ from logparse.features.repair.epochs import Epochs
 from logparse.features.repair.model import NewFile, NewMarker
 from logparse.features.repair.new_batches import empty_batch, marker_batch
 from logparse.features.repair.snapshots import snapshot_at, snapshot_name
-from logparse.features.rescue.model import MergedLog, Stretch
-from logparse.features.rescue.stretches import folder_of, iter_batches, read_stretch
 from logparse.logdir import names
+from logparse.records.model import MergedLog, Stretch
+from logparse.records.stretches import folder_of, iter_batches, read_stretch
 from logparse.segment.scan import try_records
 from logparse.segment.walk import Damage
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from logparse.advice import Advice
+from logparse.advice.model import Advice
+from logparse.advice.shell import command_line
 from logparse.broker.model import Partition
-from logparse.features.rescue.model import Gap, HarmedTransaction, MergedLog
-from logparse.shell_commands import command_line
+from logparse.records.model import Gap, HarmedTransaction, MergedLog
 
 MANIFEST = "manifest.json"
 

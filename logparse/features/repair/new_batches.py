@@ -3,7 +3,7 @@
 import struct
 
 from logparse.features.repair.model import Decision, NewMarker
-from logparse.features.rescue.model import HarmedTransaction, MergedLog
+from logparse.records.model import HarmedTransaction, MergedLog
 from logparse.segment.batch import NO_TIMESTAMP
 from logparse.segment.fast import crc32c
 

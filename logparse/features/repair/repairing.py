@@ -12,12 +12,12 @@ from logparse.features.repair.new_batches import choose_markers
 from logparse.features.repair.places import take_fingerprints
 from logparse.features.repair.snapshots import find_continued
 from logparse.features.repair.steps import Steps
-from logparse.features.rescue.logs import find_logs
-from logparse.features.rescue.merging import merge
-from logparse.features.rescue.model import Log, MergedLog, Options
 from logparse.features.verify.verification import Verification
-from logparse.finding_codes import Code
+from logparse.findings.codes import Code
 from logparse.logdir.deep import Progress
+from logparse.records.logs import find_logs
+from logparse.records.merging import merge
+from logparse.records.model import Log, MergedLog, Options
 
 _FAULTS = (
     Code.SEGMENT_GAP,

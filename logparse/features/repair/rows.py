@@ -2,9 +2,9 @@
 
 from logparse.broker.model import Inspection
 from logparse.features.repair.model import MANIFEST, Repair, RepairedPartition, Step
-from logparse.features.rescue.rows import partition_row
 from logparse.output.advice import advice_row
 from logparse.output.files import save
+from logparse.output.manifest import partition_row
 from logparse.output.rows import Row, about, document, iter_json
 
 

@@ -3,9 +3,9 @@
 from contextlib import suppress
 
 from logparse.errors import FormatError, LimitError
-from logparse.features.rescue.lineage import Lineage
-from logparse.features.rescue.model import Copy, HarmedTransaction, MergedLog
 from logparse.logdir import names
+from logparse.records.lineage import SharedHistory
+from logparse.records.model import Copy, HarmedTransaction, MergedLog
 from logparse.segment.producers import Producer, read_producers
 
 
@@ -16,7 +16,10 @@ def snapshot_name(offset: int) -> str:
 def snapshot_at(merged: MergedLog, offset: int) -> bytes | None:
     """A sound snapshot of the producers' state before this offset, from any copy of the same lineage."""
     for copy in merged.log.copies:
-        if Lineage(merged.log.best, copy).shared_end >= offset and _producers_at(copy, offset) is not None:
+        if (
+            SharedHistory(merged.log.best, copy).shared_end >= offset
+            and _producers_at(copy, offset) is not None
+        ):
             with copy.partition.evidence.folder.open(snapshot_name(offset)) as blob:
                 return blob.read(0, blob.size)
     return None

@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from logparse.actions import ReplaceFolder
-from logparse.advice import Advice, Loss, Precondition
+from logparse.advice.actions import ReplaceFolder
+from logparse.advice.model import Advice, Loss, Precondition
 from logparse.broker.model import Broker, Partition
 from logparse.features.repair.model import RepairedPartition, Step, Wishes
 from logparse.features.repair.places import Disks, Room
-from logparse.features.rescue.lineage import Lineage
-from logparse.features.rescue.model import Copy, MergedLog, Stretch
-from logparse.features.rescue.scanning import Scanner, sound_end
 from logparse.features.safety.preconditions import broker_is_stopped
-from logparse.finding_codes import Code
+from logparse.findings.codes import Code
 from logparse.logdir import names
+from logparse.records.lineage import SharedHistory
+from logparse.records.model import Copy, MergedLog, Stretch
+from logparse.records.scanning import Scanner, sound_end
 from logparse.units import broker_list, counted
 
 _NOT_READ = Code.UNREADABLE, Code.BATCH_OVER_LIMIT, Code.NOT_A_FILE
@@ -161,7 +161,7 @@ def _unseen(repaired: RepairedPartition) -> str | None:
 
 def _own_tail(merged: MergedLog, copy: Copy) -> int | None:
     """Where the records begin that this replica has and the best copy never had."""
-    kept_end = min(Lineage(merged.log.best, copy).shared_end, merged.end_offset)
+    kept_end = min(SharedHistory(merged.log.best, copy).shared_end, merged.end_offset)
     # Only the batches before it show that a last batch has a false offset.
     start = min([kept_end, *(segment.base_offset for segment in copy.segments[-1:])])
     return kept_end if copy is not merged.log.best and sound_end(copy, start) > kept_end else None
@@ -178,7 +178,7 @@ def _only_here(merged: MergedLog, copy: Copy) -> int | None:
                 return found.first_offset
     best = merged.log.best
     is_outvoted = best.partition.role == "leader" and copy.partition.role != "leader"
-    return None if is_outvoted and Lineage(best, copy).shared_end <= merged.end_offset else tail_start
+    return None if is_outvoted and SharedHistory(best, copy).shared_end <= merged.end_offset else tail_start
 
 
 def _loss(repaired: RepairedPartition, copy: Copy, action: ReplaceFolder) -> Loss:

@@ -3,16 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from logparse.actions import AskSegments
+from logparse.advice.actions import AskSegments
+from logparse.advice.shell import command_for
 from logparse.broker.model import Inspection, Partition
 from logparse.features.repair.model import MANIFEST, Repair, RepairedPartition
-from logparse.features.rescue.model import Gap, HarmedTransaction
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.output import phrases
 from logparse.output.advice import Fix, write_fixes
 from logparse.output.screen import Screen, figures, names
-from logparse.shell_commands import command_for
+from logparse.records.model import Gap, HarmedTransaction
 from logparse.units import counted
 
 _DEALT_WITH = (

@@ -2,20 +2,17 @@
 
 from collections.abc import Iterator
 
-from logparse import actions
-from logparse.advice import Advice
+from logparse.advice import actions
+from logparse.advice.model import Advice
 from logparse.broker.model import Partition
 from logparse.cluster.model import Cluster, Replica
+from logparse.cluster.ranking import with_latest_first
+from logparse.cluster.rejoining import lacks_epochs, predict_rejoining
 from logparse.features.replicas.contents import compare
+from logparse.features.replicas.dropped import measure_dropped
 from logparse.features.replicas.model import STATUSES, Copy, Dropped, Replicas, ReplicaSet, Share
-from logparse.features.replicas.rejoining import (
-    lacks_epochs,
-    measure_dropped,
-    predict_rejoining,
-    was_only_read_later,
-)
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.units import counted, format_instant
 
 
@@ -26,12 +23,12 @@ def compare_replicas(clusters: list[Cluster], *, compare_contents: bool) -> Repl
         for replicas in cluster.copies.values()
         if any(replica.partition.is_selected for replica in replicas)
     ]
-    sets.sort(key=_rank)
+    sets.sort(key=_gravity)
     findings = [finding for replica_set in sets for finding in _iter_findings(replica_set)]
     return Replicas(sets, list(_iter_balance(clusters)), findings)
 
 
-def _rank(replica_set: ReplicaSet) -> tuple[object, ...]:
+def _gravity(replica_set: ReplicaSet) -> tuple[object, ...]:
     lost = sum(copy.would_lose for copy in replica_set.copies)
     is_healthy = not (replica_set.is_offline or replica_set.is_under_replicated)
     is_diverged = replica_set.status == "diverged"
@@ -51,25 +48,9 @@ def _compare(cluster: Cluster, replicas: list[Replica], compare_contents: bool) 
     unseen = cluster.unseen_brokers(copies[0]) or []
     if len(copies) == 1:
         return ReplicaSet(copies[0], [Copy(copies[0])], unseen)
-    best = choose_best(copies)
+    best = with_latest_first([copy for _, copy in cluster.ranked(copies[0].topic, copies[0].partition)])[0]
     judged = [Copy(copy) if copy is best else _judge(copy, best, compare_contents) for copy in copies]
     return ReplicaSet(best, judged, unseen)
-
-
-def choose_best(copies: list[Partition]) -> Partition:
-    """The copy that leads, or would. A follower that was only read later speaks for it."""
-    leader = max(copies, key=_claim_to_lead)
-    return max(
-        (copy for copy in copies if was_only_read_later(copy, leader)),
-        key=lambda copy: copy.log_end_offset,
-        default=leader,
-    )
-
-
-def _claim_to_lead(partition: Partition) -> tuple[bool, bool, int, int]:
-    """Without its leader, a partition is led by a replica that is in sync, which has the newest epoch."""
-    last_epoch = partition.leader_epochs[-1].epoch if partition.leader_epochs else -1
-    return partition.role == "leader", not partition.is_out_of_sync, last_epoch, partition.log_end_offset
 
 
 def _judge(copy: Partition, best: Partition, compare_contents: bool) -> Copy:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 from logparse.broker.model import Partition
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.system_topics.assignments import NO_LEADER
 
 Status = Literal["diverged", "behind", "same", "single"]

@@ -13,7 +13,7 @@ from logparse.features.predict.estimates import Estimates
 from logparse.features.predict.forecast import Forecast
 from logparse.features.replicas.model import Replicas
 from logparse.features.timeline.layout import Lane
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.output.phrases import Phrases
 from logparse.rules.cleaner import Cleaning
 

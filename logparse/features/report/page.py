@@ -14,7 +14,7 @@ from logparse.features.replicas import text as replicas_text
 from logparse.features.report import chart, cluster, disk, remote, tables, timelines
 from logparse.features.report.contents import Contents
 from logparse.features.report.markup import Html, tag
-from logparse.finding_codes import Code
+from logparse.findings.codes import Code
 from logparse.output import phrases
 from logparse.output.rows import to_base64
 from logparse.units import counted, listing

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import count
 
+from logparse.advice.shell import command_line
 from logparse.broker.model import partition_name
 from logparse.features.explain import text as explain
 from logparse.features.groups import text as groups
@@ -12,12 +13,11 @@ from logparse.features.predict.forecast import Deletion
 from logparse.features.predict.text import rule
 from logparse.features.report.contents import Contents
 from logparse.features.report.markup import Html, join, table, tag
-from logparse.findings import SEVERITIES, Finding
+from logparse.findings.model import SEVERITIES, Finding
 from logparse.output import phrases
 from logparse.output.advice import Fix, describe
 from logparse.output.screen import Column, figures, names
 from logparse.rules.assumptions import assumed_limits
-from logparse.shell_commands import command_line
 from logparse.units import counted
 
 

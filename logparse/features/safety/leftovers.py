@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from logparse import actions
-from logparse.advice import Advice, Loss, Precondition
+from logparse.advice import actions
+from logparse.advice.model import Advice, Loss, Precondition
 from logparse.broker.model import Broker, Partition
 from logparse.broker.placement import why_maybe_unserved
 from logparse.cluster.model import Cluster
 from logparse.features.safety.preconditions import broker_is_stopped
 from logparse.features.safety.records import describe_offsets, describe_unseen_replicas
-from logparse.finding_codes import Code
+from logparse.findings.codes import Code
 from logparse.logdir.evidence import BatchMark
 from logparse.system_topics.assignments import NO_LEADER
 from logparse.units import counted

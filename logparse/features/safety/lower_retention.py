@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from logparse import actions
-from logparse.advice import Advice, Loss, Precondition, Victim
+from logparse.advice import actions
+from logparse.advice.model import Advice, Loss, Precondition, Victim
 from logparse.broker.model import Clock, Partition
 from logparse.broker.placement import why_maybe_unserved
 from logparse.cluster.model import Cluster

@@ -2,7 +2,7 @@
 
 import time
 
-from logparse.advice import Precondition
+from logparse.advice.model import Precondition
 from logparse.broker.model import Broker
 from logparse.logdir.model import LogDir
 from logparse.logdir.names import HIGH_WATERMARKS

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from logparse import actions
-from logparse.advice import Advice, Loss, Precondition, Victim
+from logparse.advice import actions
+from logparse.advice.model import Advice, Loss, Precondition, Victim
 from logparse.broker.model import Broker, Partition
 from logparse.broker.placement import why_maybe_unserved
 from logparse.cluster.model import Cluster, cluster_of

@@ -7,8 +7,8 @@ timeout passes (TransactionStateManager.timedOutTransactions). Record timestamps
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from logparse import actions
-from logparse.advice import Advice, Loss, Precondition
+from logparse.advice import actions
+from logparse.advice.model import Advice, Loss, Precondition
 from logparse.broker.model import Broker, Partition
 from logparse.broker.placement import why_maybe_unserved
 from logparse.cluster.model import Cluster

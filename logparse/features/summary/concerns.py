@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from logparse.actions import AskSegments
-from logparse.advice import Advice
+from logparse.advice.actions import AskSegments
+from logparse.advice.model import Advice
 from logparse.broker.model import Inspection, Partition
 from logparse.features.explain.causes import Diagnosis
 from logparse.features.explain.disk_usage import Foreign
@@ -13,8 +13,8 @@ from logparse.features.groups.consumers import Groups
 from logparse.features.groups.rollup import GroupSummary, roll_up
 from logparse.features.replicas.model import Replicas
 from logparse.features.summary.overview import Overview, VolumeState
-from logparse.finding_codes import Code
-from logparse.findings import SEVERITIES, Finding, Severity
+from logparse.findings.codes import Code
+from logparse.findings.model import SEVERITIES, Finding, Severity
 from logparse.units import (
     DAY,
     SECOND,

@@ -4,19 +4,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from logparse.actions import AskSegments, SaveRecords
+from logparse.advice.actions import AskSegments, SaveRecords
+from logparse.advice.shell import Command, command_for
 from logparse.broker.model import Inspection
 from logparse.features.predict.estimates import Estimates
 from logparse.features.predict.forecast import Forecast
 from logparse.features.predict.text import headline
 from logparse.features.summary.concerns import Summary
 from logparse.features.summary.overview import Overview, TopicSize, VolumeState
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.output import phrases
 from logparse.output.screen import Screen, width_of
 from logparse.rules.assumptions import unsettled
-from logparse.shell_commands import Command, command_for
 from logparse.units import counted, listing
 
 LINES, COLUMNS = 40, 80

@@ -9,8 +9,8 @@ from logparse.errors import InputError
 from logparse.features.verify.recovery import Truncation
 from logparse.features.verify.replicas import SetAside
 from logparse.features.verify.verification import Verification
-from logparse.finding_codes import Code
-from logparse.findings import Finding, worst_first
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding, worst_first
 
 _ABOUT_SEVERAL_BROKERS = Code.OLDER_METADATA, Code.SEVERAL_CLUSTERS
 

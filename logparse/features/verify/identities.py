@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from logparse.broker.release import Release
 from logparse.features.verify.nodes import Node
 from logparse.features.verify.remedies import advise_format
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.model import LogDir
 

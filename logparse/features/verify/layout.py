@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from logparse.features.verify.metadata_records import registered_directories
 from logparse.features.verify.nodes import METADATA_FOLDER, Node
 from logparse.features.verify.replicas import absent_replicas
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.units import counted
 

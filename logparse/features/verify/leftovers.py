@@ -1,8 +1,8 @@
-"""Finds the files that loading a partition removes, and the segments that remain."""
+"""Finds the files that loading a partition removes."""
 
 from logparse.broker.model import Partition
 from logparse.logdir import names
-from logparse.logdir.model import Segment
+from logparse.logdir.loading import replaced_offsets, swapped_in
 
 
 def find_leftovers(partition: Partition, present: set[str]) -> list[str]:
@@ -10,17 +10,14 @@ def find_leftovers(partition: Partition, present: set[str]) -> list[str]:
     if partition.topic != names.METADATA_TOPIC and all(_is_in_use(file, present) for file in present):
         return []
     parsed = {file: name for file in present if (name := names.parse_file_name(file))}
-    cleaned = [name.base_offset for name in parsed.values() if name.state == "cleaned"]
-    first_cleaned = min(cleaned, default=None)
     removed = {
         file
         for file, name in parsed.items()
         if name.state in ("deleted", "cleaned")
-        or (name.state == "swap" and first_cleaned is not None and name.base_offset >= first_cleaned)
+        or (name.state == "swap" and name.base_offset >= partition.first_cleaned_offset)
     }
-    if swaps := [s for s in partition.segments if s.state == "swap" and s.file not in removed]:
-        replaced = range(swaps[0].base_offset, max(_end_of_swap(segment) for segment in swaps))
-        removed |= {file for file, name in parsed.items() if not name.state and name.base_offset in replaced}
+    replaced = replaced_offsets(swapped_in(partition.segments, partition.first_cleaned_offset))
+    removed |= {file for file, name in parsed.items() if not name.state and name.base_offset in replaced}
     if partition.release.recovers_swap_files:  # it removes the indexes of any segment that has a .swap file
         swapped = {name.base_offset for name in parsed.values() if name.state == "swap"}
         indexes = {
@@ -42,13 +39,3 @@ def _is_in_use(file: str, present: set[str]) -> bool:
     """This quick test saves parsing every name in a partition that has no leftovers."""
     stem, _, suffix = file.partition(".")
     return "." not in suffix and (not suffix.endswith("index") or f"{stem}.log" in present)
-
-
-def _end_of_swap(segment: Segment) -> int:
-    """Even an empty .swap file replaces the log that has its base offset."""
-    return max(segment.totals.next_offset if segment.totals else 0, segment.base_offset + 1)
-
-
-def loaded_segments(partition: Partition, leftovers: list[str]) -> list[Segment]:
-    gone = set(leftovers)
-    return [s for s in partition.segments if (s.is_live or s.state == "swap") and s.file not in gone]

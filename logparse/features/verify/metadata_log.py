@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from logparse.broker.model import Partition
 from logparse.errors import FormatError
 from logparse.features.verify.broker_read import iter_headers
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.folder import Folder
 from logparse.segment.batch import MAGIC_POSITION

@@ -6,8 +6,8 @@ from logparse.broker.release import Release
 from logparse.broker.release_detection import release_of_level
 from logparse.features.verify.metadata_records import Level, levels_in_file, levels_in_log
 from logparse.features.verify.nodes import Node
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.model import LogDir
 

@@ -7,8 +7,8 @@ from itertools import pairwise
 from logparse.broker.model import Partition
 from logparse.errors import FormatError
 from logparse.features.verify.recovery import recovered_from
-from logparse.finding_codes import Code
-from logparse.findings import Finding, Severity
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding, Severity
 from logparse.logdir import names
 from logparse.logdir.damage import describe_gap
 from logparse.logdir.folder import Folder

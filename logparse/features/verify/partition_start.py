@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from logparse.broker.model import Partition
 from logparse.features.verify import start_blockers
-from logparse.features.verify.leftovers import find_leftovers, loaded_segments
+from logparse.features.verify.leftovers import find_leftovers
 from logparse.features.verify.nodes import Node
 from logparse.features.verify.partition_files import is_fatal_txn_index
 from logparse.features.verify.recovery import Load, Loading
 from logparse.features.verify.start_effects import describe_removals, describe_truncation
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.model import LogDir
 from logparse.system_topics.metadata import snapshot_files
@@ -39,7 +39,7 @@ def start_partition(
     leftovers = find_leftovers(partition, present)
     kept = present.difference(leftovers)
     faults = {os.path.basename(finding.file or ""): finding for finding in found if finding.code in _FAULTS}
-    loading = Loading(log_dir, partition, loaded_segments(partition, leftovers), kept, set(faults))
+    loading = Loading(log_dir, partition, partition.loaded_segments, kept, set(faults))
     load = loading.run(least_end=_snapshot_end(partition, present))
 
     findings = list(describe_removals(partition, leftovers))

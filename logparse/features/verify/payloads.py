@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from logparse.broker.model import Inspection
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.logdir.damage import describe_holes
 from logparse.logdir.deep import Progress
 from logparse.logdir.segment_files import walk_log

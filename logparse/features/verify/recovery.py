@@ -8,8 +8,8 @@ from functools import cache
 from logparse.broker.model import Partition
 from logparse.errors import FormatError
 from logparse.features.verify.broker_read import Header, TrustedIndex, has_only_a_strange_magic, iter_headers
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.model import LogDir, Segment
 from logparse.logdir.segment_files import open_sibling

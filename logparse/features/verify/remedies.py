@@ -3,13 +3,13 @@
 import os
 from dataclasses import replace
 
-from logparse.actions import FormatLogDirs, RemoveIndexes
-from logparse.advice import Advice, Loss, Precondition
+from logparse.advice.actions import FormatLogDirs, RemoveIndexes
+from logparse.advice.model import Advice, Loss, Precondition
 from logparse.broker.model import Partition
 from logparse.features.verify.nodes import Node
 from logparse.features.verify.replicas import absent_replicas
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.model import LogDir
 from logparse.units import counted

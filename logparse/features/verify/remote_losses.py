@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from logparse.broker.model import Inspection, Partition
 from logparse.cluster.model import find_clusters
 from logparse.features.predict.forecast import RemoteDeletion, RemoteGap
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.evidence import NotAvailable
 from logparse.logdir.names import LEADER_EPOCHS
 from logparse.units import counted, format_size

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from logparse.broker.model import Partition
 from logparse.features.verify.nodes import Node
-from logparse.finding_codes import Code
-from logparse.findings import Finding, Severity
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding, Severity
 from logparse.logdir import names
 from logparse.units import counted, format_size
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from logparse.broker.model import Partition
 from logparse.features.verify.nodes import METADATA_FOLDER, Node
 from logparse.features.verify.replicas import becomes_stray
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.model import LogDir
 from logparse.logdir.volumes import find_volumes

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from logparse.broker.model import Broker, Partition
 from logparse.features.verify.recovery import Truncation
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.model import LogDir
 from logparse.rules.retention import schedule

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from logparse.broker.model import Inspection, Partition
 from logparse.features.verify.unseen import CUT_CODES
 from logparse.features.verify.verification import Verification
-from logparse.finding_codes import Code
-from logparse.findings import Finding, one_by_one
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding, one_by_one
 from logparse.output import phrases
 from logparse.output.advice import Fix, write_fixes
 from logparse.output.screen import Screen

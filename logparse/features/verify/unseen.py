@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from logparse.features.verify.nodes import Node
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.units import counted
 

@@ -18,8 +18,8 @@ from logparse.features.verify.recovery import Truncation
 from logparse.features.verify.remedies import with_rebuild
 from logparse.features.verify.remote_losses import find_remote_losses
 from logparse.features.verify.replicas import SetAside, check_replicas, find_set_aside
-from logparse.finding_codes import Code
-from logparse.findings import Finding, worst_first
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding, worst_first
 from logparse.logdir import names
 from logparse.logdir.model import LogDir
 from logparse.sources.failures import unreadable

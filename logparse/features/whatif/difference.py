@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from logparse.advice import Victim
+from logparse.advice.model import Victim
 from logparse.broker.model import Inspection, Partition
 from logparse.cluster.model import Cluster
 from logparse.features.groups.consumers import Coverage, Groups

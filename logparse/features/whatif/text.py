@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from logparse.advice import Victim
+from logparse.advice.model import Victim
 from logparse.features.whatif.difference import Difference
 from logparse.features.whatif.remote import RemoteDifference, total_bytes
 from logparse.output import phrases

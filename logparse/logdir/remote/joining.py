@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.batches import seek
+from logparse.logdir.epochs import LeaderEpochs
 from logparse.logdir.folder import Folder
 from logparse.logdir.model import PartitionDir, Segment
 from logparse.logdir.remote.files import RemoteFiles
-from logparse.logdir.remote.lineage import Epochs, choose_history, shared_end
+from logparse.logdir.remote.lineage import choose_history
 from logparse.logdir.remote.uploads import Upload
 from logparse.logdir.segment_files import walk_log
 from logparse.logdir.transactions import find_open_transactions
@@ -73,14 +74,14 @@ def _last_snapshot(chain: Sequence[_Piece], partition: PartitionDir) -> str | No
 
 
 class _Joiner:
-    def __init__(self, folder: Folder, history: Epochs) -> None:
+    def __init__(self, folder: Folder, history: LeaderEpochs) -> None:
         self.findings: list[Finding] = []
         self.cuts: dict[str, int] = {}
         self._folder, self._history = folder, history
 
     def within_history(self, upload: Upload) -> _Piece:
         segment = upload.segment
-        end = shared_end(upload.epochs, segment.base_offset, segment.end_offset, self._history)
+        end = min(segment.end_offset, upload.epochs.shared_end(self._history, segment.base_offset))
         if end < segment.end_offset:
             self._leave_out(
                 segment, end, segment.end_offset, "another leader has written others in their place"

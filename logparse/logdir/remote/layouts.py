@@ -11,10 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from logparse.errors import FormatError
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.discover import name_of
+from logparse.logdir.epochs import NO_EPOCHS
 from logparse.logdir.folder import Folder
 from logparse.logdir.model import Segment
 from logparse.logdir.names import PartitionName
@@ -136,6 +137,6 @@ class _UploadReader:
             allocated_bytes=0,
             totals=None,
         )
-        upload = Upload(self._folder, self.owner, segment, (), None, self._keys)
+        upload = Upload(self._folder, self.owner, segment, NO_EPOCHS, None, self._keys)
         unread = [finding for finding in reader.findings if finding.code == Code.UNREADABLE]
         return upload._replace(epochs=upload.history()), unread

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from logparse.errors import FormatError
 from logparse.limits import Limits, over_limit
-from logparse.logdir.checkpoints import EpochEntry
+from logparse.logdir.epochs import EpochEntry, LeaderEpochs
 from logparse.segment.codecs import decompress
 
 _MAX_SEGMENT_BYTES = 2**31
@@ -38,7 +38,7 @@ class Manifest(NamedTuple):
     end_offset: int
     """The first offset after the segment."""
     max_timestamp_ms: int
-    epochs: tuple[EpochEntry, ...]
+    epochs: LeaderEpochs
     size_bytes: int
     chunk_bytes: int
     """The log was cut into chunks of this size. Then each was compressed, and then encrypted."""
@@ -94,7 +94,7 @@ def _manifest(fields: Any, limits: Limits) -> Manifest:
         base_offset=base_offset,
         end_offset=_number(metadata["endOffset"], base_offset) + 1,
         max_timestamp_ms=_number(metadata["maxTimestampMs"], -1, 2**63 - 1),
-        epochs=tuple(sorted(EpochEntry(int(epoch), _number(start)) for epoch, start in epochs)),
+        epochs=LeaderEpochs(sorted(EpochEntry(int(epoch), _number(start)) for epoch, start in epochs)),
         size_bytes=size_bytes,
         chunk_bytes=chunk_bytes,
         chunk_positions=_chunk_positions(chunks, -(-size_bytes // chunk_bytes), limits),

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from logparse.buckets.urls import parent_and_name
 from logparse.errors import InputError
-from logparse.finding_codes import Code
-from logparse.findings import Finding
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.checkpoints import Identity
 from logparse.logdir.discover import RemoteFolders
 from logparse.logdir.model import LogDir, PartitionDir
@@ -15,7 +16,6 @@ from logparse.logdir.remote.joining import join
 from logparse.logdir.remote.layouts import read_uploads
 from logparse.logdir.remote.private_keys import PrivateKeys
 from logparse.logdir.remote.uploads import Owner, Upload
-from logparse.urls import parent_and_name
 
 
 class RemoteStorage:

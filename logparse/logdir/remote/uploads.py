@@ -7,7 +7,8 @@ from functools import partial
 from typing import NamedTuple
 
 from logparse.errors import FormatError
-from logparse.logdir.checkpoints import EpochEntry, parse_leader_epochs
+from logparse.logdir.checkpoints import parse_leader_epochs
+from logparse.logdir.epochs import NO_EPOCHS, LeaderEpochs
 from logparse.logdir.folder import Folder
 from logparse.logdir.model import Segment
 from logparse.logdir.names import sibling
@@ -33,7 +34,7 @@ class Upload(NamedTuple):
     owner: Owner
     segment: Segment
     """It ends where its own records end."""
-    epochs: tuple[EpochEntry, ...]
+    epochs: LeaderEpochs
     """They cover at least its own offsets, if they are known."""
     manifest: Manifest | None
     keys: PrivateKeys
@@ -57,13 +58,13 @@ class Upload(NamedTuple):
             manifest.size_bytes, stored.inode, fetch, unit_bytes=manifest.chunk_bytes, close=opened.close
         )
 
-    def history(self) -> tuple[EpochEntry, ...]:
+    def history(self) -> LeaderEpochs:
         """The leader epochs of the whole log at the time of the upload. It is empty if they are not known."""
         try:
             with self.open("leader_epoch_checkpoint") as blob:
                 return parse_leader_epochs(blob.read(0, _MAX_INDEX_BYTES).decode(errors="replace"))
         except (OSError, FormatError):
-            return ()
+            return NO_EPOCHS
 
     def _is_plain_and_whole(self, manifest: Manifest) -> bool:
         return manifest.is_plain and self.folder.stat(self.segment.file).size_bytes == manifest.size_bytes

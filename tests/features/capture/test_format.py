@@ -10,7 +10,7 @@ import pytest
 
 from logparse.capture import format as saved
 from logparse.capture.encoding import SavedFinding
-from logparse.findings import Finding
+from logparse.findings.model import Finding
 from logparse.logdir.evidence import RecordMark
 from tests.support import FIXTURES
 from tests.support.captures import take

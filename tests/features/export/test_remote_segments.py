@@ -3,9 +3,9 @@
 import pickle
 
 import logparse
-from logparse.features.rescue.logs import find_logs
-from logparse.features.rescue.merging import merge
-from logparse.features.rescue.stretches import folder_of, read_stretch
+from logparse.records.logs import find_logs
+from logparse.records.merging import merge
+from logparse.records.stretches import folder_of, read_stretch
 from tests.support.buckets import memory_bucket, upload
 from tests.support.cli import run
 from tests.support.damage import overwrite

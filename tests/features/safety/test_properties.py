@@ -13,8 +13,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from logparse import actions
-from logparse.advice import Advice
+from logparse.advice import actions
+from logparse.advice.model import Advice
 from tests.support.cli import run
 from tests.support.encoder import T0, Producer, batch, batch_of, metadata, remote_log, transaction_state
 from tests.support.logdir import DAY, HOUR, LogDir

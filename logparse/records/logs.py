@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator
 
 from logparse.broker.model import Inspection, Partition
 from logparse.cluster.model import Cluster, Replica, find_clusters
-from logparse.features.replicas.comparison import choose_best
-from logparse.features.rescue.copies import read_copy, remote_copy_of
-from logparse.features.rescue.model import Log
+from logparse.cluster.ranking import rank, with_latest_first
 from logparse.logdir.evidence import if_available
 from logparse.logdir.names import METADATA_TOPIC
+from logparse.records.copies import read_copy, remote_copy_of
+from logparse.records.model import Log
 
 
 def find_logs(
@@ -80,16 +80,6 @@ def _current_id(cluster: Cluster, topic: str, folders: list[Partition]) -> str |
     return ids.pop() if len(ids) == 1 else None
 
 
-def _best_first(replicas: list[Replica]) -> Iterator[Replica]:
-    """A replica that its broker serves comes before any other folder, as it does for `replicas`."""
-
-    def standing(partition: Partition) -> tuple[bool, bool, bool]:
-        is_readable = any(segment.age_source != "unknown" for segment in partition.live_segments)
-        return is_readable, partition.is_current, partition.state == "live"
-
-    left = list(replicas)
-    while left:
-        highest = max(standing(replica.partition) for replica in left)
-        best = choose_best([replica.partition for replica in left if standing(replica.partition) == highest])
-        yield next(replica for replica in left if replica.partition is best)
-        left = [replica for replica in left if replica.partition is not best]
+def _best_first(replicas: list[Replica]) -> list[Replica]:
+    by_folder = {id(replica.partition): replica for replica in replicas}
+    return [by_folder[id(copy)] for copy in with_latest_first(rank(copy for _, copy in replicas))]

@@ -3,17 +3,13 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from logparse.broker.model import Partition
+from logparse.buckets.urls import parent_and_name
 from logparse.cluster.model import Replica
-from logparse.features.rescue.model import Copy
 from logparse.logdir import names
 from logparse.logdir.evidence import PartitionEvidence, if_available
-from logparse.logdir.model import Segment
 from logparse.logdir.names import FileName
-from logparse.logdir.segment_files import walk_log
-from logparse.segment.scan import scan
+from logparse.records.model import Copy
 from logparse.segment.walk import NO_END
-from logparse.urls import parent_and_name
 
 
 def read_copy(replica: Replica, include_deleted: bool) -> Copy:
@@ -29,7 +25,7 @@ def read_copy(replica: Replica, include_deleted: bool) -> Copy:
         is_live = partition.state == "live"
         return log_dir.checkpointed(file, partition.topic, partition.partition) if is_live else None
 
-    segments = _loaded_at_start(partition, files)
+    segments = partition.loaded_segments
     if include_deleted:
         first_base = segments[0].base_offset if segments else NO_END
         segments[:0] = (s for s in partition.segments if s.state == "deleted" and s.base_offset < first_base)
@@ -92,27 +88,3 @@ def remote_copy_of(copy: Copy) -> Copy | None:
         evidence=PartitionEvidence(files),
     )
     return Copy(copy.broker, partition, files.segments, (), files.remote_end_offset, NO_END, None, False)
-
-
-def _loaded_at_start(partition: Partition, files: list[FileName]) -> list[Segment]:
-    """A start finishes the swap that the cleaner had begun, or else drops it (LogLoader.load)."""
-    first_cleaned = min((file.base_offset for file in files if file.state == "cleaned"), default=NO_END)
-    swaps = [
-        _with_true_end(partition, segment)
-        for segment in partition.segments
-        if segment.state == "swap" and segment.base_offset < first_cleaned
-    ]
-    if not swaps:
-        return list(partition.live_segments)
-    replaced = range(swaps[0].base_offset, max(max(s.end_offset, s.base_offset + 1) for s in swaps))
-    kept = [segment for segment in partition.live_segments if segment.base_offset not in replaced]
-    return sorted([*swaps, *kept], key=lambda segment: segment.base_offset)
-
-
-def _with_true_end(partition: Partition, swap: Segment) -> Segment:
-    """Only its batches show how many segments the cleaner has merged into it."""
-    try:
-        with walk_log(partition.evidence.folder, swap) as walk:
-            return replace(swap, end_offset=scan(walk).next_offset)
-    except OSError:
-        return swap

@@ -3,12 +3,12 @@
 from array import array
 from collections import defaultdict
 
-from logparse.features.rescue.gaps import Gaps
-from logparse.features.rescue.model import Cause, Gap, Log, MergedLog, Options, Stretch
-from logparse.features.rescue.scanning import Hole, Piece
-from logparse.features.rescue.stretches import folder_of, iter_batches
-from logparse.features.rescue.transactions import Share, Transactions
 from logparse.logdir.evidence import if_available
+from logparse.records.gaps import Gaps
+from logparse.records.model import Cause, Gap, Log, MergedLog, Options, Stretch
+from logparse.records.scanning import Hole, Piece
+from logparse.records.stretches import folder_of, iter_batches
+from logparse.records.transactions import Share, Transactions
 from logparse.segment.batch import Batch
 from logparse.segment.scan import try_records
 from logparse.segment.walk import NO_END, Damage

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from itertools import pairwise
 
-from logparse.features.rescue.model import Cause, Gap
+from logparse.records.model import Cause, Gap
 
 MOST_GAPS_OF_A_CAUSE = 1000
 

@@ -5,8 +5,7 @@ from functools import partial
 from itertools import takewhile
 
 from logparse.broker.model import Partition
-from logparse.features.replicas.model import Dropped
-from logparse.logdir.checkpoints import EpochEntry
+from logparse.logdir.epochs import NO_EPOCHS
 from logparse.logdir.evidence import BatchMark, if_available
 from logparse.rules.truncation import EpochLog, Rejoining, rejoin
 
@@ -18,27 +17,27 @@ def lacks_epochs(copy: Partition) -> bool:
 
 def _epoch_log(copy: Partition) -> EpochLog:
     """An entry beyond the log end is from a lost tail, or was written after the log was read."""
-    epochs = tuple(entry for entry in copy.leader_epochs if entry.start_offset <= copy.log_end_offset)
+    epochs = copy.leader_epochs.below(copy.log_end_offset + 1)
     # A log without epochs is cut to its high watermark, but gets back whatever the leader has too.
     return EpochLog(epochs, copy.log_start_offset, copy.log_end_offset, high_watermark=copy.log_end_offset)
 
 
-def _marks(copy: Partition, start: int, end: int) -> Iterator[BatchMark]:
+def iter_marks(copy: Partition, start: int, end: int) -> Iterator[BatchMark]:
     found = if_available(copy.evidence.batch_marks(start)) or iter(())
     return takewhile(lambda mark: mark.base_offset < min(end, copy.log_end_offset), found)
 
 
 def _batch_start(copy: Partition, offset: int) -> int:
-    return next((mark.base_offset for mark in _marks(copy, offset, offset + 1)), offset)
+    return next((mark.base_offset for mark in iter_marks(copy, offset, offset + 1)), offset)
 
 
 def _with_epochs_of_batches(copy: Partition, start: int, end: int) -> EpochLog:
     """The checkpoint may be older than the newest batches. Recovery adds their epochs too."""
     log = _epoch_log(copy)
     if log.epochs:
-        for mark in _marks(copy, max(start, log.epochs[-1].start_offset), end):
+        for mark in iter_marks(copy, max(start, log.epochs[-1].start_offset), end):
             if mark.leader_epoch > log.last_epoch:
-                log = log._replace(epochs=(*log.epochs, EpochEntry(mark.leader_epoch, mark.base_offset)))
+                log = log._replace(epochs=log.epochs.with_epoch(mark.leader_epoch, mark.base_offset))
     return log
 
 
@@ -63,7 +62,7 @@ def predict_rejoining(copy: Partition, leader: Partition) -> Rejoining:
 
     def predict(ours: EpochLog, theirs: EpochLog) -> Rejoining:
         if lacks_epochs(leader):
-            ours = ours._replace(epochs=())
+            ours = ours._replace(epochs=NO_EPOCHS)
         new_epoch = max(ours.last_epoch, theirs.last_epoch) + 1
         return rejoin(ours, theirs.elected(new_epoch), partial(_batch_start, copy))
 
@@ -72,24 +71,3 @@ def predict_rejoining(copy: Partition, leader: Partition) -> Rejoining:
         return rejoining
     disputed = rejoining.keeps_below, copy.log_end_offset
     return predict(_with_epochs_of_batches(copy, *disputed), _with_epochs_of_batches(leader, *disputed))
-
-
-def measure_dropped(copy: Partition, offset: int) -> Dropped:
-    """The records from `offset` to the log end, and the span of their times by their batch headers."""
-    offsets = range(offset, copy.log_end_offset)
-    if if_available(copy.evidence.batch_marks(offset)) is None:
-        return Dropped(offsets, None, None, None)
-    records = 0
-    span: list[int] = []
-    for mark in _marks(copy, offset, offsets.stop):
-        count, times = mark.records, [mark.first_timestamp_ms, mark.max_timestamp_ms]
-        if count and mark.base_offset < offset:  # the log starts inside this batch
-            batches = if_available(copy.evidence.records([], offset, offset + 1))
-            if batches is None:
-                return Dropped(offsets, None, None, None)
-            times = [r.timestamp_ms for _, _, found in batches for r in found if r.offset >= offset]
-            count = len(times)
-        records += count
-        if count and (known := [*span, *(time for time in times if time >= 0)]):
-            span = [min(known), max(known)]
-    return Dropped(offsets, records, min(span, default=None), max(span, default=None))

@@ -8,11 +8,11 @@ from dataclasses import replace
 import pytest
 
 import logparse
-from logparse.features.rescue.gaps import MOST_GAPS_OF_A_CAUSE
-from logparse.features.rescue.logs import find_logs
-from logparse.features.rescue.merging import merge, merge_tail
-from logparse.features.rescue.model import Options
-from logparse.features.rescue.stretches import folder_of, read_stretch
+from logparse.records.gaps import MOST_GAPS_OF_A_CAUSE
+from logparse.records.logs import find_logs
+from logparse.records.merging import merge, merge_tail
+from logparse.records.model import Options
+from logparse.records.stretches import folder_of, read_stretch
 from tests.support.damage import copy_as
 from tests.support.encoder import T0, AbortedTxn, batch, encode_log, marker, metadata
 from tests.support.rescue import in_transaction, numbered, plain, replica, spoil, written

@@ -7,11 +7,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from logparse.features.rescue.model import Cause, Copy, Stretch
-from logparse.finding_codes import Code
+from logparse.findings.codes import Code
 from logparse.logdir.batches import seek
 from logparse.logdir.model import Segment
 from logparse.logdir.segment_files import walk_log
+from logparse.records.model import Cause, Copy, Stretch
 from logparse.segment import fast
 from logparse.segment.batch import HEADER_BYTES, NO_TIMESTAMP, Batch, parse_header
 from logparse.segment.scan import try_records

@@ -1,21 +1,15 @@
 """Whether another copy holds the same records as the best copy, so that it may fill a hole."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from functools import cached_property
 
-from logparse.features.rescue.model import Copy, DivergedTail, Log
-from logparse.features.rescue.scanning import sound_end
 from logparse.logdir.evidence import if_available
+from logparse.records.model import Copy, DivergedTail, Log
+from logparse.records.scanning import sound_end
 from logparse.segment.walk import NO_END
 
 
-def epoch_at(copy: Copy, offset: int) -> int | None:
-    epochs = copy.partition.leader_epochs
-    index = bisect_right(epochs, offset, key=lambda entry: entry.start_offset)
-    return epochs[index - 1].epoch if index else None
-
-
-class Lineage:
+class SharedHistory:
     """One leader writes each offset once. So two logs with one epoch at an offset are equal up to there."""
 
     def __init__(self, best: Copy, other: Copy) -> None:
@@ -28,16 +22,11 @@ class Lineage:
         best, other = self._best, self._other
         if not self._have_epochs and best is not other:
             return self._first_different_batch()
-        entries = (*best.partition.leader_epochs, *other.partition.leader_epochs)
-        for offset in sorted({entry.start_offset for entry in entries}):
-            ours, theirs = epoch_at(best, offset), epoch_at(other, offset)
-            if ours is None or theirs is None or ours == theirs:
-                continue
-            is_continuation = theirs > ours and offset >= max(
-                best.promised_end, best.partition.log_end_offset
-            )
-            return NO_END if is_continuation else offset
-        return NO_END
+        ours, theirs = best.partition.leader_epochs, other.partition.leader_epochs
+        end = ours.shared_end(theirs)
+        is_later = (theirs.at(end) or 0) > (ours.at(end) or 0)
+        is_continuation = is_later and end >= max(best.promised_end, best.partition.log_end_offset)
+        return NO_END if is_continuation else end
 
     def _first_different_batch(self) -> int:
         both = self._best.partition, self._other.partition
@@ -81,10 +70,10 @@ def find_diverged_tails(log: Log, end_offset: int) -> list[DivergedTail]:
     tails: dict[tuple[int, int | None], DivergedTail] = {}
     for number, copy in enumerate(log.copies[1:], 1):
         partition = copy.partition
-        first = min(Lineage(log.best, copy).shared_end, end_offset)
+        first = min(SharedHistory(log.best, copy).shared_end, end_offset)
         first = max(first, partition.log_start_offset)
         last = sound_end(copy, first) - 1 if first < partition.log_end_offset else -1
-        known = tails.get((first, epoch_at(copy, last)))
+        known = tails.get((first, partition.leader_epochs.at(last)))
         if first <= last and (not known or known.to_offset < last):
-            tails[first, epoch_at(copy, last)] = DivergedTail(number, first, last)
+            tails[first, partition.leader_epochs.at(last)] = DivergedTail(number, first, last)
     return list(tails.values())

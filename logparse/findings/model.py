@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from logparse.finding_codes import Code
+from logparse.findings.codes import Code
 
 if TYPE_CHECKING:
-    from logparse.advice import Advice
+    from logparse.advice.model import Advice
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")

@@ -1,6 +1,6 @@
 """What an operator can be advised to do. We print these, and never run them.
 
-`shell_commands.py` turns an action into a command line.
+`shell.py` turns an action into a command line.
 """
 
 from dataclasses import dataclass

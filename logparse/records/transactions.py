@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from logparse.errors import FormatError
-from logparse.features.rescue.lineage import Lineage
-from logparse.features.rescue.model import Cause, HarmedTransaction, Log, Outcome
-from logparse.features.rescue.removed_markers import MarkerPlace, find_marker, has_batch_at
-from logparse.features.rescue.scanning import Hole
 from logparse.logdir.names import sibling
+from logparse.records.lineage import SharedHistory
+from logparse.records.model import Cause, HarmedTransaction, Log, Outcome
+from logparse.records.removed_markers import MarkerPlace, find_marker, has_batch_at
+from logparse.records.scanning import Hole
 from logparse.segment.batch import Batch
 from logparse.segment.producers import AbortedTransaction, iter_aborted
 from logparse.system_topics.transactions import marker_of
@@ -199,7 +199,7 @@ class Transactions:
         """An entry in a .txnindex proves an abort. Its absence proves nothing, as the file may be stale."""
         entries: defaultdict[int, list[AbortedTransaction]] = defaultdict(list)
         for copy in self._log.copies:
-            shared_end = Lineage(self._log.best, copy).shared_end
+            shared_end = SharedHistory(self._log.best, copy).shared_end
             folder = copy.partition.evidence.folder
             files = [sibling(segment.file, "txnindex") for segment in copy.segments]
             for file in [*files, *(f"{base:020}.txnindex" for base in copy.missing_bases)]:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from logparse.errors import InputError
-from logparse.features.rescue.ledger import settle
-from logparse.features.rescue.lineage import Lineage, find_diverged_tails
-from logparse.features.rescue.model import DivergedTail, Log, MergedLog, Options, Stretch
-from logparse.features.rescue.scanning import Hole, Piece, Scanner, sound_end
-from logparse.features.rescue.stretches import folder_of, iter_batches
+from logparse.records.ledger import settle
+from logparse.records.lineage import SharedHistory, find_diverged_tails
+from logparse.records.model import DivergedTail, Log, MergedLog, Options, Stretch
+from logparse.records.scanning import Hole, Piece, Scanner, sound_end
+from logparse.records.stretches import folder_of, iter_batches
 from logparse.segment.walk import NO_END
 from logparse.sources.failures import describe_error
 
@@ -46,7 +46,7 @@ class _Merger:
         self._log, self._best = log, log.best
         self._scanners = [Scanner(log.best, 0, on_progress)]
         self._scanners += (Scanner(copy, number) for number, copy in enumerate(log.copies) if number)
-        self._lineages = [Lineage(log.best, copy) for copy in log.copies]
+        self._lineages = [SharedHistory(log.best, copy) for copy in log.copies]
         self._log_start = self._find_log_start()
         self.start_offset = self._scan_start = self._log_start
         if log.include_deleted:
@@ -73,8 +73,13 @@ class _Merger:
         start = max([partition.log_start_offset, *(p.log_start_offset for p in others if p.role == "leader")])
         if partition.log_start_source != "first-segment" and partition.live_segments:
             return start
-        earlier = partition.leader_epochs[0].start_offset if partition.leader_epochs else start
-        if earlier >= start or start > partition.log_start_offset or partition.tiering_doubt:
+        earlier = partition.leader_epochs.first_offset
+        if (
+            earlier is None
+            or earlier >= start
+            or start > partition.log_start_offset
+            or partition.tiering_doubt
+        ):
             return start
         if any(segment.state == "deleted" and segment.base_offset < start for segment in partition.segments):
             return start

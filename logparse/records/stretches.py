@@ -6,8 +6,8 @@ from array import array
 from collections.abc import Iterator
 from contextlib import suppress
 
-from logparse.features.rescue.model import Log, Stretch
 from logparse.logdir.folder import Folder
+from logparse.records.model import Log, Stretch
 from logparse.segment.batch import FRAME_BYTES, Batch
 from logparse.segment.blob import Blob
 from logparse.segment.walk import Damage, Walk

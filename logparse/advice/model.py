@@ -6,7 +6,7 @@ preconditions and a stated loss, and it is withheld unless the disk shows that e
 
 from dataclasses import dataclass
 
-from logparse.actions import Action, Destructive, Harmless
+from logparse.advice.actions import Action, Destructive, Harmless
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import TypedDict, assert_never
 
-from logparse import actions
+from logparse.advice import actions
 
 Command = list[str]
 

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from logparse.features.rescue.model import Gap, HarmedTransaction, MergedLog
 from logparse.output.rows import Row
+from logparse.records.model import Gap, HarmedTransaction, MergedLog
 
 
 def partition_row(merged: MergedLog) -> Row:

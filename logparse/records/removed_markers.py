@@ -6,11 +6,11 @@ A cleaner keeps a marker for as long as its own log has any batch of the transac
 
 from typing import NamedTuple
 
-from logparse.features.rescue.lineage import Lineage
-from logparse.features.rescue.model import Copy, Log
-from logparse.features.rescue.scanning import Hole, Scanner
-from logparse.features.rescue.stretches import folder_of, iter_batches
 from logparse.logdir.evidence import if_available
+from logparse.records.lineage import SharedHistory
+from logparse.records.model import Copy, Log
+from logparse.records.scanning import Hole, Scanner
+from logparse.records.stretches import folder_of, iter_batches
 from logparse.system_topics.transactions import marker_of
 
 
@@ -26,7 +26,9 @@ def find_marker(log: Log, number: int, producer_id: int, start: int) -> MarkerPl
     copy = log.copies[number]
     limits = copy.partition.evidence.folder.limits
     reached = start
-    for piece in Scanner(copy, number).scan(start, Lineage(log.best, copy).shared_end, may_begin_inside=True):
+    for piece in Scanner(copy, number).scan(
+        start, SharedHistory(log.best, copy).shared_end, may_begin_inside=True
+    ):
         if isinstance(piece, Hole):
             break
         for batch in iter_batches(folder_of(log, piece), piece) if piece.has_transactions else ():

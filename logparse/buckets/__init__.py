@@ -1,0 +1,1 @@
+"""Object stores: their URLs, and the one module that talks to them."""

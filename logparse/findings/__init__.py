@@ -1,0 +1,1 @@
+"""What was noticed on the way to an answer, and the code of each kind."""
