@@ -105,7 +105,7 @@ def _kafka_options(function: Callable[..., None]) -> Callable[..., None]:
     "--include-control", is_flag=True, help="Also print control records. The table always has them."
 )
 @click.option("--include-damaged", is_flag=True, help="Also print batches whose CRC or offset is wrong.")
-@click.option("--show-secrets", is_flag=True, help="Do not redact passwords and keys, or warn of them.")
+@click.option("--show-secrets", is_flag=True, help="Do not redact passwords and keys.")
 @_kafka_options
 def command(run: Invocation, batches: bool, limit: int | None, files: str | None, **options: Any) -> None:
     """What exactly is in these files?

@@ -11,7 +11,10 @@ from logparse.system_topics.secrets import REDACTED
 
 _CONNECT_KEYS = b"connector-", b"task-"
 _STATUS_KEYS = b"status-connector-", b"status-task-"
-_KSQL_KEYS = b'"connector/', b'"stream/', b'"table/', b"connector/", b"stream/", b"table/"
+_KSQL_KEYS = (
+    *(b'"connector/', b'"stream/', b'"table/', b'"type/', b'"terminate/', b'"cluster/'),
+    *(b"connector/", b"stream/", b"table/"),
+)
 KEY_PREFIXES = b"session-key", *_CONNECT_KEYS, *_STATUS_KEYS, *_KSQL_KEYS
 TELLTALES = (
     (b"session-key", b""),
@@ -39,16 +42,16 @@ def without_credentials(key: bytes | None, value: bytes | None) -> bytes | None:
         return None
     try:
         fields = json.loads(value)
+        redacted = _redact(key, fields) if isinstance(fields, dict) else fields
     except (ValueError, RecursionError):
-        is_known = key == b"session-key" or b'"properties"' in value or b'"statement"' in value
+        is_known = any(key.startswith(start) and text in value for start, text in TELLTALES)
         return REDACTED.encode() if is_known else None
-    if not isinstance(fields, dict):
-        return None
-    redacted = _redact(key, fields)
     return None if redacted == fields else json.dumps(redacted, separators=(",", ":")).encode()
 
 
 def _redact(key: bytes, fields: dict[str, Any]) -> dict[str, Any]:
+    if "schema" in fields and isinstance(payload := fields.get("payload"), dict):  # before Kafka 2.0
+        return fields | {"payload": _redact(key, payload)}
     if key == b"session-key" and "key" in fields:
         return fields | {"key": REDACTED}
     if key.startswith(_CONNECT_KEYS) and isinstance(settings := fields.get("properties"), dict):

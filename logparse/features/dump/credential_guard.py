@@ -1,40 +1,37 @@
-"""Keeps the credentials of Kafka Connect and ksqlDB off the screen, and warns if an export holds them."""
+"""Keeps the credentials of Kafka Connect and ksqlDB out of what `dump` prints.
+
+Their topics may have any name, so each record is judged alone. That happens after the search, which
+therefore still finds a record by a word that it will not show.
+"""
 
 from logparse.features.dump.entries import Entry
-from logparse.features.dump.query import DumpFile
 from logparse.features.dump.reader import Chunk
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
-from logparse.system_topics.credentials import KEY_PREFIXES, without_credentials
+from logparse.system_topics.credentials import without_credentials
 
-_REDACTED = "its records may hold credentials, which were redacted. Add --show-secrets to see them"
-_EXPORTED = (
-    "the output holds secrets in clear text: credentials of Kafka Connect or ksqlDB. Keep it private."
-    " Only the table format redacts them"
-)
+_MESSAGE = "its records may hold credentials, which were redacted. Add --show-secrets to see them"
+
+
+def redacted(entry: Entry) -> Entry:
+    """The same object, if it holds no credential."""
+    record = entry.record
+    value = without_credentials(record.key, record.value)
+    if value is None:
+        return entry
+    return Entry(record._replace(value=value), redacted_bytes=len(record.value or b""))
 
 
 class CredentialGuard:
-    """For one file. With `redacts`, it changes the records; without it, it only warns."""
+    """Redacts chunks, and says so once for each folder."""
 
-    def __init__(self, file: DumpFile, findings: list[Finding], *, redacts: bool) -> None:
-        self._file, self._findings, self._redacts = file, findings, redacts
-        self._has_warned = False
+    def __init__(self, findings: list[Finding]) -> None:
+        self._findings = findings
+        self._folders_warned_of: set[str] = set()
 
-    def check(self, chunk: Chunk) -> Chunk:
-        if not any(entry.record.key and entry.record.key.startswith(KEY_PREFIXES) for entry in chunk.entries):
-            return chunk
-        return chunk._replace(entries=list(map(self._check_entry, chunk.entries)))
-
-    def _check_entry(self, entry: Entry) -> Entry:
-        value = without_credentials(entry.record.key, entry.record.value)
-        if value is None:
-            return entry
-        self._warn()
-        return entry._replace(record=entry.record._replace(value=value)) if self._redacts else entry
-
-    def _warn(self) -> None:
-        if not self._has_warned:
-            message = _REDACTED if self._redacts else _EXPORTED
-            self._findings.append(Finding(Code.HOLDS_SECRETS, "warning", message, self._file.folder.path))
-        self._has_warned = True
+    def check(self, chunk: Chunk, folder: str) -> Chunk:
+        entries = list(map(redacted, chunk.entries))
+        if entries != chunk.entries and folder not in self._folders_warned_of:
+            self._folders_warned_of.add(folder)
+            self._findings.append(Finding(Code.HOLDS_SECRETS, "warning", _MESSAGE, folder))
+        return chunk._replace(entries=entries)

@@ -26,16 +26,16 @@ class Dump:
     ) -> None:
         self._reader, self._files, self._batches = reader, files, batches
         self._limit = limit
+        self._guard = CredentialGuard(reader.findings)
         self.count = 0
         """How many records, batches or entries were printed. Finished lines are not counted."""
 
     def _iter_files(self) -> Iterator[DumpFile]:
         return takewhile(lambda _: self.count != self._limit, self._files)
 
-    def _guard(self, file: DumpFile, *, redacts: bool = False) -> CredentialGuard | None:
-        if self._reader.query.show_secrets:
-            return None
-        return CredentialGuard(file, self._reader.findings, redacts=redacts)
+    def _shown(self, file: DumpFile, chunk: Chunk) -> Chunk:
+        """Every chunk passes here before any format sees it."""
+        return chunk if self._reader.query.show_secrets else self._guard.check(chunk, file.folder.path)
 
     def _is_unread(self) -> bool:
         """Whether nobody reads the output any more. The reader then goes on only to find damage."""
@@ -43,28 +43,24 @@ class Dump:
             self._reader.finish_soon()
         return is_closed
 
-    def _chunks(
-        self, file: DumpFile, with_records: bool, guard: CredentialGuard | None = None
-    ) -> Iterator[Chunk]:
+    def _chunks(self, file: DumpFile, with_records: bool) -> Iterator[Chunk]:
         for chunk in self._reader.chunks(file, with_records=with_records):
             if self._limit and with_records:
                 chunk = chunk._replace(entries=chunk.entries[: self._limit - self.count])
             self.count += len(chunk.entries) if with_records else 1
             if not self._is_unread():
-                yield guard.check(chunk) if guard else chunk
+                yield self._shown(file, chunk) if with_records else chunk
             if self.count == self._limit:
                 return
 
-    def _pieces(
-        self, file: DumpFile, with_records: bool, guard: CredentialGuard | None, shortcut: Shortcut | None
-    ) -> Iterator[Piece]:
+    def _pieces(self, file: DumpFile, with_records: bool, shortcut: Shortcut | None) -> Iterator[Piece]:
         """Like `_chunks`, but most may come as finished lines."""
         if self._limit or not shortcut:
-            yield from self._chunks(file, with_records, guard)
+            yield from self._chunks(file, with_records)
             return
         for piece in self._reader.pieces(file, with_records, shortcut):
             if not self._is_unread() and piece:
-                yield guard.check(piece) if guard and isinstance(piece, Chunk) else piece
+                yield self._shown(file, piece) if with_records and isinstance(piece, Chunk) else piece
 
     def _entries(self, file: DumpFile) -> Iterator[IndexEntry]:
         for entry in iter_entries(file, self._reader.findings):
@@ -81,7 +77,7 @@ class Dump:
         elif self._batches:
             yield from (rows.batch_row(where, chunk) for chunk in self._chunks(file, False))
         else:
-            for chunk in self._chunks(file, True, self._guard(file)):
+            for chunk in self._chunks(file, True):
                 yield from rows.record_rows(where, chunk)
 
     def rows(self) -> Iterator[Row]:
@@ -93,7 +89,7 @@ class Dump:
                 yield from map(rows.line, self._rows(file))
                 continue
             where, shortcut = rows.place(file), Shortcut(Layout.JSON_LINES, rows.line_prefix(file))
-            for piece in self._pieces(file, True, self._guard(file), shortcut):
+            for piece in self._pieces(file, True, shortcut):
                 yield from (
                     map(rows.line, rows.record_rows(where, piece)) if isinstance(piece, Chunk) else [piece]
                 )
@@ -106,7 +102,7 @@ class Dump:
         for file in self._iter_files():
             where = rows.place(file)
             shortcut = Shortcut(Layout.CSV, _encoded(rows.csv_prefix(where)))
-            for piece in self._pieces(file, True, self._guard(file), shortcut):
+            for piece in self._pieces(file, True, shortcut):
                 yield from (
                     map(_encoded, rows.csv_lines(where, piece)) if isinstance(piece, Chunk) else [piece]
                 )
@@ -124,8 +120,7 @@ class Dump:
         for file in self._iter_files():
             yield from kafka_format.heading(file)
             if file.holds_records:
-                guard = self._guard(file) if detail.data else None
-                for piece in self._pieces(file, detail.records, guard, shortcut):
+                for piece in self._pieces(file, detail.records, shortcut):
                     yield from (
                         kafka_format.chunk_lines(piece, detail) if isinstance(piece, Chunk) else [piece]
                     )
@@ -150,7 +145,7 @@ class Dump:
             else:
                 lines = (
                     line
-                    for chunk in self._chunks(file, True, self._guard(file, redacts=True))
+                    for chunk in self._chunks(file, True)
                     for line in text.record_lines(
                         screen, chunk, with_metadata=with_metadata, with_position=is_search
                     )

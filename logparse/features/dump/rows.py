@@ -58,7 +58,7 @@ def record_rows(where: Row, chunk: Chunk) -> Iterator[Row]:
                 {"key": json_bytes(key), "value": json_bytes(value)} for key, value in record.headers
             ],
         }
-        if entry.decoded or entry.fault or chunk.damage:
+        if entry.decoded or entry.fault or chunk.damage or entry.redacted_bytes is not None:
             row |= {name: value for name, value in _extras(chunk, entry).items() if value}
         if entry.decoded_key:
             row |= {"key_schema_id": entry.decoded_key.schema_id, "decoded_key": entry.decoded_key.json}

@@ -8,6 +8,7 @@ from logparse.features.dump.reader import Chunk
 from logparse.features.dump.rows import batch_row, compact_json
 from logparse.output.rows import Row
 from logparse.output.screen import Screen, escape
+from logparse.system_topics.secrets import REDACTED
 from logparse.units import format_instant
 
 _SHOWN_CHARACTERS = 200
@@ -50,7 +51,8 @@ def _contents(entry: Entry, show_all: bool) -> str:
     record, decoded = entry.record, entry.decoded
     if not decoded:
         key = _json(entry.decoded_key.json, show_all) if entry.decoded_key else _text(record.key, show_all)
-        value = "[redacted]" if entry.redacted_bytes is not None else _text(record.value, show_all)
+        is_all_hidden = entry.redacted_bytes is not None and record.value == REDACTED.encode()
+        value = REDACTED if is_all_hidden else _text(record.value, show_all)
         if entry.decoded_value:
             value = _json(entry.decoded_value.json, show_all)
         fault = f"  (not decoded: {escape(entry.fault)})" if entry.fault else ""

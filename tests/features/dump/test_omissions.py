@@ -55,6 +55,7 @@ def connector(**settings):
         (b"connector-sink", connector(**{"connection.password": "hunter2"}), "JdbcSink"),
         (b"task-sink-0", connector(**{"connection.url": "jdbc:mysql://db/x?password=hunter2"}), "JdbcSink"),
         (b"connector-sink", connector(**{"vendor.magic": "hunter2"}), "vendor.magic"),
+        (b"connector-sink", {"schema": None, "payload": connector(password="hunter2")}, "JdbcSink"),
         (b"status-task-sink-0", {"state": "FAILED", "trace": "mongodb://me:hunter2@db"}, "FAILED"),
         (b'"connector/x/create"', {"statement": "WITH ('password'='hunter2')", "version": 11}, "version"),
     ],
@@ -71,9 +72,14 @@ def test_credentials_in_a_topic_of_any_name(logs, key, value, harmless):
     for form in ("table", "json"):
         explained = run("explain", partition.path, "--offset", 1, "--format", form)
         assert explained.exit_code == 0 and "hunter2" not in explained.stdout + explained.stderr
-    for options in ("jsonl", "csv", "kafka --print-data-log"):
-        exact = run("dump", partition.path, "--format", *options.split())
-        assert "hunter2" in exact.stdout and "secrets" in exact.stderr and exact.exit_code == 0
+    for options in ("jsonl", "jsonl --limit 2", "json --grep hunter2", "csv", "kafka --print-data-log"):
+        command = "dump", partition.path, "--format", *options.split()
+        hidden = run(*command)
+        assert "hunter2" not in hidden.stdout and harmless in hidden.stdout and hidden.exit_code == 0
+        assert "--show-secrets" in hidden.stderr
+        assert "hunter2" in run(*command, "--show-secrets").stdout
+    rows = run("dump", partition.path, "--format", "jsonl").rows
+    assert [row.get("redacted") for row in rows] == [None, True]
 
 
 def test_an_application_may_use_the_same_keys(logs):
