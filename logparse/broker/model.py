@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from logparse.broker.configured_dirs import ConfiguredDir
 from logparse.broker.release import Release, ReleaseNumber
-from logparse.broker.unread import GAPS
 from logparse.config.layers import Config
 from logparse.findings.codes import Code
-from logparse.findings.model import Finding, worst_first
+from logparse.findings.model import Finding, describe_unread, worst_first
+from logparse.findings.unread import PASSED_OVER
 from logparse.limits import Limits
 from logparse.logdir.epochs import LeaderEpochs
 from logparse.logdir.evidence import PartitionEvidence
@@ -147,6 +147,11 @@ class Partition:
         return self.log_start_offset <= offset < self.live_segments[0].base_offset
 
     @property
+    def is_partly_read(self) -> bool:
+        """Whether it may hold sound records that were not seen."""
+        return any(finding.leaves_unread(*PASSED_OVER) for finding in self.findings)
+
+    @property
     def is_unlisted(self) -> bool:
         """Whether its folder could not be read, so that it only seems to have no segments."""
         return not self.segments and any(finding.code == Code.UNREADABLE for finding in self.findings)
@@ -270,14 +275,13 @@ class Inspection:
 
     @property
     def is_partly_read(self) -> bool:
-        return any(finding.code in GAPS and finding.severity != "info" for finding in self.findings)
+        return any(finding.leaves_unread(*PASSED_OVER, "facts") for finding in self.findings)
 
     @property
     def unseen(self) -> list[str]:
         """A sentence for each way in which the input was not read whole. Each rules out an all-clear."""
-        found = {finding.code for finding in self.findings if finding.severity != "info"}
-        sentences = list(dict.fromkeys(sentence for code, sentence in GAPS.items() if code in found))
-        if Code.OLD_COPY in found:
+        sentences = describe_unread(self.findings, *PASSED_OVER, "facts")
+        if any(finding.code == Code.OLD_COPY and finding.severity != "info" for finding in self.findings):
             sentences.append("The files are old, so they may lack later writes and commits.")
         return sentences
 

@@ -6,6 +6,8 @@ Advice here is shown whatever the state of the broker, so following it must neve
 from enum import StrEnum
 from typing import Self
 
+from logparse.findings.unread import Unread
+
 _SALVAGE = (
     "`segments repair` writes a copy with every intact batch. Keep the damaged one until `segments verify` "
     "has found a healthy replica on another broker."
@@ -24,27 +26,30 @@ class Code(StrEnum):
     """A member equals its code as a string. A code is never renamed or removed."""
 
     advice: str
+    unread: Unread | None
+    """What a warning or an error with this code leaves unread."""
 
-    def __new__(cls, code: str, advice: str = "") -> Self:
+    def __new__(cls, code: str, advice: str = "", unread: Unread | None = None) -> Self:
         member = str.__new__(cls, code)
         member._value_ = code
-        member.advice = advice
+        member.advice, member.unread = advice, unread
         return member
 
     def __repr__(self) -> str:
         return repr(self.value)
 
     # The bytes of a log.
-    BAD_CRC = ("bad-crc", _SALVAGE)
-    BAD_FRAMING = ("bad-framing", _SALVAGE)
-    BAD_OFFSET = ("bad-offset", _SALVAGE)
+    BAD_CRC = ("bad-crc", _SALVAGE, Unread.DAMAGED_BATCHES)
+    BAD_FRAMING = ("bad-framing", _SALVAGE, Unread.DAMAGED_BATCHES)
+    BAD_OFFSET = ("bad-offset", _SALVAGE, Unread.DAMAGED_BATCHES)
     BAD_RECORDS = (
         "bad-records",
         "A consumer fails at this batch, and must be moved past it. Its CRC holds, so other replicas may "
         "have the same bytes: check them with `segments verify --records`. `segments dump` gives the other "
         "records.",
+        Unread.DAMAGED_BATCHES,
     )
-    TORN_TAIL = ("torn-tail", _SALVAGE)
+    TORN_TAIL = ("torn-tail", _SALVAGE, Unread.DAMAGED_BATCHES)
     LIVE_TAIL = (
         "live-tail",
         "You need not act. A running broker finishes this write. After a crash, the next start removes the "
@@ -53,6 +58,7 @@ class Code(StrEnum):
     BATCH_OVER_LIMIT = (
         "batch-over-limit",
         "This batch was not read. If it is genuine, raise the limit with the option that the message names.",
+        Unread.LARGE_BATCHES,
     )
     OUTCOME_UNKNOWN = (
         "outcome-unknown",
@@ -77,6 +83,7 @@ class Code(StrEnum):
     NOT_SEARCHED = (
         "not-searched",
         "Give the file itself as a PATH. `segments` then recognises a log by its content.",
+        Unread.MISNAMED_FILES,
     )
     MISSING_PARTITION = (
         "missing-partition",
@@ -123,6 +130,7 @@ class Code(StrEnum):
         "bad-checkpoint",
         "Stop the broker, and restore the file from a backup. Never remove meta.properties or "
         "partition.metadata. docs/verify.md says what is lost without each of the other files.",
+        Unread.CHECKPOINT,
     )
     LOG_DIR_OFFLINE = ("log-dir-offline", "Restore the damaged file before you start the broker.")
     MISSING_TOPIC_ID = (
@@ -141,6 +149,7 @@ class Code(StrEnum):
         "checkpoint-ahead",
         "The broker once had offsets that are now missing. Compare this log with another replica before you "
         "start the broker.",
+        Unread.ABSENT_RECORDS,
     )
     BAD_METADATA_SNAPSHOT = ("bad-metadata-snapshot", _RESTORE_METADATA)
     FOREIGN_DIRECTORY = (
@@ -238,7 +247,11 @@ class Code(StrEnum):
         "retention check.",
     )
     # What the metadata log says.
-    METADATA_INCOMPLETE = ("metadata-incomplete", "Give the topics' settings with --topic-config.")
+    METADATA_INCOMPLETE = (
+        "metadata-incomplete",
+        "Give the topics' settings with --topic-config.",
+        Unread.METADATA,
+    )
     UNKNOWN_TOPIC = (
         "unknown-topic",
         "The broker will rename this folder to -stray, or delete it. Copy it first if you need its records. "
@@ -331,33 +344,57 @@ class Code(StrEnum):
     UNREADABLE = (
         "unreadable",
         "If permission was denied, run `segments` as the broker's user, or with sudo.",
+        Unread.FILES,
     )
-    NOT_A_FILE = ("not-a-file", "You need not act, unless a segment should be in this place.")
-    NOTHING_FOUND = ("nothing-found", "Check the path, and check that the disk behind it is mounted.")
-    NOT_A_LOG = ("not-a-log", "Check that the path names a segment, a log dir or an archive.")
-    NO_SEGMENTS = ("no-segments", "If this is a copy, its .log files were left out. Copy the folder again.")
-    GIT_LFS_POINTER = ("git-lfs-pointer", "Fetch the real file with `git lfs pull`.")
-    KAFKA_0_7 = ("kafka-0-7", "Read these files with the tools of Kafka 0.7.")
-    REDPANDA = ("redpanda", "Read these files with Redpanda's tools.")
+    NOT_A_FILE = ("not-a-file", "You need not act, unless a segment should be in this place.", Unread.FILES)
+    NOTHING_FOUND = (
+        "nothing-found",
+        "Check the path, and check that the disk behind it is mounted.",
+        Unread.ABSENT_RECORDS,
+    )
+    NOT_A_LOG = (
+        "not-a-log",
+        "Check that the path names a segment, a log dir or an archive.",
+        Unread.FOREIGN_FILES,
+    )
+    NO_SEGMENTS = (
+        "no-segments",
+        "If this is a copy, its .log files were left out. Copy the folder again.",
+        Unread.ABSENT_RECORDS,
+    )
+    GIT_LFS_POINTER = ("git-lfs-pointer", "Fetch the real file with `git lfs pull`.", Unread.FILES)
+    KAFKA_0_7 = ("kafka-0-7", "Read these files with the tools of Kafka 0.7.", Unread.FOREIGN_FILES)
+    REDPANDA = ("redpanda", "Read these files with Redpanda's tools.", Unread.FOREIGN_FILES)
     BAD_ARCHIVE = (
         "bad-archive",
         "Make or fetch the archive again. An answer from a part of an archive can be wrong.",
+        Unread.REST_OF_ARCHIVE,
     )
     LOGS_LEFT_OUT = (
         "logs-left-out",
         "Kafka's .log files hold the records, so do not exclude them from an archive. If they are missing "
         "on the broker too, unpack the archive and run `segments verify` on the folder.",
+        Unread.LOGS_OF_ARCHIVE,
     )
     ARCHIVE_LOCAL_TIMES = (
         "archive-local-times",
         "Give --tz with the zone of the machine that made the zip, or make the archive with `tar`.",
     )
-    BAD_MEMBER_NAME = ("bad-member-name", "You need not act. `segments` never extracts an archive.")
+    BAD_MEMBER_NAME = (
+        "bad-member-name",
+        "You need not act. `segments` never extracts an archive.",
+        Unread.FILES,
+    )
     ARCHIVE_OVER_LIMIT = (
         "archive-over-limit",
         "Raise --max-archive-members. An answer from a part of an archive can be wrong.",
+        Unread.REST_OF_ARCHIVE,
     )
-    TOO_DEEP = ("too-deep", "Give a PATH that is closer to the log dir, or raise --max-depth.")
+    TOO_DEEP = (
+        "too-deep",
+        "Give a PATH that is closer to the log dir, or raise --max-depth.",
+        Unread.DEEP_FOLDERS,
+    )
     OLD_COPY = ("old-copy", "Use --now capture to see the log dir as the broker last saw it.")
     MTIMES_RESET = (
         "mtimes-reset",
@@ -375,12 +412,18 @@ class Code(StrEnum):
         "bad-manifest",
         "Restore the .rsm-manifest file from an earlier version of the object. Without it, a compressed or "
         "encrypted segment cannot be read.",
+        Unread.FILES,
     )
     UNFINISHED_UPLOAD = (
         "unfinished-upload",
         "You need not act if no offsets are missing. The broker repeats an upload that has failed.",
+        Unread.ABSENT_RECORDS,
     )
-    REMOTE_DIVERGED = ("remote-diverged", "To see these records, give the file itself to `segments dump`.")
+    REMOTE_DIVERGED = (
+        "remote-diverged",
+        "To see these records, give the file itself to `segments dump`.",
+        Unread.ABSENT_RECORDS,
+    )
     # What `summary` makes of the other answers.
     VOLUME_FILLING = (
         "volume-filling",

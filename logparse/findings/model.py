@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from logparse.findings.codes import Code
+from logparse.findings.unread import Extent, Unread
 
 if TYPE_CHECKING:
     from logparse.advice.model import Advice
@@ -50,6 +51,17 @@ class Finding:
     def advice(self) -> str:
         """What to do about it."""
         return Code(self.code).advice
+
+    def leaves_unread(self, *extents: Extent) -> bool:
+        """A mere remark leaves nothing unread."""
+        unread = self.code.unread
+        return unread is not None and unread.extent in extents and self.severity != "info"
+
+
+def describe_unread(findings: Iterable[Finding], *extents: Extent) -> list[str]:
+    """A sentence for each way in which these findings leave something unread."""
+    kinds = {finding.code.unread for finding in findings if finding.leaves_unread(*extents)}
+    return [kind.sentence for kind in Unread if kind in kinds]
 
 
 def one_by_one(findings: Iterable[Finding]) -> Iterator[Finding]:

@@ -11,29 +11,10 @@ from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.units import counted
 
-# These findings mean that records are missing from the input. Damage inside a file is found as it is read.
-_INPUT_CODES = {
-    Code.UNREADABLE,
-    Code.NOT_A_FILE,
-    Code.NOT_A_LOG,
-    Code.NOTHING_FOUND,
-    Code.NO_SEGMENTS,
-    Code.KAFKA_0_7,
-    Code.REDPANDA,
-    Code.GIT_LFS_POINTER,
-    Code.TOO_DEEP,
-    Code.CHECKPOINT_AHEAD,
-    Code.BAD_ARCHIVE,
-    Code.ARCHIVE_OVER_LIMIT,
-    Code.BAD_MEMBER_NAME,
-    Code.BAD_MANIFEST,
-    Code.UNFINISHED_UPLOAD,
-    Code.REMOTE_DIVERGED,
-}
-
 
 def find_missing_input(inspection: Inspection) -> list[Finding]:
-    return [finding for finding in inspection.findings if finding.code in _INPUT_CODES]
+    """With any remarks about it. Damage inside a file is found as it is read."""
+    return [f for f in inspection.findings if f.code.unread and f.code.unread.extent in ("files", "absence")]
 
 
 def find_unsearched(inspection: Inspection) -> Iterator[Finding]:

@@ -12,19 +12,10 @@ from logparse.schemas.load import Catalogs
 from logparse.schemas.records import RecordDecoder
 from logparse.units import counted, listing
 
-_CUT_SHORT = (
-    Code.BAD_ARCHIVE,
-    Code.ARCHIVE_OVER_LIMIT,
-    Code.LOGS_LEFT_OUT,
-    Code.TOO_DEEP,
-    Code.UNREADABLE,
-    Code.BAD_MANIFEST,
-)
-
 
 def is_input_cut_short(inspection: Inspection) -> bool:
     """Then whole partitions may be absent, which no gap can show."""
-    return any(f.code in _CUT_SHORT and f.severity != "info" for f in inspection.origin.findings)
+    return any(finding.leaves_unread("files") for finding in inspection.origin.findings)
 
 
 def unsearched_keys(directory: str, failure: str) -> Finding:

@@ -37,7 +37,7 @@ def find_key_copies(
     findings = list(find_unsearched(inspection))
     reader = Reader(inspection, query, findings, jobs)
     found = [(file, record) for file in files for record in _iter_records(file, reader)]
-    fates.know_damage({finding.file for finding in findings if finding.code in unseen.DAMAGE})
+    fates.know_damage({finding.file for finding in findings if finding.leaves_unread("damage")})
     copies = [_as_copy(file, record, fates) for file, record in found]
     copies.sort(key=lambda copy: (copy.partition.topic, copy.partition.partition))
     sentences = [

@@ -6,33 +6,23 @@ from contextlib import suppress
 from logparse.broker.model import Inspection, Partition
 from logparse.cluster.model import Cluster, cluster_of
 from logparse.findings.codes import Code
-from logparse.findings.model import Finding
+from logparse.findings.model import Finding, describe_unread
+from logparse.findings.unread import PASSED_OVER
 from logparse.logdir import names
 from logparse.logdir.evidence import required
 from logparse.schemas.model import schema_id_of
 from logparse.units import broker_list, counted, listing
 
-DAMAGE = Code.BAD_CRC, Code.BAD_FRAMING, Code.BAD_OFFSET, Code.BAD_RECORDS, Code.TORN_TAIL
-_FOREIGN = "Some files are not in Kafka's format, and were not searched."
-_UNSEEN = {
-    Code.BATCH_OVER_LIMIT: "Some batches are over a limit, and were not searched.",
-    Code.UNREADABLE: "Some files could not be read.",
-    Code.BAD_MEMBER_NAME: "Some files could not be read.",
-    Code.NOT_SEARCHED: "Some files are not named like segments, and were not searched.",
-    Code.NOT_DECODED: "Some keys name a schema that could not be used, so they may be this key.",
-    Code.NOT_A_LOG: _FOREIGN,
-    Code.KAFKA_0_7: _FOREIGN,
-    Code.REDPANDA: _FOREIGN,
-}
 _SET_ASIDE: tuple[names.PartitionState, ...] = "delete", "future", "stray"
 _JSON_OPENINGS = b'"', b"{", b"["
 
 
 def iter_unread(findings: Sequence[Finding]) -> Iterator[str]:
-    if damaged := {finding.file for finding in findings if finding.code in (*DAMAGE, Code.LIVE_TAIL)}:
+    if damaged := {f.file for f in findings if f.leaves_unread("damage") or f.code == Code.LIVE_TAIL}:
         yield f"Damaged or incomplete batches in {counted(len(damaged), 'file')} may hold the key."
-    codes = {finding.code for finding in findings}
-    yield from (sentence for code, sentence in _UNSEEN.items() if code in codes)
+    yield from describe_unread(findings, *PASSED_OVER)
+    if any(finding.code == Code.NOT_DECODED for finding in findings):
+        yield "Some keys name a schema that could not be used, so they may be this key."
 
 
 def iter_passed_over(inspection: Inspection) -> Iterator[str]:

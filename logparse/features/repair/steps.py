@@ -10,14 +10,11 @@ from logparse.broker.model import Broker, Partition
 from logparse.features.repair.model import RepairedPartition, Step, Wishes
 from logparse.features.repair.places import Disks, Room
 from logparse.features.safety.preconditions import broker_is_stopped
-from logparse.findings.codes import Code
 from logparse.logdir import names
 from logparse.records.lineage import SharedHistory
 from logparse.records.model import Copy, MergedLog, Stretch
 from logparse.records.scanning import Scanner, sound_end
 from logparse.units import broker_list, counted
-
-_NOT_READ = Code.UNREADABLE, Code.BATCH_OVER_LIMIT, Code.NOT_A_FILE
 
 
 class Steps:
@@ -95,7 +92,7 @@ class Steps:
             " __cluster_metadata-0 as a PATH.",
         )
         yield _unless(
-            not any(f.code in _NOT_READ for each in merged.log.copies for f in each.partition.findings),
+            not any(each.partition.is_partly_read for each in merged.log.copies),
             "every file and batch could be read",
             "Some of its files or batches were not read, and may be sound. See the errors. If a file is"
             " beyond saving, move it out of the folder.",

@@ -9,7 +9,6 @@ from logparse.broker.placement import why_maybe_unserved
 from logparse.cluster.model import Cluster
 from logparse.features.safety.preconditions import broker_is_stopped
 from logparse.features.safety.records import describe_offsets, describe_unseen_replicas
-from logparse.findings.codes import Code
 from logparse.logdir.evidence import BatchMark
 from logparse.system_topics.assignments import NO_LEADER
 from logparse.units import counted
@@ -77,7 +76,7 @@ def _is_partly_read(folder: Partition) -> bool:
     """A folder that could not be listed looks empty."""
     if any(segment.age_source == "unknown" and not segment.size_bytes for segment in folder.segments):
         return True
-    return any(finding.code in (Code.UNREADABLE, Code.NOT_A_FILE) for finding in folder.findings)
+    return folder.is_partly_read
 
 
 def _in_sync_copies(cluster: Cluster, folder: Partition) -> list[Partition]:

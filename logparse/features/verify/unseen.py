@@ -1,30 +1,16 @@
 """What `verify` did not see. An all-clear needs this to be nothing."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from logparse.features.verify.nodes import Node
 from logparse.findings.codes import Code
-from logparse.findings.model import Finding
+from logparse.findings.model import Finding, describe_unread
+from logparse.findings.unread import PASSED_OVER, Unread
 from logparse.logdir import names
 from logparse.units import counted
 
-CUT_CODES = Code.BAD_ARCHIVE, Code.ARCHIVE_OVER_LIMIT
-
-_GAPS = {
-    Code.BAD_ARCHIVE: ("archive", "could not be read to the end"),
-    Code.ARCHIVE_OVER_LIMIT: ("archive", "had more members than the limit"),
-    Code.BAD_MEMBER_NAME: ("archive", "had members that were ignored"),
-    Code.UNREADABLE: ("path", "could not be read"),
-    Code.NOT_A_FILE: ("path", "led to no file or folder"),
-    Code.NOT_A_LOG: ("file", "held no Kafka log"),
-    Code.GIT_LFS_POINTER: ("file", "held only a Git LFS pointer"),
-    Code.BATCH_OVER_LIMIT: ("file", "had a batch over a limit"),
-    Code.TOO_DEEP: ("folder", "lay deeper than --max-depth"),
-    Code.KAFKA_0_7: ("folder", "held segments of another format"),
-    Code.REDPANDA: ("folder", "held segments of another format"),
-}
+CUT_CODES = tuple(code for code in Code if code.unread is Unread.REST_OF_ARCHIVE)
 
 _ABSENCES = frozenset(
     (
@@ -60,19 +46,14 @@ def without_absences(findings: Iterable[Finding], nodes: Sequence[Node]) -> list
     ]
 
 
-def describe_unread(findings: Iterable[Finding]) -> list[str]:
+def describe_skipped(findings: Iterable[Finding]) -> list[str]:
     """A sentence for each kind of file that was skipped, wholly or in part."""
-    files: defaultdict[tuple[str, str], set[str | None]] = defaultdict(set)
-    for finding in filter(_leaves_a_gap, findings):
-        files[_GAPS[finding.code]].add(finding.file)
-    return [f"{counted(len(paths), noun)} {fact}." for (noun, fact), paths in files.items()]
+    return describe_unread(filter(_matters_to_a_broker, findings), *PASSED_OVER)
 
 
-def _leaves_a_gap(finding: Finding) -> bool:
+def _matters_to_a_broker(finding: Finding) -> bool:
     if finding.code != Code.NOT_A_FILE:
-        return finding.code in _GAPS and not (
-            finding.code == Code.BAD_MEMBER_NAME and finding.severity == "info"
-        )
+        return True
     name = os.path.basename(finding.file or "")  # a broker passes over a FIFO or a link with any other name
     return bool(
         names.is_partition_file(name) or names.parse_partition_name(name) or names.marks_log_dir([name])

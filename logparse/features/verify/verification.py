@@ -61,7 +61,7 @@ def verify(inspection: Inspection, about_replicas: list[Finding]) -> Verificatio
     blockers = list(dict.fromkeys(verifier.blockers))
     findings = worst_first(unseen.without_absences([*blockers, *verifier.findings, *about_replicas], nodes))
     findings.sort(key=lambda finding: finding.code not in unseen.CUT_CODES)
-    unread, not_given = unseen.describe_unread(findings), unseen.describe_not_given(nodes)
+    unread, not_given = unseen.describe_skipped(findings), unseen.describe_not_given(nodes)
 
     will_start: bool | None = True
     if blockers:

@@ -82,7 +82,10 @@ def test_an_archive_that_is_cut_anywhere_shows_only_the_cut(stopped, order):
 def test_a_batch_over_a_limit_is_no_all_clear(stopped):
     arguments = stopped.first, "--max-batch-bytes", "1KiB"
     answer = stopped.verify(*arguments)
-    assert (answer["will_start"], answer["unseen"]) == (None, ["4 files had a batch over a limit."])
+    assert (answer["will_start"], answer["unseen"]) == (
+        None,
+        ["Some batches are over a limit, and were not read."],
+    )
     assert "No damage" not in stopped.screen(*arguments)
 
 
