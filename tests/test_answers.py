@@ -16,6 +16,7 @@ from logparse.features.plan.goals import Wishes
 from logparse.features.predict import text as predict_text
 from logparse.features.timeline.text import draw_timeline
 from logparse.logdir.evidence import NotAvailable
+from logparse.output.phrases import Phrases
 from logparse.output.screen import Screen
 from logparse.sources.host import Host
 from logparse.sources.local import LocalDisk
@@ -66,17 +67,20 @@ def test_views_read_nothing(unpacked, topics):
         answers.plans(Wishes(1 << 30)),
     )
     capacity = answers.capacity
-    uses, screen = disk.uses, Screen(show_all=True)
+    uses, say = disk.uses, Phrases(inspection, wants_detail=True, show_all=True)
 
-    ls_text.draw(screen, inspection, by_segment=True, order="name")
-    ls_text.draw(screen, inspection, by_segment=False, order="size")
-    predict_text.draw(screen, inspection, forecast, estimates, lines_taken=0)
-    draw_timeline(screen, inspection, forecast, estimates, lanes, groups, lines_taken=0)
-    explain_text.draw(screen, inspection, explanation, advice, capacity)
-    groups_text.draw(screen, inspection, groups, answers.group_advice, "risk", by_partition=True)
-    groups_text.draw(screen, inspection, groups, answers.group_advice, "lag", by_partition=False)
-    compaction_text.draw(screen, inspection, cleanings, {})
-    plan_text.draw(screen, inspection, plans)
+    views = [
+        ls_text.draw(say, by_segment=True, order="name"),
+        ls_text.draw(say, by_segment=False, order="size"),
+        predict_text.draw(say, forecast, estimates),
+        draw_timeline(say, forecast, estimates, lanes, groups),
+        explain_text.draw(say, explanation, advice, capacity),
+        groups_text.draw(say, groups, answers.group_advice, "risk", by_partition=True),
+        groups_text.draw(say, groups, answers.group_advice, "lag", by_partition=False),
+        compaction_text.draw(say, cleanings, {}),
+        plan_text.draw(say, plans),
+    ]
+    assert all(Screen(80, show_all=True).render(view) for view in views)
     assert list(explain_rows.body(explanation, advice)["partitions"])
     assert uses > 0
     assert disk.uses == uses

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 
 import click
 
@@ -45,6 +46,6 @@ def command(run: Invocation, output: str, offsets_files: Sequence[str]) -> None:
     save_bytes(output, taking)
     if not run.is_quiet:
         stream = sys.stderr if output == "-" else sys.stdout
-        text.draw(screen := run.screen(stream), inspection, output, taking.size_bytes)
-        stream.write(str(screen))
-    sys.stderr.write(str(run.warnings(inspection, taking.findings)))
+        draw = partial(text.draw, output=output, size_bytes=taking.size_bytes)
+        stream.write(run.render(inspection, draw, run.screen(stream)))
+    run.warn(inspection, [*inspection.findings, *taking.findings])

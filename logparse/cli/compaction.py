@@ -36,7 +36,7 @@ def command(run: Invocation, key: str | None, key_hex: str | None) -> None:
         inspection,
         body=lambda: {"partitions": rows.partition_rows(cleanings, removals, has_key=False)},
         table_rows=lambda: rows.partition_rows(cleanings, removals, has_key=False),
-        draw=lambda screen: text.draw(screen, inspection, cleanings, removals),
+        draw=lambda say: text.draw(say, cleanings, removals),
         findings=findings,
     )
 
@@ -59,6 +59,6 @@ def _answer_for_key(run: Invocation, key: bytes, *, is_text: bool) -> None:
         inspection,
         body=lambda: {"partitions": partitions, **key_rows.body(result)},
         table_rows=lambda: partitions,
-        draw=lambda screen: key_text.draw(screen, inspection, result, cleanings, shown),
+        draw=lambda say: key_text.draw(say, result, cleanings, shown),
         findings=findings,
     )

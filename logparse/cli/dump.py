@@ -29,6 +29,7 @@ from logparse.logdir.names import (
     TRANSACTIONS_TOPIC,
 )
 from logparse.output import rows as data
+from logparse.output.blocks import Paragraph
 from logparse.output.streams import write, write_bytes
 
 _DECODER_FLAGS = {
@@ -192,8 +193,8 @@ def _detail(options: dict[str, Any]) -> Detail:
 
 def _report(run: Invocation, inspection: Inspection, findings: Sequence[Finding]) -> None:
     for note in (finding for finding in findings if finding.code == Code.LEFT_OUT):
-        (screen := run.screen(sys.stderr)).say(f"note: {note.message}", "dim", hang="  ")
-        run.remark(str(screen).rstrip())
+        paragraph = Paragraph(f"note: {note.message}", "note", hangs=True)
+        run.remark(run.screen(sys.stderr).render([paragraph]).rstrip())
     run.warn(inspection, findings, most_lines=200)
     if any(finding.severity == "error" for finding in findings):
         raise click.exceptions.Exit(1)

@@ -62,9 +62,7 @@ def command(
                 "capacity": capacity_row(answers.capacity),
             },
             table_rows=lambda: rows.partition_rows(listed, answers.disk_advice),
-            draw=lambda screen: text.draw(
-                screen, inspection, explanation, answers.disk_advice, answers.capacity, order
-            ),
+            draw=lambda say: text.draw(say, explanation, answers.disk_advice, answers.capacity, order),
             findings=explanation.findings,
         )
     else:
@@ -76,7 +74,7 @@ def command(
                 **rows.body(explanation, answers.disk_advice),
             },
             table_rows=lambda: map(rows.fate_row, fates),
-            draw=lambda screen: record_fate_text.draw(screen, inspection, fates),
+            draw=lambda say: record_fate_text.draw(say, fates),
             findings=explanation.findings,
         )
     tests = {

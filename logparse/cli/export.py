@@ -105,8 +105,7 @@ def command(run: Invocation, output: str, schemas: str | None, scheduler: str | 
     manifest = document(inspection, rows.body(export, chosen, earlier.directories), export.findings)
     earlier.finish("".join(iter_json(manifest)).encode(errors="backslashreplace"))
 
-    text.draw(screen := run.screen(), export)
-    write([str(screen)])
+    write([run.render(inspection, lambda say: text.draw(say, export))])
     relevant = (f for f in inspection.findings if f.code != Code.OLD_COPY)  # here that is the usual case
     run.warn(inspection, [*export.findings, *relevant], most_lines=8)
     if not export.is_complete:

@@ -62,9 +62,8 @@ def command(
         inspection,
         body=lambda: rows.body(groups, answers.group_advice),
         table_rows=lambda: map(rows.position_row, [*groups.positions, *groups.uncommitted]),
-        draw=lambda screen: text.draw(
-            screen,
-            inspection,
+        draw=lambda say: text.draw(
+            say,
             answers.groups,
             answers.group_advice,
             order or "risk",

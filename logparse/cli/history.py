@@ -44,6 +44,6 @@ def command(run: Invocation, since: str | None, until: str | None, offsets_files
         inspection,
         body=lambda: rows.body(history),
         table_rows=lambda: map(rows.event_row, history.events),
-        draw=lambda screen: text.draw(screen, inspection, history),
+        draw=lambda say: text.draw(say, history),
         findings=history.findings,
     )

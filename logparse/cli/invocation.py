@@ -1,6 +1,7 @@
 """One run of a command: what the shared options asked for, and how its answer leaves the process."""
 
 import os
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -16,9 +17,12 @@ from logparse.findings.codes import Code
 from logparse.findings.model import Finding, one_by_one
 from logparse.logdir.deep import Progress
 from logparse.output import phrases, rows
+from logparse.output.blocks import Block
 from logparse.output.files import refuse_among_inputs
 from logparse.output.screen import Screen, escape
 from logparse.output.streams import write
+
+View = Callable[[phrases.Phrases], Iterable[Block]]
 
 
 class Invocation:
@@ -65,7 +69,13 @@ class Invocation:
     def screen(self, stream: Any = None) -> Screen:
         stream = stream or sys.stdout
         colour = stream.isatty() and os.environ.get("TERM") != "dumb" and not os.environ.get("NO_COLOR")
-        return Screen(show_all=self.show_all, is_piped=_is_piped(stream), colour=colour)
+        width = max(40, shutil.get_terminal_size().columns)
+        return Screen(width, show_all=self.show_all or _is_piped(stream), colour=colour)
+
+    def render(self, inspection: Inspection, draw: View, screen: Screen | None = None) -> str:
+        screen = screen or self.screen()
+        say = phrases.Phrases(inspection, wants_detail=self.show_all, show_all=screen.show_all)
+        return screen.render(draw(say))
 
     def audible(self, findings: Iterable[Finding]) -> list[Finding]:
         """The findings that may go to stderr. With --quiet, those are the errors."""
@@ -81,20 +91,20 @@ class Invocation:
         ranked = sorted(self.audible(findings), key=lambda finding: finding.code == Code.OLDER_METADATA)
         return inspection.attribute(ranked)
 
-    def warnings(self, inspection: Inspection, findings: Iterable[Finding] = ()) -> Screen:
-        screen = self.screen(sys.stderr)
-        attributed = self._in_order(inspection, [*inspection.findings, *findings])
-        phrases.write_findings(screen, attributed, most_lines=4, name_brokers=len(inspection.brokers) > 1)
-        return screen
-
-    def warn(self, inspection: Inspection, findings: Iterable[Finding], most_lines: int = 4) -> None:
-        """Writes warnings and errors to stderr. With --all there can be millions, so they go in pages."""
+    def _warnings(
+        self, inspection: Inspection, findings: Iterable[Finding], most_lines: int = 4
+    ) -> Iterator[str]:
+        """With --all there can be millions, so they come in pages."""
         ordered = self._in_order(inspection, findings)
         remaining = one_by_one(ordered) if self.show_all else iter(ordered)
+        screen = self.screen(sys.stderr)._replace(height=most_lines + 1)  # one line counts the rest
         while page := list(islice(remaining, 1000 if self.show_all else None)):
-            screen = self.screen(sys.stderr)
-            phrases.write_findings(screen, page, most_lines, name_brokers=len(inspection.brokers) > 1)
-            sys.stderr.write(str(screen))
+            yield screen.render(
+                phrases.draw_findings(page, most_lines, name_brokers=len(inspection.brokers) > 1)
+            )
+
+    def warn(self, inspection: Inspection, findings: Iterable[Finding], most_lines: int = 4) -> None:
+        sys.stderr.writelines(self._warnings(inspection, findings, most_lines))
 
     def answer(
         self,
@@ -102,19 +112,23 @@ class Invocation:
         *,
         body: Callable[[], rows.Row],
         table_rows: Callable[[], Iterable[rows.Row]],
-        draw: Callable[[Screen], None],
+        draw: View,
         findings: Sequence[Finding] = (),
+        screen: Screen | None = None,
     ) -> None:
         """JSON carries its findings. In the other formats they go to stderr, last, where they are seen."""
         if self.format == "json":
             write(rows.iter_json(rows.document(inspection, body(), findings)))
             return
+        notable = [*inspection.findings, *findings]
         if self.format == "table":
-            draw(screen := self.screen())
-            write([str(screen)])
+            if screen and screen.height and not screen.show_all:
+                taken = sum(page.count("\n") for page in self._warnings(inspection, notable))
+                screen = screen._replace(height=screen.height - taken)
+            write([self.render(inspection, draw, screen)])
         else:
             write(rows.iter_csv(table_rows()) if self.format == "csv" else rows.iter_jsonl(table_rows()))
-        self.warn(inspection, [*inspection.findings, *findings])
+        self.warn(inspection, notable)
 
 
 def _is_piped(stream: Any) -> bool:

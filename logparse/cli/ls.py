@@ -38,5 +38,5 @@ def command(run: Invocation, order: Order | None) -> None:
             if run.format == "csv"
             else rows.partition_rows(partitions, inspection.is_deep)
         ),
-        draw=lambda screen: text.draw(screen, inspection, by_segment, order or "name"),
+        draw=lambda say: text.draw(say, by_segment, order or "name"),
     )

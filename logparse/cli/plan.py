@@ -84,6 +84,6 @@ def command(
         answers.inspection,
         body=lambda: rows.body(plans),
         table_rows=lambda: rows.step_rows(plans),
-        draw=lambda screen: text.draw(screen, answers.inspection, plans),
+        draw=lambda say: text.draw(say, plans),
         findings=plans.findings,
     )

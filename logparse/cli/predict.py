@@ -10,9 +10,9 @@ from logparse.cli.invocation import Invocation
 from logparse.cli.options import disk_size_option, inspecting, offsets_option
 from logparse.features.predict import rows, text
 from logparse.features.predict.estimates import date_of
+from logparse.output.blocks import Blocks
 from logparse.output.phrases import Phrases
 from logparse.output.rows import Row
-from logparse.output.screen import Screen
 from logparse.rules.assumptions import unsettled
 
 
@@ -55,20 +55,19 @@ def command(
             **rows.body(forecast, estimates),
         }
 
-    def draw(screen: Screen) -> None:
-        lines_taken = len(run.warnings(inspection, forecast.findings).lines)
+    def draw(say: Phrases) -> Blocks:
         if timeline:
             from logparse.features.timeline.text import draw_timeline
 
-            draw_timeline(screen, inspection, forecast, estimates, answers.lanes, answers.groups, lines_taken)
+            yield from draw_timeline(say, forecast, estimates, answers.lanes, answers.groups)
             return
         if is_what_if:
             from logparse.features.capacity.text import draw_changed_capacity
             from logparse.features.whatif.text import draw_difference
 
-            draw_difference(screen, Phrases(inspection), answers.difference)
-            draw_changed_capacity(screen, inspection, answers.capacity)
-        text.draw(screen, inspection, forecast, estimates, lines_taken)
+            yield from draw_difference(say, answers.difference)
+            yield from draw_changed_capacity(say, answers.capacity)
+        yield from text.draw(say, forecast, estimates)
 
     run.answer(
         inspection,
@@ -76,6 +75,7 @@ def command(
         table_rows=lambda: rows.deletion_rows(forecast.deletions),
         draw=draw,
         findings=forecast.findings,
+        screen=run.screen()._replace(height=23),
     )
     deletion_dates = [date_of(estimates.next), *(d.due_at_ms for d in forecast.remote_deletions[:1])]
     tests = {

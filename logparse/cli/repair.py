@@ -49,7 +49,7 @@ def command(run: Invocation, output: str, lost_markers: str | None, stopped: boo
         inspection,
         body=lambda: rows.body(result),
         table_rows=list,
-        draw=lambda screen: text.draw(screen, inspection, result),
+        draw=lambda say: text.draw(say, result),
     )
     if not result.is_complete:
         raise click.exceptions.Exit(1)

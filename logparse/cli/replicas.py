@@ -25,7 +25,7 @@ def command(run: Invocation, fail_on: list[Condition]) -> None:
         inspection,
         body=lambda: rows.body(replicas),
         table_rows=lambda: map(rows.partition_row, replicas.partitions),
-        draw=lambda screen: text.draw(screen, inspection, replicas, is_narrowed=bool(run.request.filters)),
+        draw=lambda say: text.draw(say, replicas, is_narrowed=bool(run.request.filters)),
         findings=() if run.format == "table" else replicas.findings,  # the screen has them
     )
     statuses = {replica_set.status for replica_set in replicas.partitions}

@@ -1,6 +1,5 @@
 """The options and the exit status of `segments report`."""
 
-import sys
 from collections.abc import Sequence
 
 import click
@@ -48,4 +47,4 @@ def command(run: Invocation, output: str, disk_size: int | None, offsets_files: 
         show_all=run.show_all,
     )
     save(output, [page(contents)])
-    sys.stderr.write(str(run.warnings(answers.inspection, contents.findings)))
+    run.warn(answers.inspection, contents.findings)

@@ -8,8 +8,8 @@ from logparse.cli.fail_on import Condition, exit_if, fail_on_option
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import disk_size_option, inspecting, offsets_option
 from logparse.features.summary import rows, text
+from logparse.output.phrases import Phrases
 from logparse.output.rows import finding_row
-from logparse.output.screen import Screen
 
 
 @inspecting("summary")
@@ -33,16 +33,16 @@ def command(
     inspection = answers.inspection
     summary = answers.summary(list(_iter_inputs(run.request, offsets_files)))
 
-    def draw(screen: Screen) -> None:
-        screen.show_all, screen.width = run.show_all, min(screen.width, text.COLUMNS)
-        text.draw(screen, inspection, summary, answers.forecast, answers.estimates)
+    say = Phrases(inspection, wants_detail=run.show_all, show_all=run.show_all)
+    screen = run.screen()._replace(show_all=run.show_all, height=text.LINES, margin=text.COLUMNS)
 
     # Here the findings are the answer, so they go to stderr in no format.
     run.answer(
         replace(inspection, findings=()),
         body=lambda: rows.body(summary, answers.estimates),
         table_rows=lambda: map(finding_row, summary.findings),
-        draw=draw,
+        draw=lambda _: text.draw(say, summary, answers.forecast, answers.estimates),
+        screen=screen._replace(width=min(screen.width, text.COLUMNS)),
         findings=summary.findings if run.format == "json" else (),
     )
     exit_if(fail_on, {}, summary.findings, lambda _: summary.unseen)

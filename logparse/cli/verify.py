@@ -48,7 +48,7 @@ def command(run: Invocation, records: bool) -> None:
         replace(inspection, findings=()),
         body=lambda: rows.body(result),
         table_rows=lambda: map(finding_row, one_by_one(result.findings)),
-        draw=lambda screen: text.draw(screen, inspection, result, has_read_records=records),
+        draw=lambda say: text.draw(say, result, has_read_records=records),
         findings=result.findings if run.format == "json" else (),
     )
     if any(finding.severity == "error" for finding in result.findings):

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import click
 
@@ -14,7 +15,7 @@ from logparse.cli.options import DURATION, inspecting
 from logparse.errors import InputError
 from logparse.features.watch import rows, text
 from logparse.features.watch.watcher import Event, Watcher, Window
-from logparse.output import phrases
+from logparse.output.blocks import Drawing
 from logparse.output.outlets import is_output_closed
 from logparse.output.rows import iter_jsonl
 from logparse.output.streams import write
@@ -58,7 +59,7 @@ def command(run: Invocation, interval_ms: int, duration_ms: int | None) -> None:
     if watcher.inspection.clock.source == "capture":
         raise InputError("an archive does not change, and a bucket cannot be watched; try `segments predict`")
     run.name_running_brokers(watcher.inspection)
-    sys.stderr.write(str(run.warnings(watcher.inspection)))
+    run.warn(watcher.inspection, watcher.inspection.findings)
 
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), _display(run, watcher) as show:
@@ -76,15 +77,13 @@ def command(run: Invocation, interval_ms: int, duration_ms: int | None) -> None:
 @contextmanager
 def _display(run: Invocation, watcher: Watcher) -> Iterator[_Show]:
     def lines(events: list[Event]) -> str:
-        screen, say = run.screen(), phrases.Phrases(watcher.inspection)
-        for event in events:
-            text.draw_event(screen, say, event)
-        return str(screen)
+        return run.render(
+            watcher.inspection, lambda say: [Drawing(partial(text.draw_event, say, e)) for e in events]
+        )
 
-    def countdown() -> str:
-        screen = run.screen()
-        text.draw_countdown(screen, watcher, run.request.host.now_ms(), _COUNTDOWN_ROWS)
-        return str(screen)
+    def countdown(most: int | None = None) -> str:
+        now_ms = run.request.host.now_ms()
+        return run.render(watcher.inspection, lambda say: text.draw_countdown(say, watcher, now_ms, most))
 
     if run.format == "jsonl":
         yield lambda events: write(iter_jsonl(map(rows.event_row, events)))
@@ -100,6 +99,6 @@ def _display(run: Invocation, watcher: Watcher) -> Iterator[_Show]:
             def show(events: list[Event]) -> None:
                 if events:
                     live.console.print(Text.from_ansi(lines(events).rstrip("\n")))
-                live.update(Text.from_ansi("\n" + countdown().rstrip("\n")), refresh=True)
+                live.update(Text.from_ansi("\n" + countdown(_COUNTDOWN_ROWS).rstrip("\n")), refresh=True)
 
             yield show

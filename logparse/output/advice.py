@@ -6,7 +6,14 @@ from typing import Any, NamedTuple
 from logparse.advice.actions import Action
 from logparse.advice.model import Advice
 from logparse.advice.shell import command_for, command_line
-from logparse.output.screen import Screen
+from logparse.output.blocks import (
+    GAP,
+    Blocks,
+    Command,
+    Paragraph,
+    more,
+)
+from logparse.output.phrases import Phrases
 
 
 class Fix(NamedTuple):
@@ -27,21 +34,25 @@ def describe(fix: Fix) -> str:
     return " ".join([f"{fix.purpose}, run the command below.", advice.loss.summary, *advice.unseen])
 
 
-def write_fixes(screen: Screen, fixes: Sequence[Fix], most: int = 1) -> None:
+def draw_fix(fix: Fix) -> Blocks:
+    yield GAP
+    yield Paragraph(describe(fix))
+    if action := fix.advice.action:
+        yield Command(command_for(action))
+    if restoring := _afterwards(fix.advice):
+        yield Paragraph("As soon as the space is free, restore the setting:")
+        yield Command(command_for(restoring))
+
+
+def draw_fixes(say: Phrases, fixes: Sequence[Fix], most: int = 1) -> Blocks:
     """Advice that several fixes share is printed once, with the first purpose."""
     firsts: dict[object, Fix] = {}
     for fix in fixes:
         firsts.setdefault(fix.advice.wanted, fix)
-    shown = len(firsts) if screen.show_all else min(len(firsts), most)
-    for fix in list(firsts.values())[:shown]:
-        screen.gap()
-        screen.say(describe(fix))
-        if action := fix.advice.action:
-            screen.command(command_for(action))
-        if restoring := _afterwards(fix.advice):
-            screen.say("As soon as the space is free, restore the setting:")
-            screen.command(command_for(restoring))
-    screen.more(len(firsts) - shown, "command")
+    shown = list(firsts.values())[: None if say.show_all else most]
+    for fix in shown:
+        yield from draw_fix(fix)
+    yield more(len(firsts) - len(shown), "command")
 
 
 def _afterwards(advice: Advice) -> Action | None:

@@ -9,7 +9,16 @@ from logparse.broker.release import ReleaseSource
 from logparse.config.keys import KEYS, LONG_MAX
 from logparse.config.layers import Config
 from logparse.findings.model import Finding
-from logparse.output.screen import NBSP, Column, Screen, figures
+from logparse.output.blocks import (
+    NBSP,
+    Blocks,
+    Column,
+    Excerpt,
+    Paragraph,
+    Tone,
+    figures,
+    more,
+)
 from logparse.units import (
     YEAR,
     broker_list,
@@ -17,6 +26,7 @@ from logparse.units import (
     format_duration,
     format_instant,
     format_size,
+    listing,
     zone_name,
 )
 
@@ -26,7 +36,9 @@ _RELEASE_SOURCES: dict[ReleaseSource, str] = {
     "flag": "--kafka-version",
     "assumed": "assumed; set it with --kafka-version",
 }
-SEVERITY_STYLES = {"error": "red", "warning": "yellow", "info": "dim"}
+MOST_NAMES = 3
+"""In a sentence, on a terminal or in the report."""
+SEVERITY_TONES: dict[str, Tone] = {"error": "bad", "warning": "warning", "info": "note"}
 
 
 def size(size_bytes: float) -> str:
@@ -80,14 +92,21 @@ def _by_broker(partition: Partition) -> int:
 
 
 class Phrases:
-    """Phrases that depend on the inspection: its clock, and how many brokers it covers."""
+    """Phrases that depend on the inspection's clock and brokers, and on how much the reader wants."""
 
-    def __init__(self, inspection: Inspection) -> None:
-        self._inspection = inspection
+    def __init__(self, inspection: Inspection, *, wants_detail: bool = False, show_all: bool = False) -> None:
+        self.inspection = inspection
+        self.wants_detail = wants_detail
+        """Whether --all was given. That also undoes roll-ups and adds sections, which a pipe does not."""
+        self.show_all = show_all
+        """Whether nothing is left out to save room, as with --all or in a pipe."""
         self._clock = inspection.clock
         self.is_partly_read = inspection.is_partly_read
         self._has_many_clusters = len({broker.cluster_id for broker in inspection.brokers} - {None}) > 1
         self.has_many_brokers = len(inspection.brokers) > 1
+
+    def listing(self, items: Sequence[str], most: int = MOST_NAMES) -> str:
+        return listing(items, None if self.show_all else most)
 
     def name(self, partition: Partition) -> str:
         return self.name_copies([partition])
@@ -107,7 +126,7 @@ class Phrases:
         """Brokers usually give their log dirs the same name, so among several the broker is named too."""
         if not self.has_many_brokers:
             return short_path(path)
-        owner = next(b for b in self._inspection.brokers if any(d.path == path for d in b.log_dirs))
+        owner = next(b for b in self.inspection.brokers if any(d.path == path for d in b.log_dirs))
         if owner.id is None:
             return path
         return f"{short_path(path)} on broker {owner.id}{self.cluster_suffix(owner.cluster_id)}"
@@ -156,7 +175,7 @@ class Phrases:
         return f"{self.relative(instant_ms)} ({self._taken()}), at {instant(instant_ms)}"
 
     def _is_stopped(self, partition: Partition) -> bool:
-        return any(d.path == partition.log_dir and d.was_stopped_cleanly for d in self._inspection.log_dirs)
+        return any(d.path == partition.log_dir and d.was_stopped_cleanly for d in self.inspection.log_dirs)
 
     def next_check(self, partition: Partition, latest_ms: int) -> str:
         if self._is_stopped(partition):
@@ -172,10 +191,8 @@ class Phrases:
         return f"taken {format_duration(max(0, self._clock.wall_ms - self._clock.now_ms) // 1000 * 1000)} ago"
 
     def time_columns(self, title: str) -> list[Column]:
-        return [
-            Column(f"{title} ({zone_name()})"),
-            figures("CAPTURE+" if self._clock.source == "capture" else "IN"),
-        ]
+        distance = "CAPTURE+" if self._clock.source == "capture" else "IN"
+        return [Column(f"{title} ({zone_name()})"), *figures(distance)]
 
     def distance_cell(self, instant_ms: int | None) -> str:
         """How far an instant is from now, for a table."""
@@ -198,13 +215,13 @@ class Phrases:
 
     def footer(self, *, explains_brokers: bool = True) -> str:
         source = {"clock": "the clock", "given": "--now", "capture": f"capture, {self._taken()}"}
-        versions = dict.fromkeys(broker.release for broker in self._inspection.brokers)
+        versions = dict.fromkeys(broker.release for broker in self.inspection.brokers)
         rules = ", ".join(
             f"Kafka{NBSP}{version} ({_RELEASE_SOURCES[version.source]})" for version in versions
         )
         brokers = " Broker ids follow the @." if self.has_many_brokers and explains_brokers else ""
         now = f"Now: {instant(self._clock.now_ms)} ({source[self._clock.source]})."
-        if any(log_dir.last_record_ms for log_dir in self._inspection.log_dirs):
+        if any(log_dir.last_record_ms for log_dir in self.inspection.log_dirs):
             now += " A bucket has no file times, so the last record dates this copy."
         return f"{now} {rules}.{brokers}" if rules else now
 
@@ -232,18 +249,17 @@ def merge_findings(findings: Iterable[Finding], *, name_brokers: bool) -> list[t
     return merged
 
 
-def write_findings(
-    screen: Screen, findings: Iterable[Finding], most_lines: int, *, name_brokers: bool = False
-) -> None:
-    """Writes as many warnings and errors as fit, and always the first one."""
+def draw_findings(findings: Iterable[Finding], most: int, *, name_brokers: bool) -> Blocks:
+    """As many warnings and errors as fit, and always the first one."""
     notable = merge_findings((f for f in findings if f.severity != "info"), name_brokers=name_brokers)
-    for number, (place, finding) in enumerate(notable):
-        where = f"{place}: " if place else ""
-        lines = screen.wrap(f"{finding.severity}: {where}{finding.message}", hang="  ")
-        if number and not screen.show_all and len(screen.lines) + len(lines) > most_lines:
-            screen.more(sum(rest.count for _, rest in notable[number:]), "finding")
-            return
-        screen.lines += (screen.paint(line, SEVERITY_STYLES[finding.severity]) for line in lines)
+
+    def draw(shown: Sequence[tuple[str, Finding]]) -> Blocks:
+        for place, finding in shown:
+            text = ": ".join(filter(None, [finding.severity, place, finding.message]))
+            yield Paragraph(text, SEVERITY_TONES[finding.severity], hangs=True)
+        yield more(sum(rest.count for _, rest in notable[len(shown) :]), "finding")
+
+    yield Excerpt(notable, draw, most, gives_way=True)
 
 
 def broker_name(broker: Broker) -> str:

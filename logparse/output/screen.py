@@ -1,25 +1,38 @@
-"""Paragraphs and tables for a terminal. Whatever comes from disk is escaped here, once."""
+"""Fits blocks to a terminal. Whatever comes from disk is escaped here, once."""
 
-import shutil
 import textwrap
 import unicodedata
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
+from typing import Any, NamedTuple, assert_never
 
-from logparse.units import counted, listing
+from logparse.output.blocks import (
+    GAP,
+    NBSP,
+    Block,
+    Column,
+    Command,
+    Drawing,
+    Excerpt,
+    Gap,
+    Heading,
+    Line,
+    Paragraph,
+    Table,
+    Tone,
+    more,
+)
 
-_STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
-_GAP = "  "
+_CODES: dict[Tone, int] = {"strong": 1, "note": 2, "bad": 31, "good": 32, "warning": 33, "action": 36}
+_BETWEEN = "  "
 _LEAST_WIDTH = 12
-MOST_NAMES = 3
-"""In a sentence, on a terminal or in the report."""
-NBSP = "\ue000"
-"""Keeps a number with its unit when a paragraph is wrapped. A private-use character, never printed."""
+_WIDEST_PARAGRAPH = 100
 
 
 def escape(text: str) -> str:
     """Control characters, which could redraw the terminal, become their Python escapes."""
-    if text.isprintable():
+    if text.isprintable() or text.replace(NBSP, "").isprintable():
         return text
     return "".join(c if c.isprintable() or c == NBSP else c.encode("unicode_escape").decode() for c in text)
 
@@ -36,133 +49,173 @@ def _character_width(character: str) -> int:
     return 2 if unicodedata.east_asian_width(character) in ("W", "F") else 1
 
 
-class Column(NamedTuple):
-    title: str
-    align: str = "<"
-    shrinks: bool = False
-    is_optional: bool = False
-    """If a terminal is too narrow for the table, such columns are left out, the last one first."""
-
-
-def names(title: str) -> Column:
-    """In a table that is too wide, this column shrinks, and a longer name gets a line to itself."""
-    return Column(title, shrinks=True)
-
-
-def figures(title: str) -> Column:
-    return Column(title, ">")
-
-
-class Screen:
+class Screen(NamedTuple):
     """A terminal may get fewer rows than there are. A name is never cut, because the user may type it."""
 
-    def __init__(
-        self,
-        *,
-        show_all: bool = False,
-        is_piped: bool = False,
-        colour: bool = False,
-        width: int | None = None,
-    ) -> None:
-        self.lines: list[str] = []
-        self.is_piped = is_piped
-        self.show_all = show_all or is_piped
-        """Whether every row is shown, each on one line."""
-        self.wants_detail = show_all
-        """Whether --all was given. That also undoes roll-ups and adds sections, which a pipe does not."""
-        self.most_names = None if self.show_all else MOST_NAMES
-        self.width = width or max(40, shutil.get_terminal_size().columns)
-        self._colour = colour
+    width: int
+    show_all: bool = False
+    """Whether every row is shown, each on one line."""
+    colour: bool = False
+    height: int | None = None
+    """Unless all is shown, the excerpts that give way are shortened to fit this."""
+    margin: int | None = None
+    """Makes the height a hard limit, and folds even a long name here, as a terminal would show it."""
 
-    def __str__(self) -> str:
-        return "\n".join(self.lines).strip("\n") + "\n" if self.lines else ""
+    def render(self, blocks: Iterable[Block]) -> str:
+        if self.height is None or self.show_all:
+            lines = self._lines(blocks, None)
+        else:
+            lines = self._fitted(list(blocks), self.height)
+        return "\n".join(lines).rstrip("\n") + "\n" if lines else ""
 
-    def paint(self, text: str, style: str) -> str:
-        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if style and self._colour else text
+    def paint(self, text: str, tone: Tone) -> str:
+        return f"\x1b[{_CODES[tone]}m{text}\x1b[0m" if tone and self.colour else text
 
-    def gap(self) -> None:
-        if self.lines and self.lines[-1]:
-            self.lines.append("")
-
-    def wrap(self, text: str, indent: str = "", hang: str | None = None) -> list[str]:
+    def wrap(self, text: str, lead: str = "", *, hangs: bool = False) -> list[str]:
+        text, width = escape(text).rstrip(" "), min(self.width, _WIDEST_PARAGRAPH)
+        if text and len(lead) + len(text) <= width:
+            return [lead + text.replace(NBSP, " ")]
         lines = textwrap.wrap(
-            escape(text),
-            min(self.width, 100),
-            initial_indent=indent,
-            subsequent_indent=indent if hang is None else hang,
+            text,
+            width,
+            initial_indent=lead,
+            subsequent_indent=" " * (len(lead) + 2 * hangs),
             break_on_hyphens=False,
             break_long_words=False,
         )
         return [line.replace(NBSP, " ") for line in lines]
 
-    def say(self, text: str, style: str = "", *, indent: str = "", hang: str | None = None) -> None:
-        self.lines += (self.paint(line, style) for line in self.wrap(text, indent, hang))
-
-    def command(self, words: Sequence[str], indent: str = "  ") -> None:
-        """Prints words that are already quoted. Lines break only between words, so they can be pasted."""
-        self.lines += (self.paint(line, "cyan") for line in self.command_lines(words, indent))
-
-    def command_lines(self, words: Sequence[str], indent: str) -> list[str]:
-        lines = [indent + words[0]]
+    def command_lines(self, words: Sequence[str], lead: str) -> list[str]:
+        lines = [lead + words[0]]
         for word in words[1:]:
             if len(lines[-1]) + len(word) + 3 > self.width:
                 lines[-1] += " \\"
-                lines.append(f"{indent}  {word}")
+                lines.append(f"{lead}  {word}")
             else:
                 lines[-1] += f" {word}"
         return list(map(escape, lines))
 
-    def cut(self, total: int, most: int) -> int:
-        """How many rows to show. A single extra row is shown, because a note about it needs a line too."""
-        return total if self.show_all or total <= most + 1 else most
+    def _fitted(self, blocks: list[Block], height: int) -> list[str]:
+        def lines_with(room: int | None) -> list[str]:
+            lines = self._lines(blocks, room)
+            return list(_folded(lines, self.margin)) if self.margin else lines
 
-    def listing(self, items: Sequence[str], most: int = MOST_NAMES) -> str:
-        return listing(items, None if self.show_all else most)
+        if len(lines := lines_with(None)) > height:
+            room = bisect_right(range(1, height), height, key=lambda room: len(lines_with(room)))
+            lines = lines_with(max(1, room))
+        return lines[:height] if self.margin else lines
 
-    def more(self, count: int, noun: str) -> None:
-        if count:
-            self.say(f"… and {counted(count, f'more {noun}')}. Add --all to show them.", "dim")
+    def _lines(self, blocks: Iterable[Block], room: int | None) -> list[str]:
+        """`room` is the number of items that an excerpt may have if it gives way."""
+        lines: list[str] = []
 
-    def table(
-        self, columns: Sequence[Column], rows: Iterable[Sequence[object]], styles: Sequence[str] = ()
-    ) -> None:
-        """A column whose cells are all empty is left out."""
-        cells = [[escape(str(cell)).replace(NBSP, " ") for cell in row] for row in rows]
-        used = [index for index in range(len(columns)) if any(row[index] for row in cells)]
-        cells.insert(0, [column.title for column in columns])
-        needed = {index: max(width_of(row[index]) for row in cells) for index in used}
-        for index in reversed(used):
-            if columns[index].is_optional and not self.show_all and self._excess(list(needed.values())) > 0:
-                del needed[index]
-        cells = [[row[index] for index in needed] for row in cells]
-        shown, widths = [columns[index] for index in needed], list(needed.values())
-        shrinking = [] if self.show_all else [index for index, column in enumerate(shown) if column.shrinks]
-        for _ in range(self._excess(widths) if shrinking else 0):
-            widest = max(shrinking, key=widths.__getitem__)
-            if widths[widest] > _LEAST_WIDTH:
-                widths[widest] -= 1
-        if not used:
-            return
-        row_styles = ["dim", *(styles or [""] * len(cells))]
-        for row, style in zip(cells, row_styles, strict=False):
-            self.lines += (self.paint(line, style) for line in self._row_lines(row, widths, shown))
+        def add(*blocks: Block) -> None:
+            for block in blocks:
+                match block:
+                    case Paragraph(text, tone, lead, hangs):
+                        lines.extend(self.paint(line, tone) for line in self.wrap(text, lead, hangs=hangs))
+                    case Gap():
+                        if lines and lines[-1]:
+                            lines.append("")
+                    case Heading(text):
+                        add(GAP, Paragraph(text, "strong"))
+                    case Command(words, lead):
+                        lines.extend(self.paint(line, "action") for line in self.command_lines(words, lead))
+                    case Table():
+                        if not block.is_attached:
+                            add(GAP)
+                        shown = self._first(block.items, block.most)
+                        lines.extend(self._table_lines(block, shown))
+                        add(more(len(block.items) - len(shown), block.noun))
+                    case Excerpt():
+                        shown = self._first(block.items, block.most)[: room if block.gives_way else None]
+                        add(*block.draw(shown))
+                        if block.noun:
+                            add(more(len(block.items) - len(shown), block.noun))
+                    case Drawing(draw):
+                        add(*draw(self.width))
+                    case Line(parts):
+                        lines.append("".join(self.paint(escape(text), tone) for text, tone in parts))
+                    case _:
+                        assert_never(block)
+
+        add(*blocks)
+        return lines
+
+    def _first(self, items: Sequence[Any], most: int | None) -> Sequence[Any]:
+        """A single extra item is shown, because a note about it needs a line too."""
+        return items if self.show_all or most is None or len(items) <= most + 1 else items[:most]
+
+    def _table_lines(self, table: Table[Any], shown: Sequence[Any]) -> list[str]:
+        """Works a column at a time, because there can be a million rows."""
+        rows = map(table.row, shown) if table.row else shown
+        filled = [
+            (column, _texts((column.title, *cells)))
+            for column, cells in zip(table.columns, zip(*rows, strict=True), strict=bool(shown))
+            if cells.count("") < len(cells)
+        ]
+        if not filled:
+            return []
+        is_ascii = all("".join(texts).isascii() for _, texts in filled)
+        needed = [max(map(len if is_ascii else width_of, texts)) for _, texts in filled]
+        for index in reversed(range(len(filled))):
+            if filled[index][0].is_optional and self._excess(needed) > 0:
+                del filled[index], needed[index]
+        columns, cells = zip(*filled, strict=True)
+        widths, grid = self._shrunk(columns, needed), zip(*cells, strict=True)
+        if is_ascii and widths == needed:
+            aligns = (">" if column.kind == "figure" else "<" for column in columns)
+            form = _BETWEEN.join(f"{{:{align}{width}}}" for align, width in zip(aligns, widths, strict=True))
+            texts = list(map(str.rstrip, starmap(form.format, grid)))
+        else:
+            texts = [self._row_text(row, widths, columns) for row in grid]
+        if self.show_all and not self.colour:
+            return texts
+        tones: list[Tone] = ["note", *(table.tone(item) if table.tone else "" for item in shown)]
+        return [
+            self.paint(line, tone)
+            for text, tone in zip(texts, tones, strict=True)
+            for line in text.split("\n")
+        ]
 
     def _excess(self, widths: Sequence[int]) -> int:
-        return sum(widths) + len(_GAP) * (len(widths) - 1) - self.width
+        return 0 if self.show_all else sum(widths) + len(_BETWEEN) * (len(widths) - 1) - self.width
 
-    def _row_lines(self, row: Sequence[str], widths: Sequence[int], columns: Sequence[Column]) -> list[str]:
+    def _shrunk(self, columns: Sequence[Column], needed: list[int]) -> list[int]:
+        widths, names = list(needed), [index for index, column in enumerate(columns) if column.kind == "name"]
+        for _ in range(self._excess(widths) if names else 0):
+            widest = max(names, key=widths.__getitem__)
+            if widths[widest] > _LEAST_WIDTH:
+                widths[widest] -= 1
+        return widths
+
+    def _row_text(self, row: Sequence[Any], widths: Sequence[int], columns: Sequence[Column]) -> str:
         """After a name that is wider than its column, the row goes on in the next line, as in `df`."""
         lines, start = [""], 0
         for text, width, column in zip(row, widths, columns, strict=True):
             spare = width - width_of(text)
-            position = start if column.align == "<" else start + spare
+            position = start + spare if column.kind == "figure" else start
             if spare < 0:  # it starts further left, if that keeps it on the screen
-                position = min(start, max(len(_GAP), self.width - width_of(text)))
+                position = min(start, max(len(_BETWEEN), self.width - width_of(text)))
             if text:
                 taken = width_of(lines[-1])
-                if taken and taken + len(_GAP) > position:
+                if taken and taken + len(_BETWEEN) > position:
                     lines.append("")
                     taken = 0
                 lines[-1] += " " * (position - taken) + text
-            start += width + len(_GAP)
-        return lines
+            start += width + len(_BETWEEN)
+        return "\n".join(lines)
+
+
+def _texts(cells: Iterable[object]) -> list[str]:
+    texts = [str(cell).replace(NBSP, " ") for cell in cells]
+    return texts if "".join(texts).isprintable() else list(map(escape, texts))
+
+
+def _folded(lines: Iterable[str], margin: int) -> Iterator[str]:
+    for line in lines:
+        while width_of(line) > margin and "\x1b" not in line:
+            end = margin if line.isascii() else margin // 2
+            yield line[:end]
+            line = line[end:]
+        yield line

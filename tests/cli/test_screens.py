@@ -8,7 +8,8 @@ from contextlib import suppress
 
 import pytest
 
-from logparse.output.screen import Column, Screen, figures, names
+from logparse.output.blocks import Column, Table, figures, names
+from logparse.output.screen import Screen
 from tests.support import FIXTURES
 from tests.support.cli import run
 from tests.support.encoder import T0, batch
@@ -23,8 +24,8 @@ QUESTIONS = ["ls", "predict", "predict --timeline", "explain", "groups", "plan -
 def test_a_long_name_gets_a_line_to_itself():
     screen = Screen(width=30)
     rows = [["short", 1, "ok"], ["a-name-that-is-far-too-long", 20, "bad"]]
-    screen.table([names("TOPIC"), figures("SIZE"), Column("STATE")], rows)
-    assert screen.lines == [
+    text = screen.render([Table([names("TOPIC"), *figures("SIZE"), Column("STATE")], rows)])
+    assert text.splitlines() == [
         "TOPIC              SIZE  STATE",
         "short                 1  ok",
         "a-name-that-is-far-too-long",
@@ -38,20 +39,24 @@ def test_a_long_name_gets_a_line_to_itself():
         ({"width": 34}, "billing        2  payment-requests"),
         ({"width": 33}, "billing        2"),
         ({"width": 15}, "billing"),
-        ({"width": 15, "is_piped": True}, "billing        2  payment-requests"),
+        ({"width": 15, "show_all": True}, "billing        2  payment-requests"),
     ],
 )
 def test_optional_columns_give_way_to_names(options, row):
     screen = Screen(**options)
-    columns = [names("GROUP"), Column("MEMBERS", ">", is_optional=True), Column("TOPICS", is_optional=True)]
-    screen.table(columns, [["billing", 2, "payment-requests"]])
-    assert screen.lines[1:] == [row]
+    columns = [
+        names("GROUP"),
+        Column("MEMBERS", "figure", is_optional=True),
+        Column("TOPICS", is_optional=True),
+    ]
+    text = screen.render([Table(columns, [["billing", 2, "payment-requests"]])])
+    assert text.splitlines()[1:] == [row]
 
 
 def test_in_a_pipe_a_row_is_one_line():
-    screen = Screen(width=30, is_piped=True)
-    screen.table([names("TOPIC"), figures("SIZE")], [["a-name-that-is-far-too-long", 20]])
-    assert screen.lines[1:] == ["a-name-that-is-far-too-long    20"]
+    screen = Screen(width=30, show_all=True)
+    text = screen.render([Table([names("TOPIC"), *figures("SIZE")], [["a-name-that-is-far-too-long", 20]])])
+    assert text.splitlines()[1:] == ["a-name-that-is-far-too-long    20"]
 
 
 @pytest.mark.parametrize("question", [*QUESTIONS, "groups --partition 0"])

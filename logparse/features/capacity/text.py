@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import assert_never
 
-from logparse.broker.model import Inspection
 from logparse.features.capacity.levels import BASES, GROWING, Basis
 from logparse.features.capacity.model import (
     ANY_RETENTION,
@@ -16,76 +15,78 @@ from logparse.features.capacity.model import (
     VolumeSize,
 )
 from logparse.output import phrases
-from logparse.output.screen import Column, Screen, figures
+from logparse.output.blocks import (
+    GAP,
+    Block,
+    Blocks,
+    Column,
+    Paragraph,
+    Table,
+    Tone,
+    figures,
+    more,
+)
 from logparse.units import SECOND, YEAR, broker_list, counted, format_duration, listing
 
-_STYLES: dict[Fit, str] = {"too-large": "red", "grows": "yellow", "tight": "yellow"}
+_TONES: dict[Fit, Tone] = {"too-large": "bad", "grows": "warning", "tight": "warning"}
 _KEPT_FREE = f"{1 - USABLE_SHARE:.0%}"
 
 
-def draw_capacity(screen: Screen, inspection: Inspection, capacity: Capacity) -> None:
+def draw_capacity(say: phrases.Phrases, capacity: Capacity) -> Blocks:
     """For `explain`: every topic that is written."""
-    say = phrases.Phrases(inspection)
-    if not capacity.topics or not _draw_title(screen, say, capacity.topics, capacity.earliest_rate_ms):
+    if not capacity.topics:
         return
-    _draw_volumes(
-        screen, capacity, 3, lambda volume: describe_volume(say, volume) + _describe_longest(volume)
+    yield GAP
+    yield _title(say, capacity.topics, capacity.earliest_rate_ms)
+    if not any(topic.bytes_per_second for topic in capacity.topics):
+        return
+    yield from _draw_volumes(
+        say, capacity, 3, lambda volume: describe_volume(say, volume) + _describe_longest(volume)
     )
-    _draw_topics(screen, say, capacity.topics, 6)
-    notes = [*_notes(screen, inspection, capacity, capacity.topics)]
+    yield _topic_table(say, capacity.topics, 6)
+    notes = [*_notes(say, capacity, capacity.topics)]
     if any(volume.sized_topics and volume.outcome.fit != "fits" for volume in capacity.volumes):
         notes.append("A shorter retention deletes data: see who loses it with `segments predict --set`.")
     if capacity.settled_by:
         notes.append("The sizes rest on assumed settings.")
-    screen.say(" ".join(notes), "dim")
-    screen.gap()
+    yield Paragraph(" ".join(notes), "note")
+    yield GAP
 
 
-def draw_changed_capacity(screen: Screen, inspection: Inspection, capacity: Capacity) -> None:
+def draw_changed_capacity(say: phrases.Phrases, capacity: Capacity) -> Blocks:
     """For what-if, which shares its screen with the schedule: the topics that --set applies to."""
-    say, changed = phrases.Phrases(inspection), [topic for topic in capacity.topics if topic.with_set]
+    changed = [topic for topic in capacity.topics if topic.with_set]
     if not changed:
         return
-    if not _draw_title(
-        screen, say, capacity.topics if capacity.volumes else changed, capacity.earliest_rate_ms
-    ):
-        screen.gap()
-        return
-    _draw_volumes(screen, capacity, 1, lambda volume: describe_volume(say, volume))
-    _draw_topics(screen, say, changed, 2)
     # A verdict on a volume rests on all of its topics, and not only on those in the table.
-    screen.say(
-        " ".join(_notes(screen, inspection, capacity, capacity.topics if capacity.volumes else changed)),
-        "dim",
-    )
-    screen.gap()
+    judged = capacity.topics if capacity.volumes else changed
+    yield GAP
+    yield _title(say, judged, capacity.earliest_rate_ms)
+    if any(topic.bytes_per_second for topic in judged):
+        yield from _draw_volumes(say, capacity, 1, lambda volume: describe_volume(say, volume))
+        yield _topic_table(say, changed, 2)
+        yield Paragraph(" ".join(_notes(say, capacity, judged)), "note")
+    yield GAP
 
 
-def _draw_title(
-    screen: Screen, say: phrases.Phrases, topics: Sequence[TopicCapacity], rate_at_ms: int | None
-) -> bool:
-    """Returns whether there is an estimate to put under it."""
-    screen.gap()
-    if all(topic.today.basis == "unknown" and not topic.bytes_per_second for topic in topics):
-        screen.say("No steady size can be estimated: the files do not show when the broker ran.", "dim")
-        return False
-    if not any(topic.bytes_per_second for topic in topics):
-        screen.say("No steady size can be estimated: no steady writes were seen.", "dim")
-        return False
-    rate = "their recent rate"
-    if rate_at_ms:
-        rate = f"the rate last seen {say.relative(rate_at_ms)}"
-    screen.say(f"Capacity (an estimate, if writes go on at {rate}):", "bold")
-    return True
+def _title(say: phrases.Phrases, topics: Sequence[TopicCapacity], rate_at_ms: int | None) -> Paragraph:
+    if any(topic.bytes_per_second for topic in topics):
+        rate = f"the rate last seen {say.relative(rate_at_ms)}" if rate_at_ms else "their recent rate"
+        return Paragraph(f"Capacity (an estimate, if writes go on at {rate}):", "strong")
+    if all(topic.today.basis == "unknown" for topic in topics):
+        return Paragraph(
+            "No steady size can be estimated: the files do not show when the broker ran.", "note"
+        )
+    return Paragraph("No steady size can be estimated: no steady writes were seen.", "note")
 
 
 def _draw_volumes(
-    screen: Screen, capacity: Capacity, most: int, describe: Callable[[VolumeCapacity], str]
-) -> None:
-    shown = capacity.volumes if screen.show_all else capacity.volumes[:most]
+    say: phrases.Phrases, capacity: Capacity, most: int, describe: Callable[[VolumeCapacity], str]
+) -> Blocks:
+    shown = capacity.volumes if say.show_all else capacity.volumes[:most]
     for volume in shown:
-        screen.say(describe(volume), _STYLES.get(volume.outcome.fit, ""), hang="  ")
-    screen.more(len(capacity.volumes) - len(shown), "volume")
+        yield Paragraph(describe(volume), _TONES.get(volume.outcome.fit, ""), hangs=True)
+    yield more(len(capacity.volumes) - len(shown), "volume")
 
 
 def describe_volume(say: phrases.Phrases, volume: VolumeCapacity) -> str:
@@ -156,11 +157,11 @@ def _longest_cell(topic: TopicCapacity) -> str:
     return "any" if topic.longest_retention_ms == ANY_RETENTION else _retention(topic.longest_retention_ms)
 
 
-def _draw_topics(screen: Screen, say: phrases.Phrases, topics: Sequence[TopicCapacity], most: int) -> None:
-    listed = [t for t in topics if screen.show_all or t.bytes_per_second or t.outcome != t.today]
-    shown = listed[: screen.cut(len(listed), most)]
-    rows = (
-        [
+def _topic_table(say: phrases.Phrases, topics: Sequence[TopicCapacity], most: int) -> Block:
+    listed = [t for t in topics if say.show_all or t.bytes_per_second or t.outcome != t.today]
+
+    def row(topic: TopicCapacity) -> list[object]:
+        return [
             topic.topic,
             topic.broker_id if say.has_many_brokers and topic.broker_id is not None else "",
             phrases.rate(topic.bytes_per_second) if topic.bytes_per_second else "-",
@@ -169,16 +170,12 @@ def _draw_topics(screen: Screen, say: phrases.Phrases, topics: Sequence[TopicCap
             _size_cell(topic.with_set),
             _longest_cell(topic),
         ]
-        for topic in shown
-    )
+
     titles = "BROKER", "WRITES", "NOW", "STEADY", "WITH --set", "LONGEST"
-    screen.table([Column("TOPIC"), *map(figures, titles)], rows)
-    screen.more(len(listed) - len(shown), "row")
+    return Table([Column("TOPIC"), *figures(*titles)], listed, row, most, is_attached=True)
 
 
-def _notes(
-    screen: Screen, inspection: Inspection, capacity: Capacity, topics: Sequence[TopicCapacity]
-) -> Iterator[str]:
+def _notes(say: phrases.Phrases, capacity: Capacity, topics: Sequence[TopicCapacity]) -> Iterator[str]:
     if any(topic.is_sized for topic in topics):
         yield f"LONGEST is the retention that leaves {_KEPT_FREE} free, if only that topic changes."
         if any(topic.outcome.steady_bytes is None for topic in topics):
@@ -186,11 +183,11 @@ def _notes(
     for basis in BASES:
         names = [topic.topic for topic in topics if topic.outcome.basis == basis and topic.bytes_per_second]
         if names and (caveat := _caveat(basis)):
-            yield f"{screen.listing(list(dict.fromkeys(names)))}: {caveat}"
+            yield f"{say.listing(list(dict.fromkeys(names)))}: {caveat}"
     if idle_bytes := sum(topic.idle_bytes for topic in topics):
         yield f"{phrases.size(idle_bytes)} had no recent writes, so its estimate rests on its size today."
     if capacity.unmeasured_log_dirs:
-        if all(log_dir.is_whole for log_dir in inspection.log_dirs):
+        if all(log_dir.is_whole for log_dir in say.inspection.log_dirs):
             which = (
                 f" on {counted(len(capacity.unmeasured_log_dirs), 'more log dir')}"
                 if capacity.volumes
@@ -199,7 +196,7 @@ def _notes(
             yield f"To see whether it fits{which}, give --disk-size."
         else:
             yield "To see whether it fits, read whole log dirs, without --topic or --partition."
-    if inspection.is_partly_read:
+    if say.inspection.is_partly_read:
         yield "A part of the input could not be read, so the sizes may be too small."
 
 

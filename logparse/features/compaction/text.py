@@ -6,8 +6,16 @@ from typing import assert_never
 from logparse.broker.model import Inspection
 from logparse.features.compaction.simulate import KINDS, Removal, Removals
 from logparse.output import phrases
-from logparse.output.advice import Fix, write_fixes
-from logparse.output.screen import Screen, figures, names
+from logparse.output.advice import Fix, draw_fixes
+from logparse.output.blocks import (
+    GAP,
+    Blocks,
+    Excerpt,
+    Paragraph,
+    Table,
+    figures,
+    names,
+)
 from logparse.rules.cleaner import Cleaning
 from logparse.units import counted
 
@@ -96,47 +104,42 @@ def _cells(say: phrases.Phrases, cleaning: Cleaning) -> tuple[str, ...]:
     return *sizes, f"{cleaning.dirty_ratio:.2f}", say.distance_cell(cleaning.due_at_ms), cleaning.cause
 
 
-def draw(screen: Screen, inspection: Inspection, cleanings: Sequence[Cleaning], removals: Removals) -> None:
-    say = phrases.Phrases(inspection)
-    screen.say(
-        verdict(say, cleanings) + _assumed(inspection),
-        "red" if cleanings and cleanings[0].is_stuck else "bold",
+def draw(say: phrases.Phrases, cleanings: Sequence[Cleaning], removals: Removals) -> Blocks:
+    yield Paragraph(
+        verdict(say, cleanings) + _assumed(say.inspection),
+        "bad" if cleanings and cleanings[0].is_stuck else "strong",
     )
     merged = say.once(cleanings, lambda cleaning: cleaning.partition, lambda cleaning: _cells(say, cleaning))
-    shown = [copies.first for copies in merged[: screen.cut(len(merged), 6 if removals else 12)]]
-    rows = ([copies.name, *_cells(say, copies.first)] for copies in merged[: len(shown)])
-    screen.gap()
-    columns = [
-        names("PARTITION"),
-        *map(figures, ("CLEAN", "DIRTY", "NOT YET", "RATIO", "IN")),
-        names("CAUSE"),
-    ]
-    screen.table(columns, rows, ["yellow" if cleaning.is_stuck else "" for cleaning in shown])
-    screen.more(len(merged) - len(shown), "partition")
-    screen.gap()
-    for cleaning in shown:
-        if (removal := removals.get(cleaning.partition.path)) and (
-            text := _describe_removal(say, cleaning, removal)
-        ):
-            screen.say(f"{say.name(cleaning.partition)}: {text}", hang="  ")
-            if screen.wants_detail:
-                _draw_tombstones(screen, say, removal)
-    screen.gap()
+    columns = [names("PARTITION"), *figures("CLEAN", "DIRTY", "NOT YET", "RATIO", "IN"), names("CAUSE")]
+    most = 6 if removals else 12
+    yield Table(
+        columns,
+        merged,
+        lambda copies: [copies.name, *_cells(say, copies.first)],
+        most,
+        "partition",
+        tone=lambda copies: "warning" if copies.first.is_stuck else "",
+    )
+    yield GAP
+    yield Excerpt(
+        merged, lambda shown: _draw_removals(say, [copies.first for copies in shown], removals), most
+    )
+    yield GAP
     if cleanings:
         hint = "" if removals else " Add --deep to see what it removes."
-        screen.say(f"The cleaner cannot clean NOT YET data now.{hint}", "dim")
-    screen.say(say.footer(), "dim")
-    draw_fixes(screen, say, cleanings)
+        yield Paragraph(f"The cleaner cannot clean NOT YET data now.{hint}", "note")
+    yield Paragraph(say.footer(), "note")
+    yield from draw_advice(say, cleanings)
 
 
-def draw_fixes(screen: Screen, say: phrases.Phrases, cleanings: Sequence[Cleaning]) -> None:
+def draw_advice(say: phrases.Phrases, cleanings: Sequence[Cleaning]) -> Blocks:
     fixes = []
     for cleaning in cleanings:
         if cleaning.advice and cleaning.transaction:
             fixes.append(Fix(f"To end the transaction in {say.name(cleaning.partition)}", cleaning.advice))
         elif cleaning.advice:
             fixes.append(Fix(f"To have {cleaning.partition.topic} cleaned now", cleaning.advice))
-    write_fixes(screen, fixes)
+    yield from draw_fixes(say, fixes)
 
 
 def _describe_removal(say: phrases.Phrases, cleaning: Cleaning, removal: Removal) -> str:
@@ -164,9 +167,19 @@ def _describe_removal(say: phrases.Phrases, cleaning: Cleaning, removal: Removal
     return " ".join(sentences)
 
 
-def _draw_tombstones(screen: Screen, say: phrases.Phrases, removal: Removal) -> None:
-    rows = (
-        [t.offset, *say.time_cells(t.removable_at_ms), t.key.decode(errors="backslashreplace")]
-        for t in removal.tombstones
-    )
-    screen.table([figures("TOMBSTONE"), *say.time_columns("REMOVABLE"), names("KEY")], rows)
+def _draw_removals(say: phrases.Phrases, cleanings: Sequence[Cleaning], removals: Removals) -> Blocks:
+    for cleaning in cleanings:
+        removal = removals.get(cleaning.partition.path)
+        if removal and (text := _describe_removal(say, cleaning, removal)):
+            yield Paragraph(f"{say.name(cleaning.partition)}: {text}", hangs=True)
+            if say.wants_detail:
+                yield Table(
+                    [*figures("TOMBSTONE"), *say.time_columns("REMOVABLE"), names("KEY")],
+                    removal.tombstones,
+                    lambda t: [
+                        t.offset,
+                        *say.time_cells(t.removable_at_ms),
+                        t.key.decode(errors="backslashreplace"),
+                    ],
+                    is_attached=True,
+                )

@@ -6,6 +6,7 @@ from logparse.features.dump.entries import Entry
 from logparse.features.dump.index_files import IndexEntry
 from logparse.features.dump.reader import Chunk
 from logparse.features.dump.rows import batch_row, compact_json
+from logparse.output.blocks import Tone
 from logparse.output.rows import Row
 from logparse.output.screen import Screen, escape
 from logparse.system_topics.secrets import REDACTED
@@ -17,7 +18,7 @@ _INDENT = " " * 12
 
 def file_heading(screen: Screen, where: Row, *, is_first: bool) -> str:
     broker = f" in {where['log_dir']}" if where["broker_id"] is None else f" on broker {where['broker_id']}"
-    heading = screen.paint(escape(f"{where['file']}{broker}"), "bold")
+    heading = screen.paint(escape(f"{where['file']}{broker}"), "strong")
     return f"{heading}\n" if is_first else f"\n{heading}\n"
 
 
@@ -65,9 +66,9 @@ def _contents(entry: Entry, show_all: bool) -> str:
 
 
 def record_lines(screen: Screen, chunk: Chunk, *, with_metadata: bool, with_position: bool) -> Iterator[str]:
-    style = "dim" if chunk.batch.is_control else ""
+    style: Tone = "note" if chunk.batch.is_control else ""
     if chunk.damage:
-        style = "red"
+        style = "bad"
     for entry in chunk.entries:
         record, text = entry.record, _contents(entry, screen.show_all)
         if not with_metadata:
@@ -79,7 +80,7 @@ def record_lines(screen: Screen, chunk: Chunk, *, with_metadata: bool, with_posi
         yield screen.paint(line, style) + "\n"
         for key, value in record.headers:
             line = f"{_INDENT}header {_text(key, screen.show_all)} = {_text(value, screen.show_all)}"
-            yield screen.paint(line, "dim") + "\n"
+            yield screen.paint(line, "note") + "\n"
 
 
 def batch_lines(screen: Screen, chunk: Chunk) -> Iterator[str]:
@@ -90,7 +91,7 @@ def batch_lines(screen: Screen, chunk: Chunk) -> Iterator[str]:
         else f"{batch.base_offset}-{batch.last_offset}"
     )
     heading = f"{offsets:>10}  {_time(batch.max_timestamp_ms)}"
-    yield screen.paint(heading, "red" if chunk.damage else "bold").rstrip() + "\n"
+    yield screen.paint(heading, "bad" if chunk.damage else "strong").rstrip() + "\n"
     fields = (f"{name}=" + compact_json(value).strip('"') for name, value in row.items() if value is not None)
     yield from (f"{line}\n" for line in screen.wrap(" ".join(fields), "    "))
 

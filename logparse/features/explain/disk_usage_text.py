@@ -6,7 +6,13 @@ from logparse.features.explain.disk_usage import CLASSES, Usage
 from logparse.features.explain.explanation import Explanation
 from logparse.features.explain.listings import find_clutter, nearly_full
 from logparse.output import phrases
-from logparse.output.screen import Column, Screen, figures, names
+from logparse.output.blocks import (
+    Blocks,
+    Column,
+    Table,
+    figures,
+    names,
+)
 
 CLASS_LABELS = {
     "live": "live",
@@ -25,40 +31,33 @@ CLASS_LABELS = {
 }
 
 
-def draw_table(screen: Screen, usage: Usage) -> None:
+def draw_table(say: phrases.Phrases, usage: Usage) -> Blocks:
     """One table, with the classes of usage on the left and the largest topics on the right."""
     total = usage.total
     kinds = sorted(
         (kind for kind in CLASSES if total.allocated[kind]), key=lambda kind: -total.allocated[kind]
     )
     left = [[CLASS_LABELS[kind], phrases.size(total.allocated[kind])] for kind in kinds]
-    topics = usage.largest_topics[: None if screen.show_all else max(len(left), 5)]
+    topics = usage.largest_topics[: None if say.show_all else max(len(left), 5)]
     right = [[f"  {topic}", phrases.size(tally.allocated.total())] for topic, tally in topics]
     left += [["", ""]] * (len(right) - len(left))
     right += [["", ""]] * (len(left) - len(right))
-    columns = [
-        Column("CLASS"),
-        figures("ON DISK"),
-        names("  TOP TOPICS"),
-        figures("ON DISK"),
-    ]
-    screen.table(columns, (by_class + by_topic for by_class, by_topic in zip(left, right, strict=True)))
+    columns = [Column("CLASS"), *figures("ON DISK"), names("  TOP TOPICS"), *figures("ON DISK")]
+    rows = [by_class + by_topic for by_class, by_topic in zip(left, right, strict=True)]
+    yield Table(columns, rows, is_attached=say.has_many_brokers)
 
 
-def draw_clutter(screen: Screen, explanation: Explanation) -> None:
+def draw_clutter(explanation: Explanation) -> Blocks:
     """No row is left out: on a nearly full volume, even a small file may be the room that a broker needs."""
     if clutter := find_clutter(explanation):
-        screen.gap()
-        screen.table(
-            [figures("ON DISK"), Column("CLASS"), names("ON A NEARLY FULL VOLUME")],
-            (
-                [phrases.size(entry.allocated_bytes), CLASS_LABELS[entry.kind], entry.path]
-                for entry in clutter
-            ),
+        yield Table(
+            [*figures("ON DISK"), Column("CLASS"), names("ON A NEARLY FULL VOLUME")],
+            clutter,
+            lambda entry: [phrases.size(entry.allocated_bytes), CLASS_LABELS[entry.kind], entry.path],
         )
 
 
-def describe_other_files(screen: Screen, say: phrases.Phrases, explanation: Explanation) -> Iterator[str]:
+def describe_other_files(say: phrases.Phrases, explanation: Explanation) -> Iterator[str]:
     in_table = {entry.path for entry in find_clutter(explanation)}
     for usage in explanation.brokers:
         if usage.total.allocated["delete-dirs"]:
@@ -72,13 +71,13 @@ def describe_other_files(screen: Screen, say: phrases.Phrases, explanation: Expl
             if entry.path not in in_table
         ]:
             where = f"{phrases.broker_name(usage.broker)}: " if say.has_many_brokers else ""
-            yield f"{where}These files are not Kafka's: {screen.listing(found, 2)}."
+            yield f"{where}These files are not Kafka's: {say.listing(found, 2)}."
 
 
-def describe_volumes(screen: Screen, say: phrases.Phrases, explanation: Explanation) -> Iterator[str]:
+def describe_volumes(say: phrases.Phrases, explanation: Explanation) -> Iterator[str]:
     """Describes each nearly full volume. Other data on it is mentioned if that is a tenth or more."""
     for space, elsewhere in nearly_full(explanation):
-        where = screen.listing([say.name_log_dir(path) for path in space.log_dirs])
+        where = say.listing([say.name_log_dir(path) for path in space.log_dirs])
         free = phrases.size(space.free_bytes)
         text = f"The volume of {where} is {space.used_share:.0%} full, with {free} free."
         if 10 * elsewhere >= space.used_bytes:

@@ -4,12 +4,17 @@ from collections.abc import Iterator, Sequence
 from typing import assert_never
 
 from logparse.advice.model import Advice
-from logparse.broker.model import Inspection
 from logparse.features.explain.record_fate import RecordFate
 from logparse.features.predict.text import rule
 from logparse.output import phrases
-from logparse.output.advice import Fix, write_fixes
-from logparse.output.screen import Screen
+from logparse.output.advice import Fix, draw_fix
+from logparse.output.blocks import (
+    GAP,
+    Blocks,
+    Excerpt,
+    Heading,
+    Paragraph,
+)
 from logparse.rules.retention import KeptCause
 from logparse.rules.rolling import Roll, roll_limit_ms
 from logparse.units import format_duration
@@ -146,29 +151,21 @@ def _paragraphs(say: phrases.Phrases, fate: RecordFate, now_ms: int) -> Iterator
         )
 
 
-def draw(screen: Screen, inspection: Inspection, fates: Sequence[RecordFate]) -> None:
-    say = phrases.Phrases(inspection)
+def draw(say: phrases.Phrases, fates: Sequence[RecordFate]) -> Blocks:
     if not fates:
-        screen.say("No partition here holds that record.", "bold")
-    shown = fates[: screen.cut(len(fates), 2)]
-    for fate in shown:
-        screen.gap()
-        first, *rest = _paragraphs(say, fate, inspection.now_ms)
-        screen.say(f"{say.name(fate.partition)}: {first}", "bold")
-        for paragraph in rest:
-            screen.gap()
-            screen.say(paragraph)
-    screen.gap()
-    screen.more(len(fates) - len(shown), "partition")
-    screen.say(say.footer(), "dim")
-    if shown and (action := shown[0].fix):
+        yield Paragraph("No partition here holds that record.", "strong")
+
+    def draw_fates(shown: Sequence[RecordFate]) -> Blocks:
+        for fate in shown:
+            first, *rest = _paragraphs(say, fate, say.inspection.now_ms)
+            yield Heading(f"{say.name(fate.partition)}: {first}")
+            for paragraph in rest:
+                yield from (GAP, Paragraph(paragraph))
+        yield GAP
+
+    yield Excerpt(fates, draw_fates, 2, "partition")
+    yield Paragraph(say.footer(), "note")
+    if fates and (action := fates[0].fix):
         within = format_duration(int(action.value))
-        write_fixes(
-            screen,
-            [
-                Fix(
-                    f"To delete future records within {within} after they expire, roll segments sooner",
-                    Advice(action),
-                )
-            ],
-        )
+        purpose = f"To delete future records within {within} after they expire, roll segments sooner"
+        yield from draw_fix(Fix(purpose, Advice(action)))

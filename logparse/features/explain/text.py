@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import assert_never
 
-from logparse.broker.model import Inspection
 from logparse.features.capacity.model import Capacity
 from logparse.features.capacity.text import draw_capacity
 from logparse.features.compaction.text import describe as describe_cleaning
@@ -16,8 +15,17 @@ from logparse.features.explain.record_fate_text import describe_roll
 from logparse.findings.codes import Code
 from logparse.logdir.model import Segment
 from logparse.output import phrases
-from logparse.output.advice import Fix, write_fixes
-from logparse.output.screen import Column, Screen, figures, names
+from logparse.output.advice import Fix, draw_fixes
+from logparse.output.blocks import (
+    GAP,
+    Blocks,
+    Column,
+    Heading,
+    Paragraph,
+    Table,
+    figures,
+    names,
+)
 from logparse.rules.assumptions import assumption, unsettled
 from logparse.rules.retention import BY_SIZE, BY_TIME
 from logparse.units import counted
@@ -152,45 +160,42 @@ def verdict(say: phrases.Phrases, explanation: Explanation) -> str:
 
 
 def draw(
-    screen: Screen,
-    inspection: Inspection,
+    say: phrases.Phrases,
     explanation: Explanation,
     advice: Sequence[DiskAdvice],
     capacity: Capacity,
     order: Order | None = None,
-) -> None:
-    say = phrases.Phrases(inspection)
-    screen.say(verdict(say, explanation), "bold")
-    for text in usage_view.describe_volumes(screen, say, explanation):
-        screen.say(text, "red")
+) -> Blocks:
+    yield Paragraph(verdict(say, explanation), "strong")
+    for text in usage_view.describe_volumes(say, explanation):
+        yield Paragraph(text, "bad")
     for usage in explanation.brokers:
-        screen.gap()
         if say.has_many_brokers:
-            screen.say(
-                f"{phrases.broker_name(usage.broker)}: {phrases.size(usage.total.allocated.total())}", "bold"
+            yield Heading(
+                f"{phrases.broker_name(usage.broker)}: {phrases.size(usage.total.allocated.total())}"
             )
-        usage_view.draw_table(screen, usage)
-    usage_view.draw_clutter(screen, explanation)
+        yield from usage_view.draw_table(say, usage)
+    yield from usage_view.draw_clutter(explanation)
     if len(diagnoses := explanation.diagnoses) > FEW_PARTITIONS:
-        _draw_partitions(screen, say, in_order(diagnoses, order) if order else diagnoses)
-    screen.gap()
+        yield from _draw_partitions(say, in_order(diagnoses, order) if order else diagnoses)
+    yield GAP
     for text in (
-        *_reasons(say, explanation, inspection.now_ms, screen),
-        *usage_view.describe_other_files(screen, say, explanation),
+        *_reasons(say, explanation, say.inspection.now_ms),
+        *usage_view.describe_other_files(say, explanation),
     ):
-        screen.say(text, hang="  ")
-    draw_capacity(screen, inspection, capacity)
-    screen.gap()
-    screen.say(say.footer(), "dim")
-    write_fixes(screen, [fix_for(say, entry) for entry in advice])
+        yield Paragraph(text, hangs=True)
+    yield from draw_capacity(say, capacity)
+    yield GAP
+    yield Paragraph(say.footer(), "note")
+    yield from draw_fixes(say, [fix_for(say, entry) for entry in advice])
 
 
-def _reasons(say: phrases.Phrases, explanation: Explanation, now_ms: int, screen: Screen) -> Iterator[str]:
+def _reasons(say: phrases.Phrases, explanation: Explanation, now_ms: int) -> Iterator[str]:
     """Describes each of a few partitions. Of many, it describes only the worst one for each cause."""
     diagnoses = explanation.diagnoses
     is_few = len(diagnoses) <= FEW_PARTITIONS
     worst = {d.cause: d for d in reversed(diagnoses) if d.blocker or d.overdue}
-    if screen.wants_detail or is_few:
+    if say.wants_detail or is_few:
         told = diagnoses
     else:
         told = [d for d in diagnoses if worst.get(d.cause) is d] or diagnoses[:1]
@@ -201,7 +206,7 @@ def _reasons(say: phrases.Phrases, explanation: Explanation, now_ms: int, screen
             text += f" {describe_roll(say, roll, now_ms)}"
         yield text
     ceilings = [finding for finding in explanation.findings if finding.code == Code.SIZE_LIMIT_PER_PARTITION]
-    yield from (finding.message for finding in ceilings[: None if screen.show_all else 1])
+    yield from (finding.message for finding in ceilings[: None if say.show_all else 1])
 
 
 def _cells(say: phrases.Phrases, diagnosis: Diagnosis) -> tuple[str, ...]:
@@ -214,22 +219,18 @@ def _cells(say: phrases.Phrases, diagnosis: Diagnosis) -> tuple[str, ...]:
     )
 
 
-def _draw_partitions(screen: Screen, say: phrases.Phrases, diagnoses: list[Diagnosis]) -> None:
+def _draw_partitions(say: phrases.Phrases, diagnoses: list[Diagnosis]) -> Blocks:
     merged = say.once(
         diagnoses, lambda diagnosis: diagnosis.partition, lambda diagnosis: _cells(say, diagnosis)
     )
-    shown = merged[: screen.cut(len(merged), 6)]
-    rows = ([copies.name, *_cells(say, copies.first)] for copies in shown)
-    screen.gap()
-    columns = [
-        names("PARTITION"),
-        figures("ON DISK"),
-        figures("HELD"),
-        Column("CAUSE"),
-        figures("DELETION IN"),
-    ]
-    screen.table(columns, rows, ["yellow" if copies.first.blocker else "" for copies in shown])
-    screen.more(len(merged) - len(shown), "partition")
+    yield Table(
+        [names("PARTITION"), *figures("ON DISK", "HELD"), Column("CAUSE"), *figures("DELETION IN")],
+        merged,
+        lambda copies: [copies.name, *_cells(say, copies.first)],
+        6,
+        "partition",
+        tone=lambda copies: "warning" if copies.first.blocker else "",
+    )
 
 
 def fix_for(say: phrases.Phrases, entry: DiskAdvice) -> Fix:

@@ -3,7 +3,17 @@
 from collections import Counter, defaultdict
 
 from logparse.features.export.model import Export, Exported, Omissions
-from logparse.output.screen import Screen, figures, names
+from logparse.output import phrases
+from logparse.output.blocks import (
+    GAP,
+    Block,
+    Blocks,
+    Paragraph,
+    Table,
+    figures,
+    names,
+    some,
+)
 from logparse.records.model import Cause
 from logparse.units import counted
 
@@ -11,19 +21,18 @@ _MOST_ROWS, _MOST_GAPS, _MOST_NAMES = 20, 10, 3
 _SHOWN_CAUSES: tuple[Cause, ...] = "lost", "remote", "withheld", "aborted", "compacted", "deleted"
 
 
-def draw(screen: Screen, export: Export) -> None:
-    _draw_verdict(screen, export)
-    screen.gap()
-    _draw_directories(screen, export)
-    screen.gap()
-    _draw_missing(screen, export)
-    _draw_left_out(screen, export)
-    _draw_omissions(screen, export.omissions)
-    screen.gap()
-    screen.say(f"{export.location}/manifest.json accounts for every offset of these partitions.", "dim")
+def draw(say: phrases.Phrases, export: Export) -> Blocks:
+    yield _verdict(export)
+    yield _directories(export)
+    yield GAP
+    yield from _draw_missing(export)
+    yield from _draw_left_out(say, export)
+    yield from _draw_omissions(say, export.omissions)
+    yield GAP
+    yield Paragraph(f"{export.location}/manifest.json accounts for every offset of these partitions.", "note")
 
 
-def _draw_verdict(screen: Screen, export: Export) -> None:
+def _verdict(export: Export) -> Block:
     records = counted(sum(partition.records for partition in export.partitions), "record")
     partitions = counted(sum(not p.output.is_diverged_tail for p in export.partitions), "partition")
     text = f"Exported {records} of {partitions} to {export.location}."
@@ -35,10 +44,10 @@ def _draw_verdict(screen: Screen, export: Export) -> None:
         text += f" The PATHs have no copy of {counted(absent, 'other partition')}."
     if not export.is_input_whole:
         text += " Only a part of the input could be read, so partitions may be missing."
-    screen.say(text, "bold" if export.is_complete else "red")
+    return Paragraph(text, "strong" if export.is_complete else "bad")
 
 
-def _draw_directories(screen: Screen, export: Export) -> None:
+def _directories(export: Export) -> Block:
     """The columns after RECORDS count offsets that have no record in the export."""
     by_directory: defaultdict[str, list[Exported]] = defaultdict(list)
     for partition in sorted(export.partitions, key=lambda partition: partition.is_complete):
@@ -55,12 +64,10 @@ def _draw_directories(screen: Screen, export: Export) -> None:
         records = sum(partition.records for partition in partitions)
         rows.append([directory, len(partitions), f"{records:,}", *(f"{n:,}" if n else "" for n in left_out)])
     titles = "PARTITIONS", "RECORDS", *map(str.upper, _SHOWN_CAUSES), "UNMATCHED"
-    shown = screen.cut(len(rows), _MOST_ROWS)
-    screen.table([names("DIRECTORY"), *map(figures, titles)], rows[:shown])
-    screen.more(len(rows) - shown, "topic")
+    return Table([names("DIRECTORY"), *figures(*titles)], rows, most=_MOST_ROWS, noun="topic")
 
 
-def _draw_missing(screen: Screen, export: Export) -> None:
+def _draw_missing(export: Export) -> Blocks:
     lines = []
     for partition in export.partitions:
         merged = partition.output.merged
@@ -68,57 +75,54 @@ def _draw_missing(screen: Screen, export: Export) -> None:
             span = f"offsets {gap.from_offset} to {gap.to_offset}"
             if gap.from_offset == gap.to_offset:
                 span = f"offset {gap.from_offset}"
-            some = span if gap.offsets > gap.to_offset - gap.from_offset else f"{gap.offsets:,} of {span}"
-            lines.append(f"{merged.log.name} lacks {some}: {gap.reason or gap.cause}.")
+            part = span if gap.offsets > gap.to_offset - gap.from_offset else f"{gap.offsets:,} of {span}"
+            lines.append(f"{merged.log.name} lacks {part}: {gap.reason or gap.cause}.")
         lines += (
             f"{merged.log.name} has lost the marker of producer {transaction.producer_id}'s transaction at"
             f" offsets {transaction.first_offset} to {transaction.last_offset}, so its outcome is unknown."
             for transaction in merged.transactions
             if transaction.outcome == "unknown"
         )
-    shown = screen.cut(len(lines), _MOST_GAPS)
-    for line in lines[:shown]:
-        screen.say(line, hang="  ")
-    screen.more(len(lines) - shown, "gap")
+    yield some([Paragraph(line, hangs=True) for line in lines], _MOST_GAPS, "gap")
     if any(partition.output.merged.count("remote") for partition in export.partitions):
-        screen.say("Run this again with the folder or URL of the remote storage as one more PATH.", "cyan")
+        yield Paragraph(
+            "Run this again with the folder or URL of the remote storage as one more PATH.", "action"
+        )
     elif lines:
-        screen.say(
-            "Another replica may have these. Run this again with its log dir as one more PATH.", "cyan"
+        yield Paragraph(
+            "Another replica may have these. Run this again with its log dir as one more PATH.", "action"
         )
 
 
-def _draw_left_out(screen: Screen, export: Export) -> None:
+def _draw_left_out(say: phrases.Phrases, export: Export) -> Blocks:
     whole = [p.output.merged for p in export.partitions if not p.output.is_diverged_tail]
     if any(merged.count("withheld") for merged in whole):
-        screen.say(
+        yield Paragraph(
             "Withheld records are not committed, so no read_committed consumer gets them."
             " To export them too, add --include-uncommitted and choose a new folder."
         )
     diverged = [merged.log.name for merged in whole if merged.diverged_tails]
     if diverged and len(whole) == len(export.partitions):
-        screen.say(
-            f"A replica of {screen.listing(diverged)} ends in records that the best copy does not have."
+        yield Paragraph(
+            f"A replica of {say.listing(diverged)} ends in records that the best copy does not have."
             " To export them too, add --include-diverged and choose a new folder."
         )
 
 
-def _draw_omissions(screen: Screen, omissions: Omissions) -> None:
+def _draw_omissions(say: phrases.Phrases, omissions: Omissions) -> Blocks:
     if uncounted := omissions.uncounted_topics:
-        topics = (
-            screen.listing(uncounted) if len(uncounted) <= _MOST_NAMES else counted(len(uncounted), "topic")
-        )
-        screen.say(
+        topics = say.listing(uncounted) if len(uncounted) <= _MOST_NAMES else counted(len(uncounted), "topic")
+        yield Paragraph(
             f"The files do not show the number of partitions of {topics}."
             " A broker that was not given may have more."
         )
     kinds = []
     if omissions.deleted_topics:
-        kinds.append(f"deleted or stray folders of {screen.listing(omissions.deleted_topics)}")
+        kinds.append(f"deleted or stray folders of {say.listing(omissions.deleted_topics)}")
     if omissions.trimmed_topics:
-        kinds.append(f"records below the log start of {screen.listing(omissions.trimmed_topics)}")
+        kinds.append(f"records below the log start of {say.listing(omissions.trimmed_topics)}")
     if kinds:
-        screen.say(
+        yield Paragraph(
             f"The PATHs also hold {', and '.join(kinds)}."
             " To export them too, add --include-deleted and choose a new folder."
         )

@@ -5,7 +5,7 @@ from typing import assert_never
 
 from logparse.advice import actions
 from logparse.advice.model import Advice
-from logparse.broker.model import Inspection, partition_name
+from logparse.broker.model import partition_name
 from logparse.features.groups import rollup
 from logparse.features.groups.advice import GroupAdvice
 from logparse.features.groups.consumers import Coverage, Groups
@@ -13,11 +13,22 @@ from logparse.features.groups.positions import Position, State
 from logparse.features.predict.remote_text import remote_rule
 from logparse.features.predict.text import rule
 from logparse.output import phrases
-from logparse.output.advice import Fix, write_fixes
-from logparse.output.screen import MOST_NAMES, Column, Screen, figures, names
-from logparse.units import counted, format_duration, listing
+from logparse.output.advice import Fix, draw_fixes
+from logparse.output.blocks import (
+    GAP,
+    Block,
+    Blocks,
+    Column,
+    Heading,
+    Paragraph,
+    Table,
+    Tone,
+    figures,
+    names,
+)
+from logparse.units import counted, format_duration
 
-_STYLES = {"lost": "red", "ahead": "red", "at-risk": "yellow"}
+_TONES: dict[str, Tone] = {"lost": "bad", "ahead": "bad", "at-risk": "warning"}
 _MOST_GROUPS = 15
 _MOST_POSITIONS = 30
 
@@ -35,17 +46,15 @@ def _group_names(positions: Sequence[Position]) -> list[str]:
     return list(dict.fromkeys(position.group for position in positions))
 
 
-def verdict(say: phrases.Phrases, answer: Groups, most_names: int | None = MOST_NAMES) -> str:
+def verdict(say: phrases.Phrases, answer: Groups) -> str:
     """Says that all is well only if every group was seen, and more writes could not change that."""
     sentences = []
     if lost := rollup.in_state(answer.positions, "lost"):
         who, offsets = _group_names(lost), counted(rollup.total_lost(lost), "offset")
         fact = f"has lost {offsets}" if len(who) == 1 else f"have lost {offsets} in all"
-        sentences.append(f"{listing(who, most_names)} {fact}.")
+        sentences.append(f"{say.listing(who)} {fact}.")
     if ahead := rollup.in_state(answer.positions, "ahead"):
-        sentences.append(
-            f"The committed offset of {listing(_group_names(ahead), most_names)} is beyond the log end."
-        )
+        sentences.append(f"The committed offset of {say.listing(_group_names(ahead))} is beyond the log end.")
     if first := rollup.next_loss(answer.positions):
         when = say.headline_when(first.deadline_ms or 0)
         sentences.append(
@@ -71,37 +80,36 @@ def _basis(position: Position) -> str:
 
 
 def draw(
-    screen: Screen,
-    inspection: Inspection,
+    say: phrases.Phrases,
     answer: Groups,
     advice: Sequence[GroupAdvice],
     order: rollup.Order,
     *,
     by_partition: bool,
-) -> None:
-    say = phrases.Phrases(inspection)
+) -> Blocks:
     if answer.positions or not answer.uncommitted:
         worst = answer.positions[0].status if answer.positions else ""
-        screen.say(verdict(say, answer, screen.most_names), "red" if _STYLES.get(worst) == "red" else "bold")
-        screen.gap()
+        yield Paragraph(verdict(say, answer), "bad" if _TONES.get(worst) == "bad" else "strong")
         if by_partition:
-            _draw_positions(screen, say, rollup.in_order(answer.positions, order))
+            yield position_table(say, rollup.in_order(answer.positions, order))
         else:
-            _draw_groups(screen, say, rollup.roll_up(answer.positions, order))
-        _draw_worst(screen, say, answer.positions)
-        _draw_notes(screen, say, answer, inspection.now_ms, by_partition)
+            yield from _draw_groups(say, rollup.roll_up(answer.positions, order))
+        yield from _draw_worst(say, answer.positions)
+        yield from _draw_notes(say, answer, say.inspection.now_ms, by_partition)
     for group in _group_names(answer.uncommitted):
-        _draw_newcomer(
-            screen, say, [p for p in answer.uncommitted if p.group == group], group in answer.invisible
+        yield from _draw_newcomer(
+            say, [p for p in answer.uncommitted if p.group == group], group in answer.invisible
         )
         if group in answer.invisible and not answer.share_coverage.is_complete:
-            screen.gap()
-            screen.say(f"If {group} is a share group, this does not apply: its state is on another broker.")
-    screen.gap()
+            yield GAP
+            yield Paragraph(
+                f"If {group} is a share group, this does not apply: its state is on another broker."
+            )
+    yield GAP
     coverage = describe_coverage(answer.coverage, answer.share_coverage)
-    screen.say(f"{coverage}. An offset holds at most one record.", "dim")
-    screen.say(say.footer(), "dim")
-    write_fixes(screen, [fix_for(entry) for entry in advice])
+    yield Paragraph(f"{coverage}. An offset holds at most one record.", "note")
+    yield Paragraph(say.footer(), "note")
+    yield from draw_fixes(say, [fix_for(entry) for entry in advice])
 
 
 def _figure(number: int | None) -> str:
@@ -120,41 +128,37 @@ def _deadline(say: phrases.Phrases, position: Position | None, state: State) -> 
     return distance if position.deadline_ms == position.loses_at_ms else f"~{distance}"
 
 
-def _topics(screen: Screen, topics: Sequence[str]) -> str:
-    return ",".join(topics) if screen.show_all or len(topics) == 1 else f"{topics[0]} +{len(topics) - 1:,}"
+def _topics(say: phrases.Phrases, topics: Sequence[str]) -> str:
+    return ",".join(topics) if say.show_all or len(topics) == 1 else f"{topics[0]} +{len(topics) - 1:,}"
 
 
-def _draw_groups(screen: Screen, say: phrases.Phrases, groups: Sequence[rollup.GroupSummary]) -> None:
-    shown = groups[: screen.cut(len(groups), _MOST_GROUPS)]
-    rows = (
-        [
+def _draw_groups(say: phrases.Phrases, groups: Sequence[rollup.GroupSummary]) -> Blocks:
+    def row(group: rollup.GroupSummary) -> list[object]:
+        return [
             group.name,
             _figure(group.members),
             _total(group.lost),
             _total(group.readable),
             _deadline(say, group.next_loss, group.state),
             group.state.replace("-", " "),
-            _topics(screen, group.topics),
+            _topics(say, group.topics),
         ]
-        for group in shown
-    )
+
     columns = [
         names("GROUP"),
-        Column("MEMBERS", ">", is_optional=True),
-        *map(figures, ("LOST", "READABLE", "LOSES IN")),
+        Column("MEMBERS", "figure", is_optional=True),
+        *figures("LOST", "READABLE", "LOSES IN"),
         Column("STATE"),
         Column("TOPICS", is_optional=True),
     ]
-    screen.table(columns, rows, [_STYLES.get(group.state, "") for group in shown])
-    screen.more(len(groups) - len(shown), "group")
+    yield Table(columns, groups, row, _MOST_GROUPS, "group", lambda group: _TONES.get(group.state, ""))
     if groups:
-        screen.say("Add --group or --topic to see each partition.", "dim")
+        yield Paragraph("Add --group or --topic to see each partition.", "note")
 
 
-def _draw_positions(screen: Screen, say: phrases.Phrases, positions: Sequence[Position]) -> None:
-    shown = positions[: screen.cut(len(positions), _MOST_POSITIONS)]
-    rows = (
-        [
+def position_table(say: phrases.Phrases, positions: Sequence[Position]) -> Block:
+    def row(position: Position) -> list[object]:
+        return [
             position.group,
             _where(position),
             "none" if position.committed_offset is None else position.committed_offset,
@@ -163,45 +167,51 @@ def _draw_positions(screen: Screen, say: phrases.Phrases, positions: Sequence[Po
             _deadline(say, position, position.state),
             position.state.replace("-", " "),
         ]
-        for position in shown
+
+    def remark(position: Position) -> str:
+        parts = ["share group"] if position.group_type == "share" else []
+        if position.deadline_ms is not None:
+            source = " from remote storage" if position.remote_deletion else ""
+            parts.append(f"unread data goes{source} {say.when(position.deadline_ms)}{_basis(position)}")
+        return "; ".join(parts)
+
+    counts = figures("COMMIT", "LOST", "READABLE", "LOSES IN")
+    columns = [names("GROUP"), names("PARTITION"), *counts, Column("STATE", "state")]
+    return Table(
+        columns, positions, row, _MOST_POSITIONS, tone=lambda p: _TONES.get(p.state, ""), remark=remark
     )
-    columns = [names("GROUP"), names("PARTITION"), *map(figures, ("COMMIT", "LOST", "READABLE", "LOSES IN"))]
-    screen.table([*columns, Column("STATE")], rows, [_STYLES.get(position.state, "") for position in shown])
-    screen.more(len(positions) - len(shown), "row")
 
 
-def _draw_worst(screen: Screen, say: phrases.Phrases, positions: Sequence[Position]) -> None:
-    screen.gap()
+def _draw_worst(say: phrases.Phrases, positions: Sequence[Position]) -> Blocks:
+    yield GAP
     told = set()
     for position in positions:
         kind = position.status, position.replica is None, position.group_type
-        if (kind not in told or screen.wants_detail) and (text := _detail(say, position)):
+        if (kind not in told or say.wants_detail) and (text := _detail(say, position)):
             told.add(kind)
-            screen.say(f"{position.group} on {_where(position)}: {text}", hang="  ")
+            yield Paragraph(f"{position.group} on {_where(position)}: {text}", hangs=True)
 
 
-def _draw_notes(
-    screen: Screen, say: phrases.Phrases, answer: Groups, now_ms: int, by_partition: bool
-) -> None:
+def _draw_notes(say: phrases.Phrases, answer: Groups, now_ms: int, by_partition: bool) -> Blocks:
     if first := rollup.first_deadline(rollup.in_state(answer.positions, "keeping-up")):
-        screen.say(
+        yield Paragraph(
             f"{first.group} is keeping up on {_where(first)}. If it stopped now, it would lose unread data"
             f" {say.relative(first.deadline_ms or 0)}{_basis(first)}.",
-            hang="  ",
+            hangs=True,
         )
     if expiry := rollup.first_expiry(answer.positions):
         fate = "is due to expire"
         if expiry.at_ms > now_ms:
             fate = f"expires {say.relative(expiry.at_ms)}, unless the group commits again"
-        screen.say(f"The committed offset of {expiry.group} {fate}.", hang="  ")
+        yield Paragraph(f"The committed offset of {expiry.group} {fate}.", hangs=True)
     if shares := _group_names([p for p in answer.positions if p.group_type == "share"]):
-        text = f"{screen.listing(shares)} {'is a share group' if len(shares) == 1 else 'are share groups'}."
+        text = f"{say.listing(shares)} {'is a share group' if len(shares) == 1 else 'are share groups'}."
         if by_partition:
             text += " For a share group, COMMIT is the lowest unacknowledged offset."
-        screen.say(text, hang="  ")
+        yield Paragraph(text, hangs=True)
     if answer.pending:
-        who = screen.listing(list(dict.fromkeys(commit.group for commit in answer.pending)))
-        screen.say(f"The commits of {who} in open transactions are not counted.", hang="  ")
+        who = say.listing(list(dict.fromkeys(commit.group for commit in answer.pending)))
+        yield Paragraph(f"The commits of {who} in open transactions are not counted.", hangs=True)
 
 
 def _detail(say: phrases.Phrases, position: Position) -> str | None:
@@ -264,11 +274,9 @@ def _detail(say: phrases.Phrases, position: Position) -> str | None:
     return None
 
 
-def _draw_newcomer(
-    screen: Screen, say: phrases.Phrases, positions: list[Position], is_invisible: bool
-) -> None:
+def _draw_newcomer(say: phrases.Phrases, positions: list[Position], is_invisible: bool) -> Blocks:
     group, backlog = positions[0].group, rollup.total_readable(positions)
-    topics = screen.listing(list(dict.fromkeys(position.topic for position in positions)))
+    topics = say.listing(list(dict.fromkeys(position.topic for position in positions)))
     text = f"Group {group} has no commit on {topics}, so"
     if is_invisible:
         text = f"Group {group} may have commits on a broker that was not read. If it has none on {topics},"
@@ -278,15 +286,14 @@ def _draw_newcomer(
         cause = rule(first.deletion) if first.deletion else "Retention of the remote copy"
         cause = "At this rate, retention.bytes" if first.estimated_loss_at_ms else cause
         text += f" {cause} starts to delete the backlog {say.headline_when(first.deadline_ms or 0)}."
-    screen.gap()
-    screen.say(text, "bold")
-    shown = positions[: screen.cut(len(positions), 8)]
-    rows = ([_where(p), p.first_unread, f"{p.readable:,}", *say.time_cells(p.deadline_ms)] for p in shown)
-    screen.gap()
-    screen.table(
-        [names("PARTITION"), figures("EARLIEST"), figures("BACKLOG"), *say.time_columns("DEADLINE")], rows
+    yield Heading(text)
+    yield Table(
+        [names("PARTITION"), *figures("EARLIEST", "BACKLOG"), *say.time_columns("DEADLINE")],
+        positions,
+        lambda p: [_where(p), p.first_unread, f"{p.readable:,}", *say.time_cells(p.deadline_ms)],
+        8,
+        "partition",
     )
-    screen.more(len(positions) - len(shown), "partition")
 
 
 def fix_for(advice: GroupAdvice) -> Fix:

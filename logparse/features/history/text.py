@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from logparse.broker.model import Inspection
 from logparse.features.history.model import Event, History
 from logparse.output import phrases
-from logparse.output.screen import MOST_NAMES, Screen
+from logparse.output.blocks import (
+    GAP,
+    Blocks,
+    Excerpt,
+    Paragraph,
+    more,
+)
 from logparse.units import MINUTE, counted, format_instant, listing, zone_name
 
 _MOST_LINES = 15
@@ -22,7 +27,7 @@ class Line(NamedTuple):
     text: str
 
 
-def fold(events: Sequence[Event], most_names: int | None = MOST_NAMES) -> list[Line]:
+def fold(say: phrases.Phrases, events: Sequence[Event]) -> list[Line]:
     """Routine events of one kind that follow each other closely become one line."""
     runs: list[list[Event]] = []
     for event in (event for event in events if event.kind not in _HIDDEN_KINDS):
@@ -34,46 +39,46 @@ def fold(events: Sequence[Event], most_names: int | None = MOST_NAMES) -> list[L
             runs[-1].append(event)
         else:
             runs.append([event])
-    return [Line(run[0], run[0].message if len(run) == 1 else _describe_run(run, most_names)) for run in runs]
+    return [Line(run[0], run[0].message if len(run) == 1 else _describe_run(say, run)) for run in runs]
 
 
 def _is_routine(event: Event) -> bool:
     return event.kind in _FOLDED_KINDS and not event.is_loss and event.cause_at_ms is None
 
 
-def _topics(events: list[Event], most_names: int | None) -> str:
-    return listing(list(dict.fromkeys(event.topic or "" for event in events)), most_names)
+def _topics(say: phrases.Phrases, events: list[Event]) -> str:
+    return say.listing(list(dict.fromkeys(event.topic or "" for event in events)))
 
 
-def _partitions(events: list[Event], most_names: int | None) -> str:
+def _partitions(say: phrases.Phrases, events: list[Event]) -> str:
     names = {f"{event.topic}-{event.partition}" for event in events}
-    return names.pop() if len(names) == 1 else f"{len(names):,} partitions of {_topics(events, most_names)}"
+    return names.pop() if len(names) == 1 else f"{len(names):,} partitions of {_topics(say, events)}"
 
 
-def _describe_elections(run: list[Event], most_names: int | None) -> str:
+def _describe_elections(say: phrases.Phrases, run: list[Event]) -> str:
     sentences = []
     if offline := [event for event in run if event.broker_id is None]:
-        sentences.append(f"{_partitions(offline, most_names)} went offline, with no leader.")
+        sentences.append(f"{_partitions(say, offline)} went offline, with no leader.")
     if elected := [event for event in run if event.broker_id is not None]:
-        sentences.append(f"{_partitions(elected, most_names)} got a new leader.")
+        sentences.append(f"{_partitions(say, elected)} got a new leader.")
     return " ".join(sentences)
 
 
-def _describe_run(run: list[Event], most_names: int | None) -> str:
+def _describe_run(say: phrases.Phrases, run: list[Event]) -> str:
     match run[0].kind:
         case "topic-created":
-            return f"Topics {_topics(run, most_names)} were created."
+            return f"Topics {_topics(say, run)} were created."
         case "broker-started":
             brokers = list(dict.fromkeys(str(event.broker_id) for event in run))
             subject = "Broker" if len(brokers) == 1 else "Brokers"
             times = f", {len(run):,} times in all" if len(run) > len(brokers) else ""
             return f"{subject} {listing(brokers)} started{times}."
         case "segment-deleted":
-            return f"Old segments were deleted from {_partitions(run, most_names)}."
+            return f"Old segments were deleted from {_partitions(say, run)}."
         case "reassignment":
-            return f"A reassignment changed {_partitions(run, most_names)}."
+            return f"A reassignment changed {_partitions(say, run)}."
         case _:
-            return _describe_elections(run, most_names)
+            return _describe_elections(say, run)
 
 
 def describe_reach(history: History) -> str:
@@ -96,29 +101,32 @@ def verdict(history: History) -> str:
     return f"{counted(len(history.events), 'event')} found. None is known to have cost data."
 
 
-def draw(screen: Screen, inspection: Inspection, history: History) -> None:
-    screen.say(verdict(history), "bold")
-    screen.gap()
+def draw(say: phrases.Phrases, history: History) -> Blocks:
+    yield Paragraph(verdict(history), "strong")
+    yield GAP
     lines = (
         [Line(event, event.message) for event in history.events]
-        if screen.wants_detail
-        else fold(history.events, screen.most_names)
+        if say.wants_detail
+        else fold(say, history.events)
     )
     # If there are too many, a loss outranks other events, and a newer event an older one.
     ranked = sorted(range(len(lines)), key=lambda index: (lines[index].first.is_loss, index), reverse=True)
-    shown = sorted(ranked[: screen.cut(len(lines), _MOST_LINES)])
-    day = None
-    for line in (lines[index] for index in shown):
-        date, _, time = format_instant(line.first.at_ms, zone=False).partition(" ")
-        if date != day:
-            screen.say(f"{(day := date)} ({zone_name()})", "dim")
-        lead = f"{'   ' if line.first.is_exact else 'by '}{time} {'!' if line.first.is_loss else ' '} "
-        screen.say(line.text, "red" if line.first.is_loss else "", indent=lead, hang=" " * len(lead))
-    screen.more(len(lines) - len(shown), "event")
-    screen.gap()
-    if not all(lines[index].first.is_exact for index in shown):
-        screen.say('A time after "by" is the latest at which the event can have happened.', "dim")
+
+    def draw_lines(chosen: Sequence[int]) -> Blocks:
+        shown, day = [lines[index] for index in sorted(chosen)], None
+        for event, text in shown:
+            date, _, time = format_instant(event.at_ms, zone=False).partition(" ")
+            if date != day:
+                yield Paragraph(f"{(day := date)} ({zone_name()})", "note")
+            lead = f"{'   ' if event.is_exact else 'by '}{time} {'!' if event.is_loss else ' '} "
+            yield Paragraph(text, "bad" if event.is_loss else "", lead)
+        yield more(len(lines) - len(shown), "event")
+        yield GAP
+        if not all(line.first.is_exact for line in shown):
+            yield Paragraph('A time after "by" is the latest at which the event can have happened.', "note")
+
+    yield Excerpt(ranked, draw_lines, _MOST_LINES)
     if len(lines) < len(history.events):
-        screen.say("Routine events are folded. Add --all to show each of them.", "dim")
-    screen.say(describe_reach(history), "dim")
-    screen.say(phrases.Phrases(inspection).footer(explains_brokers=False), "dim")
+        yield Paragraph("Routine events are folded. Add --all to show each of them.", "note")
+    yield Paragraph(describe_reach(history), "note")
+    yield Paragraph(say.footer(explains_brokers=False), "note")

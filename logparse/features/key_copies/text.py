@@ -2,11 +2,21 @@
 
 from collections.abc import Sequence
 
-from logparse.broker.model import Inspection
-from logparse.features.compaction.text import describe, draw_fixes
+from logparse.features.compaction.text import describe, draw_advice
 from logparse.features.key_copies.model import Cause, KeyCopies, KeyCopy
 from logparse.output import phrases
-from logparse.output.screen import Column, Screen, figures, names
+from logparse.output.blocks import (
+    GAP,
+    Block,
+    Blocks,
+    Column,
+    Excerpt,
+    Paragraph,
+    Table,
+    figures,
+    names,
+    some,
+)
 from logparse.rules.cleaner import Cleaning
 from logparse.units import counted, format_duration
 
@@ -37,33 +47,30 @@ _WHY_IT_STAYS: dict[Cause, str] = {
 }
 
 
-def draw(
-    screen: Screen, inspection: Inspection, result: KeyCopies, cleanings: Sequence[Cleaning], key: str
-) -> None:
-    say = phrases.Phrases(inspection)
+def draw(say: phrases.Phrases, result: KeyCopies, cleanings: Sequence[Cleaning], key: str) -> Blocks:
     flags = sorted({copy.fate.settled_by for copy in result.copies if copy.fate.settled_by})
-    screen.say(_verdict(say, result, key) + phrases.assumed(flags), "bold")
+    yield Paragraph(_verdict(say, result, key) + phrases.assumed(flags), "strong")
     for sentence in result.unseen:
-        screen.say(sentence, "yellow")
-    stopped = {log_dir.path for log_dir in inspection.log_dirs if log_dir.was_stopped_cleanly}
+        yield Paragraph(sentence, "warning")
+    stopped = {log_dir.path for log_dir in say.inspection.log_dirs if log_dir.was_stopped_cleanly}
     if any(copy.partition.log_dir in stopped and copy.fate.removed_by_ms for copy in result.copies):
-        screen.say("A stopped broker removes nothing. The dates suppose that it starts now.", "yellow")
+        yield Paragraph("A stopped broker removes nothing. The dates suppose that it starts now.", "warning")
     if any(copy.fate.removed_by_ms and not copy.partition.has_file_times for copy in result.copies):
-        screen.say(
-            "The dates are for the broker's disks. No broker removes anything from a backup.", "yellow"
+        yield Paragraph(
+            "The dates are for the broker's disks. No broker removes anything from a backup.", "warning"
         )
-    _draw_copies(screen, say, result.copies)
+    yield Excerpt(
+        result.copies, lambda shown: [_table(say, result.copies, len(shown))], _MOST_COPIES, "record"
+    )
 
     holders = {copy.partition.path for copy in result.copies if not copy.is_leftover}
     concerned = [cleaning for cleaning in cleanings if cleaning.partition.path in holders]
-    shown = screen.cut(len(concerned), _MOST_CLEANINGS)
-    screen.gap()
-    for cleaning in concerned[:shown]:
-        screen.say(f"{say.name(cleaning.partition)}: {describe(say, cleaning)}")
-    screen.more(len(concerned) - shown, "compacted partition")
-    screen.gap()
-    screen.say(say.footer(), "dim")
-    draw_fixes(screen, say, concerned)
+    states = [Paragraph(f"{say.name(each.partition)}: {describe(say, each)}") for each in concerned]
+    yield GAP
+    yield some(states, _MOST_CLEANINGS, "compacted partition")
+    yield GAP
+    yield Paragraph(say.footer(), "note")
+    yield from draw_advice(say, concerned)
 
 
 def _verdict(say: phrases.Phrases, result: KeyCopies, key: str) -> str:
@@ -81,27 +88,27 @@ def _verdict(say: phrases.Phrases, result: KeyCopies, key: str) -> str:
     return f"{found} Without more writes, {going or 'none'} will be removed."
 
 
-def _draw_copies(screen: Screen, say: phrases.Phrases, copies: list[KeyCopy]) -> None:
+def _table(say: phrases.Phrases, copies: list[KeyCopy], count: int) -> Block:
     """If they do not all fit, those come first that stay longest."""
-    count = screen.cut(len(copies), _MOST_COPIES)
 
     def staying_power(index: int) -> tuple[bool, int, int]:
         removed_by_ms = copies[index].fate.removed_by_ms
         return removed_by_ms is None, removed_by_ms or 0, copies[index].offset
 
     shown = [copies[index] for index in sorted(sorted(range(len(copies)), key=staying_power)[-count:])]
-    columns = [
-        names("PARTITION"),
-        Column("IN"),
-        figures("OFFSET"),
-        Column("RECORD"),
-        Column("WHAT HAPPENS TO IT"),
-    ]
-    screen.gap()
-    screen.table(
-        columns, ([say.name(c.partition), _place(c), c.offset, c.kind, _fate(say, c)] for c in shown)
+    return Table(
+        [
+            names("PARTITION"),
+            Column("IN"),
+            *figures("OFFSET"),
+            Column("RECORD"),
+            Column("WHAT HAPPENS TO IT"),
+        ],
+        [
+            [say.name(copy.partition), _place(copy), copy.offset, copy.kind, _fate(say, copy)]
+            for copy in shown
+        ],
     )
-    screen.more(len(copies) - count, "record")
 
 
 def _place(copy: KeyCopy) -> str:

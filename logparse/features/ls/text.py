@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 
-from logparse.broker.model import HighWatermarkSource, Inspection, Partition
+from logparse.broker.model import HighWatermarkSource, Partition
 from logparse.config.keys import BROKER_KEYS
 from logparse.config.layers import Config, SettingSource
 from logparse.features.ls.rows import MAIN_SETTINGS
@@ -10,7 +10,16 @@ from logparse.features.ls.topics import Order, Topic, in_order, roll_up
 from logparse.logdir.model import Segment
 from logparse.logdir.names import METADATA_TOPIC
 from logparse.output import phrases
-from logparse.output.screen import Column, Screen, figures, names
+from logparse.output.blocks import (
+    GAP,
+    Blocks,
+    Column,
+    Heading,
+    Paragraph,
+    Table,
+    figures,
+    names,
+)
 from logparse.rules.assumptions import unsettled
 from logparse.units import counted, format_instant, zone_name
 
@@ -31,29 +40,26 @@ _WATERMARK_SOURCES: dict[HighWatermarkSource, str] = {
 }
 
 
-def draw(screen: Screen, inspection: Inspection, by_segment: bool, order: Order) -> None:
-    say, partitions = phrases.Phrases(inspection), in_order(inspection.partitions, order)
+def draw(say: phrases.Phrases, by_segment: bool, order: Order) -> Blocks:
+    partitions = in_order(say.inspection.partitions, order)
     if by_segment or not partitions:
         for number, partition in enumerate(partitions):
-            _draw_segments(screen, say, partition, inspection.is_deep)
+            yield from _draw_segments(say, partition)
             following = partitions[number + 1 : number + 2]
             if partition.is_retained and not any(other.config is partition.config for other in following):
-                _draw_config(screen, partition.config)
-    elif screen.wants_detail:
-        _draw_partitions(screen, say, partitions, inspection.is_deep)
+                yield from _draw_config(say, partition.config)
+    elif say.wants_detail:
+        yield from _draw_partitions(say, partitions)
     else:
-        _draw_topics(screen, say, partitions, order, inspection.is_deep)
-    if inspection.remote_partitions:
-        _draw_remote(
-            screen, in_order(list(inspection.remote_partitions), order), by_segment, inspection.is_deep
-        )
-    screen.gap()
-    screen.say(say.footer(), "dim")
+        yield from _draw_topics(say, partitions, order)
+    if say.inspection.remote_partitions:
+        yield from _draw_remote(say, in_order(list(say.inspection.remote_partitions), order), by_segment)
+    yield GAP
+    yield Paragraph(say.footer(), "note")
 
 
-def _draw_remote(screen: Screen, partitions: list[Partition], by_segment: bool, is_deep: bool) -> None:
-    screen.gap()
-    screen.say("In remote storage", "bold")
+def _draw_remote(say: phrases.Phrases, partitions: list[Partition], by_segment: bool) -> Blocks:
+    yield Heading("In remote storage")
     rows = [
         [
             partition.name,
@@ -62,19 +68,23 @@ def _draw_remote(screen: Screen, partitions: list[Partition], by_segment: bool, 
             str(max(segment.end_offset for segment in segments)),
             "" if by_segment else f"{len(segments):,}",
             phrases.size(sum(segment.size_bytes for segment in segments)),
-            *_checked(segments, is_deep),
+            *_checked(say, segments),
             _newest(partition, max(segments, key=lambda segment: segment.max_timestamp_ms or 0)),
         ]
         for partition in partitions
         for segments in ([(s,) for s in partition.segments] if by_segment else [partition.segments])
     ]
-    columns = [names("PARTITION"), Column("TOPIC ID"), *map(figures, ("START", "END", "SEGMENTS", "SIZE"))]
+    columns = [names("PARTITION"), Column("TOPIC ID"), *figures("START", "END", "SEGMENTS", "SIZE")]
     if len({(p.topic, p.topic_id) for p in partitions}) == len({p.topic for p in partitions}):
         rows = [[name, "", *rest] for name, _, *rest in rows]  # no topic was deleted and made again
-    screen.table(
-        [*columns, figures("RECORDS"), Column("CRC"), Column(f"NEWEST RECORD ({zone_name()})")], rows
+    yield Table(
+        [*columns, *figures("RECORDS"), Column("CRC"), Column(f"NEWEST RECORD ({zone_name()})")],
+        rows,
+        is_attached=True,
     )
-    screen.say("These take no room on a broker's disk, and can repeat each other and local segments.", "dim")
+    yield Paragraph(
+        "These take no room on a broker's disk, and can repeat each other and local segments.", "note"
+    )
 
 
 def _retention(partition: Partition) -> str:
@@ -95,8 +105,8 @@ def _retention(partition: Partition) -> str:
     return ", ".join([phrases.starred(policy, config["cleanup.policy"].settled_by), *limits])
 
 
-def _checked(segments: Sequence[Segment], is_deep: bool) -> list[str]:
-    if not is_deep:
+def _checked(say: phrases.Phrases, segments: Sequence[Segment]) -> list[str]:
+    if not say.inspection.is_deep:
         return ["", ""]
     totals = [segment.totals for segment in segments if segment.totals is not None]
     records = f"{sum(total.records for total in totals):,}"
@@ -123,7 +133,7 @@ def _known(cell: str, copies: Sequence[Partition]) -> str:
     return "?" if all(copy.is_unlisted for copy in copies) else f"{cell}+?"
 
 
-def _topic_cells(say: phrases.Phrases, topic: Topic, is_deep: bool) -> list[str]:
+def _topic_cells(say: phrases.Phrases, topic: Topic) -> list[str]:
     segments = topic.segments
     one_of_each_broker = {copy.broker_id: copy for copy in topic.copies}.values()
     return [
@@ -132,32 +142,30 @@ def _topic_cells(say: phrases.Phrases, topic: Topic, is_deep: bool) -> list[str]
         f"{len(topic.copies):,}" if say.has_many_brokers else "",
         _known(_segment_count(topic.live_count, len(segments)), topic.copies),
         _known(phrases.size(topic.size_bytes), topic.copies),
-        *_checked(segments, is_deep),
+        *_checked(say, segments),
         " or ".join(dict.fromkeys(map(_retention, one_of_each_broker))),
     ]
 
 
-def _draw_topics(
-    screen: Screen, say: phrases.Phrases, partitions: list[Partition], order: Order, is_deep: bool
-) -> None:
+def _draw_topics(say: phrases.Phrases, partitions: list[Partition], order: Order) -> Blocks:
     topics = roll_up(partitions, order)
     folded = [topic for topic in topics if topic.can_be_folded]
-    if screen.show_all or len(folded) == len(topics):
+    if say.show_all or len(folded) == len(topics):
         folded = []
-    rows = [_topic_cells(say, topic, is_deep) for topic in topics if not (folded and topic.can_be_folded)]
-    columns = [names("TOPIC"), *map(figures, ("PARTITIONS", "COPIES", "SEGMENTS", "SIZE", "RECORDS"))]
-    screen.table([*columns, Column("CRC"), names("RETENTION")], rows)
+    rows = [_topic_cells(say, topic) for topic in topics if not (folded and topic.can_be_folded)]
+    columns = [names("TOPIC"), *figures("PARTITIONS", "COPIES", "SEGMENTS", "SIZE", "RECORDS")]
+    yield Table([*columns, Column("CRC"), names("RETENTION")], rows)
     if folded:
         size = phrases.size(sum(topic.size_bytes for topic in folded))
-        screen.say(f"… and {counted(len(folded), 'internal topic')} ({size}). Add --all to show them.", "dim")
-    _draw_totals(screen, partitions, rows, "Add --all to list the partitions, or --topic for details.")
+        yield Paragraph(
+            f"… and {counted(len(folded), 'internal topic')} ({size}). Add --all to show them.", "note"
+        )
+    yield from _draw_totals(partitions, rows, "Add --all to list the partitions, or --topic for details.")
     if any(len(topic.copies) > topic.partition_count for topic in topics):
-        screen.say("A topic's figures add up all its copies.", "dim")
+        yield Paragraph("A topic's figures add up all its copies.", "note")
 
 
-def _draw_partitions(
-    screen: Screen, say: phrases.Phrases, partitions: list[Partition], is_deep: bool
-) -> None:
+def _draw_partitions(say: phrases.Phrases, partitions: list[Partition]) -> Blocks:
     rows = []
     for copies in say.once(partitions, lambda partition: partition, _facts):
         partition = copies.first
@@ -168,28 +176,28 @@ def _draw_partitions(
                 str(partition.log_end_offset) if partition.is_end_known else "?",
                 _known(_segment_count(len(partition.live_segments), len(partition.segments)), [partition]),
                 _known(phrases.size(partition.size_bytes), [partition]),
-                *_checked(partition.segments, is_deep),
+                *_checked(say, partition.segments),
                 _retention(partition),
             ]
         )
-    columns = [names("PARTITION"), *map(figures, ("START", "END", "SEGMENTS", "SIZE", "RECORDS"))]
-    screen.table([*columns, Column("CRC"), names("RETENTION")], rows)
-    _draw_totals(screen, partitions, rows, "Add --topic for details.")
+    columns = [names("PARTITION"), *figures("START", "END", "SEGMENTS", "SIZE", "RECORDS")]
+    yield Table([*columns, Column("CRC"), names("RETENTION")], rows)
+    yield from _draw_totals(partitions, rows, "Add --topic for details.")
 
 
-def _draw_totals(screen: Screen, partitions: list[Partition], rows: list[list[str]], hint: str) -> None:
+def _draw_totals(partitions: list[Partition], rows: list[list[str]], hint: str) -> Blocks:
     """The last cell of each row is its retention."""
-    screen.gap()
+    yield GAP
     segments = counted(sum(len(partition.live_segments) for partition in partitions), "segment")
     total = phrases.size(sum(partition.size_bytes for partition in partitions))
-    screen.say(f"{_count(partitions)}, {segments}, {total}. {hint}")
+    yield Paragraph(f"{_count(partitions)}, {segments}, {total}. {hint}")
     if any(len(partition.segments) > len(partition.live_segments) for partition in partitions):
-        screen.say("The number after + counts .deleted, .cleaned and .swap segments.", "dim")
+        yield Paragraph("The number after + counts .deleted, .cleaned and .swap segments.", "note")
     if any("*" in row[-1] for row in rows):
         flags = unsettled(partition for partition in partitions if partition.is_retained)
-        screen.say(
+        yield Paragraph(
             f"* This is assumed. Give the real value with {' and '.join(flags or ['--broker-config'])}.",
-            "dim",
+            "note",
         )
 
 
@@ -199,15 +207,14 @@ def _count(partitions: list[Partition]) -> str:
     return counted(distinct, "partition") + copies
 
 
-def _draw_segments(screen: Screen, say: phrases.Phrases, partition: Partition, is_deep: bool) -> None:
-    screen.gap()
+def _draw_segments(say: phrases.Phrases, partition: Partition) -> Blocks:
     labels = [say.name(partition)]
     if partition.role:
         labels.append(partition.role)
     if partition.state != "live":
         labels.append(f"-{partition.state}")
-    screen.say(", ".join(labels), "bold")
-    screen.say(
+    yield Heading(", ".join(labels))
+    yield Paragraph(
         f"Log start {partition.log_start_offset} ({partition.log_start_source.replace('-', ' ')}),"
         f" end {partition.log_end_offset if partition.is_end_known else 'unknown'}, high watermark"
         f" {partition.high_watermark} ({_WATERMARK_SOURCES[partition.high_watermark_source]})."
@@ -217,13 +224,13 @@ def _draw_segments(screen: Screen, say: phrases.Phrases, partition: Partition, i
             segment.base_offset,
             segment.state,
             phrases.size(segment.size_bytes),
-            *_checked([segment], is_deep),
+            *_checked(say, [segment]),
             _newest(partition, segment),
         ]
         for segment in partition.focused_segments
     ]
-    columns = [figures("SEGMENT"), Column("STATE"), figures("SIZE"), figures("RECORDS"), Column("CRC")]
-    screen.table([*columns, Column(f"NEWEST RECORD ({zone_name()})")], rows)
+    columns = [*figures("SEGMENT"), Column("STATE"), *figures("SIZE", "RECORDS"), Column("CRC")]
+    yield Table([*columns, Column(f"NEWEST RECORD ({zone_name()})")], rows, is_attached=True)
 
 
 def _newest(partition: Partition, segment: Segment) -> str:
@@ -238,8 +245,7 @@ def _newest(partition: Partition, segment: Segment) -> str:
     return f"none; mtime {format_instant(segment.mtime_ms, zone=False)}"
 
 
-def _draw_config(screen: Screen, config: Config) -> None:
-    screen.gap()
+def _draw_config(say: phrases.Phrases, config: Config) -> Blocks:
     period = "log.cleaner.backoff.ms" if config.compacts else "log.retention.check.interval.ms"
     rows = []
     for name, setting in config.items():
@@ -247,7 +253,7 @@ def _draw_config(screen: Screen, config: Config) -> None:
         if (
             name in (*MAIN_SETTINGS, "file.delete.delay.ms", period)
             or is_notable
-            or (screen.wants_detail and setting.value)
+            or (say.wants_detail and setting.value)
         ):
             rows.append(
                 [
@@ -257,4 +263,4 @@ def _draw_config(screen: Screen, config: Config) -> None:
                     setting.settled_by or "",
                 ]
             )
-    screen.table([Column("SETTING"), Column("VALUE"), Column("SOURCE"), Column("CONFIRM WITH")], rows)
+    yield Table([Column("SETTING"), Column("VALUE"), Column("SOURCE"), Column("CONFIRM WITH")], rows)

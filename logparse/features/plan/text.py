@@ -5,7 +5,6 @@ from itertools import chain, groupby
 from typing import assert_never
 
 from logparse.advice import actions
-from logparse.broker.model import Inspection
 from logparse.features.groups.text import describe_coverage
 from logparse.features.plan.planner import Plan, Plans
 from logparse.features.plan.steps import Step, StepKind
@@ -14,8 +13,16 @@ from logparse.features.plan.worth import LastResort
 from logparse.features.whatif.text import losses
 from logparse.findings.codes import Code
 from logparse.output import phrases
-from logparse.output.advice import Fix, write_fixes
-from logparse.output.screen import Column, Screen, figures
+from logparse.output.advice import Fix, draw_fix, draw_fixes
+from logparse.output.blocks import (
+    GAP,
+    Block,
+    Blocks,
+    Column,
+    Paragraph,
+    Table,
+    figures,
+)
 from logparse.rules.retention import policy_of
 from logparse.units import DAY, LAST_DATE_MS, counted, format_duration, listing
 
@@ -86,9 +93,9 @@ def _verdict(plan: Plan, answer: Plans) -> Iterator[str]:
         yield f"The broker seems to be down, and {size} can be freed without it."
 
 
-def _consequences(screen: Screen, answer: Plans, steps: list[Step]) -> Iterator[str]:
+def _consequences(say: phrases.Phrases, answer: Plans, steps: list[Step]) -> Iterator[str]:
     if answer.victims:
-        yield f"With this plan, {losses(screen, answer.victims)}."
+        yield f"With this plan, {losses(say, answer.victims)}."
     if any(step.action and step.log_start_offset_after for step in steps):
         if answer.unseen:
             yield from answer.unseen
@@ -176,39 +183,34 @@ def _purpose(say: phrases.Phrases, steps: list[Step], running: set[int | None]) 
     return goal
 
 
-def _draw_commands(screen: Screen, say: phrases.Phrases, answer: Plans) -> None:
+def _draw_commands(say: phrases.Phrases, answer: Plans) -> Blocks:
     running = {plan.broker.id for plan in answer.plans if plan.broker.is_running}
     for numbers, advice in as_batches(answer.tasks):
         steps = [step for number in numbers for step in answer.tasks[number - 1].steps]
-        write_fixes(screen, [Fix(f"{_numbers(numbers)}. {_purpose(say, steps, running)}", advice)])
-    unreached = (plan for plan in answer.plans if not plan.is_reached or screen.wants_detail)
+        yield from draw_fix(Fix(f"{_numbers(numbers)}. {_purpose(say, steps, running)}", advice))
+    unreached = (plan for plan in answer.plans if not plan.is_reached or say.wants_detail)
     withheld = (step for plan in unreached for step in plan.withheld)
-    write_fixes(
-        screen, [Fix(_purpose(say, [step], running), step.advice) for step in withheld if step.advice]
+    yield from draw_fixes(
+        say, [Fix(_purpose(say, [step], running), step.advice) for step in withheld if step.advice]
     )
 
 
-def _draw_tasks(screen: Screen, say: phrases.Phrases, tasks: list[Task], now_ms: int) -> None:
-    rows = (
-        _row(say, number, copies, now_ms)
-        for number, task in enumerate(tasks, start=1)
-        for copies in task.partitions
+def _table(say: phrases.Phrases, tasks: list[Task], now_ms: int) -> Block:
+    return Table(
+        [*map(Column, ("STEP", "WHAT", "WHERE")), *figures("FREES", "NEWEST LOST", "UNREAD")],
+        [
+            _row(say, number, copies, now_ms)
+            for number, task in enumerate(tasks, 1)
+            for copies in task.partitions
+        ],
     )
-    columns = [
-        Column("STEP"),
-        Column("WHAT"),
-        Column("WHERE"),
-        *map(figures, ("FREES", "NEWEST LOST", "UNREAD")),
-    ]
-    screen.table(columns, rows)
 
 
-def draw(screen: Screen, inspection: Inspection, answer: Plans) -> None:
-    say = phrases.Phrases(inspection)
+def draw(say: phrases.Phrases, answer: Plans) -> Blocks:
     steps = [step for task in answer.tasks for step in task.steps]
     for finding in answer.findings:
         if finding.code == Code.PROTECTS_NOTHING:
-            screen.say(finding.message, "red")
+            yield Paragraph(finding.message, "bad")
     for plan in answer.plans:
         if (
             plan.wanted_bytes
@@ -218,15 +220,12 @@ def draw(screen: Screen, inspection: Inspection, answer: Plans) -> None:
         ):
             lead = f"{phrases.broker_name(plan.broker)}: " if say.has_many_brokers else ""
             text = " ".join(_verdict(plan, answer)) + phrases.assumed(plan.settled_by)
-            screen.say(lead + text, "bold" if plan.is_reached else "red")
-    screen.say(" ".join(_consequences(screen, answer, steps)), "red" if answer.victims else "")
-    screen.gap()
-    _draw_tasks(screen, say, answer.tasks, inspection.now_ms)
-    timing = chain(_expiring(answer.tasks, inspection.now_ms), _timing(steps))
-    for paragraph, style in ((_last_resorts(steps), "yellow"), (timing, "")):
-        screen.gap()
-        screen.say(" ".join(paragraph), style)
-    screen.gap()
-    screen.say(f"{describe_coverage(answer.coverage, answer.share_coverage)}.", "dim")
-    screen.say(say.footer(), "dim")
-    _draw_commands(screen, say, answer)
+            yield Paragraph(lead + text, "strong" if plan.is_reached else "bad")
+    yield Paragraph(" ".join(_consequences(say, answer, steps)), "bad" if answer.victims else "")
+    yield _table(say, answer.tasks, say.inspection.now_ms)
+    timing = chain(_expiring(answer.tasks, say.inspection.now_ms), _timing(steps))
+    yield from (GAP, Paragraph(" ".join(_last_resorts(steps)), "warning"))
+    yield from (GAP, Paragraph(" ".join(timing)), GAP)
+    yield Paragraph(f"{describe_coverage(answer.coverage, answer.share_coverage)}.", "note")
+    yield Paragraph(say.footer(), "note")
+    yield from _draw_commands(say, answer)

@@ -5,9 +5,14 @@ from typing import assert_never
 
 from logparse.features.predict.forecast import Forecast, RemoteDeletion
 from logparse.output import phrases
-from logparse.output.screen import Screen, figures, names
-
-_ROWS = 3
+from logparse.output.blocks import (
+    GAP,
+    Blocks,
+    Paragraph,
+    Table,
+    figures,
+    names,
+)
 
 
 def remote_rule(deletion: RemoteDeletion) -> str:
@@ -44,17 +49,16 @@ def remote_headline(say: phrases.Phrases, forecast: Forecast) -> str:
     return text
 
 
-def draw_remote(screen: Screen, say: phrases.Phrases, forecast: Forecast) -> None:
-    screen.say(remote_headline(say, forecast), "bold")
-    screen.gap()
-    if len(forecast.remote_deletions) > 1 or screen.wants_detail:
-        _draw_table(screen, say, forecast.remote_deletions)
+def draw_remote(say: phrases.Phrases, forecast: Forecast) -> Blocks:
+    yield Paragraph(remote_headline(say, forecast), "strong")
+    if len(forecast.remote_deletions) > 1 or say.wants_detail:
+        yield remote_table(say, forecast.remote_deletions)
+    yield GAP
 
 
-def _draw_table(screen: Screen, say: phrases.Phrases, deletions: Sequence[RemoteDeletion]) -> None:
-    shown = deletions if screen.show_all else deletions[:_ROWS]
-    rows = (
-        [
+def remote_table(say: phrases.Phrases, deletions: Sequence[RemoteDeletion]) -> Table[RemoteDeletion]:
+    def row(deletion: RemoteDeletion) -> list[object]:
+        return [
             *say.time_cells(deletion.due_at_ms),
             deletion.partition.name,
             deletion.base_offset,
@@ -62,9 +66,8 @@ def _draw_table(screen: Screen, say: phrases.Phrases, deletions: Sequence[Remote
             phrases.starred(deletion.reason, deletion.settled_by),
             "yes" if deletion.is_uploaded else "not yet",
         ]
-        for deletion in shown
+
+    columns = [names("PARTITION"), *figures("SEGMENT", "SIZE"), names("RULE"), names("UPLOADED")]
+    return Table(
+        [*say.time_columns("REMOTE"), *columns], deletions, row, 3, "remote deletion", remark=remote_rule
     )
-    columns = [names("PARTITION"), figures("SEGMENT"), figures("SIZE"), names("RULE"), names("UPLOADED")]
-    screen.table([*say.time_columns("REMOTE"), *columns], rows)
-    screen.more(len(deletions) - len(shown), "remote deletion")
-    screen.gap()

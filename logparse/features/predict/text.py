@@ -1,23 +1,37 @@
 """`segments predict`."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
-from itertools import takewhile
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import compress, takewhile
 from typing import assert_never
 
-from logparse.broker.model import Inspection
 from logparse.features.predict.estimates import EstimatedDeletion, Estimates, Volume
-from logparse.features.predict.forecast import Deletion, Forecast
+from logparse.features.predict.forecast import Deletion, Forecast, Kept
 from logparse.logdir.model import Segment
 from logparse.output import phrases
-from logparse.output.screen import Column, Screen, figures, names
+from logparse.output.blocks import (
+    GAP,
+    Block,
+    Blocks,
+    Column,
+    Excerpt,
+    Paragraph,
+    Table,
+    figures,
+    names,
+)
 from logparse.rules.assumptions import unsettled
 from logparse.rules.retention import BY_LOG_START, BY_SIZE, KeptCause
 from logparse.units import DAY, counted, format_duration
 
-_SCREEN_LINES = 23
 _LABEL_WIDTH = 10
 _RULES = {BY_LOG_START: "log start"}
+_MARKS = {
+    "+": "active segment: each write delays this",
+    "*": "assumed",
+    "~": "local copy only, after its upload",
+    "?": "from an mtime that seems reset",
+}
 _Note = tuple[str, str]
 
 
@@ -116,95 +130,76 @@ def describe_filling(say: phrases.Phrases, volume: Volume, now_ms: int) -> str:
     return f"At the recent write rate, the volume of {where} will be full {say.relative(volume.full_at_ms)}."
 
 
-def draw(
-    screen: Screen,
-    inspection: Inspection,
-    forecast: Forecast,
-    estimates: Estimates,
-    lines_taken: int,
-) -> None:
-    """Fits the answer on one screen, of which the warnings have already used `lines_taken` lines."""
-    say = phrases.Phrases(inspection)
-    if filling := estimates.full_by(inspection.now_ms + 7 * DAY):
-        screen.say(describe_filling(say, filling[0], inspection.now_ms), "red")
+def draw(say: phrases.Phrases, forecast: Forecast, estimates: Estimates) -> Blocks:
+    now_ms = say.inspection.now_ms
+    if filling := estimates.full_by(now_ms + 7 * DAY):
+        yield Paragraph(describe_filling(say, filling[0], now_ms), "bad")
         if others := [say.name_log_dir(volume.log_dirs[0]) for volume in filling[1:]]:
-            screen.say(f"Also full now or within a week: {screen.listing(others)}.", "red")
+            yield Paragraph(f"Also full now or within a week: {say.listing(others)}.", "bad")
     if forecast.tiered_partitions:
         from logparse.features.predict.remote_text import draw_remote
 
-        draw_remote(screen, say, forecast)
-    screen.say(headline(say, forecast, estimates, inspection.now_ms), "bold")
-    screen.gap()
-
-    # The table gets the room that the notes leave.
-    deletions, start = forecast.deletions, len(screen.lines)
-    count = len(deletions) if screen.show_all else min(len(deletions), 10)
+        yield from draw_remote(say, forecast)
+    yield Paragraph(headline(say, forecast, estimates, now_ms), "strong")
     standing = [*_kept(forecast), *_estimates(say, estimates)]
-    total_bytes = sum(deletion.segment.size_bytes for deletion in deletions)
-    while True:
-        _draw_deletions(screen, say, deletions, count, total_bytes)
-        if screen.wants_detail:
-            _draw_kept(screen, say, forecast)
-            _draw_estimates(screen, say, estimates)
-        for label, note in (*standing, *_notes(forecast, deletions[:count])):
-            screen.say(note, indent=label.ljust(_LABEL_WIDTH), hang=" " * _LABEL_WIDTH)
-        screen.say(say.footer(), "dim")
-        excess = len(screen.lines) + lines_taken - _SCREEN_LINES
-        if screen.show_all or excess <= 0 or count <= 1:
-            return
-        del screen.lines[start:]
-        count = max(1, count - (excess + 1) // 2)  # a row with a long name has two lines
+
+    def schedule(shown: Sequence[Deletion]) -> Blocks:
+        yield from draw_deletions(say, forecast.deletions, shown)
+        if say.wants_detail:
+            yield _kept_table(say, forecast)
+            yield _estimates_table(say, estimates)
+        yield GAP
+        for label, note in (*standing, *_notes(forecast, shown)):
+            yield Paragraph(note, lead=label.ljust(_LABEL_WIDTH))
+
+    yield Excerpt(forecast.deletions, schedule, 10, gives_way=True)
+    yield Paragraph(say.footer(), "note")
 
 
 def _marks(deletion: Deletion) -> str:
     flags = deletion.rolls_active, deletion.settled_by, deletion.is_local_only, deletion.rests_on_reset_mtime
-    return "".join(mark for mark, flag in zip("+*~?", flags, strict=True) if flag)
+    return "".join(compress(_MARKS, flags))
 
 
-def _draw_deletions(
-    screen: Screen, say: phrases.Phrases, deletions: list[Deletion], count: int, total_bytes: int
-) -> None:
-    shown = _first_rows(say, deletions, count)
-    rows = (
-        [
-            *say.time_cells(copies.first.due_at_ms),
+def draw_deletions(say: phrases.Phrases, deletions: list[Deletion], first: Sequence[Deletion]) -> Blocks:
+    def row(copies: phrases.Alike[Deletion]) -> list[object]:
+        deletion = copies.first
+        return [
+            *say.time_cells(deletion.due_at_ms),
             copies.name,
-            copies.first.segment.base_offset,
-            phrases.size(copies.first.segment.size_bytes),
-            f"{_RULES.get(copies.first.reason, copies.first.reason)} {_marks(copies.first)}".strip(),
+            deletion.segment.base_offset,
+            phrases.size(deletion.segment.size_bytes),
+            f"{_RULES.get(deletion.reason, deletion.reason)} {_marks(deletion)}".strip(),
         ]
-        for copies in shown
-    )
-    columns = [names("PARTITION"), figures("SEGMENT"), figures("SIZE"), names("RULE")]
-    screen.table([*say.time_columns("DUE"), *columns], rows)
-    in_table = {id(deletion): deletion.segment.size_bytes for copies in shown for deletion in copies.items}
-    if hidden := len(deletions) - len(in_table):
-        total = phrases.size(total_bytes - sum(in_table.values()))
+
+    def remark(copies: phrases.Alike[Deletion]) -> str:
+        return "; ".join([rule(copies.first), *(f"{mark} {_MARKS[mark]}" for mark in _marks(copies.first))])
+
+    shown = _first_rows(say, deletions, len(first))
+    columns = [*say.time_columns("DUE"), names("PARTITION"), *figures("SEGMENT", "SIZE"), names("RULE")]
+    yield Table(columns, shown, row, noun="deletion", remark=remark)
+    if hidden := len(deletions) - sum(len(copies.items) for copies in shown):
+        in_table = {
+            id(deletion): deletion.segment.size_bytes for copies in shown for deletion in copies.items
+        }
+        total = phrases.size(sum(d.segment.size_bytes for d in deletions) - sum(in_table.values()))
         last = say.relative(next(d for d in reversed(deletions) if id(d) not in in_table).due_at_ms)
-        screen.say(f"… and {hidden:,} more ({total}), the last {last}. --all shows them.", "dim")
-    screen.gap()
+        yield Paragraph(f"… and {hidden:,} more ({total}), the last {last}. --all shows them.", "note")
 
 
-def _draw_kept(screen: Screen, say: phrases.Phrases, forecast: Forecast) -> None:
-    rows = (
-        [
-            kept.name,
-            kept.first.segment.base_offset,
-            phrases.size(kept.first.segment.size_bytes),
-            kept.first.cause,
-        ]
-        for kept in say.once(
-            forecast.kept,
-            lambda k: k.partition,
-            lambda k: (k.segment.base_offset, k.segment.size_bytes, k.cause),
-        )
-    )
-    screen.table([names("PARTITION"), figures("SEGMENT"), figures("SIZE"), Column("KEPT BECAUSE")], rows)
-    screen.gap()
+def _kept_table(say: phrases.Phrases, forecast: Forecast) -> Block:
+    def facts(kept: Kept) -> Hashable:
+        return kept.segment.base_offset, kept.segment.size_bytes, kept.cause
+
+    rows = [
+        [name, kept.segment.base_offset, phrases.size(kept.segment.size_bytes), kept.cause]
+        for name, (kept, *_) in say.once(forecast.kept, lambda kept: kept.partition, facts)
+    ]
+    return Table([names("PARTITION"), *figures("SEGMENT", "SIZE"), Column("KEPT BECAUSE")], rows)
 
 
-def _draw_estimates(screen: Screen, say: phrases.Phrases, estimates: Estimates) -> None:
-    rows = (
+def _estimates_table(say: phrases.Phrases, estimates: Estimates) -> Block:
+    rows = [
         [
             say.name(growth.partition),
             phrases.rate(growth.bytes_per_second),
@@ -213,10 +208,9 @@ def _draw_estimates(screen: Screen, say: phrases.Phrases, estimates: Estimates) 
             "never" if growth.steady_bytes is None else phrases.size(growth.steady_bytes),
         ]
         for growth in estimates.partitions
-    )
+    ]
     titles = "RATE", "ROLLS IN", "SIZE DELETION IN", "LEVELS OFF AT"
-    screen.table([names("ESTIMATES FOR"), *map(figures, titles)], rows)
-    screen.gap()
+    return Table([names("ESTIMATES FOR"), *figures(*titles)], rows)
 
 
 def _kept(forecast: Forecast) -> Iterator[_Note]:
@@ -241,7 +235,7 @@ def _estimates(say: phrases.Phrases, estimates: Estimates) -> Iterator[_Note]:
     yield "Estimate", f"{'; '.join(parts)}."
 
 
-def _notes(forecast: Forecast, shown: list[Deletion]) -> Iterator[_Note]:
+def _notes(forecast: Forecast, shown: Sequence[Deletion]) -> Iterator[_Note]:
     if shown:
         period, delay = map(format_duration, (shown[0].policy.period_ms, shown[0].policy.delete_delay_ms))
         yield "Timing", f"The broker deletes up to {period} after DUE, and frees the space {delay} later."

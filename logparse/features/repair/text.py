@@ -5,13 +5,24 @@ from collections.abc import Iterable
 
 from logparse.advice.actions import AskSegments
 from logparse.advice.shell import command_for
-from logparse.broker.model import Inspection, Partition
+from logparse.broker.model import Partition
 from logparse.features.repair.model import MANIFEST, Repair, RepairedPartition
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.output import phrases
-from logparse.output.advice import Fix, write_fixes
-from logparse.output.screen import Screen, figures, names
+from logparse.output.advice import Fix, draw_fixes
+from logparse.output.blocks import (
+    GAP,
+    Block,
+    Blocks,
+    Command,
+    Heading,
+    Paragraph,
+    Table,
+    figures,
+    names,
+    some,
+)
 from logparse.records.model import Gap, HarmedTransaction
 from logparse.units import counted
 
@@ -38,18 +49,18 @@ def without_damage(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     return tuple(finding for finding in findings if finding.code not in _DEALT_WITH)
 
 
-def draw(screen: Screen, inspection: Inspection, result: Repair) -> None:
-    screen.say(_verdict(result), "bold" if result.is_complete else "red")
-    for sentence in inspection.unseen if inspection.is_partly_read else ():
-        screen.say(sentence, "yellow")
+def draw(say: phrases.Phrases, result: Repair) -> Blocks:
+    yield Paragraph(_verdict(result), "strong" if result.is_complete else "bad")
+    for sentence in say.inspection.unseen if say.inspection.is_partly_read else ():
+        yield Paragraph(sentence, "warning")
     concerned = [each for each in result.partitions if each.damaged or not each.merged.is_complete]
     concerned.sort(key=lambda each: -each.merged.count("lost"))
-    _draw_table(screen, result.partitions if screen.wants_detail else concerned)
-    _draw_losses(screen, concerned)
+    yield _table(result.partitions if say.wants_detail else concerned)
+    yield from _draw_losses(concerned)
     if result.steps:
-        _draw_steps(screen, inspection, result)
-    screen.gap()
-    screen.say(f"{MANIFEST} in that folder lists every gap and step.", "dim")
+        yield from _draw_steps(say, result)
+    yield GAP
+    yield Paragraph(f"{MANIFEST} in that folder lists every gap and step.", "note")
 
 
 def _verdict(result: Repair) -> str:
@@ -67,46 +78,38 @@ def _verdict(result: Repair) -> str:
     return f"{wrote} {missing}{spared}"
 
 
-def _draw_table(screen: Screen, partitions: list[RepairedPartition]) -> None:
-    shown = screen.cut(len(partitions), _MOST_ROWS)
-    columns = [names("PARTITION"), figures("RECORDS"), figures("FROM REPLICAS"), figures("LOST OFFSETS")]
-    rows = (
-        [
+def _table(partitions: list[RepairedPartition]) -> Block:
+    def row(each: RepairedPartition) -> list[str]:
+        return [
             each.merged.log.name,
             f"{each.records:,}",
             f"{sum(stretch.records for stretch in each.merged.stretches if stretch.copy):,}",
             f"{each.merged.count('lost'):,}",
         ]
-        for each in partitions[:shown]
-    )
-    screen.gap()
-    screen.table(columns, rows)
-    screen.more(len(partitions) - shown, "partition")
+
+    columns = [names("PARTITION"), *figures("RECORDS", "FROM REPLICAS", "LOST OFFSETS")]
+    return Table(columns, partitions, row, _MOST_ROWS, "partition")
 
 
-def _draw_losses(screen: Screen, partitions: list[RepairedPartition]) -> None:
+def _draw_losses(partitions: list[RepairedPartition]) -> Blocks:
     gaps = [_describe_gap(each, gap) for each in partitions for gap in each.gaps if gap.cause == "lost"]
-    _draw_list(screen, "Still missing:", gaps, "gap")
+    yield from _draw_list("Still missing:", gaps, "gap")
     harmed = [(each, transaction) for each in partitions for transaction in each.merged.transactions]
-    _draw_list(screen, "Transactions:", [_describe_transaction(*pair) for pair in harmed], "transaction")
+    yield from _draw_list("Transactions:", [_describe_transaction(*pair) for pair in harmed], "transaction")
     undecided = (t for each, t in harmed if not _has_new_marker(each, t) and t not in each.continued)
     if any(transaction.outcome == "unknown" for transaction in undecided):
-        screen.say("If you know how they ended, repair again with --lost-markers commit or abort.")
+        yield Paragraph("If you know how they ended, repair again with --lost-markers commit or abort.")
     if any(each.merged.count("lost") and each.merged.log.best.partition.was_compacted for each in partitions):
-        screen.say("In a compacted topic, a key whose newest record is lost gets its older value back.")
+        yield Paragraph("In a compacted topic, a key whose newest record is lost gets its older value back.")
     if mended := sum(each.mended_epochs for each in partitions):
-        screen.gap()
-        screen.say(f"Corrected an impossible leader epoch in {counted(mended, 'batch', 'batches')}.")
+        yield GAP
+        yield Paragraph(f"Corrected an impossible leader epoch in {counted(mended, 'batch', 'batches')}.")
 
 
-def _draw_list(screen: Screen, title: str, sentences: list[str], noun: str) -> None:
+def _draw_list(title: str, sentences: list[str], noun: str) -> Blocks:
     if sentences:
-        screen.gap()
-        screen.say(title, "bold")
-        shown = screen.cut(len(sentences), _MOST_DETAILS)
-        for sentence in sentences[:shown]:
-            screen.say(sentence, indent="  ", hang="    ")
-        screen.more(len(sentences) - shown, noun)
+        yield Heading(title)
+        yield some([Paragraph(text, lead="  ", hangs=True) for text in sentences], _MOST_DETAILS, noun)
 
 
 def _offsets(first: int, last: int) -> str:
@@ -143,9 +146,8 @@ def _describe_transaction(repaired: RepairedPartition, transaction: HarmedTransa
     return f"{subject} its marker may be lost, with {records} undecided. {_WITHOUT_A_MARKER[served_as]}"
 
 
-def _draw_steps(screen: Screen, inspection: Inspection, result: Repair) -> None:
-    say = phrases.Phrases(inspection)
-    uses = Counter(say.name(partition) for partition in inspection.partitions)
+def _draw_steps(say: phrases.Phrases, result: Repair) -> Blocks:
+    uses = Counter(say.name(partition) for partition in say.inspection.partitions)
 
     def name_of(partition: Partition) -> str:
         """A backup has the same name as the replica."""
@@ -154,16 +156,21 @@ def _draw_steps(screen: Screen, inspection: Inspection, result: Repair) -> None:
     safe = [step for step in result.steps if not step.advice.is_withheld]
     withheld = [step for step in result.steps if step.advice.is_withheld]
     if safe:
-        screen.gap()
-        screen.say("Keep the broker stopped, and run the commands as its user or as root.", "bold")
-        screen.say("They change nothing if the broker has run, or the folder has changed, since this repair.")
+        yield Heading("Keep the broker stopped, and run the commands as its user or as root.")
+        yield Paragraph(
+            "They change nothing if the broker has run, or the folder has changed, since this repair."
+        )
     for steps in (safe, withheld):
         fixes = [Fix(f"To replace {name_of(step.partition)}", step.advice) for step in steps]
-        write_fixes(screen, fixes, most=len(fixes))  # a replica that is passed over is cut at the start
+        yield from draw_fixes(
+            say, fixes, most=len(fixes)
+        )  # a replica that is passed over is cut at the start
     if safe:
         changed = {step.partition.log_dir for step in safe}
-        brokers = [b for b in inspection.brokers if any(log_dir.path in changed for log_dir in b.log_dirs)]
+        brokers = [
+            b for b in say.inspection.brokers if any(log_dir.path in changed for log_dir in b.log_dirs)
+        ]
         paths = tuple(log_dir.path for broker in brokers for log_dir in broker.log_dirs if log_dir.is_local)
-        screen.gap()
-        screen.say("Then check that the broker will start. The start rebuilds the indexes:")
-        screen.command(command_for(AskSegments("verify", paths)))
+        yield GAP
+        yield Paragraph("Then check that the broker will start. The start rebuilds the indexes:")
+        yield Command(command_for(AskSegments("verify", paths)))

@@ -1,55 +1,60 @@
 """`segments replicas`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from logparse.broker.model import Inspection
 from logparse.features.replicas.model import Copy, Replicas, ReplicaSet, Share
+from logparse.findings.model import Finding
 from logparse.output import phrases
-from logparse.output.advice import Fix, write_fixes
-from logparse.output.screen import MOST_NAMES, Column, Screen, figures, names
-from logparse.units import broker_list, counted, listing
+from logparse.output.advice import Fix, draw_fix
+from logparse.output.blocks import (
+    GAP,
+    Block,
+    Blocks,
+    Column,
+    Excerpt,
+    Paragraph,
+    Table,
+    Tone,
+    figures,
+    more,
+    names,
+)
+from logparse.units import broker_list, counted
 
-COLUMNS = [
-    names("PARTITION"),
-    Column("STATUS"),
-    figures("LEADER"),
-    Column("ISR"),
-    figures("BEST END"),
-    Column("OTHER COPIES"),
-]
-_STYLES = {"diverged": "red", "behind": "yellow"}
+_COLUMNS = [names("PARTITION"), Column("STATUS"), *figures("LEADER"), Column("ISR"), *figures("BEST END")]
+_TONES: dict[str, Tone] = {"diverged": "bad", "behind": "warning"}
 
 
-def _names(sets: list[ReplicaSet], most: int | None) -> str:
-    return listing([replica_set.best.name for replica_set in sets], most)
+def _names(say: phrases.Phrases, sets: list[ReplicaSet]) -> str:
+    return say.listing([replica_set.best.name for replica_set in sets])
 
 
-def _iter_troubles(sets: list[ReplicaSet], most_names: int | None) -> Iterator[str]:
+def _iter_troubles(say: phrases.Phrases, sets: list[ReplicaSet]) -> Iterator[str]:
     if diverged := [replica_set for replica_set in sets if replica_set.status == "diverged"]:
-        yield f"The copies of {_names(diverged, most_names)} have diverged."
+        yield f"The copies of {_names(say, diverged)} have diverged."
     if losing := [copy for replica_set in sets for copy in replica_set.copies if copy.would_lose]:
         ids = {copy.broker_id for copy in losing}
         lost = counted(sum(copy.would_lose for copy in losing), "offset")
         yield f"On rejoining, {broker_list(ids) or 'a broker'} will drop {lost}."
     if offline := [replica_set for replica_set in sets if replica_set.is_offline]:
-        yield f"There is no leader for {_names(offline, most_names)}."
+        yield f"There is no leader for {_names(say, offline)}."
     if behind := sum(replica_set.status == "behind" for replica_set in sets):
         yield f"In {counted(behind, 'partition')}, a copy is behind."
     if short := sum(replica_set.is_under_replicated for replica_set in sets):
         yield f"{counted(short, 'partition has', 'partitions have')} a replica outside the ISR."
 
 
-def verdict(inspection: Inspection, answer: Replicas, most_names: int | None = MOST_NAMES) -> str:
+def verdict(say: phrases.Phrases, answer: Replicas) -> str:
     sets = answer.partitions
     statuses = Counter(replica_set.status for replica_set in sets)
     unseen = {broker for replica_set in sets for broker in replica_set.unseen_brokers}
-    sentences = list(_iter_troubles(sets, most_names))
+    sentences = list(_iter_troubles(say, sets))
     if not sets:
         sentences.append("No replica was found, so there is nothing to compare.")
     elif statuses["single"] < len(sets):
         if not statuses["diverged"] and not statuses["behind"]:
-            how = "batch by batch" if inspection.is_deep else "by their leader epochs and offsets"
+            how = "batch by batch" if say.inspection.is_deep else "by their leader epochs and offsets"
             sentences.append(f"The copies that were read agree, {how}.")
     elif unseen or any(replica_set.isr is None for replica_set in sets):
         sentences.append("Only one copy of each partition was read, so nothing was compared.")
@@ -60,9 +65,9 @@ def verdict(inspection: Inspection, answer: Replicas, most_names: int | None = M
     if unseen:
         sentences.append(f"The replicas on {broker_list(unseen)} were not read. Give those log dirs too.")
     if unjudged := list(filter(_lacks_its_leader, sets)):
-        which = _names(unjudged, most_names)
+        which = _names(say, unjudged)
         sentences.append(f"Without the leader's copy of {which}, a loss cannot be ruled out.")
-    return " ".join([*sentences, *inspection.unseen])
+    return " ".join([*sentences, *say.inspection.unseen])
 
 
 def _lacks_its_leader(replica_set: ReplicaSet) -> bool:
@@ -95,7 +100,7 @@ def _other_copies(replica_set: ReplicaSet) -> str:
     return "; ".join(f"@{','.join(map(_id, ids))} {state}" for state, ids in brokers.items())
 
 
-def cells(replica_set: ReplicaSet) -> list[str]:
+def _cells(replica_set: ReplicaSet) -> list[str]:
     status: str = replica_set.status
     if replica_set.diverges_at_offset is not None:
         status += f" at {replica_set.diverges_at_offset}"
@@ -105,16 +110,28 @@ def cells(replica_set: ReplicaSet) -> list[str]:
     return [replica_set.best.name, status, leader, isr, best, _other_copies(replica_set)]
 
 
-def balance_cells(answer: Replicas, share: Share) -> list[str]:
+def partition_table(sets: Sequence[ReplicaSet]) -> Block:
+    columns = [*_COLUMNS, Column("OTHER COPIES")]
+    return Table(columns, sets, _cells, None, "partition", lambda each: _TONES.get(each.status, ""))
+
+
+def balance_table(answer: Replicas) -> Block:
     """Without metadata no copy is known to lead, which is not the same as leading none."""
     knows_leaders = any(replica_set.isr is not None for replica_set in answer.partitions)
-    total = sum(other.size_bytes for other in answer.balance) or 1
-    return [
-        f"{share.replicas:,}",
-        f"{share.leaders:,}" if knows_leaders else "?",
-        phrases.size(share.size_bytes),
-        f"{share.size_bytes / total:.0%}",
-    ]
+    total = sum(share.size_bytes for share in answer.balance) or 1
+
+    def row(share: Share) -> list[str]:
+        return [
+            _id(share.broker_id),
+            phrases.short_path(share.log_dir),
+            f"{share.replicas:,}",
+            f"{share.leaders:,}" if knows_leaders else "?",
+            phrases.size(share.size_bytes),
+            f"{share.size_bytes / total:.0%}",
+        ]
+
+    columns = [*figures("BROKER"), names("LOG DIR"), *figures("REPLICAS", "LEADERS", "SIZE", "SHARE")]
+    return Table(columns, answer.balance, row, noun="log dir", remark=lambda share: share.log_dir)
 
 
 def is_notable(replica_set: ReplicaSet) -> bool:
@@ -125,37 +142,31 @@ def is_notable(replica_set: ReplicaSet) -> bool:
     )
 
 
-def draw(screen: Screen, inspection: Inspection, answer: Replicas, *, is_narrowed: bool) -> None:
-    say = phrases.Phrases(inspection)
-    screen.say(verdict(inspection, answer, screen.most_names), "red" if answer.findings else "bold")
-    sets = (
-        answer.partitions if is_narrowed or screen.show_all else list(filter(is_notable, answer.partitions))
-    )
-    shown = sets[: screen.cut(len(sets), 10)]
-    screen.gap()
-    screen.table(COLUMNS, map(cells, shown), [_STYLES.get(replica_set.status, "") for replica_set in shown])
-    if len(shown) < len(sets):
-        screen.more(len(answer.partitions) - len(shown), "partition")
-    elif len(sets) < len(answer.partitions):
-        screen.say(f"Add --all to list every partition ({len(answer.partitions):,}).", "dim")
-    screen.gap()
-    rows = (
-        [_id(share.broker_id), phrases.short_path(share.log_dir), *balance_cells(answer, share)]
-        for share in answer.balance
-    )
-    screen.table(
-        [figures("BROKER"), names("LOG DIR"), *map(figures, ("REPLICAS", "LEADERS", "SIZE", "SHARE"))], rows
-    )
-    screen.gap()
-    if any(replica_set.status == "behind" and not replica_set.is_under_replicated for replica_set in shown):
-        screen.say("A copy that is behind and in the ISR was probably just read earlier.", "dim")
-    if not inspection.is_deep and any(len(replica_set.copies) > 1 for replica_set in answer.partitions):
-        screen.say("Add --deep to compare the CRC of every batch.", "dim")
-    screen.say(say.footer(), "dim")
-    told = answer.findings[: screen.cut(len(answer.findings), 2)]
-    for finding in told:
-        screen.gap()
-        screen.say(finding.message, "yellow")
+def draw(say: phrases.Phrases, answer: Replicas, *, is_narrowed: bool) -> Blocks:
+    yield Paragraph(verdict(say, answer), "bad" if answer.findings else "strong")
+    sets = answer.partitions if is_narrowed or say.show_all else list(filter(is_notable, answer.partitions))
+
+    def draw_tables(shown: Sequence[ReplicaSet]) -> Blocks:
+        yield partition_table(shown)
+        if len(shown) < len(sets):
+            yield more(len(answer.partitions) - len(shown), "partition")
+        elif len(sets) < len(answer.partitions):
+            yield Paragraph(f"Add --all to list every partition ({len(answer.partitions):,}).", "note")
+        yield balance_table(answer)
+        yield GAP
+        if any(each.status == "behind" and not each.is_under_replicated for each in shown):
+            yield Paragraph("A copy that is behind and in the ISR was probably just read earlier.", "note")
+
+    yield Excerpt(sets, draw_tables, 10)
+    if not say.inspection.is_deep and any(len(replica_set.copies) > 1 for replica_set in answer.partitions):
+        yield Paragraph("Add --deep to compare the CRC of every batch.", "note")
+    yield Paragraph(say.footer(), "note")
+    yield Excerpt(answer.findings, _draw_findings, 2, "finding")
+
+
+def _draw_findings(findings: Sequence[Finding]) -> Blocks:
+    for finding in findings:
+        yield GAP
+        yield Paragraph(finding.message, "warning")
         if finding.remedy:
-            write_fixes(screen, [Fix("To save these records first", finding.remedy)])
-    screen.more(len(answer.findings) - len(told), "finding")
+            yield from draw_fix(Fix("To save these records first", finding.remedy))

@@ -1,15 +1,12 @@
 """The sections about several brokers: their replicas, and their history."""
 
-from collections.abc import Iterator
-
 from logparse.features.history import text as history_text
 from logparse.features.history.text import Line
 from logparse.features.replicas import text as replicas_text
-from logparse.features.replicas.model import Share
 from logparse.features.report.contents import Contents
-from logparse.features.report.markup import Html, legend, table, tag, tip
+from logparse.features.report.markup import Html, Section, legend, tag, tip
 from logparse.output import phrases
-from logparse.output.screen import Column, figures, names
+from logparse.output.blocks import Column, Paragraph, Table
 
 _WIDTH, _LEFT, _RIGHT, _ROW = 1040, 110, 1015, 30
 _ROWS = {
@@ -22,35 +19,19 @@ _ROWS = {
 _MOST_MARKS = 2000
 
 
-def replicas(contents: Contents) -> Iterator[Html]:
-    answer = contents.replicas
-    if not contents.say.has_many_brokers:
-        return
-    yield tag("p", replicas_text.verdict(contents.inspection, answer))
-    if notable := list(filter(replicas_text.is_notable, answer.partitions)):
-        columns = [
-            names("Partition"),
-            Column("Status"),
-            figures("Leader"),
-            Column("ISR"),
-            figures("Best log end"),
-            Column("Other copies"),
-        ]
-        yield table(columns, notable, replicas_text.cells, "partition", show_all=contents.show_all)
-
-    def row(share: Share) -> list[str]:
-        broker = "?" if share.broker_id is None else str(share.broker_id)
-        return [broker, share.log_dir, *replicas_text.balance_cells(answer, share)]
-
-    columns = [figures("Broker"), names("Log dir"), *map(figures, ("Replicas", "Leaders", "Size", "Share"))]
-    yield table(columns, answer.balance, row, "log dir", show_all=contents.show_all)
+def replicas(contents: Contents) -> Section:
+    say, answer = contents.say, contents.replicas
+    if say.has_many_brokers:
+        yield Paragraph(replicas_text.verdict(say, answer))
+        yield replicas_text.partition_table(list(filter(replicas_text.is_notable, answer.partitions)))
+        yield replicas_text.balance_table(answer)
 
 
-def history(contents: Contents) -> Iterator[Html]:
-    lines = history_text.fold(contents.history.events)
+def history(contents: Contents) -> Section:
+    lines = history_text.fold(contents.say, contents.history.events)
     if not lines:
         return
-    yield tag("p.note", history_text.describe_reach(contents.history))
+    yield Paragraph(history_text.describe_reach(contents.history), "note")
     yield tag("div.scrolls", _chart(lines[-_MOST_MARKS:], contents.inspection.now_ms))
     yield legend([("closed", "event"), ("held", "may have cost data")])
 
@@ -59,8 +40,7 @@ def history(contents: Contents) -> Iterator[Html]:
         badge = tag("span.badge.lost", "possible loss") if line.first.is_loss else ""
         return [when if line.first.is_exact else f"by {when}", badge, line.text]
 
-    columns = [Column("Newest first"), Column(""), Column("What happened")]
-    yield table(columns, lines[::-1], row, "event", show_all=contents.show_all)
+    yield Table([Column("NEWEST FIRST"), Column(""), Column("WHAT HAPPENED")], lines[::-1], row, noun="event")
 
 
 def _chart(lines: list[Line], now_ms: int) -> Html:

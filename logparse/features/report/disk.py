@@ -1,13 +1,11 @@
 """Disk use by class and by topic."""
 
-from collections.abc import Iterator
-
 from logparse.features.explain.disk_usage import CLASSES, LEFTOVERS, Tally, Usage, UsageClass
 from logparse.features.explain.disk_usage_text import CLASS_LABELS
 from logparse.features.report.contents import Contents
-from logparse.features.report.markup import Html, join, table, tag, tip
+from logparse.features.report.markup import Html, Section, join, render, tag, tip
 from logparse.output import phrases
-from logparse.output.screen import Column, figures, names
+from logparse.output.blocks import Block, Column, Heading, Table, figures, names
 
 # Thirteen colours cannot be told apart, so classes that call for the same action share one.
 _COLOURS = {
@@ -19,14 +17,14 @@ _COLOURS = {
 }
 
 
-def disk_use(contents: Contents) -> Iterator[Html]:
+def disk_use(contents: Contents) -> Section:
     for usage in contents.explanation.brokers:
         if contents.say.has_many_brokers:
-            yield tag(
-                "h3", f"{phrases.broker_name(usage.broker)}: {phrases.size(usage.total.allocated.total())}"
+            yield Heading(
+                f"{phrases.broker_name(usage.broker)}: {phrases.size(usage.total.allocated.total())}"
             )
         yield _bar(usage.total, usage.total.allocated.total(), "whole")
-        yield tag("div.pair", _classes(usage.total), _topics(usage, contents.show_all))
+        yield tag("div.pair", render([_classes(usage.total), _topics(usage)], show_all=contents.show_all))
 
 
 def _bar(tally: Tally, full_bytes: int, style: str = "") -> Html:
@@ -40,7 +38,7 @@ def _bar(tally: Tally, full_bytes: int, style: str = "") -> Html:
     return tag(f"svg.share.{style}", *parts, aria_hidden="true")
 
 
-def _classes(total: Tally) -> Html:
+def _classes(total: Tally) -> Block:
     def row(kind: UsageClass) -> list[str]:
         size = total.allocated[kind]
         label = join([tag(f"i.{_COLOURS.get(kind, 'other')}"), CLASS_LABELS[kind]])
@@ -49,17 +47,14 @@ def _classes(total: Tally) -> Html:
     kinds = sorted(
         (kind for kind in CLASSES if total.allocated[kind]), key=lambda kind: -total.allocated[kind]
     )
-    columns = [Column("Class"), figures("On disk"), figures("Share")]
-    return table(columns, kinds, row, "kind", show_all=True, first=len(CLASSES))
+    return Table([Column("CLASS"), *figures("ON DISK", "SHARE")], kinds, row, len(CLASSES))
 
 
-def _topics(usage: Usage, show_all: bool) -> Html:
+def _topics(usage: Usage) -> Block:
     topics = usage.largest_topics
 
     def row(item: tuple[str, Tally]) -> list[str]:
         topic, tally = item
         return [topic, phrases.size(tally.allocated.total()), _bar(tally, topics[0][1].allocated.total())]
 
-    return table(
-        [names("Topic"), figures("On disk"), Column("By class")], topics, row, "topic", show_all=show_all
-    )
+    return Table([names("TOPIC"), *figures("ON DISK"), Column("BY CLASS")], topics, row, noun="topic")

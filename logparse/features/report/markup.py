@@ -1,18 +1,35 @@
-"""HTML from text. Whatever comes from disk is escaped here, once."""
+"""HTML from text and from blocks. Whatever comes from disk is escaped here, once."""
 
 import html
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Iterator
+from itertools import starmap
+from typing import Any, TypeAlias, assert_never
 
-from logparse.output.screen import NBSP, Column, escape
+from logparse.output.blocks import (
+    NBSP,
+    Block,
+    Column,
+    Command,
+    Drawing,
+    Excerpt,
+    Gap,
+    Heading,
+    Line,
+    Paragraph,
+    Table,
+)
+from logparse.output.screen import escape
 from logparse.units import counted
 
 _MOST_ROWS = 500
-_Item = TypeVar("_Item")
+_UNFOLDED_ROWS = 8
 
 
 class Html(str):
     """Markup. Any other string is text."""
+
+
+Section: TypeAlias = Iterator[Block | Html]
 
 
 def plain(text: str) -> str:
@@ -44,37 +61,65 @@ def legend(entries: Iterable[tuple[str, str]]) -> Html:
     return tag("ul.legend", *(tag("li", tag(f"i.{style}"), label) for style, label in entries))
 
 
-def _column_style(column: Column) -> str:
-    if column.align == ">":
-        return "figure"
-    return "name" if column.shrinks else ""
+def render(blocks: Iterable[Block | Html], *, show_all: bool = False) -> Html:
+    """Without `show_all`, only so many rows of a table are on the page at all."""
+    return join(_markup(block, None if show_all else _MOST_ROWS) for block in blocks)
 
 
-def table(
-    columns: Sequence[Column],
-    items: Sequence[_Item],
-    row: Callable[[_Item], Sequence[str]],
-    noun: str,
-    *,
-    show_all: bool,
-    first: int = 8,
-) -> Html:
-    """Rows after the `first` are folded away. Without `show_all`, only so many are on the page at all."""
-    styles = [_column_style(column) for column in columns]
+def _markup(block: Block | Html, most: int | None) -> Html:
+    match block:
+        case Html():
+            return block
+        case Paragraph(text, tone):
+            return tag(f"p.{tone}", text) if text else Html()
+        case Heading(text):
+            return tag("h3", text)
+        case Command(words):
+            return tag("pre", " ".join(words))
+        case Table():
+            return _table(block, most)
+        case Excerpt(items, draw):
+            shown = items[:most]
+            rest = _left_out(len(items) - len(shown), block.noun) if block.noun else ""
+            return join([*(_markup(inner, most) for inner in draw(shown)), rest])
+        case Gap() | Drawing() | Line():
+            return Html()
+        case _:
+            assert_never(block)
 
-    def line(kind: str, cells: Sequence[str]) -> Html:
-        return tag("tr", *(tag(f"{kind}.{style}", cell) for style, cell in zip(styles, cells, strict=True)))
 
-    lines = [line("td", row(item)) for item in (items if show_all else items[:_MOST_ROWS])]
+def _left_out(count: int, noun: str) -> str:
+    return tag("p.note", f"Not on this page: {counted(count, f'more {noun}')}; see --all.") if count else ""
+
+
+def _cell(column: Column, value: object) -> Html:
+    text = value if isinstance(value, str) else str(value)
+    return tag(f"td.{column.kind}", badge(text) if column.kind == "state" else text)
+
+
+def badge(state: str) -> Html:
+    return tag(f"span.badge.{state.replace(' ', '-')}", state)
+
+
+def _table(table: Table[Any], most: int | None) -> Html:
+    """The rows that a terminal would leave out are folded away."""
+    if not table.items:
+        return Html()
+    titles = [tag(f"th.{column.kind}", column.title) for column in table.columns]
+    lines = []
+    for item in table.items[:most]:
+        cells = zip(table.columns, table.row(item) if table.row else item, strict=True)
+        remark = tag("td.note", table.remark(item)) if table.remark else ""
+        lines.append(tag("tr", *starmap(_cell, cells), remark))
+    first = table.most or _UNFOLDED_ROWS
     first = len(lines) if len(lines) <= first + 2 else first
-    head = tag("thead", line("th", [column.title for column in columns]))
-    parts = [
-        tag(
-            "div.scrolls", tag("table", head, tag("tbody", *lines[:first]), tag("tbody.rest", *lines[first:]))
-        )
-    ]
-    if len(lines) > first:
-        parts.append(tag("details", tag("summary", counted(len(lines) - first, f"more {noun}"))))
-    if left_out := len(items) - len(lines):
-        parts.append(tag("p.note", f"Not on this page: {counted(left_out, f'more {noun}')}; see --all."))
-    return tag("div.fold", *parts)
+    head = tag("thead", tag("tr", *titles, tag("th") if table.remark else ""))
+    whole = tag("table", head, tag("tbody", *lines[:first]), tag("tbody.rest", *lines[first:]))
+    fold = (
+        tag("details", tag("summary", counted(len(lines) - first, f"more {table.noun}")))
+        if lines[first:]
+        else ""
+    )
+    return tag(
+        "div.fold", tag("div.scrolls", whole), fold, _left_out(len(table.items) - len(lines), table.noun)
+    )

@@ -11,9 +11,9 @@ from logparse.features.groups import text as groups
 from logparse.features.predict import text as predict
 from logparse.features.predict.remote_text import remote_headline
 from logparse.features.replicas import text as replicas_text
-from logparse.features.report import chart, cluster, disk, remote, tables, timelines
+from logparse.features.report import chart, cluster, disk, tables, timelines
 from logparse.features.report.contents import Contents
-from logparse.features.report.markup import Html, tag
+from logparse.features.report.markup import Html, render, tag
 from logparse.findings.codes import Code
 from logparse.output import phrases
 from logparse.output.rows import to_base64
@@ -27,7 +27,7 @@ _SECTIONS = (
     ("replicas", "Replicas", cluster.replicas),
     ("history", "History", cluster.history),
     ("deletions", "Deletions", tables.deletions),
-    ("remote-deletions", "Remote deletions", remote.remote_deletions),
+    ("remote-deletions", "Remote deletions", tables.remote_deletions),
     ("commands", "Commands", tables.commands),
     ("findings", "Findings", tables.findings),
     ("assumptions", "Assumptions and coverage", tables.assumptions),
@@ -47,7 +47,11 @@ def page(contents: Contents) -> str:
         tag("title", f"Kafka retention: {brokers}, {phrases.instant(inspection.now_ms)}"),
         tag("style", style),
     )
-    sections = [(key, title, parts) for key, title, draw in _SECTIONS if (parts := list(draw(contents)))]
+    sections = [
+        (key, title, markup)
+        for key, title, draw in _SECTIONS
+        if (markup := render(draw(contents), show_all=contents.show_all))
+    ]
     what_if = f"What if: {', '.join(contents.overrides)}. These settings are not in force."
     body = tag(
         "body",
@@ -67,7 +71,7 @@ def page(contents: Contents) -> str:
                 if f.code == Code.OLD_COPY
             ),
             tag("div.verdicts", *_verdicts(contents)),
-            *(tag("section", tag("h2", title), *parts, id=key) for key, title, parts in sections),
+            *(tag("section", tag("h2", title), markup, id=key) for key, title, markup in sections),
         ),
         tag(
             "footer.note",
@@ -131,13 +135,7 @@ def _verdicts(contents: Contents) -> Iterator[Html]:
     if say.has_many_brokers:
         replicas = contents.replicas
         is_near = any(map(replicas_text.is_notable, replicas.partitions))
-        yield card(
-            "Replicas",
-            replicas_text.verdict(contents.inspection, replicas),
-            "replicas",
-            replicas.findings,
-            is_near,
-        )
+        yield card("Replicas", replicas_text.verdict(say, replicas), "replicas", replicas.findings, is_near)
     if cleanings:
         yield card("Compaction", compaction.verdict(say, cleanings), "timelines", cleanings[0].is_stuck)
     if errors := [finding for finding in contents.findings if finding.severity == "error"]:

@@ -2,92 +2,51 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import partial
 from itertools import count
 
-from logparse.advice.shell import command_line
-from logparse.broker.model import partition_name
 from logparse.features.explain import text as explain
 from logparse.features.groups import text as groups
-from logparse.features.groups.positions import Position
-from logparse.features.predict.forecast import Deletion
-from logparse.features.predict.text import rule
+from logparse.features.predict.remote_text import remote_table
+from logparse.features.predict.text import draw_deletions
 from logparse.features.report.contents import Contents
-from logparse.features.report.markup import Html, join, table, tag
+from logparse.features.report.markup import Section, join, render, tag
 from logparse.findings.model import SEVERITIES, Finding
 from logparse.output import phrases
-from logparse.output.advice import Fix, describe
-from logparse.output.screen import Column, figures, names
+from logparse.output.advice import Fix, draw_fix
+from logparse.output.blocks import (
+    Column,
+    Excerpt,
+    Paragraph,
+    Table,
+)
 from logparse.rules.assumptions import assumed_limits
 from logparse.units import counted
 
 
-def _badge(style: str) -> Html:
-    return tag(f"span.badge.{style}", style.replace("-", " "))
-
-
-def deletions(contents: Contents) -> Iterator[Html]:
-    say, found = contents.say, contents.forecast.deletions
-
-    def row(deletion: Deletion) -> list[str]:
-        notes = {
-            "assumed": deletion.settled_by,
-            "active segment: each write delays this": deletion.rolls_active,
-            "local copy only, after its upload": deletion.is_local_only,
-            "from an mtime that seems reset": deletion.rests_on_reset_mtime,
-        }
-        return [
-            phrases.instant(deletion.due_at_ms),
-            say.distance_cell(deletion.due_at_ms),
-            say.name(deletion.partition),
-            str(deletion.segment.base_offset),
-            phrases.size(deletion.segment.size_bytes),
-            join(
-                [rule(deletion), " ", tag("span.note", "; ".join(n for n, holds in notes.items() if holds))]
-            ),
-        ]
-
-    if found:
+def deletions(contents: Contents) -> Section:
+    if found := contents.forecast.deletions:
         total = phrases.size(sum(deletion.segment.size_bytes for deletion in found))
-        yield tag(
-            "p.note",
-            f"If nothing more is written, {counted(len(found), 'segment')} ({total}) will be deleted.",
+        segments = counted(len(found), "segment")
+        yield Paragraph(f"If nothing more is written, {segments} ({total}) will be deleted.", "note")
+        yield Excerpt(found, partial(draw_deletions, contents.say, found), len(found))
+
+
+def remote_deletions(contents: Contents) -> Section:
+    forecast = contents.forecast
+    if tiered := forecast.tiered_partitions:
+        yield Paragraph(
+            "Consumers of a tiered topic lose data when its remote segments are deleted. Remote segments were"
+            f" seen for {tiered - len(forecast.remote_gaps):,} of {counted(tiered, 'tiered partition')}.",
+            "note",
         )
-        distance = figures(say.time_columns("")[1].title.capitalize())
-        columns = [
-            Column("Due"),
-            distance,
-            names("Partition"),
-            figures("Segment"),
-            figures("Size"),
-            Column("Rule"),
-        ]
-        yield table(columns, found, row, "deletion", show_all=contents.show_all)
+        yield remote_table(contents.say, forecast.remote_deletions)
 
 
-def groups_at_risk(contents: Contents) -> Iterator[Html]:
+def groups_at_risk(contents: Contents) -> Section:
     say, answer = contents.say, contents.groups
-
-    def row(position: Position) -> list[str]:
-        note = ""
-        if position.estimated_loss_at_ms:
-            note = "estimate"
-        elif position.first_loss and position.first_loss.settled_by:
-            note = "assumed"
-        elif position.remote_deletion:
-            note = "from remote storage"
-        deadline = "-" if position.deadline_ms is None else say.when(position.deadline_ms)
-        is_share = position.group_type == "share"
-        return [
-            _badge(position.state),
-            join([position.group, " ", tag("span.note", "share group")]) if is_share else position.group,
-            partition_name(position.topic, position.partition),
-            "none" if position.committed_offset is None else str(position.committed_offset),
-            *("?" if number is None else f"{number:,}" for number in (position.lost, position.readable)),
-            join([deadline, " ", tag("span.note", note)]),
-        ]
-
     if not answer.positions:
-        yield tag("p", groups.verdict(say, answer))
+        yield Paragraph(groups.verdict(say, answer))
         return
     exposed = [position for position in answer.positions if position.status not in ("safe", "caught-up")]
     others = len(answer.positions) - len(exposed)
@@ -98,33 +57,19 @@ def groups_at_risk(contents: Contents) -> Iterator[Html]:
         f" Not listed: {others:,} caught up, or with no loss scheduled." if others else "",
         " The numbers count offsets. With transactions or compaction, there can be fewer records.",
     )
-    if exposed:
-        columns = [
-            Column("State"),
-            names("Group"),
-            names("Partition"),
-            *map(figures, ("Commit", "Lost", "Readable")),
-        ]
-        yield table(
-            [*columns, Column("Loses unread data")], exposed, row, "position", show_all=contents.show_all
-        )
+    yield groups.position_table(say, exposed)
 
 
-def commands(contents: Contents) -> Iterator[Html]:
-    def row(fix: Fix) -> list[str]:
-        command = command_line(fix.advice.action)
-        return [join([describe(fix), tag("pre", command) if command else ""])]
-
+def commands(contents: Contents) -> Section:
     fixes = [explain.fix_for(contents.say, advice) for advice in contents.disk_advice]
     fixes += map(groups.fix_for, contents.group_advice)
     fixes += (Fix("To save the records first", f.remedy) for f in contents.replicas.findings if f.remedy)
-    if fixes:
-        yield table(
-            [Column("None of these has been run")], fixes, row, "command", show_all=contents.show_all, first=3
-        )
+    yield Table(
+        [Column("NONE OF THESE HAS BEEN RUN")], fixes, lambda fix: [render(draw_fix(fix))], 3, "command"
+    )
 
 
-def findings(contents: Contents) -> Iterator[Html]:
+def findings(contents: Contents) -> Section:
     def row(finding: Finding) -> list[str]:
         where = tag("code", phrases.short_path(finding.file), title=finding.file) if finding.file else ""
         broker = (
@@ -134,18 +79,18 @@ def findings(contents: Contents) -> Iterator[Html]:
         )
         advice = (tag("code", part) if n % 2 else part for n, part in enumerate(finding.advice.split("`")))
         text = join([broker, where, ": " if where else "", finding.message, tag("p.note", *advice)])
-        return [_badge(finding.severity), tag("code.whole", finding.code), text]
+        return [finding.severity, tag("code.whole", finding.code), text]
 
     # The codes alternate, so that a thousand findings with one code cannot hide the others.
     turns = defaultdict[str, Iterator[int]](count)
     if found := sorted(contents.findings, key=lambda f: (SEVERITIES.index(f.severity), next(turns[f.code]))):
-        columns = [Column("Severity"), Column("Code"), Column("What, and what to do")]
-        yield table(columns, found, row, "finding", show_all=contents.show_all, first=6)
+        columns = [Column("SEVERITY", "state"), Column("CODE"), Column("WHAT, AND WHAT TO DO")]
+        yield Table(columns, found, row, 6, "finding")
     else:
-        yield tag("p", "No problem was found in the files that were read.")
+        yield Paragraph("No problem was found in the files that were read.")
 
 
-def assumptions(contents: Contents) -> Iterator[Html]:
+def assumptions(contents: Contents) -> Section:
     yield tag("ul.plain", *(tag("li", sentence) for sentence in _assumptions(contents)))
 
 

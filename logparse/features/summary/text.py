@@ -1,12 +1,12 @@
 """Draws `segments summary`. It stays within one screen, also in a pipe."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import count, groupby
 
 from logparse.advice.actions import AskSegments, SaveRecords
-from logparse.advice.shell import Command, command_for
-from logparse.broker.model import Inspection
+from logparse.advice.shell import command_for
 from logparse.features.predict.estimates import Estimates
 from logparse.features.predict.forecast import Forecast
 from logparse.features.predict.text import headline
@@ -15,7 +15,15 @@ from logparse.features.summary.overview import Overview, TopicSize, VolumeState
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.output import phrases
-from logparse.output.screen import Screen, width_of
+from logparse.output.blocks import (
+    GAP,
+    Block,
+    Blocks,
+    Command,
+    Excerpt,
+    Paragraph,
+    Tone,
+)
 from logparse.rules.assumptions import unsettled
 from logparse.units import counted, listing
 
@@ -35,105 +43,68 @@ _SELF_CONTAINED = (
 """Their messages say where they apply."""
 
 
-def draw(
-    screen: Screen, inspection: Inspection, summary: Summary, forecast: Forecast, estimates: Estimates
-) -> None:
-    say = phrases.Phrases(inspection)
+def draw(say: phrases.Phrases, summary: Summary, forecast: Forecast, estimates: Estimates) -> Blocks:
     notable = phrases.merge_findings(
         (f for f in summary.findings if f.severity != "info" or f.code == Code.LEFTOVERS),
         name_brokers=say.has_many_brokers,
     )
-    _draw_verdict(screen, [finding for _, finding in notable], summary)
-    start = len(screen.lines)
-    _draw_overview(screen, say, summary.overview, inspection)
-    _note(
-        screen, "Next", headline(say, forecast, estimates, inspection.now_ms).removeprefix("Next deletion: ")
-    )
+    yield _verdict([finding for _, finding in notable], summary)
+    yield GAP
+    yield _findings(say, notable)
+    yield GAP
+    yield from _draw_overview(say, summary.overview)
+    next_deletion = headline(say, forecast, estimates, say.inspection.now_ms)
+    yield _note("Next", next_deletion.removeprefix("Next deletion: "))
     if flags := unsettled(partition for partition, _ in forecast.schedules):
-        _note(screen, "Assumed", f"Kafka's defaults are used. Give the real settings with {listing(flags)}.")
-    _note(screen, "Unseen", " ".join(summary.unread))
-    screen.say(say.footer(), "dim")
-    ending = screen.lines[start:]
-    del screen.lines[start:]
-
-    _draw_findings(screen, notable, LINES - len(ending) - 1)
-    screen.gap()
-    screen.lines += ending
-    if not screen.wants_detail:
-        screen.lines = _folded(screen.lines)[:LINES]
+        yield _note("Assumed", f"Kafka's defaults are used. Give the real settings with {listing(flags)}.")
+    yield _note("Unseen", " ".join(summary.unread))
+    yield Paragraph(say.footer(), "note")
 
 
-def _folded(lines: list[str]) -> list[str]:
-    """A name that is wider than the screen goes on in the next line, as a terminal would show it."""
-    folded = []
-    for line in lines:
-        while width_of(line) > COLUMNS and "\x1b" not in line:
-            end = COLUMNS if line.isascii() else COLUMNS // 2
-            folded.append(line[:end])
-            line = line[end:]
-        folded.append(line)
-    return folded
+def _note(label: str, text: str, tone: Tone = "") -> Paragraph:
+    return Paragraph(text, tone, label.ljust(_LABEL_WIDTH))
 
 
-def _note(screen: Screen, label: str, text: str, style: str = "") -> None:
-    screen.say(text, style, indent=label.ljust(_LABEL_WIDTH), hang=_MARGIN)
-
-
-def _draw_verdict(screen: Screen, findings: list[Finding], summary: Summary) -> None:
+def _verdict(findings: list[Finding], summary: Summary) -> Paragraph:
     counts = Counter(finding.severity for finding in findings)
     found = [counted(counts[severity], severity) for severity in ("error", "warning") if counts[severity]]
     if found:
         order = " The gravest comes first." if len(findings) > 1 else ""
-        screen.say(f"Found {' and '.join(found)}.{order}", "red" if counts["error"] else "bold")
-    elif summary.unseen:
+        return Paragraph(f"Found {' and '.join(found)}.{order}", "bad" if counts["error"] else "strong")
+    if summary.unseen:
         others = (sentence for sentence in summary.unseen if sentence not in summary.unread)
-        screen.say(" ".join(["Nothing that was seen needs attention.", *others]), "bold")
-    else:
-        screen.say("Nothing needs attention.", "bold")
-    screen.gap()
+        return Paragraph(" ".join(["Nothing that was seen needs attention.", *others]), "strong")
+    return Paragraph("Nothing needs attention.", "strong")
 
 
-def _draw_findings(screen: Screen, findings: Sequence[tuple[str, Finding]], last_line: int) -> None:
-    """Many findings of one kind must not push a different one off the screen."""
-    for most_of_a_kind in range(_MOST_OF_A_KIND, 0, -1):
-        start, shown = len(screen.lines), Counter[Code]()
-        hidden, is_full = Counter[Code](), False
-        last_step: list[str] = []
-        for place, finding in findings:
-            if not screen.wants_detail and (is_full or shown[finding.code] == most_of_a_kind):
-                hidden[finding.code] += 1
-                continue
-            before, step = list(screen.lines), _next_step(screen, finding)
-            if step == last_step:  # neighbours share their command, which follows the last of them
-                del screen.lines[-len(step) :]
-            where = f"{place}: " if place and finding.code not in _SELF_CONTAINED else ""
-            _note(
-                screen, finding.severity, where + finding.message, phrases.SEVERITY_STYLES[finding.severity]
-            )
-            screen.lines += step
-            is_full = len(_folded(screen.lines)) > last_line - 2 and not screen.wants_detail
-            if is_full:
-                screen.lines = before
-                hidden[finding.code] += 1
-            else:
-                shown[finding.code] += 1
-                last_step = step
-        if not is_full or most_of_a_kind == 1:
-            break
-        del screen.lines[start:]
-    if hidden:
-        kinds = listing([str(code) for code in hidden], 3)
-        screen.say(f"… and {hidden.total():,} more ({kinds}). Add --all to show them.", "dim")
+def _findings(say: phrases.Phrases, findings: Sequence[tuple[str, Finding]]) -> Block:
+    """The kinds take turns for the room, so that many findings of one cannot push another off the screen."""
+    counters = defaultdict[Code, Iterator[int]](count)
+    turns = sorted((next(counters[finding.code]), index) for index, (_, finding) in enumerate(findings))
+    ranked = [index for turn, index in turns if say.wants_detail or turn < _MOST_OF_A_KIND]
+
+    def draw(chosen: Sequence[int]) -> Blocks:
+        shown = [findings[index] for index in sorted(chosen)]
+        for step, neighbours in groupby(shown, lambda entry: _next_step(entry[1])):
+            for place, finding in neighbours:
+                where = f"{place}: " if place and finding.code not in _SELF_CONTAINED else ""
+                yield _note(
+                    finding.severity, where + finding.message, phrases.SEVERITY_TONES[finding.severity]
+                )
+            yield step
+        if hidden := sorted(set(range(len(findings))).difference(chosen)):
+            kinds = listing(list(dict.fromkeys(str(findings[index][1].code) for index in hidden)), 3)
+            yield Paragraph(f"… and {len(hidden):,} more ({kinds}). Add --all to show them.", "note")
+
+    return Excerpt(ranked, draw, LINES, gives_way=True)
 
 
-def _next_step(screen: Screen, finding: Finding) -> list[str]:
-    """The lines of its command, or else of its advice."""
+def _next_step(finding: Finding) -> Block:
     command = _next_command(finding)
-    lines = screen.command_lines(command, _MARGIN) if command else screen.wrap(finding.advice, _MARGIN)
-    return [screen.paint(line, "cyan") for line in lines]
+    return Command(command, _MARGIN) if command else Paragraph(finding.advice, "action", _MARGIN)
 
 
-def _next_command(finding: Finding) -> Command | None:
+def _next_command(finding: Finding) -> Sequence[str] | None:
     """Paths that do not fit the screen are shown as PATH. JSON has the whole command."""
     action = finding.remedy.action if finding.remedy else None
     room = COLUMNS - _LABEL_WIDTH - len("segments explain  \\")
@@ -158,32 +129,33 @@ def _describe_volume(say: phrases.Phrases, volume: VolumeState) -> str:
     return f"{text}, and fills {say.relative(volume.full_at_ms)}."
 
 
-def _describe_sizes(screen: Screen, topics: Sequence[TopicSize], most: int) -> str:
-    largest = topics if screen.wants_detail else topics[:most]
+def _describe_sizes(say: phrases.Phrases, topics: Sequence[TopicSize], most: int) -> str:
+    largest = topics if say.wants_detail else topics[:most]
     return ", ".join(f"{topic.topic} ({phrases.size(topic.allocated_bytes)})" for topic in largest)
 
 
-def _describe_contents(screen: Screen, volume: VolumeState, *, is_one_of_many: bool) -> Iterator[str]:
+def _describe_contents(say: phrases.Phrases, volume: VolumeState, *, is_one_of_many: bool) -> Iterator[str]:
     if volume.other_bytes is not None and volume.other_bytes > _NOTABLE_OTHER_SHARE * volume.space.used_bytes:
         yield f"{phrases.size(volume.other_bytes)} of it is not the data of any topic."
     if is_one_of_many and volume.topics:
-        yield f"The largest there: {_describe_sizes(screen, volume.topics, _MOST_TOPICS - 1)}."
+        yield f"The largest there: {_describe_sizes(say, volume.topics, _MOST_TOPICS - 1)}."
 
 
-def _draw_overview(screen: Screen, say: phrases.Phrases, overview: Overview, inspection: Inspection) -> None:
-    shown = screen.cut(len(overview.volumes), _MOST_VOLUMES)
-    for number, volume in enumerate(overview.volumes[:shown]):
+def _draw_overview(say: phrases.Phrases, overview: Overview) -> Blocks:
+    is_cut = not say.wants_detail and len(overview.volumes) > _MOST_VOLUMES + 1
+    shown = overview.volumes[:_MOST_VOLUMES] if is_cut else overview.volumes
+    for number, volume in enumerate(shown):
         sentences = [_describe_volume(say, volume)]
-        if volume.is_worrying(inspection.now_ms) and (number == 0 or screen.wants_detail):
-            sentences += _describe_contents(screen, volume, is_one_of_many=len(overview.volumes) > 1)
-        _note(screen, "" if number else "Volume", " ".join(sentences))
-    if rest := len(overview.volumes) - shown:
-        _note(screen, "", f"{rest} more are less full.")
+        if volume.is_worrying(say.inspection.now_ms) and (number == 0 or say.wants_detail):
+            sentences += _describe_contents(say, volume, is_one_of_many=len(overview.volumes) > 1)
+        yield _note("" if number else "Volume", " ".join(sentences))
+    if rest := len(overview.volumes) - len(shown):
+        yield _note("", f"{rest} more are less full.")
     if not overview.volumes:
-        _note(screen, "Volume", "This is a copy. To see how full its volume is, give --disk-size.")
+        yield _note("Volume", "This is a copy. To see how full its volume is, give --disk-size.")
 
     text = f"{phrases.size(overview.allocated_bytes)} in {counted(overview.partition_count, 'partition')}"
-    text += f" on {len(inspection.brokers)} brokers." if say.has_many_brokers else "."
+    text += f" on {len(say.inspection.brokers)} brokers." if say.has_many_brokers else "."
     if overview.topics:
-        text += f" The largest: {_describe_sizes(screen, overview.topics, _MOST_TOPICS)}."
-    _note(screen, "Data", text)
+        text += f" The largest: {_describe_sizes(say, overview.topics, _MOST_TOPICS)}."
+    yield _note("Data", text)

@@ -1,8 +1,9 @@
 """`segments predict --timeline`."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from functools import partial
+from itertools import groupby
 
-from logparse.broker.model import Inspection
 from logparse.features.explain.text import describe
 from logparse.features.groups.consumers import Groups
 from logparse.features.groups.positions import Position
@@ -20,11 +21,23 @@ from logparse.features.timeline.cells import (
 )
 from logparse.features.timeline.layout import LEAST_SHARE, Lane, Layout
 from logparse.output import phrases
-from logparse.output.screen import NBSP, Screen, escape, width_of
+from logparse.output.blocks import (
+    GAP,
+    NBSP,
+    Block,
+    Blocks,
+    Drawing,
+    Excerpt,
+    Line,
+    Paragraph,
+    Tone,
+    more,
+)
+from logparse.output.screen import escape, width_of
 
 _GLYPHS = dict(zip(STATE_LABELS, "=>x#?!", strict=True))
-_STYLES = {"x": "yellow", "#": "red", "?": "red", "!": "red", "|": "dim", "/": "dim"}
-_SCREEN_LINES = 23
+_TONES: dict[str, Tone] = {"x": "warning", "#": "bad", "?": "bad", "!": "bad", "|": "note", "/": "note"}
+_MOST_LANES = 23
 
 
 class _Ruler:
@@ -63,94 +76,80 @@ class _Ruler:
 
 
 def draw_timeline(
-    screen: Screen,
-    inspection: Inspection,
-    forecast: Forecast,
-    estimates: Estimates,
-    lanes: Sequence[Lane],
-    groups: Groups,
-    lines_taken: int,
-) -> None:
-    say, now_ms = phrases.Phrases(inspection), inspection.now_ms
+    say: phrases.Phrases, forecast: Forecast, estimates: Estimates, lanes: Sequence[Lane], groups: Groups
+) -> Blocks:
+    now_ms = say.inspection.now_ms
     if any(partition.config.is_supposed for partition, _ in forecast.schedules):
-        screen.say("What if: this timeline uses the settings from --set.", "yellow")
-    screen.say(headline(say, forecast, estimates, now_ms), "bold")
-    screen.gap()
+        yield Paragraph("What if: this timeline uses the settings from --set.", "warning")
+    yield Paragraph(headline(say, forecast, estimates, now_ms), "strong")
+    yield GAP
 
     offsets, shares = groups.coverage, groups.share_coverage
     seen = f"{describe_coverage(offsets, shares)}. " if offsets.total or shares.total else ""
     named = once(say, lanes)
-    shown = named[: screen.cut(len(named), _SCREEN_LINES)]
-    start = len(screen.lines)
-    while True:
-        glyphs = _draw_lanes(screen, say, shown, now_ms)
-        screen.more(len(named) - len(shown), "partition")
-        screen.gap()
+
+    def draw(shown: Sequence[tuple[str, Lane]], width: int) -> Blocks:
+        glyphs = (yield from _draw_lanes(say, shown, width)) if shown else set()
+        yield more(len(named) - len(shown), "partition")
+        yield GAP
         blocked = [lane.diagnosis for _, lane in shown if lane.diagnosis.blocker]
-        for diagnosis in blocked if screen.show_all else blocked[:1]:
-            screen.say(f"{say.name(diagnosis.partition)}: {describe(say, diagnosis, now_ms)}", hang="  ")
-        screen.say(_legend(glyphs), "dim")
-        screen.say(f"{seen}Scales differ by row.", "dim")
-        screen.say(say.footer(), "dim")
-        if screen.show_all or len(screen.lines) + lines_taken <= _SCREEN_LINES or len(shown) <= 1:
-            return
-        del screen.lines[start:], shown[-1]
+        for diagnosis in blocked if say.show_all else blocked[:1]:
+            yield Paragraph(
+                f"{say.name(diagnosis.partition)}: {describe(say, diagnosis, now_ms)}", hangs=True
+            )
+        yield Paragraph(_legend(glyphs), "note")
+
+    yield Excerpt(named, lambda shown: [Drawing(partial(draw, shown))], _MOST_LANES, gives_way=True)
+    yield Paragraph(f"{seen}Scales differ by row.", "note")
+    yield Paragraph(say.footer(), "note")
 
 
-def _draw_lanes(screen: Screen, say: phrases.Phrases, shown: list[tuple[str, Lane]], now_ms: int) -> set[str]:
+def _draw_lanes(
+    say: phrases.Phrases, shown: Sequence[tuple[str, Lane]], width: int
+) -> Generator[Block, None, set[str]]:
     """Returns the characters that it drew with."""
-    if not shown:
-        return set()
-    rows = [["PARTITION", "OLDEST", "KEEPS", "NEXT"]]
+    now_ms, rows = say.inspection.now_ms, [["PARTITION", "OLDEST", "KEEPS", "NEXT"]]
     rows += (
-        [
-            escape(name),
-            oldest_cell(lane.layout, now_ms),
-            keeps_cell(lane.diagnosis),
-            next_cell(say, lane),
-        ]
+        [escape(name), oldest_cell(lane.layout, now_ms), keeps_cell(lane.diagnosis), next_cell(say, lane)]
         for name, lane in shown
     )
     widths = [max(map(width_of, column)) for column in zip(*rows, strict=True)]
-    if not screen.show_all:
-        widths[0] = min(widths[0], screen.width // 4)
-    ruler = _Ruler(max(12, min(screen.width, 160) - sum(widths) - 8))
+    if not say.show_all:
+        widths[0] = min(widths[0], width // 4)
+    ruler = _Ruler(max(12, min(width, 160) - sum(widths) - 8))
 
-    def line(row: list[str], picture: str) -> str:
+    def sides(row: list[str]) -> tuple[str, str]:
         name = row[0] if width_of(row[0]) <= widths[0] else ""
         oldest, keeps, due = map(str.rjust, row[1:], widths[1:])
-        return "  ".join([name + " " * (widths[0] - width_of(name)), oldest, picture, keeps, due])
+        return f"{name}{' ' * (widths[0] - width_of(name))}  {oldest}  ", f"  {keeps}  {due}"
 
-    screen.lines.append(screen.paint(line(rows[0], ruler.title()), "dim"))
+    yield Line([(ruler.title().join(sides(rows[0])), "note")])
     glyphs, margin = set[str](), widths[0] + widths[1] + 4
     for row, (_, lane) in zip(rows[1:], shown, strict=True):
-        layout = lane.layout
-        picture = ruler.picture(layout)
+        picture, (left, right) = ruler.picture(lane.layout), sides(row)
         if width_of(row[0]) > widths[0]:
-            screen.lines.append(row[0])
-        screen.lines.append(line(row, "".join(screen.paint(c, _STYLES.get(c, "")) for c in picture)))
+            yield Line([(row[0], "")])
+        runs = (("".join(run), _TONES.get(glyph, "")) for glyph, run in groupby(picture))
+        yield Line([(left, ""), *runs, (right, "")])
         glyphs.update(picture, row[2], row[3], "^" if lane.positions else "")
-        readers = [(p, margin + ruler.cell(layout.place_of(p))) for p in lane.positions]
-        if screen.show_all:
-            for reader in readers:
-                _draw_readers(screen, say, [reader])
-        elif readers:
-            _draw_readers(screen, say, readers)
+        if readers := [(p, margin + ruler.cell(lane.layout.place_of(p))) for p in lane.positions]:
+            for together in [[reader] for reader in readers] if say.show_all else [readers]:
+                yield from _draw_readers(say, together, width)
     return glyphs
 
 
-def _draw_readers(screen: Screen, say: phrases.Phrases, readers: list[tuple[Position, int]]) -> None:
+def _draw_readers(say: phrases.Phrases, readers: list[tuple[Position, int]], width: int) -> Blocks:
     """Draws a caret for each group, and names the worst one on the side that hides fewer carets."""
     (worst, own), columns = readers[0], {column for _, column in readers}
     carets = "".join("^" if column in columns else " " for column in range(max(columns) + 1))
     fate = describe_position(say, worst)
     if len(readers) > 1:
         fate += f" (+{len(readers) - 1:,} more)"
-    label, before, after = f"{escape(worst.group)} {fate}", own - 1, screen.width - own - 2
-    style = "red" if worst.lost else "cyan"
-    if not screen.show_all and width_of(label) > max(before, after):
-        screen.lines.append(screen.paint(carets, style))
-        screen.say(f"{worst.group} {fate}", style, indent="  ")
+    label, before, after = f"{escape(worst.group)} {fate}", own - 1, width - own - 2
+    tone: Tone = "bad" if worst.lost else "action"
+    if not say.show_all and width_of(label) > max(before, after):
+        yield Line([(carets, tone)])
+        yield Paragraph(f"{worst.group} {fate}", tone, lead="  ")
         return
     start, end = own - width_of(label) - 1, own + width_of(label) + 3
     hides_fewer = carets[max(0, start - 1) : own].count("^") < carets[own + 1 : end].count("^")
@@ -158,7 +157,7 @@ def _draw_readers(screen: Screen, say: phrases.Phrases, readers: list[tuple[Posi
         text = f"{carets[: max(0, start - 1)]:<{start}}{label} {carets[own:]}"
     else:
         text = f"{carets[: own + 1]} {label} {carets[end:]}".rstrip()
-    screen.lines.append(screen.paint(text, style))
+    yield Line([(text, tone)])
 
 
 def _legend(glyphs: set[str]) -> str:

@@ -9,8 +9,14 @@ from logparse.features.verify.verification import Verification
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding, one_by_one
 from logparse.output import phrases
-from logparse.output.advice import Fix, write_fixes
-from logparse.output.screen import Screen
+from logparse.output.advice import Fix, draw_fixes
+from logparse.output.blocks import (
+    GAP,
+    Blocks,
+    Excerpt,
+    Paragraph,
+    more,
+)
 from logparse.units import broker_list, counted
 
 _MOST_FINDINGS = 3
@@ -93,42 +99,46 @@ def _name_blocked(inspection: Inspection, result: Verification) -> str:
     return broker_list(ids).capitalize()
 
 
-def draw(
-    screen: Screen, inspection: Inspection, result: Verification, *, has_read_records: bool = False
-) -> None:
+def draw(say: phrases.Phrases, result: Verification, *, has_read_records: bool = False) -> Blocks:
     has_errors = any(finding.severity == "error" for finding in result.findings)
-    screen.say(_verdict(inspection, result, has_read_records), "red" if has_errors else "bold")
+    yield Paragraph(_verdict(say.inspection, result, has_read_records), "bad" if has_errors else "strong")
     kinds: defaultdict[tuple[Code, str], list[Finding]] = defaultdict(list)
     harmless: Counter[Code] = Counter()
     blockers = set(result.blockers)
     for finding in result.findings:
         if finding in blockers:
             kinds[finding.code, "blocks the start"].append(finding)
-        elif finding.severity != "info" or finding.code == Code.START_REMOVES or screen.wants_detail:
+        elif finding.severity != "info" or finding.code == Code.START_REMOVES or say.wants_detail:
             kinds[finding.code, finding.severity].append(finding)
         else:
             harmless[finding.code] += 1
     for (code, label), findings in kinds.items():
-        screen.gap()
-        screen.say(f"{code} ({label})", phrases.SEVERITY_STYLES[findings[0].severity])
-        _draw_findings(screen, inspection.attribute(findings), name_brokers=len(inspection.brokers) > 1)
-    screen.gap()
+        yield GAP
+        yield Paragraph(f"{code} ({label})", phrases.SEVERITY_TONES[findings[0].severity])
+        yield from _draw_findings(say, say.inspection.attribute(findings))
+    yield GAP
     if harmless:
         listed = ", ".join(f"{code} ({count:,})" for code, count in harmless.items())
-        screen.say(f"These findings are harmless: {listed}.", "dim")
-    screen.say(phrases.Phrases(inspection).footer(), "dim")
+        yield Paragraph(f"These findings are harmless: {listed}.", "note")
+    yield Paragraph(say.footer(), "note")
 
 
-def _draw_findings(screen: Screen, findings: list[Finding], *, name_brokers: bool) -> None:
+def _draw_findings(say: phrases.Phrases, findings: list[Finding]) -> Blocks:
     """They all have one code, and so one advice."""
-    shown = screen.cut(len(findings), _MOST_FINDINGS)
-    for finding in one_by_one(findings) if screen.wants_detail else findings[:shown]:
-        on = f" on broker {finding.broker_id}" if name_brokers and finding.broker_id is not None else ""
-        place = f"{phrases.short_path(finding.file)}{on}: " if finding.file else ""
-        screen.say(f"{place}{finding.message}", indent="  ", hang="    ")
-    screen.more(sum(finding.count for finding in findings[shown:]), "finding")
-    screen.say(findings[0].advice, "cyan", indent="  ")
-    write_fixes(screen, [Fix(_purpose(finding), finding.remedy) for finding in findings if finding.remedy])
+
+    def draw_first(shown: Sequence[Finding]) -> Blocks:
+        for finding in one_by_one(shown) if say.wants_detail else shown:
+            is_named = say.has_many_brokers and finding.broker_id is not None
+            on = f" on broker {finding.broker_id}" if is_named else ""
+            place = f"{phrases.short_path(finding.file)}{on}: " if finding.file else ""
+            yield Paragraph(f"{place}{finding.message}", lead="  ", hangs=True)
+        yield more(sum(finding.count for finding in findings[len(shown) :]), "finding")
+
+    yield Excerpt(findings, draw_first, _MOST_FINDINGS)
+    yield Paragraph(findings[0].advice, "action", lead="  ")
+    yield from draw_fixes(
+        say, [Fix(_purpose(finding), finding.remedy) for finding in findings if finding.remedy]
+    )
 
 
 def _purpose(finding: Finding) -> str:

@@ -5,10 +5,19 @@ from collections.abc import Hashable
 from logparse.features.predict.forecast import Deletion
 from logparse.features.watch.watcher import Event, Watcher, Window
 from logparse.output import phrases
-from logparse.output.screen import Column, Screen, escape, figures, names
+from logparse.output.blocks import (
+    Blocks,
+    Column,
+    Line,
+    Paragraph,
+    Table,
+    Tone,
+    figures,
+    names,
+)
 from logparse.units import DAY, counted, format_duration, format_instant, zone_name
 
-_STYLES = {"hit": "green", "miss": "red"}
+_TONES: dict[str, Tone] = {"hit": "good", "miss": "bad"}
 _SUBJECT_WIDTH = 40
 
 
@@ -28,20 +37,20 @@ def _span(window: Window, now_ms: int) -> str:
     return f"{_clock(window.start_ms)}-{_clock(window.end_ms)}"
 
 
-def draw_event(screen: Screen, say: phrases.Phrases, event: Event) -> None:
+def draw_event(say: phrases.Phrases, event: Event, width: int) -> Blocks:
     now_ms = event.observed.end_ms
     lead = f"{_clock(now_ms)}  {event.kind:<9}  "
     tail = f"  predicted {_span(event.predicted, now_ms)}" if event.predicted else ""
     tail += f"  {event.outcome}" if event.outcome else ""
-    room = max(16, screen.width - len(lead) - len("  predicted 00:00:00-00:00:00  miss"))
+    room = max(16, width - len(lead) - len("  predicted 00:00:00-00:00:00  miss"))
     offset = f" {event.segment.base_offset}"
     subject = say.name(event.partition).ljust(min(room, _SUBJECT_WIDTH) - len(offset)) + offset
-    screen.lines.append(screen.paint(escape(lead + subject + tail), _STYLES.get(event.outcome or "", "")))
+    yield Line([(lead + subject + tail, _TONES.get(event.outcome or "", ""))])
 
 
-def draw_countdown(screen: Screen, watcher: Watcher, now_ms: int, most: int) -> None:
-    say, deletions = phrases.Phrases(watcher.inspection), watcher.forecast.deletions
-    most = len(deletions) if screen.is_piped else most
+def draw_countdown(say: phrases.Phrases, watcher: Watcher, now_ms: int, most: int | None) -> Blocks:
+    deletions = watcher.forecast.deletions
+    most = most or len(deletions)
     rows = []
 
     def facts(deletion: Deletion) -> Hashable:
@@ -77,17 +86,10 @@ def draw_countdown(screen: Screen, watcher: Watcher, now_ms: int, most: int) -> 
                 rule,
             ]
         )
-    columns = [
-        figures("IN"),
-        Column(f"WINDOW ({zone_name()})"),
-        names("PARTITION"),
-        figures("SEGMENT"),
-        figures("SIZE"),
-        Column("RULE"),
-    ]
-    screen.table(columns, rows)
+    columns = [*figures("IN"), Column(f"WINDOW ({zone_name()})"), names("PARTITION")]
+    yield Table([*columns, *figures("SEGMENT", "SIZE"), Column("RULE")], rows)
     if not rows:
-        screen.say("No deletion is scheduled yet.")
+        yield Paragraph("No deletion is scheduled yet.")
     hidden = len(deletions) - sum(len(copies.items) for copies in shown)
     later = f"{hidden:,} more follow. " if hidden else ""
     phase = (
@@ -101,5 +103,5 @@ def draw_countdown(screen: Screen, watcher: Watcher, now_ms: int, most: int) -> 
         if interval.settled_by
         else ""
     )
-    screen.say(f"{later}{phase}{assumed}", "dim")
-    screen.say(f"{tally_text(watcher)}. Press Ctrl-C to stop.", "dim")
+    yield Paragraph(f"{later}{phase}{assumed}", "note")
+    yield Paragraph(f"{tally_text(watcher)}. Press Ctrl-C to stop.", "note")

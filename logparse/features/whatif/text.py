@@ -6,13 +6,17 @@ from logparse.advice.model import Victim
 from logparse.features.whatif.difference import Difference
 from logparse.features.whatif.remote import RemoteDifference, total_bytes
 from logparse.output import phrases
-from logparse.output.screen import Screen
+from logparse.output.blocks import (
+    GAP,
+    Blocks,
+    Paragraph,
+)
 from logparse.units import counted
 
 
-def losses(screen: Screen, victims: Sequence[Victim]) -> str:
+def losses(say: phrases.Phrases, victims: Sequence[Victim]) -> str:
     """`a loses 9 unread offsets, b loses 4, and 2 more groups lose 3`."""
-    shown = screen.cut(len(victims), 2)
+    shown = len(victims) if say.show_all or len(victims) <= 3 else 2
     parts = [f"{victims[0].group} loses {counted(victims[0].offsets, 'unread offset')}"]
     parts += (f"{victim.group} loses {victim.offsets:,}" for victim in victims[1:shown])
     if rest := victims[shown:]:
@@ -30,7 +34,7 @@ def _remote_effects(say: phrases.Phrases, remote: RemoteDifference) -> Iterator[
         yield f"keeps {phrases.size(total_bytes(remote.spared))} of remote data longer"
 
 
-def draw_difference(screen: Screen, say: phrases.Phrases, difference: Difference) -> None:
+def draw_difference(say: phrases.Phrases, difference: Difference) -> Blocks:
     effects = []
     if difference.freed_by_ms is not None:
         effects.append(
@@ -53,13 +57,13 @@ def draw_difference(screen: Screen, say: phrases.Phrases, difference: Difference
             f"Its effect on the remote data of {counted(remote.unseen_partitions, 'partition')} is unknown."
         )
     if difference.victims:
-        sentences.append(f"At the next retention check, {losses(screen, difference.victims)}.")
+        sentences.append(f"At the next retention check, {losses(say, difference.victims)}.")
     if difference.hurried:
-        sentences.append(f"{screen.listing(difference.hurried)} will have less time to read the data.")
+        sentences.append(f"{say.listing(difference.hurried)} will have less time to read the data.")
     if difference.freed or difference.earlier or remote.deleted or remote.earlier:
         if difference.unseen:
             sentences += difference.unseen
         elif not difference.victims and not difference.hurried and not remote.unseen_partitions:
             sentences.append("No known group loses data.")
-    screen.say(" ".join(sentences), "red" if difference.victims else "bold")
-    screen.gap()
+    yield Paragraph(" ".join(sentences), "bad" if difference.victims else "strong")
+    yield GAP

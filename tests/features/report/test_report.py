@@ -57,7 +57,7 @@ def test_leads_with_the_verdicts(logs, tmp_path):
     assert "Next deletion: retention.ms=1h deletes segment 0 of events-0" in texts["main"]
     assert "has expired but cannot be deleted, in wild-0" in texts["main"]
     assert "billing has lost 3 offsets" in texts["main"]
-    assert "lost billing events-0 1 3 16 in 20m" in texts["groups"]
+    assert "billing events-0 1 3 16 20m lost unread data goes in 20m" in texts["groups"]
     assert "expired but held" in texts["disk"]
     assert "--reset-offsets" in texts["commands"]
     assert "2023-11-14 22:13:20 UTC (--now)" in texts["assumptions"]
@@ -132,12 +132,13 @@ def test_groups_from_an_offsets_file(logs, tmp_path):
     add(logs, "events", [40, 10])
     listing = tmp_path / "groups.txt"
     listing.write_text("GROUP TOPIC PARTITION CURRENT-OFFSET LOG-END-OFFSET LAG\nfar events 0 12 20 8\n")
-    assert "at risk far events-0 12 0 8 in 50m" in report(logs.write(), "--offsets", listing).texts["groups"]
+    texts = report(logs.write(), "--offsets", listing).texts
+    assert "far events-0 12 0 8 50m at risk unread data goes in 50m" in texts["groups"]
 
 
 def test_long_tables_say_what_they_leave_out(logs):
     add(logs, "events", [10] * 520)
-    assert "Not on this page: 20 more deletions" in report(logs.write()).texts["deletions"]
+    assert "… and 20 more (3.5 KiB)" in report(logs.write()).texts["deletions"]
     assert report(logs.path, "--all").texts["deletions"].count("events-0") == 520
 
 
