@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from logparse.config.brokers import find_brokers
 from logparse.config.entries import NumberedLines, Section
 from logparse.config.formats.detect import read_sections, without_terminal_noise
+from logparse.config.formats.process import is_process_file, read_process_file
 from logparse.config.formats.reported import described_entry
 from logparse.config.keys import SYNONYMS
 from logparse.config.names import USED_NAMES, respelled
 from logparse.config.precedence import Outcome
-from logparse.config.text import LineError, error_at, nothing_understood, read_lines
+from logparse.config.text import LineError, decode, error_at, nothing_understood, read_bytes, split_lines
 from logparse.errors import InputError
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
@@ -42,10 +43,12 @@ class BrokerFile:
 
 def read_broker_files(path: str) -> list[BrokerFile]:
     """One for each broker that the file describes."""
-    lines = read_lines(path)
+    data = read_bytes(path)
+    is_of_process = is_process_file(data)
+    lines = [] if is_of_process else split_lines(decode(path, data))
     numbered = list(enumerate(lines, 1))
     try:
-        sections = read_sections(numbered)
+        sections = [read_process_file(data)] if is_of_process else read_sections(numbered)
         brokers = find_brokers(sections)
         outcomes = [Outcome(path, section) for section in brokers.sections]
     except LineError as error:

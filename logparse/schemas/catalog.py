@@ -30,6 +30,8 @@ class Catalog:
     listed: Mapping[int, Sequence[Listed]] = field(default_factory=dict, repr=False)
     remote: Remote | None = None
     topic: str | None = None
+    faults: Mapping[int, str] = field(default_factory=dict, repr=False)
+    """By id, why its file cannot be used."""
 
     def __bool__(self) -> bool:
         return bool(self.listed or self.remote)
@@ -42,6 +44,8 @@ class Catalog:
         """Raises `Misfit` if there is none, and `InputError` if a registry fails to answer."""
         if self.remote and (fetched := self.remote.fetch(schema_id, self.topic)):
             return fetched
+        if schema_id in self.faults:
+            raise Misfit(f"schema {schema_id} cannot be used: {self.faults[schema_id]}")
         listed = self.listed.get(schema_id)
         if not listed and self.origin:
             raise Misfit(f"schema {schema_id} is not in {self.origin}")

@@ -1,9 +1,14 @@
 """Reads a folder of schema files. A file whose name begins with a number is the schema with that id."""
 
 import json
+import os
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
+from logparse.buckets.credentials import shown
+from logparse.config.text import decode, read_bytes
 from logparse.errors import InputError
 from logparse.schemas.catalog import Catalog, Listed
 from logparse.schemas.model import Reference, Schema
@@ -14,20 +19,21 @@ _ONLY_IN_AVRO = "record", "enum", "fixed"
 _MAX_BYTES = 16 << 20
 
 
-def _read(file: Path) -> str:
-    try:
-        if file.stat().st_size > _MAX_BYTES:
-            raise InputError(f"{file} is too large to be a schema")
-        return file.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{file} cannot be read: {(error.strerror or str(error)).lower()}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{file} is not UTF-8 text") from None
+def _iter_files(folder: Path, above: tuple[str, ...] = ()) -> Iterator[Path]:
+    """Hidden names are left out: Kubernetes keeps a second copy under one, and a Mac its attributes."""
+    if (real := os.path.realpath(folder)) in above:
+        return
+    for path in sorted(folder.glob("[!.]*")):
+        if os.path.isdir(path):
+            yield from _iter_files(path, (*above, real))
+        elif path.suffix.lower() in _KINDS and (os.path.isfile(path) or not os.path.exists(path)):
+            yield path  # a broken link too, so that it is named if a record needs it
 
 
 def _schema_in(file: Path) -> Schema:
     """People also save Avro schemas, and the answers of a registry, under the suffix .json."""
-    kind, text = _KINDS[file.suffix], _read(file)
+    kind, text = _KINDS[file.suffix.lower()], decode(str(file), read_bytes(str(file), _MAX_BYTES))
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip()
     try:
         document = json.loads(text)
     except (ValueError, RecursionError):
@@ -39,30 +45,35 @@ def _schema_in(file: Path) -> Schema:
 
 
 def read_schema_folder(path: str) -> Catalog:
-    """Any schema can refer to any other file of its kind, with or without an id."""
+    """Any schema can refer to any other file of its kind. A bad file harms only the records that need it."""
     folder = Path(path)
-    if not folder.is_dir():
-        raise InputError(f"--schemas {path}: expected a folder, or a URL that begins with http or https")
-    files = sorted(file for file in folder.rglob("*") if file.suffix in _KINDS and file.is_file())
-    plain = {file: _schema_in(file) for file in files}
-    references = {
-        kind: tuple(
-            Reference(file.relative_to(folder).as_posix(), schema)
-            for file, schema in plain.items()
-            if schema.kind == kind
-        )
-        for kind in _KINDS.values()
-    }
-    by_id: dict[int, Path] = {}
-    for file in files:
-        if (match := _ID.match(file.name)) and (first := by_id.setdefault(int(match[1]), file)) != file:
-            raise InputError(f"{first} and {file} both claim the schema id {int(match[1])}")
-    if not by_id:
+    if not os.path.isdir(folder):
         raise InputError(
-            f"--schemas {path}: no file is named after a schema id, like 7.avsc, 8-clicks.proto or 9.json"
+            f"--schemas {shown(path)}: expected a folder, or a URL that begins with http or https"
         )
+    references = defaultdict[str, list[Reference]](list)
+    claims: dict[int, tuple[Path, Schema]] = {}
+    faults: dict[int, str] = {}
+    for file in _iter_files(folder):
+        schema_id = int(match[1]) if (match := _ID.match(file.name)) else None
+        try:
+            schema = _schema_in(file)
+        except InputError as error:
+            if schema_id is not None:
+                faults[schema_id] = str(error)
+            continue
+        references[schema.kind].append(Reference(file.relative_to(folder).as_posix(), schema))
+        if schema_id is not None:
+            first_file, first = claims.setdefault(schema_id, (file, schema))
+            if (first.kind, first.text) != (schema.kind, schema.text):
+                faults[schema_id] = f"{first_file} and {file} both claim the schema id {schema_id}"
+    shared = {kind: tuple(found) for kind, found in references.items()}
     listed = {
-        schema_id: [Listed(Schema(plain[file].kind, plain[file].text, references.get(plain[file].kind, ())))]
-        for schema_id, file in by_id.items()
+        schema_id: [Listed(Schema(schema.kind, schema.text, shared[schema.kind]))]
+        for schema_id, (_, schema) in claims.items()
+        if schema_id not in faults
     }
-    return Catalog(path, listed)
+    if not listed:
+        advice = "no file is named after a schema id, like 7.avsc, 8-clicks.proto or 9.json"
+        raise InputError(next(iter(faults.values()), f"--schemas {path}: {advice}"))
+    return Catalog(path, listed, faults=faults)

@@ -31,7 +31,7 @@ def _as_descriptor(name: str, text: str) -> FileDescriptorProto | None:
     try:
         descriptor = FileDescriptorProto.FromString(b64decode(text))
     except (ValueError, DecodeError):
-        raise Misfit("it is neither Protobuf source nor a descriptor") from None
+        return None  # the compiler will say what is wrong, and only if the file is needed
     descriptor.name = name
     return descriptor
 
@@ -66,7 +66,7 @@ def _built_in_folders() -> list[str]:
 @lru_cache(maxsize=256)
 def _compile(sources: tuple[tuple[str, str], ...]) -> bytes:
     """The compiler gets a process of its own, because it writes its errors straight to stderr."""
-    with TemporaryDirectory(prefix="segments-") as temporary:
+    with TemporaryDirectory(prefix="segments-", ignore_cleanup_errors=True) as temporary:
         folder = Path(temporary)
         (folder / "source").mkdir()
         (folder / "given").write_bytes(_write_sources(folder / "source", sources).SerializeToString())
@@ -104,7 +104,11 @@ def _iter_paths(
 def compile_schema(schema: Schema) -> tuple[list[FileDescriptorProto], dict[tuple[int, ...], str]]:
     """Gives the files, each after its imports, and the full name for each list of message indexes."""
     sources = {name: other.text for name, other in schema.all_references().items()} | {ROOT: schema.text}
-    compiled = list(FileDescriptorSet.FromString(_compile(tuple(sources.items()))).file)
+    try:
+        compiled = list(FileDescriptorSet.FromString(_compile(tuple(sources.items()))).file)
+    except OSError as error:  # a caller would take it for a failure to read the log
+        cause = "none can be written; set TMPDIR" if "No usable temporary" in str(error) else error.strerror
+        raise Misfit(f"it cannot be compiled in a temporary folder: {cause}") from None
     root = compiled[-1]
     prefix = f"{root.package}." if root.package else ""
     names = dict(_iter_paths(root.message_type, prefix, bool(_BASE64.fullmatch(schema.text))))
