@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, NamedTuple
 
+from logparse.buckets.credentials import shown
 from logparse.errors import PathError
 from logparse.extras import require
 
@@ -43,7 +44,8 @@ def _stored(meta: Any) -> StoredObject:
 
 def _translate(error: BaseException, action: str, url: str) -> Exception:
     """obstore gives the status of a failed listing only as text, in a message of many lines."""
-    text = re.sub(r"\?\S+", "", str(error).partition("\n\nDebug source")[0])  # a query can hold a signature
+    text = str(error).partition("\n\nDebug source")[0]
+    text = re.sub(r"\w+://\S+", lambda address: shown(address[0]), text)  # of the endpoint, or of a proxy
     status = re.search(r"status code: (\d+) ([^:]*)", text)
     code = re.search(r"<Code>(\w+)</Code>", text)
     answer = " ".join([*(status.groups() if status else ()), *([f"({code[1]})"] if code else ())])

@@ -5,11 +5,13 @@ import gc
 import importlib
 import os
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import click
 
 from logparse import __version__
+from logparse.buckets.credentials import without_credentials_of
 from logparse.errors import SegmentsError, Stopped
 from logparse.output import outlets
 
@@ -85,10 +87,13 @@ class _Commands(click.Group):
         gc.set_threshold(200_000, 50, 100)
         try:
             return super().invoke(ctx)
-        except click.UsageError:
+        except click.UsageError as error:
             from logparse.cli.mistakes import answer_bootstrap_server
 
             answer_bootstrap_server(ctx, ctx.meta[_ARGUMENTS])
+            message = without_credentials_of(ctx.meta[_ARGUMENTS], error.format_message())
+            if message != error.format_message():
+                raise click.UsageError(message, error.ctx) from None
             raise
         except KeyboardInterrupt:
             ctx.exit(130)
@@ -96,16 +101,17 @@ class _Commands(click.Group):
             _say(stopped)
             ctx.exit(stopped.exit_status)
         except (SegmentsError, OSError, MemoryError) as error:
-            _say(error)
+            _say(error, ctx.meta[_ARGUMENTS])
             ctx.exit(2)
         finally:
             gc.set_threshold(*thresholds)
 
 
-def _say(error: BaseException) -> None:
+def _say(error: BaseException, arguments: Sequence[str] = ()) -> None:
     from logparse.output.screen import escape
 
-    click.echo(f"segments: {escape(str(error) or 'out of memory')}", err=True)
+    message = without_credentials_of(arguments, str(error)) or "out of memory"
+    click.echo(f"segments: {escape(message)}", err=True)
 
 
 def _print_version(ctx: click.Context, _param: click.Parameter, is_asked: bool) -> None:

@@ -1,13 +1,16 @@
 """Asks a running Schema Registry for the schemas that records name. It only ever sends GET."""
 
 import json
+import os
+import string
 from base64 import b64encode
 from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote_to_bytes
 from urllib.request import Request, urlopen
 
+from logparse.buckets.credentials import split_credentials
 from logparse.errors import InputError
 from logparse.schemas.model import Misfit, Reference, Schema
 
@@ -20,14 +23,17 @@ _MOST_REFERENCE_LEVELS = 50
 
 class Registry:
     def __init__(self, url: str) -> None:
-        """Credentials in the URL are sent as basic authentication, and are never shown."""
-        try:
-            parts = urlsplit(url)
-        except ValueError:
-            raise InputError("--schemas: the URL is malformed") from None
-        credentials, _, host = parts.netloc.rpartition("@")
-        self.url = f"{parts.scheme}://{host}{parts.path.rstrip('/')}"
-        self._authorization = credentials and f"Basic {b64encode(unquote(credentials).encode()).decode()}"
+        """A user and a password are sent as basic authentication, and a query as it is. Neither is shown."""
+        parts = split_credentials(url)
+        if not parts:
+            raise InputError(
+                "--schemas: cannot tell which part of the URL is the host. Write it as"
+                " https://USER:PASSWORD@HOST, with %40 for any other @ and %3F for a ? in the password"
+            )
+        self.url = parts.address.rstrip("/")
+        credentials = unquote_to_bytes(os.fsencode(parts.user_and_password))
+        self._authorization = f"Basic {b64encode(credentials).decode()}" if credentials else None
+        self._query = quote(os.fsencode(parts.query), safe=string.punctuation)
         self._known: dict[str, Schema | None] = {}
         self._unknown = 0
 
@@ -61,6 +67,8 @@ class Registry:
         return Schema(str(answer.get("schemaType") or "AVRO"), answer["schema"].strip(), tuple(references))
 
     def _get(self, path: str) -> Any:
+        if self._query:
+            path += ("&" if "?" in path else "?") + self._query
         request = Request(self.url + path, headers={"Accept": "application/vnd.schemaregistry.v1+json"})
         if self._authorization:
             request.add_unredirected_header("Authorization", self._authorization)
@@ -74,5 +82,6 @@ class Registry:
             hint = "; give credentials as https://USER:PASSWORD@HOST" if error.code in (401, 403) else ""
             raise InputError(f"the registry at {self.url} answered with status {error.code}{hint}") from None
         except (OSError, HTTPException) as error:
-            cause = getattr(error, "reason", error)
+            # An HTTPException quotes the request or the answer, and either can hold the query.
+            cause = getattr(error, "reason", error if isinstance(error, OSError) else type(error).__name__)
             raise InputError(f"the registry at {self.url} does not answer: {cause}") from None
