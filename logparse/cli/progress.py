@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from logparse.output import phrases
+from logparse.units import format_size
 
 Advance = Callable[[int], object]
 Stage = Callable[[str, int], Advance]
@@ -27,7 +27,7 @@ class _Lines:
         if time.monotonic() - self._said_at >= _SECONDS_BETWEEN_LINES:
             self._said_at = time.monotonic()
             sys.stderr.write(
-                f"{self._title}: {phrases.size(self._done_bytes)} of {phrases.size(self._total_bytes)}\n"
+                f"{self._title}: {format_size(self._done_bytes)} of {format_size(self._total_bytes)}\n"
             )
 
 

@@ -1,5 +1,6 @@
 """JSON, JSON Lines and CSV. Rows are streamed, so a long answer is never held twice."""
 
+import re
 from binascii import b2a_base64
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
@@ -10,6 +11,7 @@ from logparse.findings.model import Finding, one_by_one
 
 Row = dict[str, Any]
 SCHEMA = 1
+_FORMULA = re.compile(r"(?!-[0-9]+\Z)(['\t\r\n]|[\s\ufeff\u200b]*[-=+@])")
 
 
 @cache
@@ -117,6 +119,11 @@ def iter_jsonl(rows: Iterable[Row]) -> Iterator[str]:
     return (_encode(row) + "\n" for row in rows)
 
 
+def could_be_formula(text: str) -> bool:
+    """A spreadsheet may trim a cell first. An apostrophe counts too, or it would pass for a guard."""
+    return _FORMULA.match(text) is not None
+
+
 def csv_cell(value: object) -> str:
     """Null is an empty cell. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     if value is None:
@@ -124,7 +131,7 @@ def csv_cell(value: object) -> str:
     if isinstance(value, int | float):
         return _encode(value)
     text = value if isinstance(value, str) else _encode(value)
-    if text.startswith(("=", "+", "-", "@", "\t", "\r", "\n", "'")) and not text[1:].isdecimal():
+    if could_be_formula(text):
         text = f"'{text}"
     return csv_quoted(text) if not text or any(special in text for special in ',"\r\n') else text
 
