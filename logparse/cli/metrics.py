@@ -48,4 +48,4 @@ def command(
         )
     # Findings are counted and not printed, because cron would mail them every few minutes.
     metrics.add_scan(worst_first(findings), time.monotonic() - started, run.request.host.now_ms())
-    save(output, metrics, mode=0o644)  # node_exporter runs as another user
+    save(output, metrics, "everyone")  # node_exporter runs as another user

@@ -10,8 +10,7 @@ from typing import Protocol
 from logparse.buckets.store import ObjectStore
 from logparse.buckets.urls import absolute, is_url, split_url
 from logparse.errors import PathError
-
-_UNFINISHED = ".segments-unfinished"
+from logparse.output.atomic import PRIVATE_FOLDER, UNFINISHED, replace_file
 
 
 class Destination(Protocol):
@@ -39,14 +38,14 @@ class Destination(Protocol):
 
 
 def open_destination(path_or_url: str) -> Destination:
-    """Creates nothing until the first file is published."""
+    """Creates nothing until the first file is published. On a disk, only the owner can read the files."""
     location = absolute(path_or_url)
     return _Prefix(location) if is_url(location) else _Folder(location)
 
 
 def _below(top: str, name: str) -> str:
     """A name can come from a folder or a manifest that was read, so it must not lead anywhere else."""
-    if "\0" in name or not {"", ".", "..", _UNFINISHED}.isdisjoint(name.split("/")):
+    if "\0" in name or not {"", ".", "..", UNFINISHED}.isdisjoint(name.split("/")):
         raise PathError(f"{name!r} cannot be the name of a file in {top}")
     return f"{top}/{name}"
 
@@ -64,22 +63,14 @@ class _Folder:
     def __init__(self, path: str) -> None:
         self.location = path
         self.local_path: str | None = path
-        self._unfinished = f"{path}/{_UNFINISHED}"
+        self._unfinished = f"{path}/{UNFINISHED}"
 
     def publish(self, name: str, data: bytes) -> None:
-        path, temporary = _below(self.location, name), f"{self._unfinished}/{os.urandom(8).hex()}"
+        path = _below(self.location, name)
         with _trying("write", path):
-            os.makedirs(self._unfinished, exist_ok=True)
-            try:
-                with open(temporary, "xb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
-                os.makedirs(os.path.dirname(path), exist_ok=True)
-                os.replace(temporary, path)
-            finally:
-                with suppress(FileNotFoundError):
-                    os.unlink(temporary)
+            for folder in self.location, self._unfinished, os.path.dirname(path):
+                os.makedirs(folder, PRIVATE_FOLDER, exist_ok=True)
+            replace_file(path, [data], "owner", self._unfinished)
 
     def read(self, name: str) -> bytes | None:
         path = _below(self.location, name)
@@ -97,7 +88,7 @@ class _Folder:
             for entry in entries:
                 if not entry.is_dir(follow_symlinks=False):
                     yield prefix + entry.name
-                elif entry.name != _UNFINISHED:
+                elif entry.name != UNFINISHED:
                     yield from self._iter_names(f"{prefix}{entry.name}/")
 
     def remove(self, name: str) -> None:

@@ -1,11 +1,11 @@
-"""Writes the file of `--output`. It is the only file that is ever written, and never among the inputs."""
+"""Writes the one file of `--output`, and keeps any output away from the inputs."""
 
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 
-from logparse.buckets.urls import absolute, is_url, parent_and_name
+from logparse.buckets.urls import absolute, is_url, parent_and_name, refuse_unusable_url
 from logparse.errors import PathError
+from logparse.output.atomic import Readers, replace_file
 from logparse.output.streams import write, write_bytes
 
 
@@ -23,6 +23,7 @@ def refuse_among_inputs(output: str, inputs: Iterable[str]) -> None:
         return
     from pathlib import Path  # slow to import
 
+    refuse_unusable_url(output)
     target = Path(os.path.realpath(output))
     around = {_identity(str(path)) for path in (target, *target.parents)} - {None}
     for path in inputs:
@@ -30,14 +31,14 @@ def refuse_among_inputs(output: str, inputs: Iterable[str]) -> None:
             raise PathError(f"will not write {output}: {path} is only ever read; choose a place outside it")
 
 
-def save(output: str, pieces: Iterable[str], mode: int | None = None) -> None:
+def save(output: str, pieces: Iterable[str], readers: Readers = "umask") -> None:
     if output == "-":
         write(pieces)
     else:
-        save_bytes(output, (piece.encode() for piece in pieces), mode)
+        save_bytes(output, (piece.encode() for piece in pieces), readers)
 
 
-def save_bytes(output: str, pieces: Iterable[bytes], mode: int | None = None) -> None:
+def save_bytes(output: str, pieces: Iterable[bytes], readers: Readers = "umask") -> None:
     """Replaces the file in one step, so that a reader never sees a part of it."""
     if output == "-":
         write_bytes(pieces)
@@ -53,21 +54,6 @@ def save_bytes(output: str, pieces: Iterable[bytes], mode: int | None = None) ->
             with open(output, "wb") as stream:
                 stream.writelines(pieces)
         else:
-            _replace(os.path.realpath(output), pieces, mode)
+            replace_file(os.path.realpath(output), pieces, readers)
     except OSError as error:
         raise PathError(f"cannot write {output}: {error.strerror}") from None
-
-
-def _replace(target: str, pieces: Iterable[bytes], mode: int | None) -> None:
-    temporary = f"{os.path.dirname(target)}/.segments-{os.urandom(6).hex()}.tmp"
-    try:
-        with open(temporary, "xb") as stream:
-            stream.writelines(pieces)
-            stream.flush()
-            if mode is not None:
-                os.fchmod(stream.fileno(), mode)
-            os.fsync(stream.fileno())
-        os.replace(temporary, target)
-    finally:
-        with suppress(FileNotFoundError):
-            os.unlink(temporary)

@@ -5,20 +5,19 @@ import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 
-from logparse.buckets.urls import is_url
+from logparse.buckets.credentials import has_scheme, shown
 from logparse.errors import PathError
 from logparse.logdir.names import marks_log_dir
+from logparse.output.atomic import PRIVATE_FOLDER, UNFINISHED, appearing_at, write_new
 from logparse.units import format_size
-
-_UNFINISHED = ".segments-unfinished"
 
 
 class NewDirectory:
-    """It is made at the first write. Only its owner may enter it, as the records may be private."""
+    """It is made at the first write. Only the owner can read the records in it."""
 
     def __init__(self, path: str) -> None:
-        if path == "-" or is_url(path):
-            raise PathError(f"will not write to {path}: give a folder on this machine")
+        if path == "-" or has_scheme(path):
+            raise PathError(f"will not write to {shown(path)}: give a folder on this machine")
         self.path = os.path.abspath(path)
         try:
             if os.path.lexists(self.path) and set(os.listdir(self.path)) - {"lost+found"}:
@@ -47,26 +46,15 @@ class NewDirectory:
 
     def write_folder(self, name: str, files: Iterable[tuple[str, Iterable[bytes], int | None]]) -> None:
         """Each file is a name, its pieces, and perhaps an mtime. The folder appears only when it is whole."""
-        unfinished = f"{self.path}/{_UNFINISHED}"
         try:
-            os.makedirs(self.path, mode=0o700, exist_ok=True)
-            os.mkdir(unfinished)
-            try:
+            os.makedirs(self.path, PRIVATE_FOLDER, exist_ok=True)
+            with appearing_at(f"{self.path}/{name}") as folder:
+                os.mkdir(folder, PRIVATE_FOLDER)
                 for file, pieces, mtime_ms in files:
-                    _write(f"{unfinished}/{file}", pieces, mtime_ms)
-                os.rename(unfinished, f"{self.path}/{name}")
-            finally:
-                shutil.rmtree(unfinished, ignore_errors=True)
+                    write_new(f"{folder}/{file}", pieces, "owner")
+                    if mtime_ms:
+                        os.utime(f"{folder}/{file}", ns=(mtime_ms * 1_000_000,) * 2)
         except OSError as error:
             cause = error.strerror or error
-            about = f"{error.filename}: " if error.filename and _UNFINISHED not in error.filename else ""
+            about = f"{error.filename}: " if error.filename and UNFINISHED not in error.filename else ""
             raise PathError(f"cannot write {self.path}/{name}: {about}{cause}") from None
-
-
-def _write(path: str, pieces: Iterable[bytes], mtime_ms: int | None) -> None:
-    with open(path, "xb") as file:
-        file.writelines(pieces)
-        file.flush()
-        os.fsync(file.fileno())
-    if mtime_ms:
-        os.utime(path, ns=(mtime_ms * 1_000_000,) * 2)

@@ -214,7 +214,7 @@ def test_the_file_is_replaced_whole_and_anyone_can_read_it(events, tmp_path, mon
     finally:
         os.umask(umask)
     [(temporary, content)] = renames
-    assert (temporary.parent, temporary.suffix, content) == (target.parent, ".tmp", "old")
+    assert (temporary.parent, temporary.suffix, content) == (target.parent, "", "old")
     assert Scrape(target.read_text())("group_lost_offsets") == [8]
     assert stat.S_IMODE(target.stat().st_mode) == 0o644
     assert list(target.parent.iterdir()) == [target]
