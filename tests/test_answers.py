@@ -29,16 +29,7 @@ class CountingDisk(LocalDisk):
     uses = 0
 
     def __getattribute__(self, name):
-        if name in (
-            "listing",
-            "stat",
-            "open",
-            "read_end",
-            "closed_logs",
-            "previews",
-            "folder_sums",
-            "volume",
-        ):
+        if name in ("listing", "stat", "open", "read_end", "describe", "volume"):
             self.uses += 1
         return super().__getattribute__(name)
 

@@ -1,6 +1,5 @@
 """Reads every byte of every selected segment, several files at a time."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 
@@ -10,6 +9,7 @@ from logparse.logdir.model import LogDir, PartitionDir, Segment
 from logparse.logdir.segments import SegmentReader
 from logparse.logdir.small import is_small, read_small
 from logparse.logdir.transactions import find_open_transactions
+from logparse.segment.threads import default_jobs, ordered_map
 
 Progress = Callable[[int, int], object]
 """It is called with the number of bytes that have just been read, and the total number of bytes."""
@@ -17,6 +17,10 @@ Progress = Callable[[int, int], object]
 _Task = tuple[LogDir, PartitionDir, list[Segment]]
 _Result = tuple[Segment | None, Sequence[Finding]]
 _SMALL_AT_ONCE = 64
+
+
+class _AbandonedError(Exception):
+    """Ends a scan whose result nobody waits for, so that Ctrl-C need not wait for it either."""
 
 
 def deepen(
@@ -29,26 +33,28 @@ def deepen(
         if _is_scanned(partition)
         for segments in _iter_groups(partition.focused_segments)
     ]
-    jobs = jobs or min(os.cpu_count() or 1, 8)
+    jobs = jobs or default_jobs()
     total_bytes = sum(segment.size_bytes for *_, segments in tasks for segment in segments)
-    advance = (lambda done: on_progress(done, total_bytes)) if on_progress else None
-    results: dict[tuple[str, str], _Result] = {}
+    stop = threading.Event()
 
-    def read(task: _Task) -> None:
+    def advance(done_bytes: int) -> None:
+        if stop.is_set():
+            raise _AbandonedError
+        if on_progress:
+            on_progress(done_bytes, total_bytes)
+
+    def read(task: _Task) -> list[_Result]:
         log_dir, partition, segments = task
         if len(segments) == 1:
-            read_one(log_dir, partition, segments[0])
-            return
+            return [read_one(log_dir, partition, segments[0])]
         quick = read_small(partition.folder, segments, check_indexes=check_indexes)
-        for segment, scanned in zip(segments, quick, strict=True):
-            if scanned:
-                results[partition.folder.path, segment.file] = scanned, ()
-            else:
-                read_one(log_dir, partition, segment)
-        if advance:
-            advance(sum(segment.size_bytes for segment in quick if segment))
+        advance(sum(segment.size_bytes for segment in quick if segment))
+        return [
+            (scanned, ()) if scanned else read_one(log_dir, partition, segment)
+            for segment, scanned in zip(segments, quick, strict=True)
+        ]
 
-    def read_one(log_dir: LogDir, partition: PartitionDir, segment: Segment) -> None:
+    def read_one(log_dir: LogDir, partition: PartitionDir, segment: Segment) -> _Result:
         reader = SegmentReader(partition.folder, was_stopped_cleanly=log_dir.was_stopped_cleanly)
         own_jobs = round(jobs * segment.size_bytes / max(1, total_bytes))  # its share of the work
         try:
@@ -57,9 +63,13 @@ def deepen(
             )
         except FileNotFoundError:
             scanned = None  # the broker removed it meanwhile
-        results[partition.folder.path, segment.file] = scanned, reader.findings
+        return scanned, reader.findings
 
-    _run(read, iter(tasks), min(jobs, len(tasks)))
+    results = {
+        (partition.folder.path, segment.file): result
+        for (_, partition, segments), found in zip(tasks, ordered_map(read, tasks, jobs, stop), strict=True)
+        for segment, result in zip(segments, found, strict=True)
+    }
     return [
         log_dir._replace(partitions=tuple(_updated(partition, results) for partition in log_dir.partitions))
         for log_dir in log_dirs
@@ -76,30 +86,6 @@ def _iter_groups(segments: Sequence[Segment]) -> Iterator[list[Segment]]:
 def _is_scanned(partition: PartitionDir) -> bool:
     """A capture has the results already."""
     return partition.is_selected and not partition.captured_evidence
-
-
-def _run(work: Callable[[_Task], None], tasks: Iterator[_Task], jobs: int) -> None:
-    """A thread pool without a future for each task: there can be a million, and Ctrl-C must not wait."""
-    failures: list[BaseException] = []
-
-    def drain() -> None:
-        try:
-            for task in tasks:
-                if failures:
-                    return
-                work(task)
-        except BaseException as error:
-            failures.append(error)
-
-    threads = [threading.Thread(target=drain, daemon=True) for _ in range(jobs - 1)]
-    for thread in threads:
-        thread.start()
-    drain()
-    for thread in threads:
-        if not failures:
-            thread.join()
-    if failures:
-        raise failures[0]
 
 
 def _updated(partition: PartitionDir, results: dict[tuple[str, str], _Result]) -> PartitionDir:

@@ -9,7 +9,7 @@ from logparse.findings.model import Finding
 from logparse.limits import Limits
 from logparse.segment.blob import Blob
 from logparse.segment.fast import Sizes
-from logparse.sources.base import FileInfo, Listing, Source
+from logparse.sources.base import Description, FileInfo, Listing, Source
 from logparse.sources.failures import unreadable
 
 _MAX_TEXT_BYTES = 64 << 20
@@ -45,9 +45,18 @@ class Folder(NamedTuple):
     def read_end(self, name: str, length: int) -> tuple[int, bytes]:
         return self.source.read_end(f"{self.path}/{name}", length)
 
-    def small_files(self, names: list[str], max_bytes: int) -> Sequence[bytes | None]:
+    def describe(
+        self, measured: Sequence[str] = (), read: Sequence[str] = (), length: int = 0
+    ) -> Description:
+        """It raises no error."""
+        return self.source.describe(self.path, measured, read, length)
+
+    def small_files(self, names: Sequence[str], max_bytes: int) -> list[bytes | None]:
         """It raises no error. Any file for which it gives None has to be opened."""
-        return self.source.small_files(self.path, names, max_bytes)
+        if self.source.local_path(self.path) is None:  # an archive may know its totals without a read
+            return [None] * len(names)
+        ends = self.describe(read=names, length=max_bytes).ends
+        return [end[1] if end and len(end[1]) == end[0] else None for end in ends]
 
     def read_text(self, name: str) -> str:
         with self.open(name) as blob:
@@ -89,8 +98,6 @@ class FolderSizes:
 
     def survey(self) -> Survey | None:
         """None if the folder cannot be listed."""
-        if sums := self._folder.source.folder_sums(self._folder.path):
-            return Survey(sums.indexes, sums.snapshots, Listing(sums.other_files, [], []))
         try:
             listing = self._folder.listing()
         except OSError as error:
@@ -102,10 +109,10 @@ class FolderSizes:
         rest = listing._replace(files=list(set(listing.files).difference(indexes, snapshots)))
         return Survey(self.of_files(*indexes), self.of_files(*snapshots), rest)
 
-    def _stat_all(self, folder: Folder, names: Iterable[str]) -> Iterator[FileInfo]:
-        for name in names:
+    def _stat_all(self, folder: Folder, names: Sequence[str]) -> Iterator[FileInfo]:
+        for name, found in zip(names, folder.describe(names).measured, strict=True):
             try:
-                yield folder.stat(name)
+                yield found or folder.stat(name)
             except OSError as error:
                 self._findings += unreadable(f"{folder.path}/{name}", error)
 

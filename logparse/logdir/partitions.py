@@ -10,7 +10,7 @@ from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.checkpoints import parse_leader_epochs, parse_topic_id
-from logparse.logdir.closed import closed_segments
+from logparse.logdir.closed import read_closed
 from logparse.logdir.epochs import NO_EPOCHS
 from logparse.logdir.folder import Folder
 from logparse.logdir.loading import first_cleaned_offset
@@ -19,12 +19,9 @@ from logparse.logdir.names import PartitionName
 from logparse.logdir.segments import SegmentReader, unreadable_segment
 from logparse.logdir.transactions import find_open_transactions
 from logparse.segment.batch import Batch
-from logparse.segment.fast import Preview
 from logparse.segment.walk import NO_END, Walk
 from logparse.sources.base import Listing
 from logparse.sources.failures import ignored_specials, unreadable
-
-TEXT_FILES = names.PARTITION_METADATA, names.LEADER_EPOCHS
 
 _ATTEMPTS = 5
 _Marked = tuple[str, int, SegmentState]  # a leftover's name, base offset and state
@@ -52,46 +49,8 @@ def read_partition(folder: Folder, name: PartitionName, *, was_stopped_cleanly: 
 
     snapshots = [file for file in listing.files if file[20:] == ".snapshot" and file[:20].isdecimal()]
     findings = [*ignored_specials(folder.path, listing), *reader.findings]
-    return _assemble(folder, name, segments, max(snapshots, default=None), listing.files, findings)
-
-
-def read_previewed(
-    folder: Folder, name: PartitionName, preview: Preview, *, was_stopped_cleanly: bool
-) -> PartitionDir | None:
-    """The same as `read_partition`, for a folder with nothing wrong in it. For any other it gives None."""
-    reader = SegmentReader(folder, was_stopped_cleanly=was_stopped_cleanly)
-    logs, bases, others = preview.logs, preview.base_offsets, preview.other_files
-    segments = list(filter(None, closed_segments(preview.closed_logs, logs, bases)))
-    marked, oddly_named = _sort_odd_logs(file for file in others if ".log" in file)
-    if oddly_named or len(segments) < len(logs) - 1:
-        return None
-    try:
-        segments.append(reader.active(logs[-1], bases[-1]))
-        leftovers = [
-            reader.finished(file, base, NO_END, state, has_index=names.sibling(file, "timeindex") in others)
-            for file, base, state in marked
-        ]
-    except OSError:
-        return None
-    if reader.findings:
-        return None
-    if marked:
-        segments = _with_leftovers(segments, leftovers, [*bases, *(base for _, base, _ in marked)])
-    return _assemble(folder, name, segments, preview.last_snapshot, others, [], preview.texts)
-
-
-def _assemble(
-    folder: Folder,
-    name: PartitionName,
-    segments: list[Segment],
-    last_snapshot: str | None,
-    files: list[str],
-    findings: list[Finding],
-    texts: Sequence[bytes | None] = (None, None),
-) -> PartitionDir:
-    """`texts` holds those of `TEXT_FILES` that have been read already."""
-    topic_id = read_text_file(folder, names.PARTITION_METADATA, parse_topic_id, findings, texts[0])
-    epochs = read_text_file(folder, names.LEADER_EPOCHS, parse_leader_epochs, findings, texts[1])
+    topic_id = read_text_file(folder, names.PARTITION_METADATA, parse_topic_id, findings)
+    epochs = read_text_file(folder, names.LEADER_EPOCHS, parse_leader_epochs, findings)
     partition = PartitionDir(
         folder=folder,
         topic=name.topic,
@@ -100,9 +59,9 @@ def _assemble(
         topic_id=topic_id,
         segments=tuple(segments),
         leader_epochs=epochs or NO_EPOCHS,
-        last_snapshot=last_snapshot,
-        first_cleaned_offset=first_cleaned_offset(files),
-        has_confluent_tier_state=".tierstate" in "/".join(files),
+        last_snapshot=max(snapshots, default=None),
+        first_cleaned_offset=first_cleaned_offset(listing.files),
+        has_confluent_tier_state=".tierstate" in "/".join(listing.files),
         findings=tuple(findings),
     )
     opened = find_open_transactions(partition)
@@ -166,7 +125,7 @@ def _read_segments(
             return unreadable_segment(file, base, end, state)
 
     # An index that is a device is not even to be opened.
-    plain = [None] * (len(logs) - 1) if listing.others else reader.closed_in_bulk(logs[:-1], bases)
+    plain = [None] * (len(logs) - 1) if listing.others else read_closed(folder, logs[:-1], bases)
     found = [seen or read(logs[n], bases[n], bases[n + 1], "closed") for n, seen in enumerate(plain)]
     found += [read(logs[-1], bases[-1], bases[-1], "active")] if logs else []
     segments = list(filter(None, found))
@@ -201,15 +160,11 @@ def _with_end(segment: Segment, bases: Sequence[int]) -> Segment:
 
 
 def read_text_file(
-    folder: Folder,
-    name: str,
-    parse: Callable[[str], _T],
-    findings: list[Finding],
-    content: bytes | None = None,
+    folder: Folder, name: str, parse: Callable[[str], _T], findings: list[Finding]
 ) -> _T | None:
     path = f"{folder.path}/{name}"
     try:
-        return parse(folder.read_text(name) if content is None else content.decode(errors="replace"))
+        return parse(folder.read_text(name))
     except OSError as error:
         findings += unreadable(path, error)
     except FormatError as error:

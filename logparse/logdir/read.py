@@ -10,13 +10,7 @@ from logparse.logdir.discover import Site, name_of
 from logparse.logdir.folder import Folder
 from logparse.logdir.model import LogDir, PartitionDir
 from logparse.logdir.names import PartitionName
-from logparse.logdir.partitions import (
-    TEXT_FILES,
-    read_loose_log,
-    read_partition,
-    read_previewed,
-    read_text_file,
-)
+from logparse.logdir.partitions import read_loose_log, read_partition, read_text_file
 from logparse.sources.base import Listing
 from logparse.sources.failures import ignored_specials, unreadable
 
@@ -26,11 +20,8 @@ class PartitionReader:
         self, root: Folder, named: dict[str, PartitionName], *, was_stopped_cleanly: bool
     ) -> Iterator[PartitionDir | None]:
         """Reads these folders of a log dir, in order. It gives None for each that has gone."""
-        folders = [root.below(folder_name) for folder_name in named]
-        previews = root.source.previews([folder.path for folder in folders], TEXT_FILES)
-        for folder, name, preview in zip(folders, named.values(), previews, strict=True):
-            quick = preview and read_previewed(folder, name, preview, was_stopped_cleanly=was_stopped_cleanly)
-            yield quick or read_partition(folder, name, was_stopped_cleanly=was_stopped_cleanly)
+        for folder_name, name in named.items():
+            yield read_partition(root.below(folder_name), name, was_stopped_cleanly=was_stopped_cleanly)
 
 
 class CachingPartitionReader(PartitionReader):

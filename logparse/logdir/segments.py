@@ -6,7 +6,7 @@ from dataclasses import replace
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding, Severity
 from logparse.logdir.checkpoints import is_lfs_pointer
-from logparse.logdir.closed import closed_segments, is_plausible
+from logparse.logdir.closed import is_plausible
 from logparse.logdir.damage import describe_holes
 from logparse.logdir.folder import Folder
 from logparse.logdir.model import AgeSource, Segment, SegmentState
@@ -29,13 +29,6 @@ class SegmentReader:
         self._folder = folder
         self._was_stopped_cleanly = was_stopped_cleanly
 
-    def closed_in_bulk(self, logs: list[str], bases: list[int]) -> list[Segment | None]:
-        """A fast `finished` for many closed segments. It gives None for each that needs a closer look.
-
-        `bases` has one more entry than `logs`: the offset at which the last of them ends.
-        """
-        return closed_segments(self._folder.source.closed_logs(self._folder.path, logs), logs, bases)
-
     def finished(
         self, name: str, base_offset: int, end_offset: int, state: SegmentState, *, has_index: bool
     ) -> Segment:
@@ -52,9 +45,9 @@ class SegmentReader:
             else:
                 if not index_size:  # no record has a timestamp
                     return segment
-                for stamp, offset in parse_time_entries(last, base_offset):
-                    is_whole = index_size % TIME_ENTRY_BYTES == 0
-                    if is_whole and is_plausible(stamp, offset - base_offset, end_offset - base_offset):
+                is_whole = index_size % TIME_ENTRY_BYTES == 0
+                for stamp, offset in parse_time_entries(last, base_offset) if is_whole else ():
+                    if is_plausible(stamp, offset - base_offset, end_offset - base_offset):
                         return replace(
                             segment, max_timestamp_ms=stamp, largest_timestamp_ms=stamp, age_source="index"
                         )

@@ -1,8 +1,8 @@
 """Reads many small closed segments in depth at once. Opening them one by one is most of the work."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from logparse.logdir.closed import with_totals
 from logparse.logdir.folder import Folder
 from logparse.logdir.model import Segment
 from logparse.logdir.names import sibling
@@ -47,7 +47,7 @@ def _scanned(
     # A scan holds an entry's position against the log, and only a lower bound against its offset.
     last_indexed = segment.base_offset + int.from_bytes(offsets[-OFFSET_ENTRY_BYTES:][:4])
     totals.are_indexes_sound = has_indexes and last_indexed < totals.next_offset
-    return with_totals(segment, totals)
+    return replace(segment, totals=totals)
 
 
 def _is_trimmed(index: bytes, entry_bytes: int) -> bool:

@@ -42,12 +42,16 @@ def _serve(work: Callable[[_Item], _Result], tasks: SimpleQueue[_Task[_Item, _Re
 
 
 def ordered_map(
-    work: Callable[[_Item], _Result], items: Iterable[_Item], jobs: int | None = None
+    work: Callable[[_Item], _Result],
+    items: Iterable[_Item],
+    jobs: int | None = None,
+    stop: threading.Event | None = None,
 ) -> Generator[_Result, None, None]:
     """Like `map`, but on `jobs` threads, and at most twice as many items ahead of the caller.
 
     The caller's own thread takes the items, so they may come from a `Blob`. An error, whether in `work` or
     in `items`, is raised after all the results before it. Close the generator to stop early.
+    `stop` is set before the threads are waited for, so that long work can give up.
     """
     jobs = jobs or default_jobs()
     failures: list[Exception] = []
@@ -56,7 +60,7 @@ def ordered_map(
     if jobs == 1 or len(first) < 2:
         yield from map(work, chain(first, rest))
     else:
-        yield from _map_on_threads(work, chain(first, rest), jobs)
+        yield from _map_on_threads(work, chain(first, rest), jobs, stop)
     if failures:
         raise failures[0]
 
@@ -69,7 +73,7 @@ def _until_failure(items: Iterable[_Item], failures: list[Exception]) -> Generat
 
 
 def _map_on_threads(
-    work: Callable[[_Item], _Result], items: Iterable[_Item], jobs: int
+    work: Callable[[_Item], _Result], items: Iterable[_Item], jobs: int, stop: threading.Event | None
 ) -> Generator[_Result, None, None]:
     tasks: SimpleQueue[_Task[_Item, _Result] | None] = SimpleQueue()
     pending: deque[_Task[_Item, _Result]] = deque()
@@ -87,6 +91,8 @@ def _map_on_threads(
         while pending:
             yield pending.popleft().result()
     finally:
+        if stop:
+            stop.set()
         for task in pending:
             task.is_cancelled = True
         for _ in threads:

@@ -1,11 +1,10 @@
 """What every kind of input provides. tests/sources/test_contract.py checks each source against it."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple, Protocol
 
 from logparse.findings.model import Finding
 from logparse.segment.blob import Blob
-from logparse.segment.fast import ClosedLog, FolderSums, Preview
 from logparse.segment.scan import Totals
 
 STDIN = "-"
@@ -31,6 +30,14 @@ class Listing(NamedTuple):
     files: list[str]
     folders: list[str]
     others: list[str]
+
+
+class Description(NamedTuple):
+    """What `Source.describe` found, in the order asked. None stands for a file that needs a closer look."""
+
+    measured: list[FileInfo | None]
+    ends: list[tuple[int, bytes] | None]
+    """Each file's size and its last bytes."""
 
 
 class VolumeInfo(NamedTuple):
@@ -80,6 +87,8 @@ class Source(Protocol):
     """What was wrong with the source itself, such as an archive that was cut short."""
     moment: Moment | None = None
     """Only a capture has one."""
+    reads_in_flight: int = 1
+    """More than one if most of a read is waiting."""
 
     def listing(self, path: str) -> Listing: ...
 
@@ -135,29 +144,36 @@ class Source(Protocol):
         return False
 
     def read_end(self, path: str, length: int) -> tuple[int, bytes]:
-        """A file's size and its last `length` bytes. The bytes are empty if the file is shorter."""
+        """A file's size and its last `length` bytes, or all of them if it is shorter."""
         with self.open(path) as blob:
-            return blob.size, blob.read(blob.size - length, length) if blob.size >= length else b""
+            return blob.size, blob.read(max(0, blob.size - length), length)
 
     def known_totals(self, path: str) -> Totals | None:
         """The result of scanning a log, if the source has it and reading the log again would be slow."""
         return None
 
-    def closed_logs(self, folder: str, logs: list[str]) -> Sequence[ClosedLog | None]:
-        """A faster way to `stat` many logs and read the ends of their time indexes; None where it fails."""
-        return [None] * len(logs)
+    def describe(
+        self, folder: str, measured: Sequence[str] = (), read: Sequence[str] = (), length: int = 0
+    ) -> Description:
+        """Many files of a folder at once: `stat` of some, and at most `length` bytes from the end of others.
 
-    def previews(self, folders: list[str], text_files: tuple[str, ...]) -> Iterable[Preview | None]:
-        """A faster way to list many partitions' folders and call `closed_logs`; None where it fails."""
-        return [None] * len(folders)
+        It raises no error. Asking for one of the files alone tells what is wrong with it.
+        """
+        from logparse.segment.threads import ordered_map
 
-    def small_files(self, folder: str, names: list[str], max_bytes: int) -> Sequence[bytes | None]:
-        """A faster way to read many files whole; None where it fails, or a file is longer."""
-        return [None] * len(names)
+        def measure(name: str) -> FileInfo | None:
+            try:
+                return self.stat(f"{folder}/{name}")
+            except OSError:
+                return None
 
-    def folder_sums(self, folder: str) -> FolderSums | None:
-        """A faster way to add up the small files in a partition's folder."""
-        return None
+        def read_end(name: str) -> tuple[int, bytes] | None:
+            try:
+                return self.read_end(f"{folder}/{name}", length)
+            except OSError:
+                return None
+
+        return Description([*map(measure, measured)], [*ordered_map(read_end, read, self.reads_in_flight)])
 
     def change_mark(self, paths: Sequence[str]) -> Hashable | None:
         """A value that stays equal while none of these changes; None if that cannot be promised."""

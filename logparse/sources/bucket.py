@@ -7,8 +7,7 @@ import errno
 import os
 import threading
 import zlib
-from collections.abc import Hashable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Hashable, Iterable
 from functools import partial
 from typing import IO
 
@@ -17,8 +16,6 @@ from logparse.buckets.urls import split_url
 from logparse.errors import PathError
 from logparse.limits import Limits, over_limit
 from logparse.segment.blob import Blob
-from logparse.segment.fast import ClosedLog
-from logparse.segment.index import TIME_ENTRY_BYTES, parse_time_entries
 from logparse.sources.base import REQUESTS_IN_FLIGHT, FileInfo, Listing, Source
 from logparse.sources.ranged_blob import RangedBlob
 from logparse.sources.spool import CHUNK_BYTES, TemporarySpace
@@ -30,6 +27,8 @@ _BLOCK_BYTES = 4096
 
 class Bucket(Source):
     """An object's inode is a checksum of its key and its version."""
+
+    reads_in_flight = REQUESTS_IN_FLIGHT
 
     def __init__(self, url: str, limits: Limits, is_listed: bool = True) -> None:
         """Without `is_listed`, an object is looked up by itself, and not in the listing of its folder."""
@@ -160,24 +159,6 @@ class Bucket(Source):
 
     def has_file_times(self) -> bool:
         return False
-
-    def closed_logs(self, folder: str, logs: list[str]) -> Sequence[ClosedLog | None]:
-        """Each costs a request, and most of a request is waiting."""
-        with ThreadPoolExecutor(REQUESTS_IN_FLIGHT) as pool:
-            return list(pool.map(self._closed_log, (f"{folder}/{log}" for log in logs)))
-
-    def _closed_log(self, path: str) -> ClosedLog | None:
-        try:
-            log = self.stat(path)
-            size_bytes, last = self.read_end(f"{path.removesuffix('.log')}.timeindex", TIME_ENTRY_BYTES)
-        except OSError:
-            return None
-        if not size_bytes or size_bytes % TIME_ENTRY_BYTES:
-            return None
-        [(newest_ms, relative_offset)] = parse_time_entries(last, 0)
-        return ClosedLog(
-            log.size_bytes, log.mtime_ms, log.allocated_bytes, log.inode, newest_ms, relative_offset
-        )
 
 
 def _listing(files: Iterable[str], folders: set[str]) -> Listing:

@@ -3,21 +3,18 @@
 import copy
 import os
 import time
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from itertools import chain
 from operator import attrgetter
 
-from logparse.segment import fast
 from logparse.segment.blob import Blob
 from logparse.sources import page_cache
-from logparse.sources.base import FileInfo, Listing, Source, VolumeInfo
+from logparse.sources.base import Description, FileInfo, Listing, Source, VolumeInfo
 from logparse.sources.file_blob import FileBlob
 
 _FILE_TIME_TICK_NS = 50_000_000
 _CHANGE_FIELDS = attrgetter("st_ino", "st_size", "st_ctime_ns")
-_FOLDERS_IN_A_JOB = 16
-_READS_IN_FLIGHT = 8
+_READ_ONLY = os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY  # without O_NONBLOCK, a FIFO would wait for a writer
 
 
 class LocalDisk(Source):
@@ -51,10 +48,7 @@ class LocalDisk(Source):
         return listing
 
     def stat(self, path: str) -> FileInfo:
-        status = os.stat(path)
-        return FileInfo(
-            status.st_size, 512 * status.st_blocks, status.st_mtime_ns // 1_000_000, status.st_ino
-        )
+        return _file_info(os.stat(path))
 
     def open(self, path: str) -> Blob:
         return FileBlob.open(path, releases_cache=self.releases_cache)
@@ -104,38 +98,38 @@ class LocalDisk(Source):
             return False
         return f"{os.major(status.st_dev):02x}:{os.minor(status.st_dev):02x}:{status.st_ino}" in listed
 
-    def read_end(self, path: str, length: int) -> tuple[int, bytes]:
-        """This runs once for each segment, so it makes as few system calls as it can."""
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    def describe(
+        self, folder: str, measured: Sequence[str] = (), read: Sequence[str] = (), length: int = 0
+    ) -> Description:
+        """There can be a million files, so the folder is looked up only once."""
         try:
-            size = os.lseek(descriptor, 0, os.SEEK_END)
-            return size, os.pread(descriptor, length, size - length) if size >= length else b""
+            opened = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        except OSError:
+            return super().describe(folder, measured, read, length)
+        try:
+            return Description(_measure(opened, measured), self._read_ends(opened, read, length))
         finally:
-            os.close(descriptor)
+            os.close(opened)
 
-    def closed_logs(self, folder: str, logs: list[str]) -> Sequence[fast.ClosedLog | None]:
-        return fast.closed_logs(folder, logs) if fast.use_native else super().closed_logs(folder, logs)
-
-    def previews(self, folders: list[str], text_files: tuple[str, ...]) -> Iterable[fast.Preview | None]:
-        """On a cold cache each segment costs a disk read, and a disk serves several at once."""
-        if not fast.use_native:
-            return super().previews(folders, text_files)
-        if len(folders) <= _FOLDERS_IN_A_JOB:
-            return fast.previews(folders, text_files)
-        from logparse.segment.threads import ordered_map
-
-        jobs = (folders[at : at + _FOLDERS_IN_A_JOB] for at in range(0, len(folders), _FOLDERS_IN_A_JOB))
-        return chain.from_iterable(
-            ordered_map(lambda job: fast.previews(job, text_files), jobs, _READS_IN_FLIGHT)
-        )
-
-    def small_files(self, folder: str, names: list[str], max_bytes: int) -> Sequence[bytes | None]:
-        if not fast.use_native:
-            return super().small_files(folder, names, max_bytes)
-        return fast.small_files(folder, names, max_bytes, releases_cache=self.releases_cache)
-
-    def folder_sums(self, folder: str) -> fast.FolderSums | None:
-        return fast.folder_sums(folder) if fast.use_native else None
+    def _read_ends(self, folder: int, names: Sequence[str], length: int) -> list[tuple[int, bytes] | None]:
+        ends: list[tuple[int, bytes] | None] = []
+        for name in names:
+            try:
+                file = os.open(name, _READ_ONLY, dir_fd=folder)
+                try:
+                    size = os.lseek(file, 0, os.SEEK_END)
+                    if size > length:
+                        data = os.pread(file, length, size - length)
+                    elif self.releases_cache and size:
+                        data = _read_and_release(file, size)
+                    else:
+                        data = os.pread(file, size, 0)
+                finally:
+                    os.close(file)
+                ends.append((size, data))
+            except OSError:
+                ends.append(None)
+        return ends
 
     def change_mark(self, paths: Sequence[str]) -> Hashable | None:
         try:
@@ -146,3 +140,33 @@ class LocalDisk(Source):
         now_ns = time.time_ns()
         earliest_ns, latest_ns = now_ns - _FILE_TIME_TICK_NS, now_ns + _FILE_TIME_TICK_NS
         return None if any(earliest_ns < ctime_ns < latest_ns for _, _, ctime_ns in marks) else marks
+
+
+def _file_info(status: os.stat_result) -> FileInfo:
+    return FileInfo(status.st_size, 512 * status.st_blocks, status.st_mtime_ns // 1_000_000, status.st_ino)
+
+
+def _measure(folder: int, names: Sequence[str]) -> list[FileInfo | None]:
+    found: list[FileInfo | None] = []
+    for name in names:
+        try:
+            found.append(_file_info(os.stat(name, dir_fd=folder)))
+        except OSError:
+            found.append(None)
+    return found
+
+
+def _read_and_release(file: int, size: int) -> bytes:
+    """A small file. A read that refuses to wait shows what is cached, for less than asking about pages."""
+    data = bytearray(size)
+    try:
+        cached_bytes = os.preadv(file, [data], 0, os.RWF_NOWAIT)
+    except BlockingIOError:
+        cached_bytes = 0
+    except OSError:  # this file system has no such read
+        with FileBlob(os.dup(file), 0, size, releases_cache=True) as blob:
+            return blob.read(0, size)
+    if cached_bytes < size:
+        data[cached_bytes:] = os.pread(file, size - cached_bytes, cached_bytes)
+        os.posix_fadvise(file, cached_bytes, 0, os.POSIX_FADV_DONTNEED)
+    return bytes(data)

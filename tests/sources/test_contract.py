@@ -142,7 +142,7 @@ def test_two_open_files_do_not_disturb_each_other(source, root):
 
 def test_the_end_of_a_file(source, root):
     assert source.read_end(f"{root}/meta.properties", 2) == (20, b"1\n")
-    assert source.read_end(f"{root}/meta.properties", 21) == (20, b"")
+    assert source.read_end(f"{root}/meta.properties", 21) == (20, FILES["meta.properties"])
 
 
 @pytest.mark.parametrize("method", ["stat", "open", "listing"])
@@ -165,11 +165,15 @@ def test_only_a_folder_that_a_shell_can_reach_has_a_local_path_and_a_volume(sour
     assert source.is_snapshot != is_reachable
 
 
-def test_the_fast_ways_give_the_same_answer_or_none(source, root):
-    [log] = source.closed_logs(f"{root}/orders-0", [os.path.basename(LOG)])
-    assert log is None or (log.size_bytes, log.indexed_timestamp_ms) == (len(FILES[LOG]), T0 + 5)
-    sums = source.folder_sums(f"{root}/orders-0")
-    assert sums is None or (sums.indexes.apparent, len(sums.other_files)) == (12, 2)
+def test_many_files_are_described_at_once(source, root):
+    log, index, empty = (os.path.basename(path) for path in list(FILES)[1:])
+    measured, ends = source.describe(f"{root}/orders-0", [log, "missing"], [index, "missing", empty], 4)
+    assert [file and file.size_bytes for file in measured] == [len(FILES[LOG]), None]
+    assert ends == [(12, b"\0\0\0\2"), None, (0, b"")]
+    assert source.describe(f"{root}/missing", [log], [index], 4) == ([None], [None])
+
+
+def test_known_totals_are_right(source, root):
     totals = source.known_totals(f"{root}/{LOG}")
     assert totals is None or (totals.records, totals.next_offset) == (3, 3)
 

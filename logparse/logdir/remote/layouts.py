@@ -7,7 +7,6 @@ Kafka's LocalTieredStorage keeps plain copies in `TOPIC-PARTITION-TOPICID/`. Aiv
 import os
 import re
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from logparse.errors import FormatError
@@ -23,6 +22,7 @@ from logparse.logdir.remote.manifest import parse_manifest
 from logparse.logdir.remote.private_keys import PrivateKeys
 from logparse.logdir.remote.uploads import Owner, Upload
 from logparse.logdir.segments import SegmentReader
+from logparse.segment.threads import ordered_map
 from logparse.sources.base import REQUESTS_IN_FLIGHT
 from logparse.sources.failures import unreadable
 
@@ -52,12 +52,8 @@ def read_uploads(
     # In these two layouts a folder holds one partition, so one segment speaks for thousands.
     if stems and reader.owner.topic_id and (first := reader.read(stems[0])[0]) and not is_wanted(first):
         return []
-    with ThreadPoolExecutor(REQUESTS_IN_FLIGHT) as pool:
-        read = [
-            (upload, found)
-            for upload, found in pool.map(reader.read, stems)
-            if not upload or is_wanted(upload)
-        ]
+    every = ordered_map(reader.read, stems, REQUESTS_IN_FLIGHT)
+    read = [(upload, found) for upload, found in every if not upload or is_wanted(upload)]
     findings += (finding for _, found in read for finding in found)
     return [upload for upload, _ in read if upload]
 
