@@ -107,7 +107,9 @@ class _Assembly(NamedTuple):
         orphaned = placement.why_orphaned(log_dir, files, image, assignment)
         is_current = files.state == "live" and not orphaned and log_dir.path not in self.unloaded
         config = self.resolver.for_topic(files.topic, is_in_metadata=placement.is_in_metadata(files, image))
-        was_cleaned = log_dir.checkpointed(CLEANER_OFFSETS, files.topic, files.partition) is not None
+        cleaned_below = log_dir.checkpointed(CLEANER_OFFSETS, files.topic, files.partition)
+        was_cleaned = cleaned_below is not None
+        has_cleaner_checkpoint = files.state == "live" and CLEANER_OFFSETS in log_dir.checkpoints
         tiering_sign = tiering_signs.sure_sign(log_dir, files, config)
         if files.is_selected and files.state == "live":
             found = [orphaned, _has_no_segments(files), _doubt_about_settings(files, config, was_cleaned)]
@@ -154,6 +156,7 @@ class _Assembly(NamedTuple):
             config=config,
             release=self.release,
             was_compacted=config.compacts or was_cleaned,
+            cleaned_below=(cleaned_below or 0) if has_cleaner_checkpoint else None,
             tiering_sign=tiering_sign,
             tiering_doubt=tiering_sign
             or tiering_signs.weak_sign(self.log_dirs, log_dir, files, config, image),

@@ -78,6 +78,8 @@ class Partition:
     release: Release
     was_compacted: bool
     """Whether the cleaner may have left gaps: the topic is compacted, or has a cleaner checkpoint."""
+    cleaned_below: int | None
+    """Its entry in the cleaner's checkpoint, or 0 if it has none. None if no such file speaks of it."""
     tiering_sign: str | None
     """What shows that the topic is tiered, if `config` does not show Apache Kafka's tiered storage."""
     tiering_doubt: str | None

@@ -70,6 +70,10 @@ class Code(StrEnum):
         "Check the decoded records of these schemas. To choose the schemas yourself, give --schemas.",
     )
     NOT_EXPORTED = ("not-exported", "Give the log dirs of all brokers as PATHs, and export to a new folder.")
+    INCOMPLETE = (
+        "incomplete",
+        "Keep the log dirs: the output may lack records that they or the cluster hold.",
+    )
     NOT_DECODED = (
         "not-decoded",
         "The raw bytes are intact. If the schema is missing, add a log dir that holds the topic _schemas as "
@@ -95,6 +99,11 @@ class Code(StrEnum):
         "segment-gap",
         "Look for the missing segment in a backup, or run `segments ls` on another replica. Keep this copy "
         "until you have found a complete one.",
+    )
+    OFFSET_GAP = (
+        "offset-gap",
+        "The file is sound. If `segments repair` wrote it, this is the loss that it reported. Otherwise look "
+        "for these offsets on another replica.",
     )
     COMPACTION_GAP = ("compaction-gap", "You need not act. The cleaner leaves gaps when it compacts a log.")
     # Indexes and snapshots.

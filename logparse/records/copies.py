@@ -1,24 +1,20 @@
 """What one folder holds, and what its other files say that it should hold."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from logparse.buckets.urls import parent_and_name
 from logparse.cluster.model import Replica
 from logparse.logdir import names
 from logparse.logdir.evidence import PartitionEvidence, if_available
-from logparse.logdir.names import FileName
 from logparse.records.model import Copy
+from logparse.records.traces import Traces
 from logparse.segment.walk import NO_END
 
 
 def read_copy(replica: Replica, include_deleted: bool) -> Copy:
     partition = replica.partition
     log_dir = replica.broker.log_dir_of(partition)
-    files: list[FileName] = []
-    folder = partition.evidence.folder
-    with suppress(OSError):  # the inspection has reported it
-        files = list(filter(None, map(names.parse_file_name, folder.listing().files)))
+    traces = Traces(partition)
 
     def checkpointed(file: str) -> int | None:
         """Entries go by name, so they say nothing of any other folder than the live one."""
@@ -32,18 +28,17 @@ def read_copy(replica: Replica, include_deleted: bool) -> Copy:
     watermark = checkpointed(names.HIGH_WATERMARKS) or 0
     promises = [watermark, checkpointed(names.RECOVERY_POINTS) or 0]
     promises += (entry.start_offset for entry in partition.leader_epochs)
-    promises += (file.base_offset for file in files if not file.state)
+    promises += (file.base_offset for file in traces.files if not file.state)
     if partition.open_transactions and partition.evidence.ends_in_remote_storage:
         promises.append(
             partition.log_end_offset + 1
         )  # no segment is uploaded until its transactions have ended
     is_checkpointed = partition.high_watermark_source == "checkpoint" and not _trails_last_writes(replica)
-    indexed = {file.base_offset for file in files if file.kind in ("index", "timeindex") and not file.state}
     return Copy(
         broker=replica.broker,
         partition=partition,
         segments=tuple(segments),
-        missing_bases=tuple(sorted(indexed - {file.base_offset for file in files if file.kind == "log"})),
+        missing_bases=traces.missing_bases,
         promised_end=min(max(promises), NO_END),
         committed_end=max(watermark, partition.high_watermark) if is_checkpointed else NO_END,
         cleaned_below=checkpointed(names.CLEANER_OFFSETS),
@@ -84,6 +79,7 @@ def remote_copy_of(copy: Copy) -> Copy | None:
         log_end_offset=files.remote_end_offset,
         high_watermark=files.remote_end_offset,
         leader_epochs=files.leader_epochs,
+        cleaned_below=None,
         findings=(),
         evidence=PartitionEvidence(files),
     )

@@ -14,6 +14,10 @@ from logparse.segment.scan import try_records
 from logparse.segment.walk import NO_END, Damage
 
 _ABOVE_WATERMARK = "they are above the high watermark"
+_LEFT_OPEN = (
+    "A transaction of producer {producer_id} was left open at offset {offset} of {name}, and holds back every"
+    " record from there on. To export them, add --include-uncommitted and choose a new folder."
+)
 
 
 def settle(log: Log, pieces: list[Piece], offsets: range, committed_end: int, options: Options) -> MergedLog:
@@ -23,16 +27,24 @@ def settle(log: Log, pieces: list[Piece], offsets: range, committed_end: int, op
         committed_end = NO_END
     stable_end, reason = min(end, committed_end), _ABOVE_WATERMARK
     ledger = _Ledger(log, range(start, stable_end), committed_end, options).read(pieces)
+    doubts: tuple[str, ...] = ()
     if not (options.every_batch or options.include_uncommitted):
-        waits = [(ledger.cut_batch_offset, reason)]
-        for producer_id, first_offset in [*ledger.transactions.still_open, *_open_earlier(log, options)]:
-            waits.append((first_offset, f"a transaction of producer {producer_id} is open at {first_offset}"))
-        if min(waits)[0] < stable_end:  # this is the last stable offset, which shows only at the end
-            stable_end, reason = min(waits)
+        opened = [*ledger.transactions.still_open, *_open_earlier(log, options)]
+        producer_id, open_offset = min(opened, key=lambda each: each[1], default=(-1, NO_END))
+        is_held = max(start, open_offset) < stable_end
+        decided_records = ledger.records - ledger.transactions.waiting_records
+        wait = min(
+            (ledger.cut_batch_offset, reason),
+            (open_offset, f"a transaction of producer {producer_id} is open at {open_offset}"),
+        )
+        if wait[0] < stable_end:  # this is the last stable offset, which shows only at the end
+            stable_end, reason = wait
             ledger = _Ledger(log, range(start, stable_end), committed_end, options).read(pieces)
+        if is_held and not _is_in_flight(log, open_offset, hides_others=ledger.records < decided_records):
+            doubts = (_LEFT_OPEN.format(producer_id=producer_id, offset=open_offset, name=log.name),)
     ledger.gaps.add_range(max(start, stable_end), end, "withheld", reason)
-    harmed = ledger.transactions.harmed
-    return MergedLog(log, start, max(start, end), ledger.stretches(), ledger.gaps.in_order(), harmed, [])
+    found = ledger.stretches(), ledger.gaps.in_order(), ledger.transactions.harmed
+    return MergedLog(log, start, max(start, end), *found, diverged_tails=[], doubts=doubts)
 
 
 def _open_earlier(log: Log, options: Options) -> list[tuple[int, int]]:
@@ -41,6 +53,17 @@ def _open_earlier(log: Log, options: Options) -> list[tuple[int, int]]:
         return []
     found = if_available(log.best.partition.evidence.all_open_transactions) or []
     return [(t.producer_id, t.first_offset) for t in found if t.first_offset < options.from_offset]
+
+
+def _is_in_flight(log: Log, first_offset: int, *, hides_others: bool) -> bool:
+    """A young transaction on a running broker only marks the end of what can be read so far.
+
+    Any other may be committed without its marker, and no later run on these files gets what is behind it.
+    """
+    broker, partition = log.best.broker, log.best.partition
+    age_ms = (broker.last_checkpoint_ms or 0) - (partition.evidence.written_at_ms(first_offset) or 0)
+    is_young = age_ms <= partition.config.actual.number("transaction.max.timeout.ms")
+    return is_young and broker.is_running and log.is_current and (log.may_grow or not hides_others)
 
 
 class _Ledger:
@@ -76,6 +99,10 @@ class _Ledger:
             self._reached = piece.end_offset if isinstance(piece, Hole) else piece.last_offset + 1
         self._account(self._wanted.stop, self._wanted.stop, 0)
         return self
+
+    @property
+    def records(self) -> int:
+        return sum(stretch.records for stretch in self._kept) - sum(self._records_left_out.values())
 
     def stretches(self) -> list[Stretch]:
         for index, base_offsets in self._left_out.items():

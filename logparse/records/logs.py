@@ -9,7 +9,9 @@ from logparse.cluster.ranking import rank, with_latest_first
 from logparse.logdir.evidence import if_available
 from logparse.logdir.names import METADATA_TOPIC
 from logparse.records.copies import read_copy, remote_copy_of
-from logparse.records.model import Log
+from logparse.records.model import Copy, Log
+
+_MOST_MISSED_CHECKPOINTS = 3
 
 
 def find_logs(
@@ -28,7 +30,7 @@ def find_logs(
                 if is_wanted and partition.is_selected and partition.topic != METADATA_TOPIC:
                     folders[partition.topic, partition.partition].append(Replica(broker, partition))
         for replicas in folders.values():
-            found = list(_iter_incarnations(cluster, replicas, include_deleted))
+            found = list(_iter_incarnations(cluster, replicas, include_deleted, inspection.now_ms))
             current = [log for log in found if log.is_current or log.best.partition.path in named]
             logs += found if include_deleted or not current else current
     return sorted(logs, key=lambda log: (log.topic, log.partition, not log.is_current))
@@ -38,7 +40,9 @@ def _is_set_aside(partition: Partition) -> bool:
     return partition.state == "delete" or partition.is_stray
 
 
-def _iter_incarnations(cluster: Cluster, replicas: list[Replica], include_deleted: bool) -> Iterator[Log]:
+def _iter_incarnations(
+    cluster: Cluster, replicas: list[Replica], include_deleted: bool, now_ms: int
+) -> Iterator[Log]:
     topic, number = replicas[0].partition.topic, replicas[0].partition.partition
     current_id = _current_id(cluster, topic, [replica.partition for replica in replicas])
     incarnations: defaultdict[tuple[str | None, str], list[Replica]] = defaultdict(list)
@@ -63,7 +67,18 @@ def _iter_incarnations(cluster: Cluster, replicas: list[Replica], include_delete
             is_current=exists and not all(_is_set_aside(replica.partition) for replica in held),
             include_deleted=include_deleted,
             copies=(*copies, *filter(None, [remote_copy_of(copies[0])])),
+            may_grow=_may_grow(copies[0], now_ms),
         )
+
+
+def _may_grow(copy: Copy, now_ms: int) -> bool:
+    broker, partition = copy.broker, copy.partition
+    period_ms = partition.config.number("replica.high.watermark.checkpoint.interval.ms")
+    is_fresh = now_ms - (broker.last_checkpoint_ms or 0) <= _MOST_MISSED_CHECKPOINTS * period_ms
+    is_written = is_fresh or broker.log_dir_of(partition).is_locked
+    return (
+        broker.is_running and partition.evidence.is_local and not partition.mtimes_were_reset and is_written
+    )
 
 
 def _share_a_batch(one: Partition, other: Partition) -> bool:

@@ -30,7 +30,16 @@ def merge(log: Log, options: Options = _COMMITTED, on_progress: Progress | None 
     except OSError as error:
         path = error.filename or log.best.partition.path
         raise InputError(f"{path} cannot be read: {describe_error(path, error)}") from None
-    return replace(merged, diverged_tails=find_diverged_tails(log, end))
+    doubts = (*merged.doubts, *_iter_doubts(log))
+    return replace(merged, diverged_tails=find_diverged_tails(log, end), doubts=doubts)
+
+
+def _iter_doubts(log: Log) -> Iterator[str]:
+    if log.best.partition.is_out_of_sync and log.is_current:
+        yield (
+            f"The best copy of {log.name} that was given is out of sync. The cluster may have later records,"
+            " or other ones. Give the log dir of a replica that is in sync."
+        )
 
 
 def merge_tail(
@@ -38,7 +47,8 @@ def merge_tail(
 ) -> MergedLog:
     """A diverged tail as a log of its own. The high watermark does not limit it."""
     alone = replace(log, copies=(replace(log.copies[tail.copy], committed_end=NO_END),))
-    return merge(alone, options._replace(from_offset=max(options.from_offset, tail.from_offset)), on_progress)
+    options = options._replace(from_offset=max(options.from_offset, tail.from_offset))
+    return replace(merge(alone, options, on_progress), doubts=())
 
 
 class _Merger:
@@ -64,27 +74,9 @@ class _Merger:
         return max([self._best.committed_end, *known])
 
     def _find_log_start(self) -> int:
-        """Records that were deleted on purpose stay deleted, even if another copy still has them.
-
-        Retention and DeleteRecords also raise the first leader epoch. If that is lower, files are missing.
-        """
-        best, partition = self._best, self._best.partition
-        others = [copy.partition for copy in self._log.copies[1:]]
-        start = max([partition.log_start_offset, *(p.log_start_offset for p in others if p.role == "leader")])
-        if partition.log_start_source != "first-segment" and partition.live_segments:
-            return start
-        earlier = partition.leader_epochs.first_offset
-        if (
-            earlier is None
-            or earlier >= start
-            or start > partition.log_start_offset
-            or partition.tiering_doubt
-        ):
-            return start
-        if any(segment.state == "deleted" and segment.base_offset < start for segment in partition.segments):
-            return start
-        is_missed = not best.may_be_written or any(base < start for base in best.missing_bases)
-        return earlier if is_missed or any(p.log_start_offset <= earlier for p in others) else start
+        """Records that were deleted on purpose stay deleted, even if another copy still has them."""
+        leaders = (scanner for scanner in self._scanners if scanner.copy.partition.role == "leader")
+        return max(scanner.absences.start_offset for scanner in (self._scanners[0], *leaders))
 
     def iter_pieces(self, start: int) -> Iterator[Piece]:
         scanner, self._scan_start, reached = self._scanners[0], start, start
@@ -148,12 +140,12 @@ class _Merger:
     def _would_undo_compaction(self, hole: Hole, number: int, pieces: list[Piece]) -> bool:
         """A copy that was cleaned less far may hold a key whose tombstone the best copy has removed."""
         ours, theirs = self._best.cleaned_below, self._log.copies[number].cleaned_below or 0
-        if not self._scanners[0].is_compacted or hole.end_offset <= self._log_start:
+        if hole.end_offset <= self._log_start:
             return False
         if ours is None:  # then it may have cleaned all but the active segment
             has_checkpoints = self._best.committed_end < NO_END
             ours = 0 if has_checkpoints or not self._best.segments else self._best.segments[-1].base_offset
-        if hole.first_offset >= ours or theirs >= ours:
+        if hole.first_offset >= ours or theirs >= ours or not self._scanners[0].absences.may_be_compacted:
             return False
         size_bytes = sum(piece.size_bytes for piece in pieces if isinstance(piece, Stretch))
         return size_bytes > hole.size_bytes
@@ -169,7 +161,9 @@ class _Merger:
                         offsets = batch.base_offset, batch.last_offset, batch.num_records
                         same = Stretch(*stretch[:3], *place, *offsets, batch.is_transactional)
                         rest = hole._replace(first_offset=batch.last_offset + 1, end_offset=end)
-                        is_more_lost = self._scanners[0].lacks_a_segment(rest.first_offset, end)
+                        is_more_lost = rest.first_offset < end and self._scanners[0].lacks_a_segment(
+                            rest.first_offset
+                        )
                         return [same, rest] if is_more_lost else [same]
         return [hole._replace(end_offset=end)]
 

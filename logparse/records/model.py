@@ -51,6 +51,8 @@ class Log:
     """Whether the records below the log start are wanted too."""
     copies: tuple[Copy, ...]
     """The best comes first."""
+    may_grow: bool = False
+    """Whether a broker is writing the very files of the best copy, so that a later read gets more."""
 
     @property
     def name(self) -> str:
@@ -147,6 +149,8 @@ class MergedLog:
     """In the order of their first offsets."""
     transactions: list[HarmedTransaction]
     diverged_tails: list[DivergedTail]
+    doubts: tuple[str, ...] = ()
+    """Each is a reason, in sentences, why records may be missing that no gap shows as lost."""
 
     @property
     def records(self) -> int:
@@ -157,6 +161,6 @@ class MergedLog:
 
     @property
     def is_complete(self) -> bool:
-        """Whether it has every record that it should."""
+        """Whether it is proven to have every record that it should."""
         is_in_doubt = any(transaction.outcome == "unknown" for transaction in self.transactions)
-        return not (is_in_doubt or self.count("lost") or self.count("remote"))
+        return not (is_in_doubt or self.doubts or self.count("lost") or self.count("remote"))

@@ -11,6 +11,7 @@ from logparse.findings.codes import Code
 from logparse.logdir.batches import seek
 from logparse.logdir.model import Segment
 from logparse.logdir.segment_files import walk_log
+from logparse.records.absences import Absences, Loss
 from logparse.records.model import Cause, Copy, Stretch
 from logparse.segment import fast
 from logparse.segment.batch import HEADER_BYTES, NO_TIMESTAMP, Batch, parse_header
@@ -19,6 +20,7 @@ from logparse.segment.walk import NO_END, Damage, Walk
 from logparse.sources.failures import describe_error
 
 _STEP_BYTES = 1 << 20
+_MOST_HEADERS = 1000
 _NO_INDEX = memoryview(b"")
 
 
@@ -32,16 +34,21 @@ class Hole(NamedTuple):
     file: str | None = None
     position: int | None = None
     size_bytes: int = 0
-    header: Batch | None = None
-    """What the first of the damaged bytes claim to be. No CRC vouches for it."""
+    headers: tuple[Batch, ...] = ()
+    """What the damaged bytes claim to be, as far as they have headers. No CRC vouches for them."""
     copy: int = 0
     """With the cause `compacted`, the copy whose cleaner has removed these offsets."""
 
     @property
-    def only_batch(self) -> Batch | None:
-        """The header, if it accounts for the whole hole."""
-        offsets = self.header and (self.header.base_offset, self.header.last_offset + 1)
-        return self.header if offsets == (self.first_offset, self.end_offset) else None
+    def header(self) -> Batch | None:
+        return self.headers[0] if self.headers else None
+
+    @property
+    def batches(self) -> list[Batch]:
+        """The headers that account for every offset of the hole, if there are such."""
+        found = [batch for batch in self.headers if self.first_offset <= batch.base_offset < self.end_offset]
+        starts = [*(batch.base_offset for batch in found), self.end_offset]
+        return found if starts == [self.first_offset, *(batch.last_offset + 1 for batch in found)] else []
 
 
 Piece = Stretch | Hole
@@ -58,13 +65,13 @@ class Scanner:
 
     def __init__(self, copy: Copy, number: int, on_progress: Callable[[int], object] | None = None) -> None:
         self.copy, self._number, self._on_progress = copy, number, on_progress
-        self.is_compacted = copy.partition.was_compacted
-        """The batches can show this too, so it may turn true during a scan."""
+        self.absences = Absences(copy.partition)
         self.damage_at_end: Hole | None = None
         self._bases = [segment.base_offset for segment in copy.segments]
         self._folder = copy.partition.evidence.folder
         self._bookmark = "", 0, 0  # a file, a position and the next offset: where the last scan stopped
         self._next_offset = 0
+        self._last_read: tuple[Segment, int] | None = None  # a segment, and the offset after its batches
         self._damage: Hole | None = None  # since the last sound batch
 
     def scan(self, start: int, end: int, *, may_begin_inside: bool) -> Iterator[Piece]:
@@ -72,24 +79,25 @@ class Scanner:
 
         With `may_begin_inside`, it takes a batch that begins below `start` and reaches it.
         """
-        self._next_offset, self._damage = start, None
+        self._next_offset, self._damage, self._last_read = start, None, None
         first = max(0, bisect_right(self._bases, start) - 1)
         for index in range(first, bisect_left(self._bases, end)):
             segment = self.copy.segments[index]
             if not self._damage or self._damage.first_offset < segment.base_offset:
-                yield from self._hole_before(segment.base_offset, is_between_files=True)
+                yield from self._hole_before(segment.base_offset)
             self._damage = None
             next_base = self._bases[index + 1] if index + 1 < len(self._bases) else NO_END
             try:
                 with walk_log(self._folder, segment) as walk:
                     yield from self._scan_file(walk, segment, min(end, next_base), may_begin_inside)
+                    self._last_read = segment, walk.next_offset
             except OSError as error:
                 path = self._folder.path_of(segment.file)
                 reason = f"the file cannot be read: {describe_error(path, error)}"
                 self._damage = self._damage or Hole(self._next_offset, NO_END, reason, file=path)
         self.damage_at_end = self._damage
         if end < NO_END:
-            yield from self._hole_before(end, is_between_files=True)
+            yield from self._hole_before(end)
 
     def _scan_file(self, walk: Walk, segment: Segment, end: int, may_begin_inside: bool) -> Iterator[Piece]:
         self._skip_to_start(walk, segment)
@@ -99,7 +107,7 @@ class Scanner:
             self._bookmark = segment.file, position, least_offset
             may_hurry = fast.use_native and position >= one_by_one_below
             found = self._take_natively(walk, segment, end) if may_hurry else None
-            if found and (found.first_offset < self._next_offset or self._may_hide_a_hole(found)):
+            if found and (found.first_offset < self._next_offset or self._may_hide_a_hole(found, segment)):
                 one_by_one_below, found = walk.position, None
                 walk.position, walk.next_offset = position, least_offset
             if not found:
@@ -113,12 +121,12 @@ class Scanner:
                 self._damage = None if found else self._damage
             elif found.last_offset >= end:
                 if found.first_offset >= end:
-                    yield from self._hole_before(end, is_between_files=False)
+                    yield from self._hole_before(end, inside=segment)
                 else:
                     self._note_damage(walk, segment, position, "its batches end at other offsets")
                 return
             elif found.first_offset >= self._next_offset or may_begin_inside:
-                yield from self._hole_before(found.first_offset, is_between_files=False)
+                yield from self._hole_before(found.first_offset, inside=segment)
                 self._next_offset = found.last_offset + 1
                 yield found
             else:
@@ -162,8 +170,6 @@ class Scanner:
             if isinstance(inner, Damage):
                 return self._take_one(inner, walk, segment)
             first_offset, count = inner[0].offset, len(inner)
-        if 0 < count <= item.last_offset - first_offset:  # `repair` writes empty batches too
-            self.is_compacted = True
         if self._is_misplaced(item, first_offset, walk, segment):
             reason = f"a batch claims offset {item.base_offset}, which does not belong here"
             self._note_damage(walk, segment, item.position, reason)
@@ -193,40 +199,47 @@ class Scanner:
         place = self._number, segment.file, walk.blob.inode, position, walk.position
         return Stretch(*place, first_offset, walk.next_offset - 1, count)
 
-    def _may_hide_a_hole(self, stretch: Stretch) -> bool:
-        return not self.is_compacted and stretch.records <= stretch.last_offset - stretch.first_offset
+    def _may_hide_a_hole(self, stretch: Stretch, segment: Segment) -> bool:
+        has_gaps = stretch.records <= stretch.last_offset - stretch.first_offset
+        return has_gaps and not self.absences.explains_gaps_in(segment)
 
     def _note_damage(self, walk: Walk, segment: Segment, position: int, reason: str) -> None:
-        if not self._damage:
-            header = parse_header(walk.blob.read(position, HEADER_BYTES), position)
-            path = self._folder.path_of(segment.file)
-            self._damage = Hole(self._next_offset, NO_END, reason, "lost", path, position, 0, header)
-        self._damage = self._damage._replace(size_bytes=walk.position - (self._damage.position or 0))
+        path = self._folder.path_of(segment.file)
+        hole = self._damage or Hole(self._next_offset, NO_END, reason, "lost", path, position)
+        start, headers = hole.position or 0, hole.headers
+        follows = position == (headers[-1].position + headers[-1].size_bytes if headers else start)
+        if follows and len(headers) < _MOST_HEADERS:
+            headers += tuple(filter(None, [parse_header(walk.blob.read(position, HEADER_BYTES), position)]))
+        self._damage = hole._replace(size_bytes=walk.position - start, headers=headers)
 
-    def _hole_before(self, offset: int, *, is_between_files: bool) -> Iterator[Hole]:
+    def _hole_before(self, offset: int, inside: Segment | None = None) -> Iterator[Hole]:
         first, damage = self._next_offset, self._damage
         self._next_offset, self._damage = max(first, offset), None
         if offset <= first:
             return
         if damage:
             yield damage._replace(end_offset=offset)
-        elif is_between_files:
-            if self.lacks_a_segment(first, offset):
-                yield Hole(first, offset, "no segment holds them", file=self._folder.path)
-        elif (
-            not self.is_compacted
-            and self.copy.partition.config["cleanup.policy"].settled_by == "--topic-config"
-        ):
-            self.is_compacted = True  # its settings are not known, and only the cleaner leaves such a gap
-        elif not self.is_compacted:
-            reason = "no batch holds them, although the topic is not compacted"
-            yield Hole(first, offset, reason, file=self._folder.path_of(self._bookmark[0]))
+        elif inside:
+            yield from _as_hole(self.absences.inside(inside, first, offset), first, offset)
+        elif self._last_read and self._last_read[0] is not self.copy.segments[-1]:
+            yield from _as_hole(self._loss_after(*self._last_read), first, offset)
+        else:
+            before = self.absences.before_start()
+            reason = before.reason if before and first < before.end_offset else "no segment holds them"
+            yield Hole(first, offset, reason, file=self._folder.path)
 
-    def lacks_a_segment(self, first: int, end: int) -> bool:
-        """The cleaner also leaves gaps between segments, but only where it has been."""
-        copy = self.copy
-        is_outside = not self._bases or first < self._bases[0] or end > self._bases[-1]
-        if not self.is_compacted or is_outside or any(first <= base < end for base in copy.missing_bases):
-            return True
-        is_cleaning = len(copy.partition.live_segments) < len(copy.partition.segments)
-        return copy.cleaned_below is not None and end > copy.cleaned_below and not is_cleaning
+    def lacks_a_segment(self, first: int) -> bool:
+        """Whether more than the cleaner's work is missing between this offset and the next segment."""
+        index = bisect_right(self._bases, first)
+        is_between = 0 < index < len(self._bases)
+        return not is_between or self._loss_after(self.copy.segments[index - 1], first) is not None
+
+    def _loss_after(self, segment: Segment, first: int) -> Loss | None:
+        return self.absences.after(
+            segment, first, self._bases[bisect_right(self._bases, segment.base_offset)]
+        )
+
+
+def _as_hole(loss: Loss | None, first: int, end: int) -> Iterator[Hole]:
+    if loss:
+        yield Hole(first, end, loss.reason, file=loss.file)

@@ -19,6 +19,7 @@ from logparse.system_topics.transactions import marker_of
 
 _OUTCOMES: dict[str | None, Outcome] = {"COMMIT": "committed", "ABORT": "aborted"}
 _LARGEST_MARKER_BYTES = 90
+_NO_PRODUCER = -1
 
 
 class Share(NamedTuple):
@@ -73,6 +74,10 @@ class Transactions:
     def are_waiting(self) -> bool:
         return any(found.shares for found in self._open.values())
 
+    @property
+    def waiting_records(self) -> int:
+        return sum(share.records for found in self._open.values() for share in found.shares)
+
     def are_held_by(self, copy: int) -> bool:
         """Whether this copy is known to have a batch of every open transaction."""
         return all(copy in found.holders for found in self._open.values())
@@ -116,9 +121,10 @@ class Transactions:
             self._note(found, "records-lost", outcome, range(0))
 
     def pass_hole(self, hole: Hole) -> None:
-        lost = hole.only_batch
-        if hole.cause == "lost" and not (lost and (lost.is_control or not lost.is_transactional)):
-            self._last_loss[lost.producer_id if lost else None] = hole.first_offset
+        batches = hole.batches
+        if hole.cause == "lost":
+            owners = [lost.producer_id for lost in batches if lost.is_transactional and not lost.is_control]
+            self._last_loss |= dict.fromkeys(owners if batches else [None], hole.first_offset)
         for found in list(self._open.values()):
             aborted = self._indexed_as_aborted(found)
             if aborted and aborted.last_offset < hole.end_offset:
@@ -126,7 +132,7 @@ class Transactions:
                 self._note(
                     found, "marker-lost", "aborted", range(aborted.last_offset, aborted.last_offset + 1)
                 )
-            elif not aborted and self._may_hold_marker(hole, found.producer_id):
+            elif not aborted and self._may_hold_marker(hole, batches, found.producer_id):
                 self._withhold(found, range(hole.first_offset, hole.end_offset))
             else:
                 continue
@@ -169,13 +175,19 @@ class Transactions:
         del self._open[found.producer_id]
         self._without_marker[found.producer_id].append(len(self.harmed) - 1)
 
-    def _may_hold_marker(self, hole: Hole, producer_id: int) -> bool:
-        lost = hole.only_batch
-        if not lost:
-            return True
-        if lost.last_offset > lost.base_offset or lost.size_bytes == hole.size_bytes > _LARGEST_MARKER_BYTES:
-            return False
-        return lost.producer_id == producer_id or lost.producer_id not in self._open
+    def _may_hold_marker(self, hole: Hole, batches: list[Batch], producer_id: int) -> bool:
+        """The headers rule it out only if they account for the whole hole, and none can be a marker's."""
+        are_sizes_right = sum(header.size_bytes for header in hole.headers) == hole.size_bytes
+
+        def may_be_marker(lost: Batch) -> bool:
+            if lost.last_offset > lost.base_offset:
+                return False
+            is_plain = lost.producer_id == _NO_PRODUCER and not (lost.is_transactional or lost.is_control)
+            if are_sizes_right and (is_plain or lost.size_bytes > _LARGEST_MARKER_BYTES):
+                return False
+            return lost.producer_id == producer_id or lost.producer_id not in self._open
+
+        return not batches or any(map(may_be_marker, batches))
 
     def _withhold(self, found: _Open, marker_offsets: range) -> None:
         reason = f"the marker of this transaction of producer {found.producer_id} may be lost"

@@ -210,7 +210,7 @@ def test_the_high_watermark_and_an_open_transaction_withhold_what_follows(tmp_pa
         os.utime(file, (1, 1))  # the watermark has been stuck for long
     merged = merged_under(root)
     assert (gaps(merged), content(merged)) == ([(2, 7, "withheld")], batches[0].encoded)
-    assert merged.is_complete
+    assert not merged.is_complete  # offset 5 was acknowledged
     assert merged_under(root, include_uncommitted=True).records == 6
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
-from logparse.broker.model import Inspection
+from logparse.broker.model import Inspection, Partition
 from logparse.features.dump.decoding_when_needed import DecodingWhenNeeded
 from logparse.features.dump.entries import Entry, Presenter
 from logparse.features.dump.omissions import find_missing_input
@@ -14,9 +14,10 @@ from logparse.features.dump.read_committed import ReadCommitted
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir.batches import seek
-from logparse.logdir.damage import describe_gap, describe_holes
+from logparse.logdir.damage import describe_holes
 from logparse.logdir.names import parse_file_name
 from logparse.logdir.segment_files import walk_log
+from logparse.records.absences import Absences
 from logparse.segment.batch import CONTROL, TRANSACTIONAL, Batch
 from logparse.segment.holes import Holes
 from logparse.segment.job import Job, Layout
@@ -60,6 +61,7 @@ class Reader:
         self.torn_bytes = 0
         """The size of the incomplete batch at the end of the file that was read last."""
         self._committed: ReadCommitted | None = None
+        self._absences: Absences | None = None
         self._decoding = DecodingWhenNeeded(inspection, query, findings)
         self._stopped_cleanly = {
             log_dir.path for log_dir in inspection.log_dirs if log_dir.was_stopped_cleanly
@@ -121,6 +123,13 @@ class Reader:
                 end = partition.live_segments[0].base_offset
                 message = f"left out offsets {first} to {end - 1}, which are only in remote storage"
                 self.findings.append(Finding(Code.ONLY_REMOTE, "warning", message, partition.path))
+            loss = self._judge(partition).before_start()
+            if (
+                loss
+                and self.query.from_offset < loss.end_offset
+                and loss.first_offset <= self.query.to_offset
+            ):
+                self.findings.append(loss.finding())
         is_cut = file.end_offset < NO_END and file.end_offset <= self.query.to_offset
         if partition and is_cut and not self.query.committed:  # with --committed, ReadCommitted says it
             message = (
@@ -135,13 +144,15 @@ class Reader:
         if not segment or not partition or segment.state != "closed":
             return
         first_wanted = max(offset, file.log_start_offset, self.query.from_offset)
-        is_wanted = first_wanted < segment.end_offset and offset <= self.query.to_offset
-        if is_wanted and not file.is_named and not partition.was_compacted:
-            is_certain = partition.is_current and partition.role == "leader"
-            message = describe_gap(offset, segment.end_offset)
-            self.findings.append(
-                Finding(Code.SEGMENT_GAP, "error" if is_certain else "warning", message, file.path)
-            )
+        end = segment.end_offset
+        is_wanted = first_wanted < end and offset <= self.query.to_offset
+        if is_wanted and not file.is_named and (loss := self._judge(partition).after(segment, offset, end)):
+            self.findings.append(loss.finding())
+
+    def _judge(self, partition: Partition) -> Absences:
+        if not self._absences or self._absences.partition is not partition:
+            self._absences = Absences(partition)
+        return self._absences
 
     def _report(self, file: DumpFile, holes: Holes) -> None:
         segment, partition = file.segment, file.partition

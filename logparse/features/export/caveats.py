@@ -33,12 +33,8 @@ def iter_findings(partitions: list[Exported], omissions: Omissions, catalogs: Ca
 def _about_copies(exported: Exported) -> Iterator[Finding]:
     log = exported.output.merged.log
     best = log.best.partition
-    if best.is_out_of_sync and log.is_current and not exported.output.is_diverged_tail:
-        message = (
-            f"The best copy of {log.name} that was given is out of sync. The cluster may have later records,"
-            " or other ones."
-        )
-        yield Finding(Code.NOT_EXPORTED, "warning", message, best.path)
+    for doubt in exported.output.merged.doubts:
+        yield Finding(Code.INCOMPLETE, "error", doubt, best.path)
     if exported.missing_records:
         message = (
             f"An earlier run wrote {exported.output.directory} without"

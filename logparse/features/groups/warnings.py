@@ -1,12 +1,13 @@
 """The warnings about the positions of groups, and about a group's name that was not found."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from logparse.broker.model import Partition
 from logparse.features.groups.positions import Position
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
-from logparse.logdir.damage import describe_gap
+from logparse.records.absences import Absences
 from logparse.units import counted
 
 
@@ -30,11 +31,9 @@ def iter_warnings(positions: list[Position]) -> Iterator[Finding]:
 
 def _iter_gaps(replica: Partition, position: Position) -> Iterator[Finding]:
     """A consumer passes over these without an error. Only a deep read shows where a segment ends."""
-    for segment in () if replica.was_compacted else replica.live_segments:
-        end = segment.totals.next_offset if segment.totals else segment.end_offset
-        if max(end, position.first_unread) < segment.end_offset:
-            message = f"{describe_gap(end, segment.end_offset)}, so {position.group} will not get them"
-            yield Finding(Code.SEGMENT_GAP, "warning", message, f"{replica.path}/{segment.file}")
+    for loss in Absences(replica).iter_losses():
+        if loss.end_offset > position.first_unread:
+            yield replace(loss.finding(f", so {position.group} will not get them"), severity="warning")
 
 
 def suggest_group(name: str, known: set[str]) -> Iterator[Finding]:

@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Iterator
-from itertools import pairwise
 
 from logparse.broker.model import Partition
 from logparse.errors import FormatError
@@ -13,6 +12,7 @@ from logparse.logdir import names
 from logparse.logdir.damage import describe_gap
 from logparse.logdir.folder import Folder
 from logparse.logdir.model import LogDir, Segment
+from logparse.records.absences import Absences
 from logparse.segment.index import OffsetIndex, TimeIndex
 from logparse.segment.producers import iter_aborted, read_producers
 from logparse.sources.failures import unreadable
@@ -33,7 +33,7 @@ def check_files(log_dir: LogDir, partition: Partition, present: set[str]) -> Ite
         if found and _is_as_read(partition.evidence.folder, segment):
             yield from found
     if not focus:
-        yield from _check_gaps(log_dir, partition)
+        yield from _check_gaps(partition)
     checked = {names.sibling(s.file, kind) for s in segments for kind in ("log", *_INDEX_KINDS)}
     snapshots = [file for file in focus or present if file.endswith(".snapshot") and file in present]
     contents = partition.evidence.folder.small_files(snapshots, len(_NO_PRODUCERS))
@@ -157,36 +157,17 @@ def _check_padding(partition: Partition, segment: Segment) -> Iterator[Finding]:
         )
 
 
-def _check_gaps(log_dir: LogDir, partition: Partition) -> Iterator[Finding]:
-    live = partition.live_segments
-    cleaned_to = log_dir.checkpointed(names.CLEANER_OFFSETS, partition.topic, partition.partition)
-    is_thinned = any(
-        s.totals and not s.totals.damage and s.totals.records < s.totals.next_offset - s.base_offset
-        for s in live
-    )
-    was_compacted = partition.was_compacted or is_thinned
-    for segment, following in pairwise(live):
-        if not segment.totals or segment.totals.damage:
-            continue
-        end = segment.totals.next_offset
-        if end >= following.base_offset or following.base_offset <= partition.log_start_offset:
-            continue
-        message = describe_gap(end, following.base_offset)
-        path = f"{partition.path}/{segment.file}"
-        if not _is_as_read(partition.evidence.folder, segment):
-            continue
-        if partition.topic == names.METADATA_TOPIC or not was_compacted:
-            may_compact = partition.config["cleanup.policy"].settled_by == "--topic-config"
-            is_certain = partition.topic == names.METADATA_TOPIC or (
-                partition.is_retained and not may_compact
-            )
-            yield Finding(Code.SEGMENT_GAP, "error" if is_certain else "warning", message, path)
-        elif cleaned_to is not None and end >= cleaned_to and partition.role != "follower":
-            yield Finding(
-                Code.SEGMENT_GAP, "warning", f"{message}, but the cleaner has not reached them", path
-            )
-        else:
-            yield Finding(Code.COMPACTION_GAP, "info", message, path)
+def _check_gaps(partition: Partition) -> Iterator[Finding]:
+    losses = list(Absences(partition).iter_losses())
+    yield from (loss.finding() for loss in losses)
+    lost_ends = {loss.end_offset for loss in losses}
+    for segment in partition.live_segments:
+        totals, end = segment.totals, segment.end_offset
+        has_gap = totals is not None and not totals.damage and totals.next_offset < end
+        is_cleaned = has_gap and end > partition.log_start_offset and end not in lost_ends
+        if totals and is_cleaned and _is_as_read(partition.evidence.folder, segment):
+            message = describe_gap(totals.next_offset, end)
+            yield Finding(Code.COMPACTION_GAP, "info", message, f"{partition.path}/{segment.file}")
 
 
 def _check_sidecar(

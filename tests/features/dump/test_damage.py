@@ -129,7 +129,7 @@ def test_a_missing_segment_is_a_hole(logs):
     missing.file().unlink()
     offsets, status, errors = dump(logs.path, "--topic", "t")
     assert (offsets, status) == ([0, 1, 4, 5], 1)
-    assert "offsets 2 to 3 are in neither this segment nor the next" in errors
+    assert "offsets 2 to 3 are missing" in errors
     assert dump(logs.path, "--topic", "t", "--set", "cleanup.policy=compact")[1:] == (0, "")
 
 

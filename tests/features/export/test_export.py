@@ -28,6 +28,7 @@ def test_the_files_hold_what_was_written(form, batches):
         logs = LogDir(Path(folder, "logs"))
         segment = logs.partition("t", config={"cleanup.policy": "compact"}).segment(base_offset=0)
         segment.batches += batches
+        logs.partitions[0].cleaner_offset = segment.next_offset
         manifest = export(logs.write(), Path(folder, "out"), "--format", form)
         rows = rows_of(Path(folder, "out/t"))
     assert rows == [
@@ -88,7 +89,7 @@ def test_only_committed_records_unless_asked(logs, tmp_path):
     logs.partition("t").segment(
         in_transaction(7), marker(7), in_transaction(7), marker(7, commit=False), in_transaction(8), batch()
     )
-    causes = gaps_of(export(logs.write(), tmp_path / "committed"))
+    causes = gaps_of(export(logs.write(), tmp_path / "committed", "--now", T0))
     assert causes == [(2, 2, "marker"), (3, 4, "aborted"), (5, 5, "marker"), (6, 8, "withheld")]
     assert offsets_in(tmp_path / "committed/t") == [0, 1]
     export(logs.path, tmp_path / "all", "--include-uncommitted")

@@ -322,7 +322,7 @@ def test_a_deep_read_warns_of_a_missing_segment_in_a_groups_way(logs, commit, is
     logs.partitions[0].segment(batch(5), base_offset=30)
     logs.commit("g", "t", 0, commit)
     warnings = " ".join(run("groups", logs.write(), "--now", T0, "--deep").stderr.split())
-    assert ("offsets 20 to 29 are in neither" in warnings) == is_warned
+    assert ("offsets 20 to 29 are missing" in warnings) == is_warned
 
 
 @pytest.mark.parametrize(("name", "is_asked"), [("ledgr", True), ("billing", False), ("ledger", False)])

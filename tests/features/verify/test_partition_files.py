@@ -89,7 +89,8 @@ def test_a_lost_segment_under_tmp_points_to_the_systems_cleaner():
 
 def test_a_gap_is_only_a_warning_while_the_topic_may_be_compacted(tmp_path):
     bench = Bench(tmp_path, running=False, kraft=False)
-    bench.logs[1].unlink()
+    for kind in (".log", ".index", ".timeindex"):
+        bench.logs[1].with_suffix(kind).unlink()
     assert bench.verify().files("segment-gap", "warning") == [bench.logs[0]]
 
 

@@ -1,0 +1,186 @@
+"""The one judge of the offsets that a copy does not hold: they are explained, on evidence, or they are lost.
+
+Kafka leaves a trace of all that it removes. Retention and DeleteRecords raise the first leader epoch. The
+cleaner works upwards from the log start, writes new indexes with each segment, and notes how far it came.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from logparse.broker.model import Partition
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
+from logparse.logdir.model import Segment
+from logparse.logdir.names import METADATA_TOPIC
+from logparse.records.traces import Traces
+
+_NO_SEGMENT = "no segment holds them"
+
+
+class Loss(NamedTuple):
+    first_offset: int
+    end_offset: int
+    reason: str
+    file: str
+    is_certain: bool
+    """False if Kafka may have removed them, and nothing shows that it did."""
+    is_inside: bool = False
+    """Whether they lie between two batches of one file, as after a repair. No broker stumbles on that."""
+
+    def finding(self, consequence: str = "") -> Finding:
+        first, last = self.first_offset, self.end_offset - 1
+        offsets = f"offset {first} is" if first == last else f"offsets {first} to {last} are"
+        message = f"{offsets} missing{consequence}: {self.reason}"
+        if self.is_inside:
+            return Finding(Code.OFFSET_GAP, "warning", message, self.file)
+        return Finding(Code.SEGMENT_GAP, "error" if self.is_certain else "warning", message, self.file)
+
+
+class Absences:
+    """Each question gives the loss, or None if the absence is explained. A healthy log costs no read."""
+
+    def __init__(self, partition: Partition) -> None:
+        self.partition, self._traces = partition, Traces(partition)
+        self._has_own_settings = (
+            partition.topic == METADATA_TOPIC
+            or partition.config["cleanup.policy"].settled_by != "--topic-config"
+        )
+        self._is_compacted = partition.was_compacted and partition.topic != METADATA_TOPIC
+        self._seen_cleaned_below = 0
+
+    def iter_losses(self) -> Iterator[Loss]:
+        """All that the inspection has read enough to show. Damaged bytes have findings of their own."""
+        if loss := self.before_start():
+            yield loss
+        start = self.partition.log_start_offset
+        for segment in self.partition.loaded_segments:
+            found = [*self.iter_inside(segment), self.at_end(segment)] if segment.end_offset > start else []
+            for loss in (loss for loss in found if loss and loss.end_offset > start):
+                yield loss._replace(first_offset=max(start, loss.first_offset))
+
+    @property
+    def start_offset(self) -> int:
+        """Kafka has deleted all below this offset."""
+        loss = self.before_start()
+        return loss.first_offset if loss else self.partition.log_start_offset
+
+    def before_start(self) -> Loss | None:
+        """The first segments, if something other than Kafka has removed them."""
+        partition, start = self.partition, self.partition.log_start_offset
+        if partition.log_start_source != "first-segment" and partition.live_segments:
+            return None
+        # The epochs that were uploaded with a segment say nothing of later deletions.
+        if not start or partition.topic == METADATA_TOPIC or partition.evidence.ends_in_remote_storage:
+            return None
+        first, witness = partition.leader_epochs.first_offset, "the leader epochs begin"
+        if first is None:
+            first, witness = min(self._traces.missing_bases, default=start), "an index is left"
+        if first >= start or any(s.state == "deleted" and s.base_offset < start for s in partition.segments):
+            return None
+        reason = f"{_NO_SEGMENT}, and {witness} at {first}, so Kafka did not delete them"
+        if partition.tiering_doubt:
+            reason += ". They may be in remote storage"
+        return Loss(first, start, reason, partition.path, is_certain=False)
+
+    def at_end(self, segment: Segment) -> Loss | None:
+        """Like `after`, for a segment that the inspection has read."""
+        totals = segment.totals
+        if not totals or totals.damage or totals.next_offset >= segment.end_offset:
+            return None
+        loss = self.after(segment, totals.next_offset, segment.end_offset)
+        return loss if loss and not self._traces.was_replaced(segment) else None
+
+    def after(self, segment: Segment, first: int, end: int) -> Loss | None:
+        """The batches of `segment` end at `first`, and the next segment begins at `end`."""
+        path = f"{self.partition.path}/{segment.file}"
+        if self._is_compacted and self._traces.was_replaced(segment):
+            return None
+        if any(first <= base < end for base in self._traces.missing_bases):
+            return Loss(first, end, f"{_NO_SEGMENT}, and only its indexes are left", path, is_certain=True)
+        if named := self._traces.indexed_among(segment, range(first, end)):
+            reason = f"the segment ends before them, although its .{named.kind} names offset {named.offset}"
+            return Loss(first, end, reason, path, is_certain=True)
+        if end <= self._cleaned_below or self._shows_cleaning_up_to(segment, end):
+            return None
+        return self._unexplained(first, end, _NO_SEGMENT, path)
+
+    def inside(self, segment: Segment, first: int, end: int) -> Loss | None:
+        """The sound batches of `segment` skip these offsets."""
+        if self.explains_gaps_in(segment):
+            return None
+        path = f"{self.partition.path}/{segment.file}"
+        return self._unexplained(first, end, "no batch holds them", path)._replace(is_inside=True)
+
+    def iter_inside(self, segment: Segment) -> Iterator[Loss]:
+        """Like `inside`, for a segment that the inspection has read."""
+        is_read = segment.totals is not None and not segment.totals.start
+        if is_read and self._traces.is_thinned(segment) and not self.explains_gaps_in(segment):
+            found = (self.inside(segment, gap.start, gap.stop) for gap in self._traces.iter_gaps(segment))
+            yield from filter(None, found)
+
+    def explains_gaps_in(self, segment: Segment) -> bool:
+        if segment.base_offset < self._cleaned_below or self._has_unrecorded_cleaner:
+            return True
+        if self._is_compacted and self._traces.was_replaced(segment):
+            return True
+        return segment.base_offset < self._traces.thinned_batches_end
+
+    @property
+    def may_be_compacted(self) -> bool:
+        return self._is_compacted or any(map(self._is_cleaners_work, self.partition.loaded_segments))
+
+    @cached_property
+    def _checkpoint(self) -> int | None:
+        """Like the broker, this ignores an entry beyond the log end."""
+        offset = self.partition.cleaned_below
+        return offset if offset is not None and offset <= self.partition.log_end_offset else None
+
+    @cached_property
+    def _cleaned_below(self) -> int:
+        """The checkpoint is written after a whole cleaning. Until then, the cleaner's leftovers tell."""
+        if not self._is_compacted:
+            return 0
+        loaded = self.partition.loaded_segments
+        bases = [segment.base_offset for segment in loaded]
+        reached = [self._checkpoint or 0]
+        for leftover in (segment for segment in self.partition.segments if not segment.is_live):
+            if leftover.state != "cleaned":
+                following = bisect_right(bases, leftover.base_offset)
+                reached += bases[following : following + 1] if following else ()
+        return max(reached)
+
+    @cached_property
+    def _has_unrecorded_cleaner(self) -> bool:
+        """Whether a cleaner may have been where the checkpoint does not show it, such as another broker's."""
+        if not self._is_compacted:
+            return not self._has_own_settings
+        assignment = self.partition.assignment
+        was_always_alone = assignment and len(assignment.replicas) == 1 and assignment.leader_epoch == 0
+        return self._checkpoint is None or not was_always_alone
+
+    def _shows_cleaning_up_to(self, segment: Segment, end: int) -> bool:
+        """A cleaner that has thinned a segment has been through all before it."""
+        if end <= self._seen_cleaned_below:
+            return True
+        later = (other for other in self.partition.loaded_segments if other.base_offset >= end)
+        if cleaned := next(filter(self._is_cleaners_work, later), None):
+            self._seen_cleaned_below = cleaned.base_offset
+            return True
+        if segment.base_offset < self._cleaned_below:  # then it is known where that cleaning ended
+            return False
+        is_bare = self.partition.high_watermark_source == "no-checkpoint" and self._checkpoint is None
+        if is_bare and self._has_unrecorded_cleaner and self._traces.was_written_empty(segment):
+            return True
+        return self._is_cleaners_work(segment)
+
+    def _is_cleaners_work(self, segment: Segment) -> bool:
+        return self._traces.is_thinned(segment) and self.explains_gaps_in(segment)
+
+    def _unexplained(self, first: int, end: int, reason: str, path: str) -> Loss:
+        if self._has_unrecorded_cleaner:
+            return Loss(first, end, f"{reason}, and nothing shows that the cleaner removed them", path, False)
+        why = "the cleaner has not reached them" if self._is_compacted else "the topic is not compacted"
+        is_certain = self.partition.is_retained or self.partition.topic == METADATA_TOPIC
+        return Loss(first, end, f"{reason}, and {why}", path, is_certain)

@@ -1,0 +1,108 @@
+"""Reads what a partition's files still show of offsets that they do not hold. `absences.py` judges it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+from logparse.broker.model import Partition
+from logparse.errors import FormatError, InputError
+from logparse.logdir import names
+from logparse.logdir.evidence import IndexEntries, if_available
+from logparse.logdir.model import Segment
+from logparse.logdir.segment_files import open_sibling, walk_log
+from logparse.segment.batch import Batch
+from logparse.segment.index import OffsetIndex, TimeIndex
+from logparse.segment.producers import iter_aborted
+from logparse.segment.scan import Totals, scan
+
+_UNREADABLE = OSError, FormatError, InputError  # with the last, the input is a capture
+_INDEXES: dict[names.FileKind, type[OffsetIndex | TimeIndex]] = {"timeindex": TimeIndex, "index": OffsetIndex}
+
+
+class Indexed(NamedTuple):
+    kind: names.FileKind
+    offset: int
+
+
+class Traces:
+    """A file that cannot be read shows nothing. Whoever reads it for its own sake reports that."""
+
+    def __init__(self, partition: Partition) -> None:
+        self._partition, self._evidence = partition, partition.evidence
+        self._scanned: dict[str, Totals] = {}
+
+    @cached_property
+    def files(self) -> list[names.FileName]:
+        with suppress(*_UNREADABLE):
+            return list(filter(None, map(names.parse_file_name, self._evidence.folder.listing().files)))
+        return []
+
+    @cached_property
+    def missing_bases(self) -> tuple[int, ...]:
+        """The base offsets of the segments that have an index but no log."""
+        indexed = {f.base_offset for f in self.files if f.kind not in ("log", "snapshot") and not f.state}
+        return tuple(sorted(indexed - {file.base_offset for file in self.files if file.kind == "log"}))
+
+    def indexed_among(self, segment: Segment, offsets: range) -> Indexed | None:
+        """One of these offsets, if an index of the segment ends in it."""
+        return next((last for last in self._iter_last_indexed(segment) if last.offset in offsets), None)
+
+    def _iter_last_indexed(self, segment: Segment) -> Iterator[Indexed]:
+        for kind, index in _INDEXES.items():
+            with suppress(*_UNREADABLE), open_sibling(self._evidence.folder, segment, kind) as blob:
+                if entries := index(blob, segment.base_offset):
+                    yield Indexed(kind, entries[-1].offset)
+        with suppress(*_UNREADABLE), open_sibling(self._evidence.folder, segment, "txnindex") as blob:
+            if markers := [entry.last_offset for entry in iter_aborted(blob)]:
+                yield Indexed("txnindex", markers[-1])
+
+    def was_replaced(self, segment: Segment) -> bool:
+        """Whether a live broker has deleted or cleaned the segment since the inspection."""
+        try:
+            return self._evidence.folder.stat(segment.file).inode != segment.inode
+        except _UNREADABLE as error:
+            return isinstance(error, FileNotFoundError)
+
+    def was_written_empty(self, segment: Segment) -> bool:
+        return not segment.size_bytes and self._evidence.index_entries(segment) == IndexEntries(0, 0)
+
+    def is_thinned(self, segment: Segment) -> bool:
+        """Whether it is sound, and has fewer records than offsets."""
+        totals = self._totals_of(segment)
+        return bool(totals and not totals.damage) and not self._is_dense(segment)
+
+    def _is_dense(self, segment: Segment) -> bool:
+        totals = self._totals_of(segment)
+        return bool(totals and totals.records >= totals.next_offset - segment.base_offset)
+
+    def _totals_of(self, segment: Segment) -> Totals | None:
+        if segment.totals and not segment.totals.start:
+            return segment.totals
+        if segment.file not in self._scanned:
+            with suppress(*_UNREADABLE), walk_log(self._evidence.folder, segment, trust_padding=True) as walk:
+                self._scanned[segment.file] = scan(walk)
+        return self._scanned.get(segment.file)
+
+    @cached_property
+    def thinned_batches_end(self) -> int:
+        """Where the last batch ends that has lost some of its records. Its CRC shows that Kafka did that."""
+        for segment in reversed(self._partition.loaded_segments):
+            for batch in () if self._is_dense(segment) else self._iter_batches(segment):
+                if (
+                    0 < batch.num_records <= batch.last_offset - batch.base_offset
+                ):  # `repair` writes empty ones
+                    return batch.last_offset + 1
+        return 0
+
+    def iter_gaps(self, segment: Segment) -> Iterator[range]:
+        """The offsets that the batches of a sound segment skip."""
+        next_offset = segment.base_offset
+        for batch in self._iter_batches(segment):
+            is_wrapper = batch.magic < 2 and batch.codec != "none"  # its header holds only its last offset
+            if next_offset < batch.base_offset and not is_wrapper:
+                yield range(next_offset, batch.base_offset)
+            next_offset = batch.last_offset + 1
+
+    def _iter_batches(self, segment: Segment) -> Iterator[Batch]:
+        return (batch for _, batch in if_available(self._evidence.batches([], among=[segment])) or ())
