@@ -25,6 +25,7 @@ from logparse.logdir.evidence import (
     TransactionExtent,
 )
 from logparse.logdir.model import PartitionDir, Segment
+from logparse.segment.holes import Holes
 from logparse.segment.scan import OpenTransaction, Totals
 from logparse.system_topics.assignments import Assignment
 from logparse.system_topics.metadata import Image
@@ -106,6 +107,7 @@ class CapturedTotals(Totals):
 
     def __init__(self, saved: SavedTotals) -> None:
         self.batches, self.records, self.next_offset, self._crc_ok = saved
+        self.start, self.damage = 0, Holes()
 
     @property
     def crc_ok(self) -> bool:

@@ -48,7 +48,6 @@ class Absences:
             or partition.config["cleanup.policy"].settled_by != "--topic-config"
         )
         self._is_compacted = partition.was_compacted and partition.topic != METADATA_TOPIC
-        self._seen_cleaned_below = 0
 
     def iter_losses(self) -> Iterator[Loss]:
         """All that the inspection has read enough to show. Damaged bytes have findings of their own."""
@@ -56,9 +55,10 @@ class Absences:
             yield loss
         start = self.partition.log_start_offset
         for segment in self.partition.loaded_segments:
-            found = [*self.iter_inside(segment), self.at_end(segment)] if segment.end_offset > start else []
-            for loss in (loss for loss in found if loss and loss.end_offset > start):
-                yield loss._replace(first_offset=max(start, loss.first_offset))
+            if segment.totals and segment.end_offset > start:
+                for loss in filter(None, [*self._iter_inside(segment), self._at_end(segment)]):
+                    if loss.end_offset > start:
+                        yield loss._replace(first_offset=max(start, loss.first_offset))
 
     @property
     def start_offset(self) -> int:
@@ -84,10 +84,10 @@ class Absences:
             reason += ". They may be in remote storage"
         return Loss(first, start, reason, partition.path, is_certain=False)
 
-    def at_end(self, segment: Segment) -> Loss | None:
+    def _at_end(self, segment: Segment) -> Loss | None:
         """Like `after`, for a segment that the inspection has read."""
         totals = segment.totals
-        if not totals or totals.damage or totals.next_offset >= segment.end_offset:
+        if not totals or totals.damage or not totals.crc_ok or totals.next_offset >= segment.end_offset:
             return None
         loss = self.after(segment, totals.next_offset, segment.end_offset)
         return loss if loss and not self._traces.was_replaced(segment) else None
@@ -113,7 +113,7 @@ class Absences:
         path = f"{self.partition.path}/{segment.file}"
         return self._unexplained(first, end, "no batch holds them", path)._replace(is_inside=True)
 
-    def iter_inside(self, segment: Segment) -> Iterator[Loss]:
+    def _iter_inside(self, segment: Segment) -> Iterator[Loss]:
         """Like `inside`, for a segment that the inspection has read."""
         is_read = segment.totals is not None and not segment.totals.start
         if is_read and self._traces.is_thinned(segment) and not self.explains_gaps_in(segment):
@@ -161,12 +161,7 @@ class Absences:
         return self._checkpoint is None or not was_always_alone
 
     def _shows_cleaning_up_to(self, segment: Segment, end: int) -> bool:
-        """A cleaner that has thinned a segment has been through all before it."""
         if end <= self._seen_cleaned_below:
-            return True
-        later = (other for other in self.partition.loaded_segments if other.base_offset >= end)
-        if cleaned := next(filter(self._is_cleaners_work, later), None):
-            self._seen_cleaned_below = cleaned.base_offset
             return True
         if segment.base_offset < self._cleaned_below:  # then it is known where that cleaning ended
             return False
@@ -174,6 +169,12 @@ class Absences:
         if is_bare and self._has_unrecorded_cleaner and self._traces.was_written_empty(segment):
             return True
         return self._is_cleaners_work(segment)
+
+    @cached_property
+    def _seen_cleaned_below(self) -> int:
+        """A cleaner that has thinned a segment has been through all before it."""
+        cleaned = filter(self._is_cleaners_work, reversed(self.partition.loaded_segments))
+        return next((segment.base_offset for segment in cleaned), 0)
 
     def _is_cleaners_work(self, segment: Segment) -> bool:
         return self._traces.is_thinned(segment) and self.explains_gaps_in(segment)

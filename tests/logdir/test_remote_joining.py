@@ -53,7 +53,7 @@ def test_however_they_overlap_each_offset_comes_once(tmp_path_factory, uploads, 
     answer = run("dump", root, "--topic", "orders", "--format", "jsonl")
     assert [row["offset"] for row in answer.rows] == held
     has_gap = len(held) < held[-1] + 1 - held[0]
-    assert ("are in neither" in " ".join(answer.stderr.split()), answer.exit_code) == (has_gap, has_gap)
+    assert ("are missing" in " ".join(answer.stderr.split()), answer.exit_code) == (has_gap, has_gap)
 
 
 def test_records_below_the_log_start_come_only_on_request(tmp_path):

@@ -130,7 +130,7 @@ def test_a_missing_segment_is_a_hole(logs):
     offsets, status, errors = dump(logs.path, "--topic", "t")
     assert (offsets, status) == ([0, 1, 4, 5], 1)
     assert "offsets 2 to 3 are missing" in errors
-    assert dump(logs.path, "--topic", "t", "--set", "cleanup.policy=compact")[1:] == (0, "")
+    assert dump(logs.path, "--topic", "t", "--set", "cleanup.policy=compact")[1] == 1  # its indexes are left
 
 
 def test_a_log_that_ends_below_its_high_watermark_is_said_to(logs):
