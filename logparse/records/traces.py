@@ -77,8 +77,12 @@ class Traces:
         return bool(totals and totals.records >= totals.next_offset - segment.base_offset)
 
     def _totals_of(self, segment: Segment) -> Totals | None:
-        if segment.totals and not segment.totals.start:
-            return segment.totals
+        """Those that the inspection has of an active segment may cover only its tail."""
+        totals = segment.totals
+        if totals and (
+            segment.state == "closed" or totals.records >= totals.next_offset - segment.base_offset
+        ):
+            return totals
         if segment.file not in self._scanned:
             with suppress(*_UNREADABLE), walk_log(self._evidence.folder, segment, trust_padding=True) as walk:
                 self._scanned[segment.file] = scan(walk)
