@@ -1,5 +1,6 @@
 """`--broker-config`: a broker's static settings, from whatever file an operator keeps them in."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -137,13 +138,18 @@ def from_outcome(path: str, outcome: Outcome) -> BrokerFile:
         values={name: value for name, value in values.items() if name in SYNONYMS},
         node_id=int(node) if node.isdecimal() and len(node) <= 10 else None,
         cluster_id=cluster_id or None,
-        log_dirs=_split(log_dirs),
-        metadata_log_dir=values.get("metadata.log.dir") or None,
+        log_dirs=_split(_as_path(log_dirs)),
+        metadata_log_dir=_as_path(values.get("metadata.log.dir", "")) or None,
         process_roles=tuple(role for role in roles if role in ("broker", "controller")),
         uses_zookeeper=outcome.is_set("zookeeper.connect"),
         unresolved=frozenset(unresolved),
         findings=tuple(dict.fromkeys(outcome.findings)),
     )
+
+
+def _as_path(text: str) -> str:
+    """A name on the disk is UTF-8, even where our own locale has only ASCII."""
+    return re.sub(r"[^\ud800-\udfff]+", lambda found: os.fsdecode(found[0].encode()), text)
 
 
 def _split(text: str) -> tuple[str, ...]:

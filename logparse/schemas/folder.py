@@ -16,6 +16,8 @@ from logparse.schemas.model import Reference, Schema
 _KINDS = {".avsc": "AVRO", ".proto": "PROTOBUF", ".json": "JSON"}
 _ID = re.compile(r"(\d{1,10})[-_.]")
 _ONLY_IN_AVRO = "record", "enum", "fixed"
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+"""Avro's parser for Java allows comments, so many files begin with a licence."""
 _MAX_BYTES = 16 << 20
 
 
@@ -34,13 +36,20 @@ def _schema_in(file: Path) -> Schema:
     """People also save Avro schemas, and the answers of a registry, under the suffix .json."""
     kind, text = _KINDS[file.suffix.lower()], decode(str(file), read_bytes(str(file), _MAX_BYTES))
     text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip()
+    if kind == "PROTOBUF":
+        return Schema(kind, text)
+    text = _STRING_OR_COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
     try:
         document = json.loads(text)
-    except (ValueError, RecursionError):
-        return Schema(kind, text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file} is not valid JSON: {error}") from None
     if isinstance(document, dict) and "type" not in document and isinstance(document.get("schema"), str):
         return Schema(str(document.get("schemaType") or "AVRO"), document["schema"])
-    is_avro = isinstance(document, dict) and document.get("type") in _ONLY_IN_AVRO
+    is_avro = (
+        document.get("type") in _ONLY_IN_AVRO
+        if isinstance(document, dict)
+        else isinstance(document, list | str)
+    )
     return Schema("AVRO" if is_avro else kind, text)
 
 

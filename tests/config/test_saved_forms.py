@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -107,6 +109,22 @@ def test_symbols_do_not_make_a_short_file_binary(tmp_path, encoding, first_line)
 def test_the_environment_of_a_process_is_not_taken_for_utf_16(saved, padding):
     text = f"HOME=/{'a' * padding}\0TERM=xterm\0KAFKA_NODE_ID=1\0KAFKA_LOG_RETENTION_MS=5\0"
     assert read_broker_file(saved(text)).values == {"log.retention.ms": "5"}
+
+
+def test_a_value_in_an_environment_is_literal_and_may_span_lines(saved):
+    text = "KAFKA_NODE_ID=1\0NOTE=it's\nKAFKA_LOG_RETENTION_MS=9\0KAFKA_LOG_DIRS=/a b\0"
+    file = read_broker_file(saved(text))
+    assert (file.node_id, file.log_dirs, file.values) == (1, ("/a b",), {})
+
+
+def test_a_log_dir_with_an_accent_under_an_ascii_locale(logs, tmp_path):
+    logs.partition("orders")
+    logs.write().rename(tmp_path / "données")
+    (tmp_path / "saved").write_bytes(f"log.dirs={tmp_path}/données\n".encode())
+    command = [sys.executable, "-m", "logparse", "ls", "--broker-config", tmp_path / "saved"]
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = subprocess.run(command, env=os.environ | locale, capture_output=True)
+    assert done.returncode == 0 and b"orders" in done.stdout
 
 
 def test_a_pipe_will_do():

@@ -66,6 +66,20 @@ def test_files_that_no_record_needs_do_no_harm(dump, folder):
     assert decoded(dump("parts")) == {"part": {"total": 7}}
 
 
+@pytest.mark.parametrize("name", ["1.avsc", "1.json"])
+def test_comments_as_avros_own_tools_allow_them(dump, folder, name):
+    schema = json.dumps(record_schema("Order", total="int") | {"doc": 'see "https://wiki" /* or ask'})
+    save(folder, {name: f'/* Licensed "as is\n */\n// orders\n{schema} // end'})
+    assert decoded(dump("orders")) == {"total": 7}
+
+
+def test_a_slip_in_the_only_schema_is_refused_with_its_place(dump, folder):
+    save(folder, {"1.avsc": '/* one\n two */\n{"type" "int"}'})
+    result = dump("orders")
+    assert result.exit_code == 2 and f"{folder}/1.avsc is not valid JSON" in result.stderr
+    assert "line 3" in result.stderr
+
+
 def test_a_bad_file_is_named_when_a_record_needs_it(dump, folder):
     save(folder, {"2.proto": PART})
     (folder / "1.avsc").symlink_to("gone")
