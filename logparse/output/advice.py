@@ -6,13 +6,7 @@ from typing import Any, NamedTuple
 from logparse.advice.actions import Action
 from logparse.advice.model import Advice
 from logparse.advice.shell import command_for, command_line
-from logparse.output.blocks import (
-    GAP,
-    Blocks,
-    Command,
-    Paragraph,
-    more,
-)
+from logparse.output.blocks import GAP, Blocks, Command, Paragraph, more
 from logparse.output.phrases import Phrases
 
 

@@ -9,16 +9,7 @@ from logparse.broker.release import ReleaseSource
 from logparse.config.keys import KEYS, LONG_MAX
 from logparse.config.layers import Config
 from logparse.findings.model import Finding
-from logparse.output.blocks import (
-    NBSP,
-    Blocks,
-    Column,
-    Excerpt,
-    Paragraph,
-    Tone,
-    figures,
-    more,
-)
+from logparse.output.blocks import NBSP, Blocks, Column, Excerpt, Paragraph, Tone, figures, more
 from logparse.units import (
     YEAR,
     broker_list,

@@ -15,17 +15,7 @@ from logparse.features.capacity.model import (
     VolumeSize,
 )
 from logparse.output import phrases
-from logparse.output.blocks import (
-    GAP,
-    Block,
-    Blocks,
-    Column,
-    Paragraph,
-    Table,
-    Tone,
-    figures,
-    more,
-)
+from logparse.output.blocks import GAP, Block, Blocks, Column, Paragraph, Table, Tone, figures, more
 from logparse.units import SECOND, YEAR, broker_list, counted, format_duration, listing
 
 _TONES: dict[Fit, Tone] = {"too-large": "bad", "grows": "warning", "tight": "warning"}

@@ -7,15 +7,7 @@ from logparse.broker.model import Inspection
 from logparse.features.compaction.simulate import KINDS, Removal, Removals
 from logparse.output import phrases
 from logparse.output.advice import Fix, draw_fixes
-from logparse.output.blocks import (
-    GAP,
-    Blocks,
-    Excerpt,
-    Paragraph,
-    Table,
-    figures,
-    names,
-)
+from logparse.output.blocks import GAP, Blocks, Excerpt, Paragraph, Table, figures, names
 from logparse.rules.cleaner import Cleaning
 from logparse.units import counted
 

@@ -6,13 +6,7 @@ from logparse.features.explain.disk_usage import CLASSES, Usage
 from logparse.features.explain.explanation import Explanation
 from logparse.features.explain.listings import find_clutter, nearly_full
 from logparse.output import phrases
-from logparse.output.blocks import (
-    Blocks,
-    Column,
-    Table,
-    figures,
-    names,
-)
+from logparse.output.blocks import Blocks, Column, Table, figures, names
 
 CLASS_LABELS = {
     "live": "live",

@@ -8,13 +8,7 @@ from logparse.features.explain.record_fate import RecordFate
 from logparse.features.predict.text import rule
 from logparse.output import phrases
 from logparse.output.advice import Fix, draw_fix
-from logparse.output.blocks import (
-    GAP,
-    Blocks,
-    Excerpt,
-    Heading,
-    Paragraph,
-)
+from logparse.output.blocks import GAP, Blocks, Excerpt, Heading, Paragraph
 from logparse.rules.retention import KeptCause
 from logparse.rules.rolling import Roll, roll_limit_ms
 from logparse.units import format_duration

@@ -16,16 +16,7 @@ from logparse.findings.codes import Code
 from logparse.logdir.model import Segment
 from logparse.output import phrases
 from logparse.output.advice import Fix, draw_fixes
-from logparse.output.blocks import (
-    GAP,
-    Blocks,
-    Column,
-    Heading,
-    Paragraph,
-    Table,
-    figures,
-    names,
-)
+from logparse.output.blocks import GAP, Blocks, Column, Heading, Paragraph, Table, figures, names
 from logparse.rules.assumptions import assumption, unsettled
 from logparse.rules.retention import BY_SIZE, BY_TIME
 from logparse.units import counted

@@ -4,16 +4,7 @@ from collections import Counter, defaultdict
 
 from logparse.features.export.model import Export, Exported, Omissions
 from logparse.output import phrases
-from logparse.output.blocks import (
-    GAP,
-    Block,
-    Blocks,
-    Paragraph,
-    Table,
-    figures,
-    names,
-    some,
-)
+from logparse.output.blocks import GAP, Block, Blocks, Paragraph, Table, figures, names, some
 from logparse.records.model import Cause
 from logparse.units import counted
 

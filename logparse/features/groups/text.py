@@ -14,18 +14,7 @@ from logparse.features.predict.remote_text import remote_rule
 from logparse.features.predict.text import rule
 from logparse.output import phrases
 from logparse.output.advice import Fix, draw_fixes
-from logparse.output.blocks import (
-    GAP,
-    Block,
-    Blocks,
-    Column,
-    Heading,
-    Paragraph,
-    Table,
-    Tone,
-    figures,
-    names,
-)
+from logparse.output.blocks import GAP, Block, Blocks, Column, Heading, Paragraph, Table, Tone, figures, names
 from logparse.units import counted, format_duration
 
 _TONES: dict[str, Tone] = {"lost": "bad", "ahead": "bad", "at-risk": "warning"}

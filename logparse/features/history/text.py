@@ -5,13 +5,7 @@ from typing import NamedTuple
 
 from logparse.features.history.model import Event, History
 from logparse.output import phrases
-from logparse.output.blocks import (
-    GAP,
-    Blocks,
-    Excerpt,
-    Paragraph,
-    more,
-)
+from logparse.output.blocks import GAP, Blocks, Excerpt, Paragraph, more
 from logparse.units import MINUTE, counted, format_instant, listing, zone_name
 
 _MOST_LINES = 15

@@ -10,16 +10,7 @@ from logparse.features.ls.topics import Order, Topic, in_order, roll_up
 from logparse.logdir.model import Segment
 from logparse.logdir.names import METADATA_TOPIC
 from logparse.output import phrases
-from logparse.output.blocks import (
-    GAP,
-    Blocks,
-    Column,
-    Heading,
-    Paragraph,
-    Table,
-    figures,
-    names,
-)
+from logparse.output.blocks import GAP, Blocks, Column, Heading, Paragraph, Table, figures, names
 from logparse.rules.assumptions import unsettled
 from logparse.units import counted, format_instant, zone_name
 

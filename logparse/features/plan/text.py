@@ -14,15 +14,7 @@ from logparse.features.whatif.text import losses
 from logparse.findings.codes import Code
 from logparse.output import phrases
 from logparse.output.advice import Fix, draw_fix, draw_fixes
-from logparse.output.blocks import (
-    GAP,
-    Block,
-    Blocks,
-    Column,
-    Paragraph,
-    Table,
-    figures,
-)
+from logparse.output.blocks import GAP, Block, Blocks, Column, Paragraph, Table, figures
 from logparse.rules.retention import policy_of
 from logparse.units import DAY, LAST_DATE_MS, counted, format_duration, listing
 

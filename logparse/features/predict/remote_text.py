@@ -5,14 +5,7 @@ from typing import assert_never
 
 from logparse.features.predict.forecast import Forecast, RemoteDeletion
 from logparse.output import phrases
-from logparse.output.blocks import (
-    GAP,
-    Blocks,
-    Paragraph,
-    Table,
-    figures,
-    names,
-)
+from logparse.output.blocks import GAP, Blocks, Paragraph, Table, figures, names
 
 
 def remote_rule(deletion: RemoteDeletion) -> str:

@@ -9,17 +9,7 @@ from logparse.features.predict.estimates import EstimatedDeletion, Estimates, Vo
 from logparse.features.predict.forecast import Deletion, Forecast, Kept
 from logparse.logdir.model import Segment
 from logparse.output import phrases
-from logparse.output.blocks import (
-    GAP,
-    Block,
-    Blocks,
-    Column,
-    Excerpt,
-    Paragraph,
-    Table,
-    figures,
-    names,
-)
+from logparse.output.blocks import GAP, Block, Blocks, Column, Excerpt, Paragraph, Table, figures, names
 from logparse.rules.assumptions import unsettled
 from logparse.rules.retention import BY_LOG_START, BY_SIZE, KeptCause
 from logparse.units import DAY, counted, format_duration

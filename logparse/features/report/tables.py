@@ -14,12 +14,7 @@ from logparse.features.report.markup import Section, join, render, tag
 from logparse.findings.model import SEVERITIES, Finding
 from logparse.output import phrases
 from logparse.output.advice import Fix, draw_fix
-from logparse.output.blocks import (
-    Column,
-    Excerpt,
-    Paragraph,
-    Table,
-)
+from logparse.output.blocks import Column, Excerpt, Paragraph, Table
 from logparse.rules.assumptions import assumed_limits
 from logparse.units import counted
 

@@ -15,15 +15,7 @@ from logparse.features.summary.overview import Overview, TopicSize, VolumeState
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.output import phrases
-from logparse.output.blocks import (
-    GAP,
-    Block,
-    Blocks,
-    Command,
-    Excerpt,
-    Paragraph,
-    Tone,
-)
+from logparse.output.blocks import GAP, Block, Blocks, Command, Excerpt, Paragraph, Tone
 from logparse.rules.assumptions import unsettled
 from logparse.units import counted, listing
 

@@ -21,18 +21,7 @@ from logparse.features.timeline.cells import (
 )
 from logparse.features.timeline.layout import LEAST_SHARE, Lane, Layout
 from logparse.output import phrases
-from logparse.output.blocks import (
-    GAP,
-    NBSP,
-    Block,
-    Blocks,
-    Drawing,
-    Excerpt,
-    Line,
-    Paragraph,
-    Tone,
-    more,
-)
+from logparse.output.blocks import GAP, NBSP, Block, Blocks, Drawing, Excerpt, Line, Paragraph, Tone, more
 from logparse.output.screen import escape, width_of
 
 _GLYPHS = dict(zip(STATE_LABELS, "=>x#?!", strict=True))

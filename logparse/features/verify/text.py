@@ -10,13 +10,7 @@ from logparse.findings.codes import Code
 from logparse.findings.model import Finding, one_by_one
 from logparse.output import phrases
 from logparse.output.advice import Fix, draw_fixes
-from logparse.output.blocks import (
-    GAP,
-    Blocks,
-    Excerpt,
-    Paragraph,
-    more,
-)
+from logparse.output.blocks import GAP, Blocks, Excerpt, Paragraph, more
 from logparse.units import broker_list, counted
 
 _MOST_FINDINGS = 3

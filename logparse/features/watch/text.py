@@ -5,16 +5,7 @@ from collections.abc import Hashable
 from logparse.features.predict.forecast import Deletion
 from logparse.features.watch.watcher import Event, Watcher, Window
 from logparse.output import phrases
-from logparse.output.blocks import (
-    Blocks,
-    Column,
-    Line,
-    Paragraph,
-    Table,
-    Tone,
-    figures,
-    names,
-)
+from logparse.output.blocks import Blocks, Column, Line, Paragraph, Table, Tone, figures, names
 from logparse.units import DAY, counted, format_duration, format_instant, zone_name
 
 _TONES: dict[str, Tone] = {"hit": "good", "miss": "bad"}

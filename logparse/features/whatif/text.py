@@ -6,11 +6,7 @@ from logparse.advice.model import Victim
 from logparse.features.whatif.difference import Difference
 from logparse.features.whatif.remote import RemoteDifference, total_bytes
 from logparse.output import phrases
-from logparse.output.blocks import (
-    GAP,
-    Blocks,
-    Paragraph,
-)
+from logparse.output.blocks import GAP, Blocks, Paragraph
 from logparse.units import counted
 
 
