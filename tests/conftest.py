@@ -67,3 +67,11 @@ def orders(logs):
     partition.segment(batch(2, value=b"new"))
     logs.write()
     return partition
+
+
+@pytest.fixture(scope="session")
+def known_defaults(tmp_path_factory):
+    """The options that say that every broker has Kafka's defaults, so that none is only assumed."""
+    file = tmp_path_factory.mktemp("defaults") / "server.properties"
+    file.write_text("log.retention.hours=168\n")
+    return "--broker-config", file

@@ -149,4 +149,5 @@ def main() -> None:
 
     The exit status is 0 if the question was answered. It is 1 if damage was found or a --fail-on
     condition is met. It is 2 if the command line is wrong, or if nothing at PATH can be read.
+    It is 3 if an assumed setting or an unreadable file leaves a --fail-on condition open.
     """

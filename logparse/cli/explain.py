@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import click
 
+from logparse.cli import conditions
 from logparse.cli.fail_on import Condition, exit_if, fail_on_option
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import OFFSET, disk_size_option, inspecting, offsets_option
@@ -77,9 +78,6 @@ def command(
             draw=lambda say: record_fate_text.draw(say, fates),
             findings=explanation.findings,
         )
-    tests = {
-        "held": lambda size: explanation.total.allocated["held"] > size,
-        "leftovers": lambda size: explanation.total.leftover_bytes > size,
-        "overdue": lambda _: explanation.is_overdue,
-    }
-    exit_if(fail_on, tests, [*inspection.findings, *explanation.findings], lambda _: inspection.unseen)
+    judges = {"held": conditions.held, "leftovers": conditions.leftovers, "overdue": conditions.overdue}
+    findings = [*inspection.findings, *explanation.findings]
+    exit_if(fail_on, answers, judges, findings, lambda _: inspection.unseen)

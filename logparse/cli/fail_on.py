@@ -1,15 +1,19 @@
-"""`--fail-on`: conditions that turn an answer into exit status 1, for cron and CI."""
+"""`--fail-on`: conditions that turn an answer into an exit status, for cron and CI."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import click
 
+from logparse.answers import Answers
+from logparse.broker.model import Inspection
 from logparse.errors import InputError
-from logparse.findings.model import Finding
+from logparse.findings.model import Finding, describe_unread
+from logparse.findings.unread import PASSED_OVER
 from logparse.output.screen import escape
-from logparse.units import parse_duration, parse_size
+from logparse.units import counted, parse_duration, parse_size
 
 _PARSERS = {"DURATION": parse_duration, "SIZE": parse_size}
 
@@ -18,6 +22,15 @@ class Condition(NamedTuple):
     name: str
     amount: int
     text: str
+
+
+class Judgement(NamedTuple):
+    """Yes, no, or cannot tell."""
+
+    is_shown: bool
+    """Whether the condition holds, whatever the assumed settings really are."""
+    doubts: Sequence[str] = ()
+    """If it is not shown: a sentence for each reason why it cannot be ruled out either."""
 
 
 def fail_on_option(*forms: str) -> Callable[[Any], Any]:
@@ -37,29 +50,52 @@ def fail_on_option(*forms: str) -> Callable[[Any], Any]:
                 raise click.BadParameter(str(error), ctx, param) from None
         return conditions
 
-    text = f"Exit with status 1 if this condition is met: {', '.join(forms)}. You can repeat this option."
+    text = (
+        f"Exit with status 1 if this condition is met, or 3 if that cannot be told: {', '.join(forms)}."
+        " You can repeat this option."
+    )
     return click.option("--fail-on", metavar="CONDITION", multiple=True, callback=parse, help=text)
-
-
-def is_within(instants: Iterable[int | None], now_ms: int, duration_ms: int) -> bool:
-    return any(instant is not None and instant <= now_ms + duration_ms for instant in instants)
 
 
 def exit_if(
     conditions: Sequence[Condition],
-    tests: Mapping[str, Callable[[int], bool]],
+    answers: Answers,
+    judges: Mapping[str, Callable[[Answers, int], Judgement]],
     findings: Sequence[Finding],
     unseen: Callable[[str], Sequence[str]],
 ) -> None:
-    """`unseen` gives the evidence that is missing for a condition. Silence must not pass for an all-clear."""
-    tests = {
-        "warning": lambda _: any(finding.severity != "info" for finding in findings),
-        "error": lambda _: any(finding.severity == "error" for finding in findings),
-        **tests,
+    """`unseen` gives all that is missing for a condition. What raises no doubt is only stated."""
+    if not conditions:
+        return
+    judges = {
+        "warning": lambda *_: Judgement(has_finding(findings, "warning")),
+        "error": lambda *_: Judgement(has_finding(findings, "error")),
+        **judges,
     }
-    if met := [condition.text for condition in conditions if tests[condition.name](condition.amount)]:
-        click.echo(f"segments: --fail-on {', '.join(met)}: the condition is met", err=True)
+    judged = [(condition.text, judges[condition.name](answers, condition.amount)) for condition in conditions]
+    if met := [text for text, judgement in judged if judgement.is_shown]:
+        _say(f"--fail-on {', '.join(met)}: the condition is met")
         raise click.exceptions.Exit(1)
-    if missing := dict.fromkeys(sentence for condition in conditions for sentence in unseen(condition.name)):
-        lead = "segments: No --fail-on condition is met in what was seen, but not everything was seen."
-        click.echo(escape(" ".join([lead, *missing])), err=True)
+    unread = _describe_unread(answers.inspection)
+    if undecided := {text: [*unread, *doubts] for text, (_, doubts) in judged if unread or doubts}:
+        _say(f"--fail-on {', '.join(undecided)}: cannot tell.", chain(*undecided.values()))
+        raise click.exceptions.Exit(3)
+    if missing := [sentence for condition in conditions for sentence in unseen(condition.name)]:
+        _say("No --fail-on condition is met in what was seen, but not everything was seen.", missing)
+
+
+def has_finding(findings: Iterable[Finding], least_severity: str) -> bool:
+    return any(finding.severity in ("error", least_severity) for finding in findings)
+
+
+def _describe_unread(inspection: Inspection) -> list[str]:
+    """Any condition could hold in a file that was not read."""
+    if sentences := describe_unread(inspection.findings, *PASSED_OVER, "facts"):
+        return sentences
+    segments = (segment for partition in inspection.partitions for segment in partition.live_segments)
+    count = sum(segment.age_source == "unknown" for segment in segments)
+    return [f"{counted(count, 'segment')} could not be read."] if count else []
+
+
+def _say(lead: str, sentences: Iterable[str] = ()) -> None:
+    click.echo(escape(" ".join(["segments:", lead, *dict.fromkeys(sentences)])), err=True)

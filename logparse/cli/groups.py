@@ -6,7 +6,8 @@ from dataclasses import replace
 import click
 
 from logparse.answers import Answers, SavedOffsets
-from logparse.cli.fail_on import Condition, exit_if, fail_on_option, is_within
+from logparse.cli import conditions
+from logparse.cli.fail_on import Condition, exit_if, fail_on_option
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import inspecting, offsets_option
 from logparse.features.groups import rows, text
@@ -50,7 +51,7 @@ def command(
       segments groups /var/lib/kafka --group billing --topic orders
     """
     answers = Answers(run.inspect(), SavedOffsets(offsets_files), group_names=names)
-    inspection, groups, now_ms = answers.inspection, answers.groups, answers.inspection.now_ms
+    inspection, groups = answers.inspection, answers.groups
     if order:
         groups = replace(
             groups,
@@ -71,11 +72,10 @@ def command(
         ),
         findings=groups.findings,
     )
-    expiries = [position.commit_expires_at_ms for position in groups.positions]
-    tests = {
-        "loss": lambda duration_ms: groups.has_loss_by(now_ms + duration_ms),
-        "lost": lambda _: groups.has_lost_data,
-        "expiry": lambda duration_ms: is_within(expiries, now_ms, duration_ms),
-        "partial": lambda _: groups.is_partial,
+    judges = {
+        "loss": conditions.loss,
+        "lost": conditions.lost,
+        "expiry": conditions.expiry,
+        "partial": conditions.partial,
     }
-    exit_if(fail_on, tests, [*inspection.findings, *groups.findings], lambda _: groups.unseen)
+    exit_if(fail_on, answers, judges, [*inspection.findings, *groups.findings], lambda _: groups.unseen)

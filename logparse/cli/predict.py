@@ -5,15 +5,14 @@ from collections.abc import Sequence
 import click
 
 from logparse.answers import Answers
-from logparse.cli.fail_on import Condition, exit_if, fail_on_option, is_within
+from logparse.cli import conditions
+from logparse.cli.fail_on import Condition, exit_if, fail_on_option
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import disk_size_option, inspecting, offsets_option
 from logparse.features.predict import rows, text
-from logparse.features.predict.estimates import date_of
 from logparse.output.blocks import Blocks
 from logparse.output.phrases import Phrases
 from logparse.output.rows import Row
-from logparse.rules.assumptions import unsettled
 
 
 @inspecting("predict")
@@ -40,7 +39,7 @@ def command(
     """
     answers = run.answers(offsets_files, disk_size)
     inspection, forecast, estimates = answers.inspection, answers.forecast, answers.estimates
-    is_what_if, now_ms = bool(run.request.overrides), inspection.now_ms
+    is_what_if = bool(run.request.overrides)
 
     # The what-if and the timeline are imported only when they are asked for.
     def body() -> Row:
@@ -72,32 +71,20 @@ def command(
     run.answer(
         inspection,
         body=body,
-        table_rows=lambda: rows.deletion_rows(forecast.deletions),
+        table_rows=lambda: rows.schedule_rows(forecast),
         draw=draw,
         findings=forecast.findings,
         screen=run.screen()._replace(height=23),
     )
-    deletion_dates = [date_of(estimates.next), *(d.due_at_ms for d in forecast.remote_deletions[:1])]
-    tests = {
-        "deletion": lambda duration_ms: is_within(deletion_dates, now_ms, duration_ms),
-        "full": lambda duration_ms: is_within((v.full_at_ms for v in estimates.volumes), now_ms, duration_ms),
-        "loss": lambda duration_ms: answers.groups.has_loss_by(now_ms + duration_ms),
-    }
-    exit_if(fail_on, tests, [*inspection.findings, *forecast.findings], lambda name: _unseen(answers, name))
+    judges = {"deletion": conditions.deletion, "full": conditions.full, "loss": conditions.loss}
+    findings = [*inspection.findings, *forecast.findings]
+    exit_if(fail_on, answers, judges, findings, lambda name: _unseen(answers, name))
 
 
 def _unseen(answers: Answers, condition: str) -> list[str]:
     if condition == "loss":
         return answers.groups.unseen
     sentences = answers.inspection.unseen
-    measured = {path for volume in answers.estimates.volumes for path in volume.log_dirs}
-    if condition == "full" and any(log_dir.path not in measured for log_dir in answers.inspection.log_dirs):
-        sentences.append(
-            "It is not known when the volume fills."
-            " That needs a whole log dir of a running broker, or --disk-size."
-        )
     if condition == "deletion" and answers.forecast.remote_gaps:
         sentences.append("The remote segments of some tiered partitions were not seen.")
-    if condition == "deletion" and (flags := unsettled(p for p, _ in answers.forecast.schedules)):
-        sentences.append(f"Some retention settings are assumed. Give {' and '.join(flags)}.")
     return sentences

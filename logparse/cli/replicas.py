@@ -1,6 +1,7 @@
 """The options and the exit status of `segments replicas`."""
 
 from logparse.answers import Answers
+from logparse.cli import conditions
 from logparse.cli.fail_on import Condition, exit_if, fail_on_option
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import inspecting
@@ -28,12 +29,8 @@ def command(run: Invocation, fail_on: list[Condition]) -> None:
         draw=lambda say: text.draw(say, replicas, is_narrowed=bool(run.request.filters)),
         findings=() if run.format == "table" else replicas.findings,  # the screen has them
     )
-    statuses = {replica_set.status for replica_set in replicas.partitions}
-    tests = {
-        "behind": lambda _: bool(statuses & {"behind", "diverged"}),
-        "diverged": lambda _: "diverged" in statuses,
-    }
+    judges = {"behind": conditions.behind, "diverged": conditions.diverged}
     unseen = inspection.unseen
     if any(replica_set.unseen_brokers for replica_set in replicas.partitions):
         unseen.append("Some replicas are on brokers that were not read.")
-    exit_if(fail_on, tests, [*inspection.findings, *replicas.findings], lambda _: unseen)
+    exit_if(fail_on, answers, judges, [*inspection.findings, *replicas.findings], lambda _: unseen)

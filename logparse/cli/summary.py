@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from logparse.broker.load import Request
+from logparse.cli import conditions
 from logparse.cli.fail_on import Condition, exit_if, fail_on_option
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import disk_size_option, inspecting, offsets_option
@@ -45,7 +46,11 @@ def command(
         screen=screen._replace(width=min(screen.width, text.COLUMNS)),
         findings=summary.findings if run.format == "json" else (),
     )
-    exit_if(fail_on, {}, summary.findings, lambda _: summary.unseen)
+    judges = {
+        "warning": lambda *_: conditions.warning_in_summary(answers, summary.findings),
+        "error": lambda *_: conditions.error_in_summary(answers, summary.findings),
+    }
+    exit_if(fail_on, answers, judges, summary.findings, lambda _: summary.unseen)
 
 
 def _iter_inputs(request: Request, offsets_files: Sequence[str]) -> Iterator[str]:

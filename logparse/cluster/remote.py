@@ -36,6 +36,13 @@ class RemoteStorage:
             return NotAvailable(f"{REMOTE_LOG_TOPIC}-{number} has no record of the uploads")
         return log.get(key, ())
 
+    def is_described_elsewhere(self, partition: Partition) -> bool:
+        """Whether the records of its uploads may be only on brokers that were not given."""
+        if not self._count or partition.topic_id is None:
+            return self._count is None
+        number = covering_partition(partition.topic_id, partition.partition, self._count)
+        return all(copy.partition.is_out_of_sync for copy in self._cluster.ranked(REMOTE_LOG_TOPIC, number))
+
     def _search(self, key: tuple[str, int]) -> tuple[RemoteSegment, ...] | NotAvailable:
         """Without the metadata log, only its records show which partition is the covering one."""
         for topic, number in self._cluster.copies:

@@ -469,6 +469,10 @@ class Code(StrEnum):
         "protects-nothing",
         "Check the spelling before you run the plan. `segments ls` lists the topics.",
     )
+    MOVE_WITHHELD = (
+        "move-withheld",
+        "Plan again with each broker's settings before you delete records. A move may then be enough.",
+    )
     OPEN_TRANSACTION = (
         "open-transaction",
         "Ask again when the transaction has ended. `segments compaction` shows whether it hangs.",

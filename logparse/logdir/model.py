@@ -13,6 +13,7 @@ from logparse.logdir.loading import loaded_segments
 from logparse.logdir.names import CLEAN_SHUTDOWN, LOCK, LeftoverState, PartitionState, log_name, marks_log_dir
 from logparse.segment.scan import OpenTransaction, Totals
 from logparse.segment.walk import NO_END
+from logparse.units import MINUTE
 
 if TYPE_CHECKING:
     from logparse.logdir.evidence import PartitionEvidence
@@ -142,6 +143,13 @@ class LogDir(NamedTuple):
     def is_locked(self) -> bool:
         """True only if its broker is certainly running. A broker in another container may not show."""
         return self.folder.source.is_locked(f"{self.path}/{LOCK}")
+
+    @property
+    def was_written_here(self) -> bool:
+        """False for a copy that has kept its file times. A checkpoint is renamed just after it is written."""
+        delay_ms = self.folder.source.arrival_delay_ms
+        newest = max(self.checkpoints, key=lambda name: self.checkpoints[name].mtime_ms, default=None)
+        return not delay_ms(self.path) and (newest is None or delay_ms(f"{self.path}/{newest}") < MINUTE)
 
     def sizes(self, findings: list[Finding]) -> FolderSizes:
         return FolderSizes(self.folder, findings)

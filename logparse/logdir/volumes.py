@@ -7,6 +7,7 @@ from logparse.logdir.model import LogDir
 
 ALL_BUT_FULL = 0.98
 """From this share on, a volume counts as full, however slowly it is written."""
+_LEAST_FREE_BYTES = 32 << 20
 
 
 class Space(NamedTuple):
@@ -24,6 +25,11 @@ class Space(NamedTuple):
     @property
     def is_all_but_full(self) -> bool:
         return self.used_share >= ALL_BUT_FULL
+
+    @property
+    def has_no_room(self) -> bool:
+        """Whether it may lack even the space that a start of the broker needs."""
+        return self.free_bytes < _LEAST_FREE_BYTES
 
 
 def find_volumes(log_dirs: Iterable[LogDir]) -> list[Space]:

@@ -139,6 +139,10 @@ class Source(Protocol):
         """The file system that holds this folder, if it is known and can fill up."""
         return None
 
+    def arrival_delay_ms(self, path: str) -> int:
+        """How long after its mtime this was copied here or given another owner. 0 if that does not show."""
+        return 0
+
     def is_locked(self, path: str) -> bool:
         """Whether a process is known to hold a lock on this file. Finding out takes no lock."""
         return False

@@ -88,6 +88,14 @@ class LocalDisk(Source):
             return None
         return VolumeInfo(device, used_blocks * status.f_frsize, free_blocks * status.f_frsize)
 
+    def arrival_delay_ms(self, path: str) -> int:
+        """A copy can keep the mtime, but no program can set the ctime."""
+        try:
+            status = os.stat(path)
+        except OSError:
+            return 0
+        return abs(status.st_ctime_ns - status.st_mtime_ns) // 1_000_000
+
     def is_locked(self, path: str) -> bool:
         """Linux lists the locks of the processes that this one can see. Other systems do not."""
         try:

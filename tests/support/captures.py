@@ -5,8 +5,8 @@ import os
 import zipfile
 
 from logparse.sources.host import Host
-from logparse.sources.local import LocalDisk
 from logparse.sources.processes import ProcessTable
+from tests.support.disks import BrokersDisk
 
 from .cli import run
 
@@ -32,7 +32,7 @@ class _OneMachine(ProcessTable):
 def steady_host(now_ms):
     """A machine whose clock stands still, and whose volume is 40% full."""
     volume = os.statvfs_result((4096, 4096, 10**6, 6 * 10**5, 6 * 10**5, 0, 0, 0, 0, 255))
-    return Host(now_ms=lambda: now_ms, disk=LocalDisk(lambda _: volume), processes=_OneMachine())
+    return Host(now_ms=lambda: now_ms, disk=BrokersDisk(lambda _: volume), processes=_OneMachine())
 
 
 def take(path, output, *options, host=None):

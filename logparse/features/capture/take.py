@@ -9,6 +9,7 @@ from typing import Any
 
 from logparse import __version__
 from logparse.broker.model import Broker, Inspection, Partition
+from logparse.broker.volumes import is_on_own_volume
 from logparse.capture import format as saved
 from logparse.capture.encoding import make_converter
 from logparse.errors import InputError
@@ -147,7 +148,7 @@ class Taking:
     def _log_dir(self, broker: Broker, log_dir: LogDir, counted: set[str]) -> saved.SavedLogDir:
         files, folders = files_of_log_dir(log_dir, counted, self.findings)
         volume = None
-        if found := log_dir.folder.source.volume(log_dir.path):
+        if is_on_own_volume(broker, log_dir) and (found := log_dir.folder.source.volume(log_dir.path)):
             identity = sha256(f"{self._machine} {found.identity}".encode()).hexdigest()[:16]
             volume = saved.SavedVolume(identity, found.used_bytes, found.free_bytes)
         return saved.SavedLogDir(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from logparse.advice.model import Advice
 from logparse.broker.model import Inspection, Partition
+from logparse.broker.volumes import is_on_own_volume
 from logparse.cluster.model import Cluster, cluster_of
 from logparse.features.explain.causes import CAUSES, Diagnosis
 from logparse.features.explain.disk_usage import Tally, Usage, measure
@@ -98,6 +99,6 @@ def _iter_volumes(usages: list[Usage], disk_bytes: int | None) -> Iterator[Volum
         for path in (d.path for usage in usages for d in usage.broker.log_dirs if d.is_whole):
             yield VolumeUsage(Space([path], sizes[path], max(0, disk_bytes - sizes[path])), 0)
         return
-    brokers = (usage.broker for usage in usages if not usage.broker.mtimes_were_reset)
-    for space in find_volumes(d for broker in brokers for d in broker.log_dirs if d.is_whole):
+    own = (d for usage in usages for d in usage.broker.log_dirs if is_on_own_volume(usage.broker, d))
+    for space in find_volumes(log_dir for log_dir in own if log_dir.is_whole):
         yield VolumeUsage(space, max(0, space.used_bytes - sum(sizes[path] for path in space.log_dirs)))

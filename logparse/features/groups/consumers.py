@@ -15,7 +15,7 @@ from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir.evidence import if_available
 from logparse.logdir.names import OFFSETS_TOPIC, SHARE_STATE_TOPIC, PartitionName
-from logparse.rules.assumptions import unsettled
+from logparse.rules.assumptions import describe_assumed, unsettled
 from logparse.system_topics.commits import Commit, Membership, coordinator_partition, replay_commits
 from logparse.units import MINUTE, counted
 
@@ -82,8 +82,7 @@ class Groups:
         if any(position.remote_gap for position in self.positions):
             sentences.append("The remote segments of some tiered partitions were not seen.")
         behind = (position.replica for position in self.positions if position.replica and position.lag)
-        if flags := unsettled(behind):
-            sentences.append(f"Some retention settings are assumed. Give {' and '.join(flags)}.")
+        sentences += describe_assumed(unsettled(behind))
         if any(position.with_writes == "sooner" for position in self.positions):
             sentences.append("Under retention.bytes, more writes can push unread data out.")
         return sentences
@@ -105,9 +104,9 @@ class Groups:
         return not self.is_covered or any(is_unseen) or is_unstored or self.has_unread_input
 
     def has_loss_by(self, instant_ms: int) -> bool:
-        """Whether a group has lost data, or by then will have."""
+        """Whether a group has lost data, or by then will have under settings that are known."""
         positions = *self.positions, *self.uncommitted
-        dates = filter(None, (p.deadline_ms or p.latest_loss_at_ms for p in positions))
+        dates = filter(None, (position.proven_loss_at_ms for position in positions))
         return any(p.lost for p in positions) or any(at_ms <= instant_ms for at_ms in dates)
 
 
@@ -225,7 +224,9 @@ class _Consumers:
                 self._memberships |= found.groups
                 self._pending += found.pending
                 findings += found.findings
-                is_damaged = any(finding.severity == "error" for finding in found.findings)
+                if partition.is_unlisted and not partition.is_selected:
+                    findings += partition.findings
+                is_damaged = partition.is_unlisted or any(f.severity == "error" for f in found.findings)
                 if not is_damaged and not partition.is_out_of_sync:
                     self.seen.add(number)
         known = max((b.metadata.partition_count(OFFSETS_TOPIC) for b in brokers if b.metadata), default=0)
@@ -236,7 +237,8 @@ class _Consumers:
         commits = {commit[:3]: commit for commit in (*listed, *filter(self._is_valid, self._commits))}
         wanted = [commit for commit in commits.values() if self._is_asked_for(commit, names)]
         result.positions.extend(
-            self._with_progress(self._position(commit, commit.offset)) for commit in wanted
+            self._with_progress(self._position(commit, commit.offset), commit.committed_at_ms)
+            for commit in wanted
         )
         result.pending.extend(commit for commit in self._pending if self._is_asked_for(commit, names))
         share_groups = self._add_share_positions(result, names) if self.share_total else set()
@@ -269,8 +271,9 @@ class _Consumers:
         )
         return shares.names | {name for name, group in self._memberships.items() if group.is_share_group}
 
-    def _with_progress(self, position: Position) -> Position:
-        return with_progress(position, self._memberships.get(position.group), self._inspection.now_ms)
+    def _with_progress(self, position: Position, committed_at_ms: int | None = None) -> Position:
+        group = self._memberships.get(position.group, Membership())
+        return with_progress(position, group, committed_at_ms, self._inspection.now_ms)
 
     def _is_asked_for(self, commit: Commit, names: Sequence[str]) -> bool:
         is_named = not names or commit.group in names

@@ -61,7 +61,7 @@ class Position:
     finished: OffsetRanges = ()
     """The later offsets that a share group has acknowledged, rejected or given up on."""
     is_keeping_up: bool = False
-    """Whether the group has members that subscribe to the topic, and its next record is new."""
+    """Whether a consumer of the group is at work on the topic, and its next record is new."""
 
     def count_unread(self, start: int, end: int) -> int:
         """The offsets from `start` up to `end`, without those that are `finished`."""
@@ -139,6 +139,16 @@ class Position:
     def deadline_ms(self) -> int | None:
         """The earliest of the dates."""
         return self.estimated_loss_at_ms or self.loses_at_ms or self.remote_loss_at_ms
+
+    @property
+    def proven_loss_at_ms(self) -> int | None:
+        """The earliest date of a loss that rests on no assumed setting. An estimate goes by a known size."""
+        if self.estimated_loss_at_ms or not self.replica:
+            return self.estimated_loss_at_ms
+        if self.first_loss:
+            return None if self.first_loss.settled_by else self.first_loss.due_at_ms
+        is_assumed = self.replica.config["retention.ms"].settled_by
+        return None if is_assumed else self.remote_loss_at_ms or self.latest_loss_at_ms
 
     @cached_property
     def status(self) -> Status:

@@ -13,12 +13,22 @@ _LEAST_MARGIN = 10
 """A group that keeps up has more than so many times its delay left before retention reaches it."""
 
 
-def with_progress(position: Position, group: Membership | None, now_ms: int) -> Position:
-    """Sets `is_keeping_up`. For a group that has members and unread records, this reads one batch."""
-    is_running = position.members and group and group.subscribes_to(position.topic)
+def with_progress(
+    position: Position, group: Membership, committed_at_ms: int | None, now_ms: int
+) -> Position:
+    """Sets `is_keeping_up`. For a group that is running and has unread records, this reads one batch."""
+    is_subscribed = position.members and group.subscribes_to(position.topic)
+    is_running = is_subscribed or _commits_without_joining(group, committed_at_ms, now_ms)
     if is_running and _is_close_behind(position, now_ms):
         return replace(position, is_keeping_up=True)
     return position
+
+
+def _commits_without_joining(group: Membership, committed_at_ms: int | None, now_ms: int) -> bool:
+    """A consumer that assigns its own partitions is no member. Only its commits show that it runs."""
+    if committed_at_ms is None or group.members or committed_at_ms <= (group.empty_since_ms or 0):
+        return False
+    return -_CLOCK_SKEW_MS <= now_ms - committed_at_ms <= _MOST_DELAY_MS
 
 
 def _is_close_behind(position: Position, now_ms: int) -> bool:

@@ -189,6 +189,9 @@ class Metrics:
             self._put("group_lost_offsets", position.lost, labels)
             self._put_time("group_loss", position.loses_at_ms, labels, basis="schedule")
             self._put_time("group_loss", position.estimated_loss_at_ms, labels, basis="estimate")
+            if position.remote_gap:  # only the local segments date the remote deletion
+                bound_ms = position.remote_loss_at_ms or position.latest_loss_at_ms
+                self._put_time("group_loss", bound_ms, labels, basis="estimate")
             self._put_time("group_commit_expiry", position.commit_expires_at_ms, labels)
             self._put("group_unknown_positions", int(position.status == "unknown"), labels)
             if self._by_partition:

@@ -1,11 +1,12 @@
 """What a plan has to achieve, what it may not touch, and how far it has got."""
 
+import copy
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from logparse.broker.model import Broker, Inspection
 from logparse.broker.volumes import volumes_of
@@ -80,6 +81,12 @@ class Ledger:
                     "give --disk-size, or give --free a size such as 100GiB"
                 )
             yield self.volumes[log_dir.path]
+
+    def copy(self) -> Self:
+        """For steps that are only tried."""
+        other = copy.copy(self)
+        other._freed, other._received = self._freed.copy(), self._received.copy()
+        return other
 
     def add(self, freed: Mapping[str, int]) -> None:
         self._freed.update(freed)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from logparse.advice import actions
-from logparse.advice.model import Advice
+from logparse.advice.model import Advice, Precondition
 from logparse.broker.clock import STALE_AFTER_MS
 from logparse.broker.model import Broker, Partition
 from logparse.broker.placement import silent_for_ms
@@ -15,6 +15,9 @@ from logparse.features.plan.goals import Ledger, Wishes
 from logparse.features.plan.steps import Step, sizes_of
 from logparse.logdir.model import LogDir
 from logparse.logdir.names import RECOVERY_POINTS
+from logparse.rules.assumptions import BROKER_CONFIG, POLICY, assumed_of_broker
+from logparse.rules.retention import BY_SIZE, BY_TIME
+from logparse.units import listing
 
 _ROOMY_SHARE = 0.8
 """No move fills a volume beyond this."""
@@ -28,8 +31,14 @@ class _Destination(NamedTuple):
 def find_moves(
     cluster: Cluster, diagnoses: Sequence[Diagnosis], ledger: Ledger, wishes: Wishes
 ) -> Iterator[Step]:
-    """Enters each move in the ledger. At most one replica of a partition is moved."""
-    mover = _Mover(cluster, ledger, wishes)
+    """Enters each move in the ledger, unless it is withheld. At most one replica of a partition is moved."""
+    moved: set[str] = set()
+    yield from _iter_moves(_Mover(cluster, ledger, wishes, moved, needs_proof=True), diagnoses, ledger)
+    trial = ledger.copy()
+    yield from _iter_moves(_Mover(cluster, trial, wishes, moved, needs_proof=False), diagnoses, trial)
+
+
+def _iter_moves(mover: "_Mover", diagnoses: Sequence[Diagnosis], ledger: Ledger) -> Iterator[Step]:
     candidates: dict[str, list[Step]] = {}
     for diagnosis in diagnoses:
         partition = diagnosis.partition
@@ -45,9 +54,12 @@ def find_moves(
 
 
 class _Mover:
-    def __init__(self, cluster: Cluster, ledger: Ledger, wishes: Wishes) -> None:
+    def __init__(
+        self, cluster: Cluster, ledger: Ledger, wishes: Wishes, moved: set[str], *, needs_proof: bool
+    ) -> None:
+        """With `needs_proof`, a replica goes only where its records are known to be kept as long."""
         self._cluster, self._ledger, self._wishes = cluster, ledger, wishes
-        self._moved: set[str] = set()
+        self._moved, self._needs_proof = moved, needs_proof
         self._destinations = [
             _Destination(broker, log_dir)
             for broker in cluster.brokers
@@ -81,8 +93,15 @@ class _Mover:
                 self._moved.add(partition.name)
                 self._ledger.add({partition.log_dir: size_bytes})
                 self._ledger.receive(place.log_dir.path, size_bytes)
-                return Step("move", partition, step.size_bytes, size_bytes, Advice(_action(partition, place)))
+                return Step("move", partition, step.size_bytes, size_bytes, self._advise(partition, place))
         return None
+
+    def _advise(self, partition: Partition, place: _Destination) -> Advice:
+        doubt = _doubt_about_retention(place.broker, self._cluster.broker_of(partition), partition)
+        if doubt is None:
+            return Advice(_action(partition, place))
+        keeps = Precondition("the new broker keeps the records as long as the old one", doubt)
+        return Advice(_action(partition, place), (keeps,))
 
     def _suits(self, place: _Destination, partition: Partition, size_bytes: int) -> bool:
         ledger, path, free_share = self._ledger, place.log_dir.path, self._wishes.free_share
@@ -96,7 +115,10 @@ class _Mover:
             return is_useful and _configured_path(place) is not None
         if partition.assignment is None or place.broker.id in partition.assignment.replicas:
             return False
-        if _deletes_sooner(place.broker, self._cluster.broker_of(partition), partition):
+        source = self._cluster.broker_of(partition)
+        if _deletes_sooner(place.broker, source, partition):
+            return False
+        if self._needs_proof and _doubt_about_retention(place.broker, source, partition):
             return False
         is_addressable = len(place.broker.log_dirs) == 1 or _configured_path(place) is not None
         return is_addressable and (free_share is not None or path not in ledger.goals)
@@ -108,17 +130,40 @@ def _takes_replicas(broker: Broker, log_dir: LogDir) -> bool:
     return RECOVERY_POINTS in log_dir.checkpoints and not is_silent
 
 
-def _deletes_sooner(destination: Broker, source: Broker, partition: Partition) -> bool:
+def _inherited_keys(partition: Partition) -> list[str]:
     """A replica takes from its new broker each setting that its topic does not have."""
+    config = partition.config.actual
+    keys = [key for key in (POLICY, BY_TIME, BY_SIZE) if config[key].source != "topic-override"]
+    return keys if config.deletes or POLICY in keys else []
 
+
+def _deletes_sooner(destination: Broker, source: Broker, partition: Partition) -> bool:
     def is_worse(key: str) -> bool:
         old, new = source.config.actual[key].value, destination.config.actual[key].value
-        if key == "cleanup.policy":
+        if key == POLICY:
             return set(new.split(",")) != set(old.split(","))
         return int(new) >= 0 and not 0 <= int(old) <= int(new)
 
-    keys = "cleanup.policy", "retention.ms", "retention.bytes"
-    return any(is_worse(key) for key in keys if partition.config.actual[key].source != "topic-override")
+    return any(map(is_worse, _inherited_keys(partition)))
+
+
+def _doubt_about_retention(destination: Broker, source: Broker, partition: Partition) -> str | None:
+    """`_deletes_sooner` proves nothing where it has compared an assumed value."""
+
+    def is_in_doubt(key: str) -> bool:
+        if assumed_of_broker(destination, key):
+            return True
+        is_unlimited = key != POLICY and destination.config.actual.number(key) < 0
+        return not is_unlimited and assumed_of_broker(source, key) is not None
+
+    keys = [] if destination is source else list(filter(is_in_doubt, _inherited_keys(partition)))
+    if not keys:
+        return None
+    return (
+        f"On broker {destination.id}, {partition.topic} may get another {listing(keys)} than on broker"
+        f" {source.id}. Give {BROKER_CONFIG} for each, or first set {'it' if len(keys) == 1 else 'them'} on"
+        " the topic."
+    )
 
 
 def _configured_path(place: _Destination) -> str | None:

@@ -10,6 +10,7 @@ from logparse.advice.model import Victim
 from logparse.broker.model import Broker, Clock, Inspection
 from logparse.cluster.model import Cluster
 from logparse.errors import InputError
+from logparse.features.explain.causes import Diagnosis, diagnose
 from logparse.features.explain.explanation import Explanation
 from logparse.features.groups.consumers import Coverage, Groups
 from logparse.features.plan import lossless
@@ -21,6 +22,8 @@ from logparse.features.plan.tasks import Task, join_steps
 from logparse.features.safety.records import RecordAdvisor
 from logparse.findings.codes import UPLOAD_CODES, Code
 from logparse.findings.model import Finding
+from logparse.rules.assumptions import refuted_topics, without_assumed_age_limit
+from logparse.units import format_size
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,12 @@ def make_plans(
         coverage=consumers.coverage,
         share_coverage=consumers.share_coverage,
         unseen=consumers.unseen_groups + consumers.unseen_input,
-        findings=[*_find_idle_protections(wishes, clusters), *doubts, *consumers.findings],
+        findings=[
+            *_find_idle_protections(wishes, clusters),
+            *_describe_withheld_moves(withheld),
+            *doubts,
+            *consumers.findings,
+        ],
     )
 
 
@@ -128,6 +136,15 @@ def _find_idle_protections(wishes: Wishes, clusters: list[Cluster]) -> Iterator[
             yield Finding(Code.PROTECTS_NOTHING, "warning", message, None)
 
 
+def _describe_withheld_moves(withheld: Sequence[Step]) -> Iterator[Finding]:
+    """A plan that is enough lists nothing that it withholds, but it may delete what could have moved."""
+    moves = [step for step in withheld if step.kind == "move"]
+    for advice in (step.advice for step in moves[:1] if step.advice):
+        size = format_size(sum(step.allocated_bytes for step in moves))
+        message = f"A move could free {size}, but it may lose records. {advice.unmet[0].doubt}"
+        yield Finding(Code.MOVE_WITHHELD, "warning", message)
+
+
 def _plan_of(broker: Broker, ledger: Ledger, taken: Sequence[Step], withheld: Sequence[Step]) -> Plan:
     paths = {log_dir.path for log_dir in broker.log_dirs}
     goals = {ledger.goals[path] for path in paths if path in ledger.goals}
@@ -140,6 +157,13 @@ def _plan_of(broker: Broker, ledger: Ledger, taken: Sequence[Step], withheld: Se
     )
 
 
+def _as_if_kept_for_ever(broker: Broker, diagnosis: Diagnosis, now_ms: int) -> Diagnosis:
+    """A default that the files refute must not make data look cheap."""
+    partition = without_assumed_age_limit(diagnosis.partition)
+    unlimited = diagnose(broker, partition, diagnosis.cleaning, now_ms, diagnosis.uploads)
+    return replace(unlimited, overdue=diagnosis.overdue)
+
+
 class _ClusterPlanner:
     def __init__(
         self, explanation: Explanation, cluster: Cluster, advisor: RecordAdvisor, wishes: Wishes, clock: Clock
@@ -148,8 +172,11 @@ class _ClusterPlanner:
         self._wishes, self._clock, self._now_ms = wishes, clock, clock.now_ms
         brokers = {log_dir.path: broker for broker in cluster.brokers for log_dir in broker.log_dirs}
         self._usages = [usage for usage in explanation.brokers if usage.broker.log_dirs[0].path in brokers]
+        refuted = refuted_topics(cluster.brokers, clock.now_ms)
         own = [
-            diagnosis
+            _as_if_kept_for_ever(brokers[diagnosis.partition.log_dir], diagnosis, clock.now_ms)
+            if diagnosis.partition.topic in refuted
+            else diagnosis
             for diagnosis in sorted(explanation.diagnoses, key=lambda d: -d.partition.size_bytes)
             if diagnosis.partition.log_dir in brokers and not wishes.protects(diagnosis.partition.topic)
         ]
@@ -170,7 +197,7 @@ class _ClusterPlanner:
             steps += self._take_while_needed(list(self._uploaded()), ledger)
             moves += find_moves(self._cluster, list(self._behaviours.values()), ledger, self._wishes)
         deletions = Deletions(self._cluster, self._advisor, self._wishes, self._clock)
-        moved = {step.partition.path for step in moves}
+        moved = {step.partition.path for step in moves if not step.is_withheld}
         cuts = deletions.plan(self._behaviours, self._partitions, moved, ledger)
         return [*steps, *moves, *cuts, *deletions.withheld]
 

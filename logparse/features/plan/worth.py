@@ -4,7 +4,8 @@ from typing import Literal, NamedTuple, get_args
 
 from logparse.broker.model import Partition
 from logparse.logdir.model import Segment
-from logparse.rules.retention import age_basis_ms, policy_of
+from logparse.rules.assumptions import assumption
+from logparse.rules.retention import BY_TIME, age_basis_ms, policy_of
 from logparse.units import DAY, LAST_DATE_MS, YEAR
 
 Readership = Literal["due", "read", "unread", "no-group"]
@@ -25,7 +26,7 @@ class Worth(NamedTuple):
     is_compacted: bool
     has_no_reader: bool
     is_lasting: bool
-    """False if retention is about to take it. Then even unread data goes before read data that would stay."""
+    """False if a known limit is about to take it. Then even unread data goes before read data that stays."""
     readership: int
     expires_at_ms: int
     unread_per_byte: float
@@ -59,7 +60,8 @@ def worth_of(
         written_ms = min(now_ms, segment.mtime_ms)
     reasons = last_resorts(partition, readership)
     expires_at_ms = written_ms + retention_ms if retention_ms >= 0 else LAST_DATE_MS
-    is_about_to_expire = expires_at_ms - now_ms <= min(DAY, retention_ms * _LAST_SHARE_OF_LIFE)
+    is_near_the_end = expires_at_ms - now_ms <= min(DAY, retention_ms * _LAST_SHARE_OF_LIFE)
+    is_about_to_expire = is_near_the_end and not assumption(partition, BY_TIME)
     return Worth(
         is_kept_for_ever="kept-for-ever" in reasons,
         is_compacted="compacted" in reasons,

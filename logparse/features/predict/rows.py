@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from heapq import merge
+from operator import itemgetter
 
 from logparse.features.predict.estimates import Estimates, Growth
 from logparse.features.predict.forecast import Deletion, Forecast, Kept, RemoteDeletion
@@ -65,6 +67,32 @@ def _remote_row(deletion: RemoteDeletion) -> Row:
         "log_start_offset_after": deletion.log_start_offset_after,
         "with_writes": deletion.with_writes,
         "settled_by": deletion.settled_by,
+    }
+
+
+def schedule_rows(forecast: Forecast) -> Iterator[Row]:
+    """Local and remote deletions, soonest first. All rows have the same columns."""
+    local = ({**row, "tier": "local"} for row in deletion_rows(forecast.deletions))
+    return merge(local, map(_as_schedule_row, forecast.remote_deletions), key=itemgetter("due_at_ms"))
+
+
+def _as_schedule_row(deletion: RemoteDeletion) -> Row:
+    return {
+        **about(deletion.partition),
+        "reason": deletion.reason,
+        "rolls_active": False,
+        "with_writes": deletion.with_writes,
+        "local_only": False,
+        "role": deletion.partition.role,
+        "settled_by": deletion.settled_by,
+        "reset_mtime": False,
+        "base_offset": deletion.base_offset,
+        "size_bytes": deletion.size_bytes,
+        "due_at_ms": deletion.due_at_ms,
+        "latest_at_ms": deletion.latest_at_ms,
+        "removed_by_ms": None,
+        "log_start_offset_after": deletion.log_start_offset_after,
+        "tier": "remote",
     }
 
 

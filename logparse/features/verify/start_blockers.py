@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from logparse.broker.model import Partition
+from logparse.broker.volumes import is_on_own_volume
 from logparse.features.verify.nodes import METADATA_FOLDER, Node
 from logparse.features.verify.replicas import becomes_stray
 from logparse.findings.codes import Code
@@ -16,7 +17,6 @@ from logparse.logdir.volumes import find_volumes
 from logparse.units import format_size
 
 _NUMBERED_SUFFIXES = ".log", ".index", ".timeindex", ".txnindex", ".snapshot", ".cleaned", ".swap"
-_LEAST_FREE_BYTES = 32 << 20
 _CUT_SHORT = re.compile(r"(version: 0(\n(topic_id: .{1,21})?)?)?")
 
 
@@ -45,8 +45,9 @@ def find_foreign_files(partition: Partition, present: set[str]) -> Iterator[Find
 
 def find_full_volumes(node: Node) -> Iterator[Finding]:
     """A start writes indexes, snapshots and checkpoints before retention can free anything."""
-    for space in find_volumes(log_dir for log_dir in node.started_dirs if log_dir.is_whole):
-        if space.free_bytes < _LEAST_FREE_BYTES and not node.broker.mtimes_were_reset:
+    own = (d for d in node.started_dirs if d.is_whole and is_on_own_volume(node.broker, d))
+    for space in find_volumes(own):
+        if space.has_no_room:
             message = (
                 f"This volume has only {format_size(space.free_bytes)} free, and a start has to write files."
             )

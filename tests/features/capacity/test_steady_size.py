@@ -3,7 +3,9 @@
 import pytest
 
 import logparse
+from logparse.sources.local import LocalDisk
 from tests.support.cli import ask, run
+from tests.support.disks import BrokersDisk
 from tests.support.encoder import T0, batch
 from tests.support.logdir import DAY, HOUR, MINUTE, SECOND, LogDir
 
@@ -174,7 +176,8 @@ def test_a_part_of_a_log_dir_gets_no_verdict(logs):
     assert "read whole log dirs" in screen(logs, *args)
 
 
-def test_each_broker_is_sized_and_the_worst_comes_first(tmp_path):
+def test_each_broker_is_sized_and_the_worst_comes_first(tmp_path, monkeypatch):
+    monkeypatch.setattr(LocalDisk, "arrival_delay_ms", BrokersDisk.arrival_delay_ms)
     for broker_id, partitions in ((1, 1), (2, 3)):
         logs = LogDir(tmp_path / str(broker_id), broker_id=broker_id, kraft=False)
         for index in range(partitions):

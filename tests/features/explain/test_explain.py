@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from logparse.sources.host import Host
-from logparse.sources.local import LocalDisk
 from tests.support.cli import ask, run
+from tests.support.disks import BrokersDisk
 from tests.support.encoder import T0, Record, batch, batch_of
 from tests.support.logdir import DAY, HOUR, MINUTE, set_mtime
 
@@ -92,7 +92,7 @@ def test_a_stuck_high_watermark(logs):
     )
 
 
-def test_a_future_timestamp_comes_with_its_record_and_the_way_past_it(logs):
+def test_a_future_timestamp_comes_with_its_record_and_the_way_past_it(logs, known_defaults):
     stamps = [T0 - 30 * DAY, T0 * 1000, T0 - 30 * DAY]
     culprit = batch_of(*(Record(timestamp=stamp) for stamp in stamps), producer_id=42, producer_epoch=0)
     fill(logs, culprit, OLD, OLD, NEW)
@@ -104,7 +104,7 @@ def test_a_future_timestamp_comes_with_its_record_and_the_way_past_it(logs):
         "partitions": [{"topic": "t", "partition": 0, "offset": 3}],
     }
     assert row["delete_records_frees_bytes"] == culprit.size + 2 * SIZE
-    assert run("explain", logs.path, "--now", T0, "--fail-on", "held").exit_code == 1
+    assert run("explain", logs.path, "--now", T0, *known_defaults, "--fail-on", "held").exit_code == 1
     assert run("explain", logs.path, "--now", T0, "--fail-on", "held:1GiB").exit_code == 0
 
 
@@ -256,7 +256,7 @@ def test_a_full_volume_is_held_against_the_log_dir(logs, free, other, said):
     status = SimpleNamespace(
         f_frsize=4096, f_blocks=used + free + 5, f_bfree=free + 5, f_bavail=free, f_flag=0
     )
-    host = Host(disk=LocalDisk(statvfs=lambda _: status))
+    host = Host(disk=BrokersDisk(statvfs=lambda _: status))
 
     assert explain(logs, host=host)["volumes"] == [
         {

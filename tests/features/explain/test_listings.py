@@ -5,15 +5,15 @@ import os
 import pytest
 
 from logparse.sources.host import Host
-from logparse.sources.local import LocalDisk
 from tests.support.cli import ask, run
+from tests.support.disks import BrokersDisk
 from tests.support.encoder import T0, batch
 from tests.support.logdir import HOUR
 
 
 def with_free(percent):
     status = os.statvfs_result((4096, 4096, 100_000, 1000 * percent, 1000 * percent, 0, 0, 0, 0, 255))
-    return Host(disk=LocalDisk(statvfs=lambda _: status))
+    return Host(disk=BrokersDisk(statvfs=lambda _: status))
 
 
 @pytest.mark.parametrize(("order", "topics"), [("name", "abcd"), ("size", "dbca"), ("deletion", "cadb")])

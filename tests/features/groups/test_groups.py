@@ -287,13 +287,15 @@ def test_a_deadline_that_a_cleaning_can_move_is_warned_of(logs, policy, is_warne
 
 @pytest.mark.parametrize("is_copy_disabled", ["false", "true"])
 @pytest.mark.parametrize(("commit", "is_remote"), [(99, True), (100, False)])
-def test_a_remote_backlog_has_no_deadline_and_no_all_clear(tmp_path, is_copy_disabled, commit, is_remote):
+def test_a_remote_backlog_has_no_deadline_and_no_all_clear(
+    tmp_path, known_defaults, is_copy_disabled, commit, is_remote
+):
     logs = LogDir(tmp_path)
     config = {"remote.storage.enable": "true", "remote.log.copy.disable": is_copy_disabled}
     logs.partition("t", config=config, log_start=0).segment(batch(5), base_offset=100)
     for number in range(50):
         logs.partition(offsets.TOPIC, number)
-    logs.commit("g", "t", 0, commit)
+    logs.commit("g", "t", 0, commit, timestamp=T0 - DAY)
     answer = ask("groups", logs.write(), "--now", T0)
     [found] = answer["positions"]
     assert (found["reads_remotely"], found["status"]) == (is_remote, "unknown" if is_remote else "at-risk")
@@ -304,9 +306,8 @@ def test_a_remote_backlog_has_no_deadline_and_no_all_clear(tmp_path, is_copy_dis
         == ("in 7d at the latest" in screen(logs.path))
         == is_remote
     )
-    assert [
-        run("groups", logs.path, "--now", T0, "--fail-on", f"loss:{days}d").exit_code for days in (6, 8)
-    ] == [0, 1]
+    question = "groups", logs.path, "--now", T0, *known_defaults, "--fail-on"
+    assert [run(*question, f"loss:{days}d").exit_code for days in (6, 8)] == [3, 1]
     assert run("groups", logs.path, "--now", T0, "--fail-on", "partial").exit_code == 1
 
 

@@ -29,8 +29,8 @@ def readers(logs):
             partition.segment(batch(10, timestamp=T0 - 1), base_offset=10)
     for number in range(2):
         logs.commit("loser", "b", number, 7)
-        logs.commit("backlog", "a", number, 11)
-        logs.commit("backlog", "b", number, 11)
+        logs.commit("backlog", "a", number, 11, timestamp=T0 - HOUR)
+        logs.commit("backlog", "b", number, 11, timestamp=T0 - HOUR)
         logs.commit("all-read", "a", number, 20)
     return logs
 
@@ -102,10 +102,29 @@ def test_keeping_up(logs, subscription, age_ms, retention_ms, keeps_up):
     assert bool(answer["commands"]) != keeps_up
 
 
+@pytest.mark.parametrize(
+    ("commit_age_ms", "record_age_ms", "has_left", "keeps_up"),
+    [
+        (5 * SECOND, 5 * SECOND, False, True),
+        (4 * MINUTE, 4 * MINUTE, False, True),
+        (6 * MINUTE, 5 * SECOND, False, False),
+        (5 * SECOND, 6 * MINUTE, False, False),
+        (5 * SECOND, 5 * SECOND, True, False),
+    ],
+)
+def test_a_consumer_that_assigns_its_own_partitions(logs, commit_age_ms, record_age_ms, has_left, keeps_up):
+    logs.partition("t").segment(batch(5, timestamp=T0 - record_age_ms))
+    logs.commit("g", "t", 0, 4, timestamp=T0 - commit_age_ms)
+    if has_left:
+        join(logs, "g")
+    [position] = ask("groups", logs.write(), "--now", T0)["positions"]
+    assert position["keeping_up"] == keeps_up
+
+
 def test_the_headline_names_the_stopped_group_although_its_deadline_is_later(logs):
     for group, retention_ms in (("running", HOUR), ("stopped", DAY)):
         logs.partition(group, config={"retention.ms": retention_ms}).segment(batch(5, timestamp=T0))
-        logs.commit(group, group, 0, 1)
+        logs.commit(group, group, 0, 1, timestamp=T0 - HOUR)
     join(logs, "running", "running")
     assert screen(logs).startswith("Group stopped will lose unread data in stopped-0")
     assert table(logs) == ["stopped 0 0 4 1d at risk stopped", "running 1 0 4 - keeping up running"]

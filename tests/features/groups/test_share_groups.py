@@ -125,7 +125,7 @@ def test_a_loss_is_silent_and_needs_no_reset(logs):
 )
 def test_fail_on(logs, start, failing):
     store(logs, snapshot("g", T, start))
-    assert {name for name in ("lost", "loss:2m", "partial") if exit_code(logs, name)} == failing
+    assert {name for name in ("lost", "loss:2m", "partial") if exit_code(logs, name) == 1} == failing
 
 
 def test_finished_offsets_have_no_victim(logs):

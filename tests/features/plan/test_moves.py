@@ -20,29 +20,36 @@ def full(tmp_path):
     return full
 
 
-def moves(full):
-    answer = ask("plan", full.write().parent, *QUESTION)
+def moved_rows(full, *options):
+    answer = ask("plan", full.write().parent, *QUESTION, *options)
     return [row for command in answer["commands"] for row in command["reassignment"]["partitions"]]
 
 
-def test_a_broker_without_partitions_takes_a_replica(full):
+@pytest.fixture
+def moves(known_defaults):
+    return lambda full: moved_rows(full, *known_defaults)
+
+
+def test_a_broker_without_partitions_takes_a_replica(full, moves):
     assert moves(full) == [{"topic": "t", "partition": 0, "replicas": [2]}]
 
 
 @pytest.mark.parametrize("form", ["gztar", None])
 @pytest.mark.parametrize(("other_bytes", "has_room"), [(1000, True), (900_000, False)])
-def test_a_topic_filter_hides_neither_room_nor_what_takes_it(full, tmp_path, form, other_bytes, has_room):
+def test_a_topic_filter_hides_neither_room_nor_what_takes_it(
+    full, tmp_path, known_defaults, form, other_bytes, has_room
+):
     other = LogDir(tmp_path / "cluster/second", broker_id=2)
     other.partition("other").segment(batch(value=b"x" * other_bytes))
     other.metadata = []
     other.write()
     path = full.write().parent
     path = shutil.make_archive(tmp_path / "copy", form, path) if form else path
-    answer = ask("plan", path, *QUESTION, "--topic", "t")
+    answer = ask("plan", path, *QUESTION, *known_defaults, "--topic", "t")
     assert [step["kind"] for step in answer["steps"]] == ["move"] * has_room
 
 
-def test_a_controller_takes_none(full, tmp_path):
+def test_a_controller_takes_none(full, moves, tmp_path):
     for checkpoint in (tmp_path / "cluster/second").glob("*-checkpoint"):
         checkpoint.unlink()
     assert moves(full) == []
@@ -58,15 +65,39 @@ def test_a_controller_takes_none(full, tmp_path):
         ("log.cleanup.policy", "compact", False),
     ],
 )
-def test_no_replica_goes_to_a_broker_whose_defaults_delete_more(full, key, value, is_safe):
+def test_no_replica_goes_to_a_broker_whose_defaults_delete_more(full, moves, key, value, is_safe):
     full.metadata.append(metadata.broker_config(key, value, broker_id=2))
     assert bool(moves(full)) == is_safe
 
 
-def test_a_topics_own_limit_moves_with_it(full):
+def test_a_topics_own_limit_moves_with_it(full, moves):
     full.metadata.append(metadata.broker_config("log.retention.ms", DAY, broker_id=2))
     full.metadata.append(metadata.topic_config("t", "retention.ms", 7 * DAY))
     assert moves(full)
+
+
+def test_a_move_to_a_broker_whose_settings_are_assumed_is_withheld(full):
+    answer = ask("plan", full.write().parent, *QUESTION)
+    [withheld] = [step for step in answer["withheld"] if step["kind"] == "move"]
+    [warning] = [finding for finding in answer["findings"] if finding["code"] == "move-withheld"]
+    assert (answer["commands"], withheld["command"]) == ([], None)
+    assert "cleanup.policy, retention.ms and retention.bytes" in warning["message"]
+
+
+@pytest.mark.parametrize("left_out", [None, "cleanup.policy", "retention.ms", "retention.bytes"])
+def test_a_topic_that_inherits_nothing_needs_no_settings_of_the_brokers(full, left_out):
+    own = {"cleanup.policy": "delete", "retention.ms": DAY, "retention.bytes": -1}
+    full.metadata += [metadata.topic_config("t", key, own[key]) for key in own if key != left_out]
+    assert bool(moved_rows(full)) == (left_out is None)
+
+
+@pytest.mark.parametrize(("nodes", "is_safe"), [([1], False), ([2], False), ([1, 2], True)])
+def test_the_file_of_one_broker_says_nothing_about_the_other(full, tmp_path, nodes, is_safe):
+    options = []
+    for node in nodes:
+        (tmp_path / f"{node}.properties").write_text(f"node.id={node}\nlog.retention.hours=24\n")
+        options += "--broker-config", tmp_path / f"{node}.properties"
+    assert bool(moved_rows(full, *options)) == is_safe
 
 
 def test_an_offset_that_two_steps_lose_counts_once(logs):

@@ -140,9 +140,10 @@ def test_a_cut_that_another_makes_needless_is_dropped(cluster):
     assert cuts(plan(cluster, 1)) == {"everywhere": 10}
 
 
-def test_a_move_to_a_broker_with_room_comes_before_any_loss(cluster):
+def test_a_move_to_a_broker_with_room_comes_before_any_loss(cluster, known_defaults):
     cluster.topic("clicks", [23 * HOUR, 0], partitions=3, on=[1], config={"retention.ms": DAY})
-    answer = ask("plan", cluster.path, "--now", T0, "--free", "20%", "--disk-size", cluster.disk_size(0.98))
+    wishes = "--free", "20%", "--disk-size", cluster.disk_size(0.98)
+    answer = ask("plan", cluster.path, "--now", T0, *wishes, *known_defaults)
     [step], [command] = answer["steps"], answer["commands"]
     assert (answer["reached"], step["kind"], step["log_start_offset_after"]) == (True, "move", None)
     [moved] = command["reassignment"]["partitions"]

@@ -2,7 +2,9 @@
 
 import pytest
 
+from logparse.sources.host import Host
 from tests.support.cli import ask, run
+from tests.support.disks import BrokersDisk
 from tests.support.encoder import T0, batch
 from tests.support.logdir import DAY, HOUR, MINUTE, SECOND, LogDir
 
@@ -183,18 +185,20 @@ def test_scheduled_deletions_elsewhere_put_off_the_day(logs):
 
 
 @pytest.mark.parametrize(("within", "exit_code"), [("full:50m", 0), ("full:70m", 1)])
-def test_a_filling_volume_can_fail_the_command(logs, within, exit_code):
+def test_a_filling_volume_can_fail_the_command(logs, known_defaults, within, exit_code):
     steady(logs)
     size = disk_with_room(logs, 3600 * RATE)
     assert (
-        run("predict", logs.path, "--now", T0, "--disk-size", size, "--fail-on", within).exit_code
+        run(
+            "predict", logs.path, "--now", T0, "--disk-size", size, *known_defaults, "--fail-on", within
+        ).exit_code
         == exit_code
     )
 
 
 def test_without_disk_size_the_file_system_is_asked(logs):
     steady(logs)
-    (volume,) = answer(logs)["volumes"]
+    (volume,) = ask("predict", logs.write(), "--now", T0, host=Host(disk=BrokersDisk()))["volumes"]
     assert volume["log_dirs"] == [str(logs.path)]
     assert volume["free_bytes"] > 0
 

@@ -199,10 +199,12 @@ def test_what_if_names_the_bytes_and_the_victims(logs):
     ("condition", "status"),
     [("deletion:1m", 0), ("deletion:61s", 1), ("loss=2m", 1), ("error", 0), ("nonsense", 2)],
 )
-def test_fail_on(logs, condition, status):
+def test_fail_on(logs, known_defaults, condition, status):
     three_segments(logs, config={"retention.ms": MINUTE})
     logs.commit("g", "t", 0, 0)
-    assert run("predict", logs.write(), "--now", T0, "--fail-on", condition).exit_code == status
+    assert (
+        run("predict", logs.write(), "--now", T0, *known_defaults, "--fail-on", condition).exit_code == status
+    )
 
 
 def test_a_transaction_far_from_the_tail_is_found_when_the_date_is_near(logs):

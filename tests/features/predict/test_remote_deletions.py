@@ -1,5 +1,6 @@
 """Remote deletions in every command that shows them."""
 
+import csv
 import json
 import subprocess
 import sys
@@ -250,3 +251,14 @@ def test_a_run_without_tiered_topics_imports_none_of_this(tmp_path):
     )
     lazy = "system_topics.remote_log", "rules.tiering", "cluster.remote", "features.predict.remote"
     assert not {f"logparse.{name}" for name in lazy} & set(done.stdout.split())
+
+
+def test_rows_hold_local_and_remote_deletions_in_one_order(tmp_path):
+    tiered = Tiered(tmp_path, {"local.retention.ms": HOUR // 2})
+    tiered.upload(0, T0 - HOUR + 1000)
+    tiered.upload(10)
+    tiered.local(10)
+    question = "predict", tiered.write(), "--now", T0, "--topic", "t", "--format"
+    expected = [("remote", 0, T0 + 1001), ("local", 10, T0 + HOUR // 2 + 1), ("remote", 10, T0 + HOUR + 1)]
+    for rows in run(*question, "jsonl").rows, csv.DictReader(run(*question, "csv").stdout.splitlines()):
+        assert [(row["tier"], int(row["base_offset"]), int(row["due_at_ms"])) for row in rows] == expected

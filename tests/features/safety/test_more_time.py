@@ -21,7 +21,7 @@ def given(tmp_path):
 def unread(logs, **options):
     partition = logs.partition("t", **options)
     partition.segment(batch(5))
-    logs.commit("billing", "t", 0, 0)
+    logs.commit("billing", "t", 0, 0, timestamp=T0 - HOUR)
     return partition
 
 

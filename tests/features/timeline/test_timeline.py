@@ -110,7 +110,7 @@ def test_a_stuck_high_watermark_is_a_blocker(logs):
 
 def test_a_group_points_at_its_segment(logs):
     add(logs, "events", [9, 5, 0])
-    logs.commit("billing", "events", 0, 20)
+    logs.commit("billing", "events", 0, 20, timestamp=T0 - HOUR)
     text = draw(logs)
     assert below(text, "events-0").index("^") == row(text, "events-0").index("]")
     assert "billing loses data in 10h" in below(text, "events-0")
