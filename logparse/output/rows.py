@@ -11,7 +11,7 @@ from logparse.findings.model import Finding, one_by_one
 
 Row = dict[str, Any]
 SCHEMA = 1
-_FORMULA = re.compile(r"(?!-[0-9]+\Z)(['\t\r\n]|[\s\ufeff\u200b]*[-=+@])")
+_FORMULA = re.compile(r"(?!-[0-9]+$)(['\t\r\n]|[\s\ufeff\u200b]*[-=+@])")
 
 
 @cache

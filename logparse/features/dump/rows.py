@@ -11,13 +11,13 @@ from logparse.features.dump.index_files import IndexEntry
 from logparse.features.dump.query import DumpFile
 from logparse.features.dump.reader import Chunk
 from logparse.findings.codes import Code
-from logparse.output.rows import Row, about, csv_cell, csv_quoted, json_bytes, to_base64
+from logparse.output.rows import Row, about, could_be_formula, csv_cell, csv_quoted, json_bytes, to_base64
 from logparse.segment.batch import NO_TIMESTAMP
 
 compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=to_base64).encode
 """Bytes inside a decoded message become base64, as in Kafka's JSON."""
 
-_NOT_PLAIN_TEXT = re.compile(r"^(?!-[0-9]+$)[-=+@\t\n']|[\x00-\x08\x0b-\x1f\x7f]")
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
 def place(file: DumpFile) -> Row:
@@ -126,7 +126,7 @@ def _csv_bytes(data: bytes | None) -> str:
     if data is None:
         return ",null"
     text = json_bytes(data)
-    if isinstance(text, str) and not _NOT_PLAIN_TEXT.search(text):
+    if isinstance(text, str) and not could_be_formula(text) and not _CONTROL_CHARACTER.search(text):
         return f"{csv_quoted(text)},utf-8"
     encoded = to_base64(data)
     return f"{data.hex()},hex" if encoded.startswith("+") else f"{encoded},base64"

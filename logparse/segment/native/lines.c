@@ -24,10 +24,25 @@ uint8_t *put_json_record(uint8_t *p, const Record *record) {
     return PUT(p, "]}\n");
 }
 
+/* The size of the white space character in UTF-8 at `s`, or 0. */
+static size_t size_of_space(const uint8_t *s, const uint8_t *end) {
+    if (*s == ' ' || (*s >= '\t' && *s <= '\r')) return 1;
+    if (*s == 0xC2 && end - s >= 2) return s[1] == 0x85 || s[1] == 0xA0 ? 2 : 0;
+    if (*s >> 4 != 0xE || end - s < 3) return 0;
+    int code = (*s & 0xF) << 12 | (s[1] & 0x3F) << 6 | (s[2] & 0x3F);
+    bool is_space = code == 0x1680 || (code >= 0x2000 && code <= 0x200B) || code == 0x2028 || code == 0x2029 ||
+                    code == 0x202F || code == 0x205F || code == 0x3000 || code == 0xFEFF;
+    return is_space ? 3 : 0;
+}
+
 static bool could_be_formula(Bytes text) {
-    if (!size_of(text) || !memchr("-=+@\t\n'", *text.at, 7)) return false;
-    const uint8_t *s = text.at + 1, *end = text.end - (text.end[-1] == '\n');
-    if (*text.at != '-' || s >= end) return true;
+    if (!size_of(text)) return false;
+    if (memchr("\t\n'", *text.at, 3)) return true;
+    const uint8_t *s = text.at;
+    for (size_t size; s < text.end && (size = size_of_space(s, text.end));) s += size;
+    if (s == text.end || !memchr("-=+@", *s, 4)) return false;
+    const uint8_t *end = text.end - (text.end[-1] == '\n');
+    if (*text.at != '-' || ++s >= end) return true;
     while (s < end && *s >= '0' && *s <= '9') s++;
     return s < end; /* a negative number is harmless */
 }

@@ -81,6 +81,14 @@ def test_csv_keeps_every_byte_and_starts_no_formula(logs):
     assert [row["value"] for row in rows if row["value"].startswith(("=", "+", "-", "@"))] == ["-5"]
 
 
+def test_csv_encodes_a_formula_after_white_space(logs):
+    values = [" =1+1", "\xa0 @A1", "\u3000-1", "\ufeff+1", " a=b", " "]
+    logs.partition("t").segment(batch_of(*(Record(None, value.encode()) for value in values)))
+    text = run("dump", logs.write(), "--topic", "t", "--format", "csv", "--limit", 9).stdout
+    encodings = [row["value_encoding"] for row in csv.DictReader(io.StringIO(text, newline=""))]
+    assert encodings == ["base64"] * 4 + ["utf-8"] * 2
+
+
 def test_the_table_escapes_control_characters(logs):
     logs.partition("t").segment(batch(key=b"", value=b"\x1b[2J\xff\n", headers=[("h", None)]))
     assert run("dump", logs.write(), "--topic", "t").stdout.splitlines()[1:] == [
