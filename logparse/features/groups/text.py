@@ -84,7 +84,7 @@ def draw(
         else:
             yield from _draw_groups(say, rollup.roll_up(answer.positions, order))
         yield from _draw_worst(say, answer.positions)
-        yield from _draw_notes(say, answer, say.inspection.now_ms, by_partition)
+        yield from _draw_notes(say, answer, by_partition)
     for group in _group_names(answer.uncommitted):
         yield from _draw_newcomer(
             say, [p for p in answer.uncommitted if p.group == group], group in answer.invisible
@@ -181,7 +181,7 @@ def _draw_worst(say: phrases.Phrases, positions: Sequence[Position]) -> Blocks:
             yield Paragraph(f"{position.group} on {_where(position)}: {text}", hangs=True)
 
 
-def _draw_notes(say: phrases.Phrases, answer: Groups, now_ms: int, by_partition: bool) -> Blocks:
+def _draw_notes(say: phrases.Phrases, answer: Groups, by_partition: bool) -> Blocks:
     if first := rollup.first_deadline(rollup.in_state(answer.positions, "keeping-up")):
         yield Paragraph(
             f"{first.group} is keeping up on {_where(first)}. If it stopped now, it would lose unread data"
@@ -190,7 +190,7 @@ def _draw_notes(say: phrases.Phrases, answer: Groups, now_ms: int, by_partition:
         )
     if expiry := rollup.first_expiry(answer.positions):
         fate = "is due to expire"
-        if expiry.at_ms > now_ms:
+        if expiry.at_ms > say.inspection.now_ms:
             fate = f"expires {say.relative(expiry.at_ms)}, unless the group commits again"
         yield Paragraph(f"The committed offset of {expiry.group} {fate}.", hangs=True)
     if shares := _group_names([p for p in answer.positions if p.group_type == "share"]):

@@ -9,7 +9,7 @@ from logparse.features.predict.estimates import EstimatedDeletion, Estimates, Vo
 from logparse.features.predict.forecast import Deletion, Forecast, Kept
 from logparse.logdir.model import Segment
 from logparse.output import phrases
-from logparse.output.blocks import GAP, Block, Blocks, Column, Excerpt, Paragraph, Table, figures, names
+from logparse.output.blocks import GAP, NBSP, Block, Blocks, Column, Excerpt, Paragraph, Table, figures, names
 from logparse.rules.assumptions import unsettled
 from logparse.rules.retention import BY_LOG_START, BY_SIZE, KeptCause
 from logparse.units import DAY, counted, format_duration
@@ -132,9 +132,10 @@ def draw(say: phrases.Phrases, forecast: Forecast, estimates: Estimates) -> Bloc
         yield from draw_remote(say, forecast)
     yield Paragraph(headline(say, forecast, estimates, now_ms), "strong")
     standing = [*_kept(forecast), *_estimates(say, estimates)]
+    total_bytes = sum(deletion.segment.size_bytes for deletion in forecast.deletions)
 
     def schedule(shown: Sequence[Deletion]) -> Blocks:
-        yield from draw_deletions(say, forecast.deletions, shown)
+        yield from draw_deletions(say, forecast.deletions, total_bytes, shown)
         if say.wants_detail:
             yield _kept_table(say, forecast)
             yield _estimates_table(say, estimates)
@@ -151,7 +152,9 @@ def _marks(deletion: Deletion) -> str:
     return "".join(compress(_MARKS, flags))
 
 
-def draw_deletions(say: phrases.Phrases, deletions: list[Deletion], first: Sequence[Deletion]) -> Blocks:
+def draw_deletions(
+    say: phrases.Phrases, deletions: list[Deletion], total_bytes: int, first: Sequence[Deletion]
+) -> Blocks:
     def row(copies: phrases.Alike[Deletion]) -> list[object]:
         deletion = copies.first
         return [
@@ -163,16 +166,16 @@ def draw_deletions(say: phrases.Phrases, deletions: list[Deletion], first: Seque
         ]
 
     def remark(copies: phrases.Alike[Deletion]) -> str:
-        return "; ".join([rule(copies.first), *(f"{mark} {_MARKS[mark]}" for mark in _marks(copies.first))])
+        return "; ".join(
+            [rule(copies.first), *(f"{mark}{NBSP}{_MARKS[mark]}" for mark in _marks(copies.first))]
+        )
 
     shown = _first_rows(say, deletions, len(first))
     columns = [*say.time_columns("DUE"), names("PARTITION"), *figures("SEGMENT", "SIZE"), names("RULE")]
     yield Table(columns, shown, row, noun="deletion", remark=remark)
     if hidden := len(deletions) - sum(len(copies.items) for copies in shown):
-        in_table = {
-            id(deletion): deletion.segment.size_bytes for copies in shown for deletion in copies.items
-        }
-        total = phrases.size(sum(d.segment.size_bytes for d in deletions) - sum(in_table.values()))
+        in_table = {id(d): d.segment.size_bytes for copies in shown for d in copies.items}
+        total = phrases.size(total_bytes - sum(in_table.values()))
         last = say.relative(next(d for d in reversed(deletions) if id(d) not in in_table).due_at_ms)
         yield Paragraph(f"… and {hidden:,} more ({total}), the last {last}. --all shows them.", "note")
 

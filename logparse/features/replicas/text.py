@@ -112,7 +112,7 @@ def _cells(replica_set: ReplicaSet) -> list[str]:
 
 def partition_table(sets: Sequence[ReplicaSet]) -> Block:
     columns = [*_COLUMNS, Column("OTHER COPIES")]
-    return Table(columns, sets, _cells, None, "partition", lambda each: _TONES.get(each.status, ""))
+    return Table(columns, sets, _cells, noun="partition", tone=lambda each: _TONES.get(each.status, ""))
 
 
 def balance_table(answer: Replicas) -> Block:

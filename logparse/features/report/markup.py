@@ -94,11 +94,9 @@ def _left_out(count: int, noun: str) -> str:
 
 def _cell(column: Column, value: object) -> Html:
     text = value if isinstance(value, str) else str(value)
-    return tag(f"td.{column.kind}", badge(text) if column.kind == "state" else text)
-
-
-def badge(state: str) -> Html:
-    return tag(f"span.badge.{state.replace(' ', '-')}", state)
+    if column.kind == "state":
+        text = tag(f"span.badge.{text.replace(' ', '-')}", text)
+    return tag(f"td.{column.kind}", text)
 
 
 def _table(table: Table[Any], most: int | None) -> Html:

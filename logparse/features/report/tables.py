@@ -21,10 +21,10 @@ from logparse.units import counted
 
 def deletions(contents: Contents) -> Section:
     if found := contents.forecast.deletions:
-        total = phrases.size(sum(deletion.segment.size_bytes for deletion in found))
-        segments = counted(len(found), "segment")
-        yield Paragraph(f"If nothing more is written, {segments} ({total}) will be deleted.", "note")
-        yield Excerpt(found, partial(draw_deletions, contents.say, found), len(found))
+        total_bytes = sum(deletion.segment.size_bytes for deletion in found)
+        segments = f"{counted(len(found), 'segment')} ({phrases.size(total_bytes)})"
+        yield Paragraph(f"If nothing more is written, {segments} will be deleted.", "note")
+        yield Excerpt(found, partial(draw_deletions, contents.say, found, total_bytes), len(found))
 
 
 def remote_deletions(contents: Contents) -> Section:
