@@ -1,5 +1,7 @@
 """Settings and fixtures for every test."""
 
+import os
+import sysconfig
 import tarfile
 from functools import cache
 
@@ -24,6 +26,9 @@ settings.register_profile(
 # For a hunt: pytest --hypothesis-profile=thorough
 settings.register_profile("thorough", settings.get_profile("quick"), max_examples=3000, derandomize=False)
 settings.load_profile("quick")
+
+# A printed command calls `segments confirm`, and the tests may run without their venv being active.
+os.environ["PATH"] += os.pathsep + sysconfig.get_path("scripts")
 
 
 @pytest.fixture

@@ -3,7 +3,17 @@
 `shell.py` turns an action into a command line.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from logparse.advice.guards import Guard, LimitAtMost, SameReplicas, Unused
+
+
+@dataclass(frozen=True)
+class Guarded:
+    """An action that could do harm if it were run after the facts have changed."""
+
+    guards: tuple[Guard, ...] = field(default=(), kw_only=True, compare=False)
+    """Two replicas that ask for the same change ask for one action, so these play no part in equality."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +71,7 @@ class SaveRecords:
 
 
 @dataclass(frozen=True)
-class ResetToEarliest:
+class ResetToEarliest(Guarded):
     """Moves a group's commits to the log start offset."""
 
     group: str
@@ -70,7 +80,7 @@ class ResetToEarliest:
 
 
 @dataclass(frozen=True)
-class RestoreSetting:
+class RestoreSetting(Guarded):
     """Gives a topic's setting the value that it had before we advised a change."""
 
     topic: str
@@ -80,7 +90,7 @@ class RestoreSetting:
 
 
 @dataclass(frozen=True)
-class MoveReplica:
+class MoveReplica(Guarded):
     """Moves one replica to another broker, or to another log dir of its broker."""
 
     topic: str
@@ -101,7 +111,7 @@ class MoveReplicas:
 
 
 @dataclass(frozen=True)
-class DeleteRecords:
+class DeleteRecords(Guarded):
     """Raises a partition's log start offset, on every replica."""
 
     topic: str
@@ -117,7 +127,7 @@ class DeleteManyRecords:
 
 
 @dataclass(frozen=True)
-class LowerRetention:
+class LowerRetention(Guarded):
     """Lowers one of a topic's retention limits, for all of its partitions on every broker."""
 
     topic: str
@@ -126,7 +136,7 @@ class LowerRetention:
 
 
 @dataclass(frozen=True)
-class AbortTransaction:
+class AbortTransaction(Guarded):
     """Writes an abort marker for the transaction that begins at an offset."""
 
     topic: str
@@ -135,7 +145,7 @@ class AbortTransaction:
 
 
 @dataclass(frozen=True)
-class RemoveFolder:
+class RemoveFolder(Guarded):
     """Removes a partition's whole folder."""
 
     path: str
@@ -144,14 +154,14 @@ class RemoveFolder:
 
 
 @dataclass(frozen=True)
-class RemoveDeletedFiles:
+class RemoveDeletedFiles(Guarded):
     """Removes the .deleted files in a partition's folder."""
 
     folder: str
 
 
 @dataclass(frozen=True)
-class RemoveSegments:
+class RemoveSegments(Guarded):
     """Removes the files of every segment whose base offset is below an offset."""
 
     folder: str
@@ -159,7 +169,7 @@ class RemoveSegments:
 
 
 @dataclass(frozen=True)
-class RemoveIndexes:
+class RemoveIndexes(Guarded):
     """Removes one segment's indexes, so that the next start rebuilds them."""
 
     log_dir: str
@@ -172,23 +182,13 @@ class RemoveIndexes:
 
 
 @dataclass(frozen=True)
-class ReplaceFolder:
+class ReplaceFolder(Guarded):
     """Moves a partition's folder out of its log dir, and puts a copy of another folder in its place."""
 
     log_dir: str
     name: str
     new_folder: str
-    new_bytes: int
-    """The sum of its files. If that has changed, the new folder is no longer whole."""
     keep_in: str
-    fingerprint: str
-    """Tells whether the old folder is still the one that was read.
-
-    It is the start of the SHA-256 of a sorted list, with a line for each .log: its inode, size and mtime.
-    """
-    checkpointed_at_s: int
-    """The mtime of replication-offset-checkpoint. If it has changed, the broker has run since."""
-    was_stopped_cleanly: bool
     resets_recovery_point: bool
     """Whether recovery-point-offset-checkpoint vouches for some of the folder's segments."""
     resets_cleaner: bool
@@ -198,7 +198,7 @@ class ReplaceFolder:
 
 
 @dataclass(frozen=True)
-class FormatLogDirs:
+class FormatLogDirs(Guarded):
     """Formats each of a KRaft node's log dirs that has no meta.properties."""
 
     cluster_id: str
@@ -231,5 +231,21 @@ Destructive = (
     | ReplaceFolder
     | FormatLogDirs
 )
-"""`advice.py` lets none of these be advised without preconditions and a stated loss."""
+"""`Advice` lets none of these be advised without preconditions, guards and a stated loss."""
 Action = Harmless | Destructive
+
+
+def guards_of(action: Action) -> tuple[Guard, ...]:
+    """Those that it was given, and those that follow from what it does."""
+    match action:
+        case AlterTopic(topic, "retention.ms" | "retention.bytes" as key, value):
+            return (LimitAtMost(topic, key, int(value)),)
+        case SaveRecords():
+            return (Unused(action.output),)
+        case MoveReplica(topic, partition, replicas):
+            return *action.guards, SameReplicas(topic, partition, replicas)
+        case MoveReplicas(parts) | DeleteManyRecords(parts):
+            return tuple(guard for part in parts for guard in guards_of(part))
+        case Guarded():
+            return action.guards
+    return ()

@@ -2,11 +2,12 @@
 
 Every command that we print comes from `Advice.action`. A destructive action cannot be advised without
 preconditions and a stated loss, and it is withheld unless the disk shows that every precondition holds.
+It is run later than it was printed, so it also needs guards, which its command tests before it acts.
 """
 
 from dataclasses import dataclass
 
-from logparse.advice.actions import Action, Destructive, Harmless
+from logparse.advice.actions import Action, Destructive, Guarded, Harmless, guards_of
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,9 @@ class Advice:
     def __post_init__(self) -> None:
         if isinstance(self.wanted, Destructive) and not (self.preconditions and self.loss):
             raise ValueError(f"{self.wanted} can destroy data, so it needs preconditions and a stated loss")
+        for action in (self.wanted, self.afterwards):
+            if isinstance(action, Destructive | Guarded) and not guards_of(action):
+                raise ValueError(f"{action} can do harm when it is run later, so it needs guards")
 
     @property
     def unmet(self) -> list[Precondition]:

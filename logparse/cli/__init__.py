@@ -24,6 +24,8 @@ COMMANDS_BY_JOB = {
     "Sharing and monitoring": ("capture", "report", "metrics"),
 }
 COMMANDS = tuple(name for names in COMMANDS_BY_JOB.values() for name in names)
+"""Those that read a PATH."""
+_LISTED = COMMANDS_BY_JOB | {"Used by the commands that these print": ("confirm",)}
 DEFAULT_COMMAND = "summary"
 """What `segments PATH` runs."""
 
@@ -32,7 +34,7 @@ _ARGUMENTS = "logparse.arguments"
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*COMMANDS, "help"]
+        return [*COMMANDS, "confirm", "help"]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
@@ -62,7 +64,7 @@ class _Commands(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
-        for job, names in COMMANDS_BY_JOB.items():
+        for job, names in _LISTED.items():
             commands = filter(None, (self.get_command(ctx, name) for name in names))
             with formatter.section(job):
                 formatter.write_dl([(f"{c.name:<{width}}", c.get_short_help_str(100)) for c in commands])

@@ -19,7 +19,10 @@ class ListedOffset(NamedTuple):
 
 
 def read_offsets_file(path: str) -> list[ListedOffset]:
-    lines = [line.strip() for line in read_lines(path)]
+    return parse_offsets(path, [line.strip() for line in read_lines(path)])
+
+
+def parse_offsets(path: str, lines: list[str]) -> list[ListedOffset]:
     found: dict[tuple[str, str, int], ListedOffset] = {}
     columns: list[str] = []
     named_group, table_group, saw_table = None, None, False

@@ -14,6 +14,7 @@ _DEFAULT_HEADING = re.compile(r"Default configs? for brokers in the cluster are:
 _OTHER_HEADING = re.compile(r"[Cc]onfigs for [\w-]+ .* are")
 _ONE_LINE = re.compile(r"Configs for topics?[ :]'?([\w.-]+)'? are\s*(.*)")  # through ZooKeeper
 _TOPIC_LINE = re.compile(r"Topic:\s*([\w.-]+)\s.*PartitionCount:.*?Configs:\s*(\S*)")
+_TOPIC_ID = re.compile(r"\sTopicId:\s*(?!A{22})([\w-]{22})\s")
 _SETTING = re.compile(r"([\w.-]+)=(.*?)(?:(?<!\s)\s+sensitive=\w+(?:\s+synonyms=\{?(\w*).*)?)?")
 _PARTITION_LINE = re.compile(
     r"Topic:\s*(?P<topic>[\w.-]+)\s+(?:TopicId:\s*\S+\s+)?Partition:\s*(?P<partition>\d{1,10})\s+"
@@ -41,11 +42,25 @@ class TopicFile(NamedTuple):
     """By topic and partition. Of two lines for one partition the later holds; a cut line is left out."""
 
 
+class Described(NamedTuple):
+    topics: TopicFile
+    ids: dict[str, str | None]
+    """For each topic that `kafka-topics` lists. None if it has no id."""
+
+
 def read_topic_files(paths: list[str]) -> TopicFile:
     result = TopicFile({}, {}, {}, {})
     for path in paths:
-        _Parser(path, result).parse()
+        _Parser(path, result).parse(read_lines(path))
     return result
+
+
+def parse_topics(name: str, lines: list[str]) -> Described:
+    """`name` stands for the lines in an error."""
+    result = TopicFile({}, {}, {}, {})
+    parser = _Parser(name, result)
+    parser.parse(lines)
+    return Described(result, parser.ids)
 
 
 class _Parser:
@@ -53,12 +68,13 @@ class _Parser:
         self._path, self._result = path, result
         self._section: tuple[str, str] | None = None
         self._follows_list = False
+        self._lists_all = False
+        self.ids: dict[str, str | None] = {}
 
-    def parse(self) -> None:
-        lines = [line.strip() for line in read_lines(self._path)]
+    def parse(self, lines: list[str]) -> None:
         for number, line in enumerate(lines, 1):
             try:
-                self._parse_line(line)
+                self._parse_line(line.strip())
             except InputError as error:
                 raise error_at(self._path, number, error) from None
         if not self._section:
@@ -82,10 +98,14 @@ class _Parser:
                     raise InputError(f"{piece[:60]!r} is not a setting; was the line cut or wrapped?")
                 self._add(name, value, "")
             self._section = "listed", match[1]
+            if match.re is _TOPIC_LINE:
+                topic_id = _TOPIC_ID.search(line)
+                self.ids[match[1]] = topic_id[1] if topic_id else None
         elif match := _PARTITION_LINE.search(line):
             self._add_assignment(match)
         elif match := _TOPIC_HEADING.search(line):
             self._start_topic(match[1])
+            self._lists_all = match[0].startswith("All")
         elif match := _BROKER_HEADING.search(line):
             self._section = "broker", match[1]
         elif _DEFAULT_HEADING.search(line):
@@ -93,7 +113,9 @@ class _Parser:
         elif _OTHER_HEADING.search(line):
             self._section = "other", ""
         elif match := _SETTING.fullmatch(line):
-            self._add(match[1], match[2], match[3] or "")
+            # A topic's own value is its own first synonym, so one with none is listed only because of --all.
+            is_default = self._lists_all and match[3] == ""
+            self._add(match[1], match[2], "DEFAULT_CONFIG" if is_default else match[3] or "")
         elif re.match(r"Topic:.*PartitionCount", line):
             raise InputError("it has no 'Configs:'; was the line cut or wrapped?")
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from logparse.advice.actions import Action
 from logparse.advice.model import Advice
-from logparse.advice.shell import command_for, command_line
+from logparse.advice.shell import check_line, command_for, command_line
 from logparse.output.blocks import GAP, Blocks, Command, Paragraph, more
 from logparse.output.phrases import Phrases
 
@@ -67,6 +67,7 @@ def advice_row(advice: Advice | None) -> dict[str, Any] | None:
         }
     return {
         "command": command_line(advice.action),
+        "check": check_line(advice.action),
         "afterwards": command_line(_afterwards(advice)),
         "withheld": advice.is_withheld,
         "preconditions": [

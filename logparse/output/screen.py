@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import starmap
 from typing import Any, NamedTuple, assert_never
 
+from logparse.advice.words import NewLine
 from logparse.output.blocks import (
     GAP,
     NBSP,
@@ -88,7 +89,7 @@ class Screen(NamedTuple):
     def command_lines(self, words: Sequence[str], lead: str) -> list[str]:
         lines = [lead + words[0]]
         for word in words[1:]:
-            if len(lines[-1]) + len(word) + 3 > self.width:
+            if isinstance(word, NewLine) or len(lines[-1]) + len(word) + 3 > self.width:
                 lines[-1] += " \\"
                 lines.append(f"{lead}  {word}")
             else:

@@ -13,7 +13,8 @@ _MORE_TOOLS = {
     "kafka-reassign-partitions": "org.apache.kafka.tools.reassign.ReassignPartitionsCommand",
     "kafka-transactions": "org.apache.kafka.tools.TransactionsCommand",
 }
-_COMMAND = re.compile(r"^  (?:kafka-[\w-]+\.sh|echo|rm|find|\(cd) (?:.*\\\n)*.*", re.MULTILINE)
+_BEFORE_3 = {"kafka-delete-records": "kafka.admin.DeleteRecordsCommand"}
+_COMMAND = re.compile(r"^  (?:kafka-[\w-]+\.sh|segments confirm) (?:.*\\\n)*.*", re.MULTILINE)
 
 
 def commands_in(text):
@@ -40,12 +41,16 @@ class Shell:
         scripts.mkdir()
         known = ("kafka-configs", "kafka-consumer-groups", "kafka-topics")
         known += () if broker.uses_zookeeper else ("kafka-storage",)
-        classes = _MORE_TOOLS | {tool: tools.main_class(broker.version, tool) for tool in known}
+        older = _BEFORE_3 if broker.version == jars.KAFKA_2 else {}
+        classes = _MORE_TOOLS | older | {tool: tools.main_class(broker.version, tool) for tool in known}
         for tool, main_class in classes.items():
             java = shlex.join(jars.java_command(jars.classpath(broker.version), main_class))
             script = scripts / f"{tool}.sh"
             script.write_text(f'#!/bin/sh\nexec {java} "$@"\n')
             script.chmod(0o755)
+        run_class = shlex.join(jars.java_command(jars.classpath(broker.version), "CLASS")[:-1])
+        (scripts / "kafka-run-class.sh").write_text(f'#!/bin/sh\nexec {run_class} "$@"\n')
+        (scripts / "kafka-run-class.sh").chmod(0o755)
         path = f"{scripts}{os.pathsep}{os.environ['PATH']}"
         self._environment = os.environ | {"PATH": path, "BOOTSTRAP": broker.address}
 
@@ -56,13 +61,22 @@ class Shell:
 
     def run(self, command):
         """Its standard output. Some tools report a failure only there, so check the effect as well."""
-        done = subprocess.run(
-            [jars.require("bash"), "-o", "pipefail", "-c", command],
+        done = self._paste(command, "-o", "pipefail")
+        assert done.returncode == 0, f"{command}\nexited with {done.returncode}:\n{done.stdout}{done.stderr}"
+        return done.stdout
+
+    def refusal(self, command):
+        """Why it would not run. An operator's shell has no pipefail, so this one has none."""
+        done = self._paste(command)
+        assert (done.returncode, "Nothing was changed" in done.stderr) == (1, True), (command, done)
+        return done.stderr
+
+    def _paste(self, command, *options):
+        return subprocess.run(
+            [jars.require("bash"), *options, "-c", command],
             capture_output=True,
             text=True,
             env=self._environment,
             cwd=self._broker.home,
             timeout=300,
         )
-        assert done.returncode == 0, f"{command}\nexited with {done.returncode}:\n{done.stdout}{done.stderr}"
-        return done.stdout

@@ -220,6 +220,7 @@ def test_a_move_to_another_broker_frees_what_it_says_and_loses_no_record(brokers
         assert str(brokers[2].partition_dir("moved", row["partition"]).parent) == row["log_dirs"][0]
     assert len(records) == 60
     assert records_of(client, "moved") == records
+    assert "are 3,2, and were 1,2" in shell.refusal(command)
 
 
 def test_a_move_to_another_disk_frees_the_full_one_and_loses_no_record(brokers, client, shell):

@@ -120,6 +120,8 @@ def test_the_printed_reset_brings_a_group_back_into_range(broker, client, shell,
     assert restart(client, group, topic, protocol, "none") == list(range(START, END))
     (row,) = ask_about(broker, "groups", "--topic", topic)["positions"]
     assert (row["committed_offset"], row["skips"]) == (START, {"earliest": 0, "latest": 0})
+    client.commit(group, topic, END)
+    assert f"has since committed offset {END}" in shell.refusal(reset)
 
 
 def test_a_group_loses_data_at_its_deadline_unless_the_printed_retention_is_set(broker, client, shell):
@@ -128,7 +130,7 @@ def test_a_group_loses_data_at_its_deadline_unless_the_printed_retention_is_set(
         four_segments(client, KAFKA_4, topic, timestamp=written_ms)
         client.commit(f"slow-{topic}", topic, 8)
     settle(broker)
-    retention = {"retention.ms": now_ms() - written_ms + 25_000}  # time enough for a JVM on a busy machine
+    retention = {"retention.ms": now_ms() - written_ms + 30_000}  # time enough for two JVMs on a busy machine
     client.alter_topics({"deadline-met": retention, "deadline-moved": retention})
 
     (row,) = ask_about(broker, "groups", "--topic", "deadline-met")["positions"]

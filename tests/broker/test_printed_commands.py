@@ -194,6 +194,7 @@ def test_the_printed_abort_loses_only_the_hanging_transaction(broker, client, sh
     assert missing(before, committed_offsets(client, topic)) == stated_loss(row) == [1, 2]
     wait_for(lambda: cleaned_to(broker, topic) >= 4, "a cleaning past the transaction")
     assert missing(before, offsets_read(client, "hanging-reader", topic)) == stated_loss(row)
+    assert "no longer has a transaction open" in shell.refusal(command)
 
 
 def test_kafka_accepts_the_printed_describe_commands(client, shell, tmp_path):

@@ -124,6 +124,7 @@ def test_the_stray_of_a_topic_that_was_deleted_while_its_broker_was_down_can_go(
     assert not stray.exists()
     assert all(folder.exists() for folder in others)
     assert stated_loss(step) == list(range(60))
+    assert "has changed" in shell.refusal(command)
 
 
 def test_the_strays_after_a_second_format_are_the_only_copies_and_must_stay(brokers, client):
@@ -150,7 +151,7 @@ def test_the_strays_after_a_second_format_are_the_only_copies_and_must_stay(brok
         printed = shell.printed_by(*question)
         assert any("--describe --topic precious" in command for command in printed)
         for command in printed:
-            if command.split()[0] == "rm":  # a stray that holds nothing may go
+            if "&& rm -r" in command:  # a stray that holds nothing may go
                 shell.run(command)
         assert all(log.exists() for log in filled)
 

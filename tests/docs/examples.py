@@ -24,7 +24,8 @@ def output_of(command, folder):
 
     def without_folder(screen, words, *options, **named):
         """Where a printed command breaks its lines must not depend on the path of the checkout."""
-        return draw_command(screen, [word.replace(f"{folder}/", "") for word in words], *options, **named)
+        shortened = [type(word)(word.replace(f"{folder}/", "")) for word in words]
+        return draw_command(screen, shortened, *options, **named)
 
     with (
         contextlib.chdir(folder),

@@ -20,7 +20,10 @@ def help_of(*command):
 def commands():
     sections = [f"# Commands\n\nMade from `--help` by `make docs`.\n\n```text\n{help_of()}\n```"]
     sections.append(f"## Options of every command\n\n```text{help_of('ls').split(SHARED)[1]}\n```")
-    sections += (f"## {name}\n\n```text\n{help_of(name).split(SHARED)[0].rstrip()}\n```" for name in COMMANDS)
+    sections += (
+        f"## {name}\n\n```text\n{help_of(name).split(SHARED)[0].rstrip()}\n```"
+        for name in (*COMMANDS, "confirm")
+    )
     return "\n\n".join(sections) + "\n"
 
 

@@ -60,7 +60,7 @@ def test_plan_gives_steps_with_victims_and_a_command(logs, events, offsets_file)
 
     # The words are quoted already, so joining them with spaces gives a line for a shell.
     assert isinstance(step.command, list)
-    words = shlex.split(" ".join(step.command))
+    words = shlex.split(" ".join(step.command).rpartition("&&")[2])
     assert words[0] == "echo"
     request = json.loads(" ".join(words[1 : words.index("|")]))
     assert request == {"version": 1, "partitions": [{"topic": "events", "partition": 0, "offset": 5}]}
@@ -178,6 +178,6 @@ def test_repair_writes_what_can_be_saved(logs, tmp_path):
         False,
     )
     assert [(gap.from_offset, gap.to_offset, gap.cause) for gap in repaired.gaps] == [(3, 4, "lost")]
-    assert f"cp -Rp {repaired.path} unfinished-repair/new" in step.command
+    assert f"cp -Rp {repaired.path} new" in step.command
     with pytest.raises(logparse.PathError, match="is a log dir"):
         logparse.repair(inspection, logs.path / "out")

@@ -42,6 +42,6 @@ def test_rm_removes_the_files_behind_a_link(logs, orders, tmp_path):
     (link := logs.path / f"old-0.{'0' * 32}-delete").symlink_to(folder)
     (logs.path / "__cluster_metadata-0").rename(tmp_path / "metadata")
     lines = run("plan", logs.path, "--free", "50KiB", "--stopped", "--all", env={"COLUMNS": "1000"}).stdout
-    [command] = [line for line in lines.splitlines() if line.lstrip().startswith("rm -r")]
+    [command] = [line for line in lines.replace("\\\n", "").splitlines() if "&& rm -r" in line]
     subprocess.run(command, shell=True, check=True)
     assert (folder.exists(), link.is_symlink()) == (False, False)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from logparse.advice import actions
+from logparse.advice import actions, guards
 from logparse.cluster.model import Cluster, cluster_of
 from logparse.features.groups.consumers import Groups
 from logparse.features.groups.positions import Position
@@ -37,16 +37,18 @@ def advise(groups: Groups, clusters: list[Cluster], now_ms: int) -> list[GroupAd
 
 
 def _resets(groups: Groups) -> Iterator[GroupAdvice]:
-    partitions: defaultdict[tuple[Goal, str, str], list[int]] = defaultdict(list)
+    partitions: defaultdict[tuple[Goal, str, str], dict[int, int | None]] = defaultdict(dict)
     for position in (*groups.positions, *groups.uncommitted):
         if position.group_type == "share":  # it goes on from the log start offset by itself
             continue
-        if position.status == "lost":
-            partitions["resume", position.group, position.topic].append(position.partition)
-        elif position.committed_offset is None and position.group not in groups.invisible:
-            partitions["start", position.group, position.topic].append(position.partition)
-    for (goal, group, topic), numbers in partitions.items():
-        yield GroupAdvice(goal, group, actions.ResetToEarliest(group, topic, tuple(sorted(numbers))))
+        is_new = position.committed_offset is None and position.group not in groups.invisible
+        if position.status == "lost" or is_new:
+            goal: Goal = "resume" if position.status == "lost" else "start"
+            partitions[goal, position.group, position.topic][position.partition] = position.committed_offset
+    for (goal, group, topic), commits in partitions.items():
+        unmoved = guards.SameCommits(group, topic, tuple(sorted(commits.items())))
+        reset = actions.ResetToEarliest(group, topic, tuple(sorted(commits)), guards=(unmoved,))
+        yield GroupAdvice(goal, group, reset)
 
 
 def _more_time(position: Position, clusters: list[Cluster], now_ms: int) -> GroupAdvice | None:

@@ -1,11 +1,12 @@
 """What the command that replaces a folder needs to know about this machine's disks."""
 
-import hashlib
 from collections.abc import Hashable, Iterable
-from contextlib import suppress
 from typing import NamedTuple
 
+from logparse.advice.guards import Guard
 from logparse.broker.model import Partition
+from logparse.features.safety.guarding import still_stopped, unchanged
+from logparse.records.model import Copy
 from logparse.units import format_size
 
 
@@ -15,16 +16,16 @@ class Room(NamedTuple):
     doubt: str | None = None
 
 
-def take_fingerprints(partitions: Iterable[Partition]) -> dict[str, str]:
-    """By path, the `ReplaceFolder.fingerprint` of each folder that is on this machine and can be read."""
-    fingerprints = {}
-    for partition in (partition for partition in partitions if partition.evidence.is_local):
-        folder = partition.evidence.folder
-        with suppress(OSError):  # the inspection has reported it
-            logs = (name for name in folder.listing().files if name.endswith(".log") and name[0] != ".")
-            lines = (f"{f.inode} {f.size_bytes} {f.mtime_ms // 1000}\n" for f in map(folder.stat, logs))
-            fingerprints[partition.path] = hashlib.sha256("".join(sorted(lines)).encode()).hexdigest()[:16]
-    return fingerprints
+def take_guards(copies: Iterable[Copy]) -> dict[str, tuple[Guard, ...]]:
+    """By the folder's path. They are taken before the records are read, so that no later write is missed."""
+    return {
+        copy.partition.path: (
+            still_stopped(copy.broker.log_dir_of(copy.partition)),
+            unchanged(copy.partition),
+        )
+        for copy in copies
+        if not copy.partition.evidence.ends_in_remote_storage
+    }
 
 
 class Disks:

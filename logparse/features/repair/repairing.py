@@ -9,7 +9,7 @@ from logparse.errors import InputError, PathError
 from logparse.features.repair.files import Files
 from logparse.features.repair.model import NewFile, Repair, RepairedPartition, Wishes
 from logparse.features.repair.new_batches import choose_markers
-from logparse.features.repair.places import take_fingerprints
+from logparse.features.repair.places import take_guards
 from logparse.features.repair.snapshots import find_continued
 from logparse.features.repair.steps import Steps
 from logparse.features.verify.verification import Verification
@@ -58,12 +58,12 @@ def repair(
             on_progress(size_bytes, 2 * total_bytes)  # each byte is read to merge, and again to copy
 
     damage = _Damage(verification)
-    fingerprints = take_fingerprints(copy.partition for log in logs for copy in log.copies)
+    guards = take_guards(copy for log in logs for copy in log.copies)
     try:
         partitions = [_repair_one(log, output, wishes, damage, inspection.now_ms, advance) for log in logs]
     except OSError as error:
         raise InputError(f"{error.filename} cannot be read: {error.strerror}") from None
-    steps = Steps(output.path, wishes, fingerprints)
+    steps = Steps(output.path, wishes, guards)
     return Repair(output.path, partitions, [step for each in partitions for step in steps.of(each)])
 
 

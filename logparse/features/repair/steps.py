@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from logparse.advice.actions import ReplaceFolder
+from logparse.advice.guards import Guard, Unused
 from logparse.advice.model import Advice, Loss, Precondition
 from logparse.broker.model import Broker, Partition
 from logparse.features.repair.model import RepairedPartition, Step, Wishes
 from logparse.features.repair.places import Disks, Room
+from logparse.features.safety.guarding import unchanged_at
 from logparse.features.safety.preconditions import broker_is_stopped
 from logparse.logdir import names
 from logparse.records.lineage import SharedHistory
@@ -18,8 +20,8 @@ from logparse.units import broker_list, counted
 
 
 class Steps:
-    def __init__(self, output: str, wishes: Wishes, fingerprints: dict[str, str]) -> None:
-        self._output, self._wishes, self._fingerprints = output, wishes, fingerprints
+    def __init__(self, output: str, wishes: Wishes, guards: dict[str, tuple[Guard, ...]]) -> None:
+        self._output, self._wishes, self._guards = output, wishes, guards
         self._stopped: dict[str, Precondition] = {}
         self._disks = Disks(output)
         self._kept: Counter[tuple[int | None, str]] = Counter()
@@ -49,22 +51,20 @@ class Steps:
     def _action(self, repaired: RepairedPartition, copy: Copy, room: Room) -> ReplaceFolder:
         partition, best = copy.partition, repaired.merged.log.best
         log_dir = copy.broker.log_dir_of(partition)
-        checkpoint = log_dir.checkpoints.get(names.HIGH_WATERMARKS)
+        keep_in = self._keep_in(partition)
+        in_output = unchanged_at(repaired.path), Unused(f"{keep_in}/{partition.name}")
         return ReplaceFolder(
             log_dir=partition.log_dir,
             name=partition.name,
             new_folder=repaired.path,
-            new_bytes=repaired.size_bytes,
-            keep_in=self._keep_in(partition),
-            fingerprint=self._fingerprints.get(partition.path, "unknown"),
-            checkpointed_at_s=checkpoint.mtime_ms // 1000 if checkpoint else 0,
-            was_stopped_cleanly=log_dir.was_stopped_cleanly,
+            keep_in=keep_in,
             resets_recovery_point=bool(
                 log_dir.checkpointed(names.RECOVERY_POINTS, partition.topic, partition.partition)
             ),
             # It would take old values for cleaned, and remove only the tombstones that hide them.
             resets_cleaner=(copy.cleaned_below or 0) > (best.cleaned_below or 0),
             moves_old_first=room.moves_old_first,
+            guards=(*self._guards[partition.path], *in_output),
         )
 
     def _iter_preconditions(self, repaired: RepairedPartition, copy: Copy) -> Iterator[Precondition]:

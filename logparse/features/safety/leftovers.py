@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from logparse.advice import actions
+from logparse.advice import actions, guards
 from logparse.advice.model import Advice, Loss, Precondition
 from logparse.broker.model import Broker, Partition
 from logparse.broker.placement import why_maybe_unserved
 from logparse.cluster.model import Cluster
+from logparse.features.safety.guarding import same_topic, still_stopped, unchanged
 from logparse.features.safety.preconditions import broker_is_stopped
 from logparse.features.safety.records import describe_offsets, describe_unseen_replicas
 from logparse.logdir.evidence import BatchMark
@@ -29,7 +30,8 @@ def remove_deleted_files(broker: Broker, partition: Partition) -> Advice:
         loss = Loss(f"{summary} They hold {describe_offsets(offsets)}.", offsets)
     else:
         loss = Loss(summary)
-    action = actions.RemoveDeletedFiles(partition.path)
+    tests = still_stopped(broker.log_dir_of(partition)), unchanged(partition, "*.deleted")
+    action = actions.RemoveDeletedFiles(partition.path, guards=tests)
     return Advice(action, (broker_is_stopped(broker), _is_reachable(partition)), loss)
 
 
@@ -53,11 +55,15 @@ def remove_folder(cluster: Cluster, broker: Broker, folder: Partition) -> Advice
         doubt, fate = _doubt_about_topic(cluster, folder), ""
     check = actions.DescribeReplicas(folder.topic)
     preconditions = [Precondition(_NOT_NEEDED, doubt, check), _is_reachable(folder)]
+    tests: list[guards.Guard] = [unchanged(folder, "*")]
     if folder.state == "delete":
         preconditions.append(broker_is_stopped(broker))
+        tests.insert(0, still_stopped(broker.log_dir_of(folder)))
+    if is_replica and held:
+        tests += _still_held_elsewhere(cluster, broker, folder)
     summary = f"It removes this copy of {describe_offsets(held)} of {folder.name}, for ever.{fate}"
     unseen = tuple(_unseen_replicas(cluster, folder)) if is_replica else ()
-    action = actions.RemoveFolder(folder.path, folder.evidence.link_target)
+    action = actions.RemoveFolder(folder.path, folder.evidence.link_target, guards=tuple(tests))
     return Advice(action, tuple(preconditions), Loss(summary, held), unseen)
 
 
@@ -133,6 +139,18 @@ def _doubt_about_other_copies(cluster: Cluster, broker: Broker, folder: Partitio
     if set(assignment.isr) <= {broker.id}:
         return f"No other broker has a replica that is in sync, {only_copy}"
     return None
+
+
+def _still_held_elsewhere(cluster: Cluster, broker: Broker, folder: Partition) -> list[guards.Guard]:
+    """A stopped broker cannot be asked, so its own replica answers by its files."""
+    holders = [copy for copy in _in_sync_copies(cluster, folder) if _continues(copy, folder)]
+    for copy in holders:
+        if cluster.broker_of(copy) is broker and not broker.is_running:
+            return [unchanged(copy)]
+    in_sync = folder.assignment.isr if folder.assignment else ()
+    has_own = any(copy.broker_id == broker.id for copy in holders)
+    leaders = tuple(node for node in in_sync if has_own or node != broker.id)
+    return [same_topic(cluster, folder), guards.LedBy(folder.topic, folder.partition, leaders)]
 
 
 def _continues(copy: Partition, folder: Partition) -> bool:

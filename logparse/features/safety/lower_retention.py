@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from logparse.advice import actions
+from logparse.advice import actions, guards
 from logparse.advice.model import Advice, Loss, Precondition, Victim
 from logparse.broker.model import Clock, Partition
 from logparse.broker.placement import why_maybe_unserved
 from logparse.cluster.model import Cluster
+from logparse.features.safety.guarding import same_topic
+from logparse.features.safety.lasting import lasting_retention
 from logparse.features.safety.records import (
     RecordAdvisor,
     describe_unseen_replicas,
@@ -18,7 +20,6 @@ from logparse.features.safety.records import (
 )
 from logparse.logdir.model import Segment
 from logparse.rules.retention import policy_of, schedule
-from logparse.system_topics.metadata import TOPIC, Image
 from logparse.units import HOUR, counted, format_duration
 
 _KEY = "retention.ms"
@@ -75,17 +76,22 @@ class Lowering:
         return range(start, max([start, *(segment.end_offset for segment in lost)]))
 
     def advice(self) -> Advice:
-        topic, metadata = self.example.topic, self.cluster.metadata
-        override = metadata.configs.get((TOPIC, topic), {}).get(_KEY) if metadata else None
-        unseen = [*self.advisor.unseen_groups, *self._unseen_replicas(), *self._unseen_writes()]
-        if metadata and override is not None:
-            unseen += self._earlier_lowering(metadata)
+        topic, same = self.example.topic, same_topic(self.cluster, self.example)
+        lasting = lasting_retention(self.cluster, self.example, self.clock.now_ms)
+        before = same, guards.Deletable(topic), guards.OwnSetting(topic, _KEY, lasting.present)
+        after = same, guards.OwnSetting(topic, _KEY, str(self.retention_ms))
+        unseen = *self.advisor.unseen_groups, *self._unseen_replicas(), *self._unseen_writes(), lasting.note
         return Advice(
-            actions.LowerRetention(topic, _KEY, self.retention_ms),
-            (*topic_preconditions(self.example), self._all_partitions_were_seen(), self._ages_are_known()),
+            actions.LowerRetention(topic, _KEY, self.retention_ms, guards=before),
+            (
+                *topic_preconditions(self.example),
+                self._all_partitions_were_seen(),
+                self._ages_are_known(),
+                Precondition("the value to restore is known", lasting.doubt, actions.DescribeSettings(topic)),
+            ),
             self._loss(),
-            tuple(unseen),
-            afterwards=actions.RestoreSetting(topic, _KEY, override),
+            tuple(filter(None, unseen)),
+            afterwards=actions.RestoreSetting(topic, _KEY, lasting.value, guards=after),
         )
 
     def _loss(self) -> Loss:
@@ -117,15 +123,6 @@ class Lowering:
             yield (
                 "This plan is for a time over an hour ago. Run now, the command also deletes all that has"
                 " reached that age since, so make a new plan from the brokers' own files first."
-            )
-
-    def _earlier_lowering(self, metadata: Image) -> Iterator[str]:
-        """A second plan takes the value that the first one set for the topic's own."""
-        age_ms = self.clock.now_ms - metadata.config_changed_ms.get((TOPIC, self.example.topic), 0)
-        if 0 < age_ms < _TIME_TO_RESTORE_MS:
-            yield (
-                f"The topic's settings changed {format_duration(age_ms)} ago. If that was to lower {_KEY}"
-                " for a while, restore the value from before, which `segments history` shows."
             )
 
     def _all_partitions_were_seen(self) -> Precondition:

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from logparse.advice import actions
+from logparse.advice import actions, guards
 from logparse.advice.model import Advice, Loss, Precondition, Victim
 from logparse.broker.model import Broker, Partition
 from logparse.broker.placement import why_maybe_unserved
 from logparse.cluster.model import Cluster, cluster_of
 from logparse.features.groups.consumers import Groups
 from logparse.features.groups.positions import Position, PositionsByPartition, by_partition, victims_of
+from logparse.features.safety.guarding import same_records, same_topic, still_stopped, unchanged
 from logparse.features.safety.preconditions import broker_is_stopped
 from logparse.rules.assumptions import assumed_limits
 from logparse.rules.retention import freed_by_log_start
@@ -66,8 +67,10 @@ class RecordAdvisor:
         lost = range(lost.start, max(lost.stop, self._reach_of_retention(partition, offset)))
         summary = f"It deletes {describe_offsets(lost)} of {partition.name} from every replica, for ever."
         summary += _describe_consequences(partition, offset, lost)
+        same = same_records(cluster_of(self._clusters, partition), partition, offset, self._now_ms)
+        tests = *same, guards.Deletable(partition.topic)
         return Advice(
-            actions.DeleteRecords(partition.topic, partition.partition, offset),
+            actions.DeleteRecords(partition.topic, partition.partition, offset, guards=tests),
             (*topic_preconditions(partition), self._offsets_are_the_leaders(partition)),
             self._loss(summary, partition, lost),
             (
@@ -87,8 +90,9 @@ class RecordAdvisor:
         policy_doubt = None
         if flag := partition.config["cleanup.policy"].settled_by:
             policy_doubt = f"The topic's cleanup.policy is assumed. Give {flag}."
+        tests = still_stopped(broker.log_dir_of(partition)), unchanged(partition)
         return Advice(
-            actions.RemoveSegments(partition.path, offset),
+            actions.RemoveSegments(partition.path, offset, guards=tests),
             (
                 broker_is_stopped(broker),
                 Precondition("the topic's cleanup.policy is known to include delete", policy_doubt),
@@ -107,8 +111,9 @@ class RecordAdvisor:
         is_known = partition.config.actual.uploads
         doubt = None if is_known else "Only --set says that the topic uploads its segments."
         check = actions.DescribeSettings(partition.topic)
+        tests = same_topic(cluster_of(self._clusters, partition), partition), guards.Uploads(partition.topic)
         return Advice(
-            actions.LowerRetention(partition.topic, "local.retention.bytes", size_bytes),
+            actions.LowerRetention(partition.topic, "local.retention.bytes", size_bytes, guards=tests),
             (Precondition("the topic uploads its segments to remote storage", doubt, check),),
             Loss(summary),
         )

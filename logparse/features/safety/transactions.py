@@ -7,11 +7,12 @@ timeout passes (TransactionStateManager.timedOutTransactions). Record timestamps
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from logparse.advice import actions
+from logparse.advice import actions, guards
 from logparse.advice.model import Advice, Loss, Precondition
 from logparse.broker.model import Broker, Partition
 from logparse.broker.placement import why_maybe_unserved
 from logparse.cluster.model import Cluster
+from logparse.features.safety.guarding import same_topic
 from logparse.logdir.evidence import NotAvailable, TransactionExtent
 from logparse.logdir.names import HIGH_WATERMARKS, TRANSACTIONS_TOPIC
 from logparse.segment.scan import OpenTransaction
@@ -72,7 +73,7 @@ class Coordinators:
 
         check = actions.FindHangingTransactions(partition.topic, partition.partition)
         coordinator_doubt = producer_doubt = replica_doubt = None
-        loss = Loss("The records of the transaction are lost.")
+        loss, last_ms = Loss("The records of the transaction are lost."), transaction.timestamp_ms
         if opinion == "not-seen":
             coordinator_doubt = (
                 f"Its coordinator's partition of {TRANSACTIONS_TOPIC} was not seen, so the transaction may"
@@ -83,11 +84,16 @@ class Coordinators:
         elif partition.mtimes_were_reset or extent.last_segment.mtime_ms >= overdue_before_ms:
             producer_doubt = "The file times do not show that the producer has stopped writing."
         else:
-            loss = _loss_of(transaction, extent)
+            loss, last_ms = _loss_of(transaction, extent), extent.last_segment.largest_timestamp_ms
         if partition.is_out_of_sync:
             replica_doubt = "This replica is out of sync, so the leader may already have the marker."
+        where = partition.topic, partition.partition
+        still_open = guards.SameTransaction(
+            *where, transaction.producer_id, transaction.first_offset, last_ms
+        )
+        tests = same_topic(self._cluster, partition), still_open
         return Advice(
-            actions.AbortTransaction(partition.topic, partition.partition, transaction.first_offset),
+            actions.AbortTransaction(*where, transaction.first_offset, guards=tests),
             (
                 Precondition("the coordinator will never end the transaction", coordinator_doubt, check),
                 Precondition("the producer has stopped writing", producer_doubt, check),

@@ -1,11 +1,15 @@
 """The two repairs whose preconditions the disk can establish: formatting, and rebuilding indexes."""
 
+import glob
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 
 from logparse.advice.actions import FormatLogDirs, RemoveIndexes
+from logparse.advice.guards import Guard
 from logparse.advice.model import Advice, Loss, Precondition
 from logparse.broker.model import Partition
+from logparse.features.safety.guarding import still_stopped, unchanged, unchanged_at
 from logparse.features.verify.nodes import Node
 from logparse.features.verify.replicas import absent_replicas
 from logparse.findings.codes import Code
@@ -35,11 +39,23 @@ def advise_format(node: Node) -> Advice:
         cluster_id=broker.cluster_id or "",
         config_file=os.path.abspath(config.path) if config else "",
         has_dynamic_quorums=broker.release.has_dynamic_quorums,
+        guards=tuple(_format_guards(node)),
     )
     loss = Loss(
         "Nothing is lost: it only adds meta.properties and bootstrap.checkpoint to the empty log dirs."
     )
     return Advice(action, _format_preconditions(node), loss)
+
+
+def _format_guards(node: Node) -> Iterator[Guard]:
+    """The tool goes by the file, and formats whichever of its folders then lacks meta.properties."""
+    folder, name = os.path.split(os.path.abspath(node.config.path if node.config else ""))
+    yield unchanged_at(folder, glob.escape(name))
+    for entry in node.configured_dirs:
+        if entry.log_dir and names.META_PROPERTIES in entry.log_dir.files:
+            yield still_stopped(entry.log_dir)
+        else:
+            yield unchanged_at(entry.log_dir.path if entry.log_dir else os.path.abspath(entry.path))
 
 
 def _format_preconditions(node: Node) -> tuple[Precondition, ...]:
@@ -114,6 +130,7 @@ def with_rebuild(finding: Finding, log_dir: LogDir, partition: Partition) -> Fin
         name=f"{partition.topic}-{partition.partition}",
         files=present,
         resets_recovery_point=bool(recovery_point),
+        guards=(still_stopped(log_dir), unchanged(partition)),
     )
     return replace(finding, remedy=Advice(action, _rebuild_preconditions(log_dir, partition), loss))
 

@@ -191,5 +191,7 @@ def test_the_broker_cuts_nothing(outcome):
 
 
 def test_a_command_does_nothing_while_the_broker_runs_or_after_it_has_run(outcome):
-    assert [(done.returncode, "Not replaced" in done.stderr) for done in outcome.refusals] == [(1, True)] * 2
+    assert [(done.returncode, "Nothing was changed" in done.stderr) for done in outcome.refusals] == [
+        (1, True)
+    ] * 2
     assert outcome.served["uncommitted"][0] == outcome.everything

@@ -172,7 +172,9 @@ def test_a_group_that_has_not_moved_yet(logs):
         T0 + MINUTE + 1,
     )
     assert answer["commands"] == [
-        'kafka-consumer-groups.sh --bootstrap-server "$BOOTSTRAP" --group newcomer --topic t:0'
+        'kafka-consumer-groups.sh --bootstrap-server "$BOOTSTRAP" --describe --group newcomer 2>&1'
+        " | segments confirm --commits newcomer:t:0=none"
+        ' && kafka-consumer-groups.sh --bootstrap-server "$BOOTSTRAP" --group newcomer --topic t:0'
         " --reset-offsets --to-earliest --execute"
     ]
 
@@ -192,7 +194,7 @@ def test_a_hostile_name_stays_text(logs, tmp_path, name):
     logs.commit(name, "t", 0, 3)
     table = run("groups", logs.write(), "--now", T0).stdout
     assert "\x1b" not in table
-    command = table[table.index("kafka-consumer-groups.sh") :].replace(
+    command = table[table.rindex("kafka-consumer-groups.sh") :].replace(
         "kafka-consumer-groups.sh", "printf '%s\\0'"
     )
     words = subprocess.run(

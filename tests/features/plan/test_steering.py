@@ -92,7 +92,7 @@ def test_all_cuts_are_one_file(shop):
         {"topic": "payments", "partition": 0, "offset": 10},
     ]
     assert command["delete_records"] == {"version": 1, "partitions": partitions}
-    words = shlex.split(command["advice"]["command"])
+    words = shlex.split(command["advice"]["command"].rpartition("&&")[2])
     assert json.loads(" ".join(words[1 : words.index("|")])) == command["delete_records"]
 
 

@@ -54,7 +54,7 @@ def test_a_terminal_shows_every_command(tmp_path, monkeypatch):
     written(*(replicas := [replica(tmp_path / "in", number, BATCHES) for number in (1, 2, 3)]))
     for each, offset in zip(replicas, (5, 10, 15), strict=True):
         spoil(each, offset)
-    assert run("repair", tmp_path / "in", "-o", tmp_path / "out").stdout.count("  (cd ") == 3
+    assert run("repair", tmp_path / "in", "-o", tmp_path / "out").stdout.count("&& (cd ") == 3
 
 
 def test_a_damaged_backup_is_told_apart_from_the_replica(tmp_path):

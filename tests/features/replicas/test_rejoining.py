@@ -1,7 +1,7 @@
 """What a rejoin drops. tests/broker/replication holds the same rules against real brokers."""
 
 import json
-import shlex
+import subprocess
 import tarfile
 
 import pytest
@@ -109,8 +109,9 @@ def test_verify_prints_a_command_that_saves_only_the_dropped_records(tmp_path, i
         path = tmp_path / "cluster.tar"
 
     (finding,) = (f for f in ask("verify", path)["findings"] if f["code"] == "rejoin-truncates")
-    arguments = shlex.split(finding["remedy"]["command"].replace("\\\n", ""))[1:-2]
-    saved = map(json.loads, run(*arguments).stdout.splitlines())
+    subprocess.run(["bash", "-c", finding["remedy"]["command"]], cwd=tmp_path, check=True)
+    (file,) = tmp_path.glob("*.jsonl")
+    saved = map(json.loads, file.read_text().splitlines())
 
     assert finding["broker_id"] == 2
     assert [(row["offset"], row["value"]) for row in saved] == [(n, "epoch 0") for n in range(5, 15)]

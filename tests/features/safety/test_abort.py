@@ -7,7 +7,12 @@ from tests.support.encoder import T0, Producer, batch, batch_of, metadata, trans
 from tests.support.logdir import DAY, HOUR, MINUTE
 
 ABORT = (
-    'kafka-transactions.sh --bootstrap-server "$BOOTSTRAP" abort --topic users --partition 0 --start-offset 1'
+    'kafka-topics.sh --bootstrap-server "$BOOTSTRAP" --describe --topic users'
+    f" | segments confirm --id users={metadata.id_for('users')}"
+    ' && kafka-transactions.sh --bootstrap-server "$BOOTSTRAP" describe-producers --topic users --partition 0'
+    f" | segments confirm --open users:0:7:1@{T0}"
+    ' && kafka-transactions.sh --bootstrap-server "$BOOTSTRAP" abort --topic users --partition 0'
+    " --start-offset 1"
 )
 FIND = 'kafka-transactions.sh --bootstrap-server "$BOOTSTRAP" find-hanging --topic users --partition 0'
 

@@ -1,10 +1,12 @@
 """A lower retention.ms reaches every partition, and goes on deleting until it is restored."""
 
+from dataclasses import replace
+
 import pytest
 
 from logparse.sources.host import Host
 from tests.support.cli import ask, run
-from tests.support.encoder import T0, batch, metadata
+from tests.support.encoder import T0, batch, batch_of, metadata
 from tests.support.logdir import DAY, HOUR, MINUTE
 
 IDLE_SINCE = T0 - 3 * HOUR
@@ -119,9 +121,39 @@ def test_it_says_what_can_make_the_loss_greater(logs):
     assert cautions() == ["The replica on broker 2 was not seen"]
 
 
-def test_a_second_plan_warns_that_the_value_to_restore_may_be_the_first_ones(logs):
-    logs.metadata.append(metadata.topic_config("t", "retention.ms", DAY))
-    warning = "The topic's settings changed 10m ago."
-    for now_ms, is_warned in (T0 + 10 * MINUTE, True), (T0 + HOUR, False):
-        unseen = lowering(plan(logs, "--now", now_ms))["unseen"]
-        assert any(sentence.startswith(warning) for sentence in unseen) == is_warned
+def changed(logs, first, *later, ago_ms=10 * MINUTE):
+    """The topic was made with the `first` retention.ms, and was then given the others in turn."""
+    logs.metadata.append(metadata.topic_config("t", "retention.ms", first))
+    log = logs.write() / "__cluster_metadata-0" / f"{0:020}.log"
+    made = [(record, T0 - 30 * DAY) for record in logs.metadata]
+    altered = [(metadata.topic_config("t", "retention.ms", v), T0 - ago_ms + n) for n, v in enumerate(later)]
+    batches = (
+        batch_of(replace(record, timestamp=at), offset=n) for n, (record, at) in enumerate(made + altered)
+    )
+    log.write_bytes(b"".join(each.encoded for each in batches))
+    return "plan", logs.path, "--now", T0, "--free", "1GiB", "--keep", "179m"
+
+
+@pytest.mark.parametrize(
+    ("values", "ago_ms", "restored"),
+    [
+        ((30 * DAY, 8 * DAY), 10 * MINUTE, 30 * DAY),
+        ((30 * DAY, 8 * DAY, DAY), 2 * DAY, 30 * DAY),
+        ((-1, 8 * DAY), HOUR, -1),
+        ((30 * DAY, 8 * DAY), 4 * DAY, 8 * DAY),
+        ((8 * DAY, 30 * DAY), HOUR, 30 * DAY),
+    ],
+)
+def test_a_second_plan_restores_the_lasting_value(logs, values, ago_ms, restored):
+    advice = lowering(ask(*changed(logs, *values, ago_ms=ago_ms)))
+    assert f"--own t:retention.ms={values[-1]} " in advice["command"]
+    assert advice["afterwards"].endswith(f"--add-config retention.ms={restored}")
+
+
+def test_a_topic_that_had_the_brokers_retention_gets_that_back_if_it_is_known(logs, tmp_path):
+    question = changed(logs, None, 8 * DAY)
+    (tmp_path / "server.properties").write_text("log.retention.hours=720\n")
+    known = ask(*question, "--broker-config", tmp_path / "server.properties")
+    assert lowering(known)["afterwards"].endswith("--delete-config retention.ms")
+    [withheld] = ask(*question)["withheld"]
+    assert any("--broker-config" in (each["doubt"] or "") for each in withheld["advice"]["preconditions"])

@@ -14,14 +14,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from logparse.advice import actions
-from logparse.advice.model import Advice
+from logparse.advice.model import Advice, Loss, Precondition
 from tests.support.cli import run
 from tests.support.encoder import T0, Producer, batch, batch_of, metadata, remote_log, transaction_state
 from tests.support.logdir import DAY, HOUR, LogDir
 
 DESTRUCTIVE = (
     r"kafka-delete-records|\babort --topic|rm -r|xargs rm|-delete$"
-    r"|add-config local\.retention|retention\.ms=3599000|format "
+    r"|add-config local\.retention|config retention\.ms=3599000|format "
 )
 QUESTIONS = (
     ["explain"],
@@ -152,8 +152,8 @@ def test_a_destructive_command_is_safe_and_states_its_loss(topics, is_running):
                         )
                     assert ("broker 2" in " ".join(advice["unseen"])) == fact.is_replicated
             printed = {
-                line.strip()
-                for line in screen.splitlines()
+                " ".join(line.split())
+                for line in screen.replace("\\\n", "").splitlines()
                 if line.startswith("  ") and re.search(DESTRUCTIVE, line)
             }
             assert printed == set(stated) - joined
@@ -173,3 +173,5 @@ def test_the_property_meets_each_kind_of_command(tmp_path, kind):
 def test_a_destructive_action_cannot_be_advised_bare():
     with pytest.raises(ValueError, match="needs preconditions"):
         Advice(actions.RemoveFolder("/data/t-0"))
+    with pytest.raises(ValueError, match="needs guards"):
+        Advice(actions.RemoveFolder("/data/t-0"), (Precondition("it is a stray"),), Loss("It is lost."))

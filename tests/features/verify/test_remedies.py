@@ -26,7 +26,7 @@ def assert_withheld(advice, reason):
 
 def test_a_new_disk_of_a_complete_node_may_be_formatted(stopped, new_disk):
     option = stopped.configure(stopped.first, new_disk)
-    assert stopped.verify(*option).remedy(FORMAT)["command"] == (
+    assert stopped.verify(*option).remedy(FORMAT)["command"].rpartition(" && ")[2] == (
         "kafka-storage.sh format --ignore-formatted --no-initial-controllers "
         f"--cluster-id {metadata.id_for('cluster')} --config {option[1]}"
     )

@@ -1,0 +1,138 @@
+"""The facts that a command rests on, and that it tests again when it runs.
+
+`checks.py` prints each as an option of `segments confirm`, and `features/confirm/` tests it.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """The broker of a log dir is not running, and has not run since the log dir was read."""
+
+    log_dir: str
+    mark: str
+
+
+@dataclass(frozen=True)
+class Unchanged:
+    """Those files of a folder whose names match a glob are still the ones that were read."""
+
+    folder: str
+    pattern: str
+    mark: str
+
+
+@dataclass(frozen=True)
+class Unused:
+    """Nothing would be overwritten at a path."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class SameTopic:
+    """The topic of this name has not been deleted and made again."""
+
+    topic: str
+    topic_id: str | None
+    """None if the topic has no id, as before Kafka 2.8."""
+
+
+@dataclass(frozen=True)
+class Deletable:
+    """The topic's cleanup.policy includes delete, and it is not tiered."""
+
+    topic: str
+
+
+@dataclass(frozen=True)
+class Uploads:
+    """The topic uploads its segments to remote storage."""
+
+    topic: str
+
+
+@dataclass(frozen=True)
+class SameReplicas:
+    """A partition has these replicas, in this order, and all of them are in sync."""
+
+    topic: str
+    partition: int
+    brokers: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class LedBy:
+    """One of these brokers leads a partition."""
+
+    topic: str
+    partition: int
+    brokers: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class OwnSetting:
+    """The value that a topic itself has for a setting."""
+
+    topic: str
+    key: str
+    value: str | None
+    """None if it takes the broker's."""
+
+
+@dataclass(frozen=True)
+class LimitAtMost:
+    """The retention limit that is in force for a topic keeps no more than this one would."""
+
+    topic: str
+    key: str
+    value: int
+
+
+@dataclass(frozen=True)
+class AllOlder:
+    """Every record below an offset is older than a time. This stands in for a topic id."""
+
+    topic: str
+    partition: int
+    offset: int
+    time_ms: int
+
+
+@dataclass(frozen=True)
+class NotAllOlder:
+    """Some record below an offset is not older than a time. This tells a log by a future timestamp."""
+
+    topic: str
+    partition: int
+    offset: int
+    time_ms: int
+
+
+@dataclass(frozen=True)
+class SameTransaction:
+    """A producer's transaction is still open from this offset, and has no record after this time."""
+
+    topic: str
+    partition: int
+    producer_id: int
+    first_offset: int
+    last_ms: int
+
+
+@dataclass(frozen=True)
+class SameCommits:
+    """A group has committed nothing new in these partitions of a topic."""
+
+    group: str
+    topic: str
+    offsets: tuple[tuple[int, int | None], ...]
+    """Each partition's number and commit."""
+
+
+FileGuard = Stopped | Unchanged | Unused
+TopicGuard = SameTopic | Deletable | Uploads | SameReplicas | LedBy
+"""These are tested against what kafka-topics prints."""
+ClusterGuard = TopicGuard | OwnSetting | LimitAtMost | AllOlder | NotAllOlder | SameTransaction | SameCommits
+Guard = FileGuard | ClusterGuard

@@ -1,0 +1,157 @@
+"""Tests the guards that are about a running cluster, against what one of Kafka's tools has printed.
+
+A tool that fails prints nothing, a part, or an error. So a guard holds only if the lines show that it does.
+"""
+
+import re
+from functools import cached_property
+from typing import assert_never
+
+from logparse.advice import guards
+from logparse.config.keys import DEFAULTS
+from logparse.config.offsets_file import parse_offsets
+from logparse.config.topic_file import Described, parse_topics
+from logparse.errors import InputError
+from logparse.units import broker_list
+
+_INPUT = "the tool's output"
+_NO_COMMITS = re.compile(
+    r"[Cc]onsumer group '.*' (does not exist|has no active members)|GroupIdNotFoundException"
+)
+
+
+class Told:
+    """What a tool has printed."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self._lines = [line.strip() for line in lines]
+
+    def why_false(self, guard: guards.ClusterGuard) -> str | None:
+        """A sentence, or None if the guard holds."""
+        try:
+            return self._why_false(guard)
+        except InputError:
+            last = next((line for line in self._lines if re.search("Error|Exception", line)), None)
+            said = f" It said: {last}" if last else ""
+            return f"Kafka's tool did not describe {guard.topic}, so it could not be tested.{said}"
+
+    def _why_false(self, guard: guards.ClusterGuard) -> str | None:
+        match guard:
+            case guards.SameTopic():
+                return self._topic(guard)
+            case guards.Deletable() | guards.Uploads():
+                return self._storage(guard)
+            case guards.SameReplicas() | guards.LedBy():
+                return self._assignment(guard)
+            case guards.OwnSetting() | guards.LimitAtMost():
+                return self._setting(guard)
+            case guards.AllOlder() | guards.NotAllOlder():
+                return self._times(guard)
+            case guards.SameTransaction():
+                return self._transaction(guard)
+            case guards.SameCommits():
+                return self._commits(guard)
+            case _:
+                assert_never(guard)
+
+    @cached_property
+    def _described(self) -> Described:
+        return parse_topics(_INPUT, self._lines)
+
+    def _id_of(self, topic: str) -> str | None:
+        _require(topic in self._described.ids)
+        return self._described.ids[topic]
+
+    def _topic(self, guard: guards.SameTopic) -> str | None:
+        if (found := self._id_of(guard.topic)) == guard.topic_id:
+            return None
+        return (
+            f"Topic {guard.topic} is not the one that was read: its id is {found or 'none'}, and was"
+            f" {guard.topic_id or 'none'}. It was made again, or this is another cluster."
+        )
+
+    def _storage(self, guard: guards.Deletable | guards.Uploads) -> str | None:
+        _require(guard.topic in self._described.ids)
+        settings = DEFAULTS | self._described.topics.own[guard.topic]  # kafka-topics leaves out the defaults
+        is_tiered = settings["remote.storage.enable"] == "true"
+        if isinstance(guard, guards.Uploads):
+            uploads = is_tiered and settings["remote.log.copy.disable"] == "false"
+            return None if uploads else f"Topic {guard.topic} no longer uploads its segments."
+        if is_tiered or settings["confluent.tier.enable"] == "true":
+            return f"Topic {guard.topic} is tiered, so it would lose its remote data too."
+        if "delete" not in settings["cleanup.policy"].split(","):
+            return f"The cleanup.policy of {guard.topic} no longer includes delete."
+        return None
+
+    def _assignment(self, guard: guards.SameReplicas | guards.LedBy) -> str | None:
+        name, key = f"{guard.topic}-{guard.partition}", (guard.topic, guard.partition)
+        _require(key in self._described.topics.assignments)
+        found = self._described.topics.assignments[key]
+        if isinstance(guard, guards.LedBy):
+            is_led = found.leader in guard.brokers
+            return None if is_led else f"{name} is no longer led by {broker_list(guard.brokers)}."
+        if found.replicas != guard.brokers:
+            now, then = (",".join(map(str, brokers)) for brokers in (found.replicas, guard.brokers))
+            return f"The replicas of {name} are {now}, and were {then}."
+        return None if set(found.isr) >= set(found.replicas) else f"A replica of {name} is out of sync."
+
+    def _setting(self, guard: guards.OwnSetting | guards.LimitAtMost) -> str | None:
+        topic, key = guard.topic, guard.key
+        own = self._described.topics.own.get(topic, {}).get(key)
+        in_force = own or self._described.topics.inherited.get(topic, {}).get(key, "")
+        _require(bool(in_force))
+        if isinstance(guard, guards.LimitAtMost):
+            if guard.value < 0 or 0 <= int(in_force) <= guard.value:
+                return None
+            return f"The {key} of {topic} is {in_force}, so {guard.value} would keep less."
+        if own == guard.value:
+            return None
+        found, expected = (value or "the broker's" for value in (own, guard.value))
+        return f"The {key} of {topic} is {found}, and this command expects {expected}."
+
+    def _times(self, guard: guards.AllOlder | guards.NotAllOlder) -> str | None:
+        """GetOffsetShell prints the first offset at or after the time, or no number if there is none."""
+        start = f"{guard.topic}:{guard.partition}:"
+        answers = [line.removeprefix(start) for line in self._lines if line.startswith(start)]
+        _require(len(answers) == 1 and re.fullmatch("[0-9]{0,19}", answers[0]) is not None)
+        are_all_older = not answers[0] or int(answers[0]) >= guard.offset
+        if are_all_older == isinstance(guard, guards.AllOlder):
+            return None
+        return (
+            f"The records of {guard.topic}-{guard.partition} below offset {guard.offset} are not those that"
+            " were read: their times differ."
+        )
+
+    def _transaction(self, guard: guards.SameTransaction) -> str | None:
+        rows = [line.split() for line in self._lines]
+        wanted = "ProducerId", "CurrentTransactionStartOffset", "LastTimestamp"
+        columns = next((row for row in rows if set(wanted) <= set(row)), [])
+        _require(bool(columns))
+        whose = f"Producer {guard.producer_id}"
+        for row in (row for row in rows if len(row) == len(columns)):
+            producer, first_offset, last_ms = (row[columns.index(name)] for name in wanted)
+            if (producer, first_offset) == (str(guard.producer_id), str(guard.first_offset)):
+                _require(re.fullmatch("-?[0-9]{1,19}", last_ms) is not None)
+                has_written = int(last_ms) > guard.last_ms
+                return f"{whose} has written again, so its transaction may be alive." if has_written else None
+        return f"{whose} no longer has a transaction open from offset {guard.first_offset}."
+
+    def _commits(self, guard: guards.SameCommits) -> str | None:
+        """The table is of one group, whose name it may garble."""
+        found = {}
+        if any("CURRENT-OFFSET" in line for line in self._lines):
+            found = {
+                (listed.topic, listed.partition): listed.offset
+                for listed in parse_offsets(_INPUT, self._lines)
+            }
+        else:
+            _require(any(map(_NO_COMMITS.search, self._lines)))
+        for partition, offset in guard.offsets:
+            if (now := found.get((guard.topic, partition))) not in (offset, None):
+                return f"Group {guard.group} has since committed offset {now} in {guard.topic}-{partition}."
+        return None
+
+
+def _require(is_shown: bool) -> None:
+    if not is_shown:
+        raise InputError(f"{_INPUT} does not show it")

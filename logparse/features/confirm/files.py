@@ -1,0 +1,48 @@
+"""Tests the guards that are about files on this machine."""
+
+import os
+from pathlib import Path
+
+from logparse.advice.guards import FileGuard, Stopped, Unchanged, Unused
+from logparse.logdir.marks import files_mark, run_mark
+from logparse.logdir.names import LOCK
+from logparse.sources.local import LocalDisk
+
+
+def why_false(guard: FileGuard) -> str | None:
+    """A sentence, or None if the guard holds."""
+    try:
+        return _why_false(guard)
+    except OSError as error:
+        return f"{error.filename or 'A file'} cannot be read: {error.strerror}."
+
+
+def _why_false(guard: FileGuard) -> str | None:
+    match guard:
+        case Stopped(log_dir, _) if _is_held(f"{log_dir}/{LOCK}"):
+            return f"The broker of {log_dir} is running."
+        case Stopped(log_dir, mark) if run_mark(log_dir) != mark:
+            return f"The broker of {log_dir} has run since it was read, or this is another machine."
+        case Unchanged(folder, pattern, mark) if files_mark(folder, pattern) != mark:
+            return f"{folder}/{pattern} has changed since it was read. Has this command run already?"
+        case Unused(path) if os.path.islink(path) or (os.path.exists(path) and not _is_empty_file(path)):
+            return f"{path} exists, and may hold the only copy of some records. Move it away first."
+    return None
+
+
+def _is_held(lock: str) -> bool:
+    """The list of locks leaves out those of other containers, so this also asks, without locking."""
+    try:
+        with Path(lock).open("rb") as file:
+            os.lockf(file.fileno(), os.F_TEST, 0)
+    except FileNotFoundError:
+        return False
+    except (BlockingIOError, PermissionError) as error:
+        if error.filename:  # it could not be opened
+            raise
+        return True
+    return LocalDisk().is_locked(lock)
+
+
+def _is_empty_file(path: str) -> bool:
+    return os.path.isfile(path) and not os.path.getsize(path)

@@ -1,0 +1,70 @@
+"""The retention.ms to give back to a topic. Its present value may be one that an earlier plan left."""
+
+from typing import NamedTuple
+
+from logparse.broker.model import Partition
+from logparse.cluster.model import Cluster
+from logparse.logdir.names import METADATA_TOPIC
+from logparse.rules.retention import BY_TIME
+from logparse.system_topics.metadata import TOPIC
+from logparse.system_topics.metadata_events import ConfigChange, Replay, TopicChange
+from logparse.system_topics.metadata_past import read_metadata_past
+from logparse.units import DAY, format_duration
+
+_PASSING_MS = 3 * DAY
+"""A lowering that has stood for longer than a weekend is taken to be meant."""
+
+
+class Lasting(NamedTuple):
+    present: str | None
+    """The topic's own value. None, here and below, stands for taking the broker's."""
+    value: str | None
+    note: str | None = None
+    """Why `value` is not the present one."""
+    doubt: str | None = None
+
+
+def lasting_retention(cluster: Cluster, partition: Partition, now_ms: int) -> Lasting:
+    """The longest that the topic has had of late: too long a one costs disk, but too short a one data."""
+    topic, metadata = partition.topic, cluster.metadata
+    present = metadata.configs.get((TOPIC, topic), {}).get(BY_TIME) if metadata else None
+    since_ms = now_ms - _PASSING_MS
+    if not metadata or 0 < metadata.config_changed_ms.get((TOPIC, topic), 0) < since_ms:
+        return Lasting(present, present)
+    changes = [change for change in _changes_of(cluster, topic) if change.at_ms > since_ms]
+    if not changes:
+        return Lasting(present, present)
+    inherited = cluster.broker_of(partition).config.actual[BY_TIME]
+
+    def length_ms(value: str | None) -> float:
+        number = (inherited.value if value is None else value).strip()
+        return int(number) if number.isdecimal() else float("inf")
+
+    earlier = [change.old for change in changes]
+    changed = f"The {BY_TIME} of {topic} changed {format_duration(max(0, now_ms - changes[-1].at_ms))} ago"
+    if not all(change.is_old_known for change in changes):
+        return Lasting(present, present, doubt=f"{changed}, and the value to restore is no longer on disk.")
+    if present is not None and None in earlier and inherited.settled_by:
+        doubt = f"{changed}, and the broker's value, which it had before, is assumed."
+        return Lasting(present, present, doubt=f"{doubt} Give {inherited.settled_by}.")
+    longest = max([present, *earlier], key=length_ms)
+    if longest == present:
+        return Lasting(present, present)
+    return Lasting(present, longest, f"{changed}, so the second command restores the longer one from before.")
+
+
+def _changes_of(cluster: Cluster, topic: str) -> list[ConfigChange]:
+    """Since the topic was last made, in any copy of the metadata log. Oldest first."""
+    found: set[ConfigChange] = set()
+    created_ms = -1
+    for log in (p for broker in cluster.brokers for p in broker.partitions if p.topic == METADATA_TOPIC):
+        replay = Replay()
+        for change in replay.changes(read_metadata_past(log.evidence)):
+            match change:
+                case TopicChange(at_ms, topic_id, "created") if replay.topic_names[topic_id] == topic:
+                    created_ms = max(created_ms, at_ms)
+                case ConfigChange(_, kind, resource, key) if (kind, resource, key) == (TOPIC, topic, BY_TIME):
+                    found.add(change)
+    known_at = {change.at_ms for change in found if change.is_old_known}
+    best = (change for change in found if change.is_old_known or change.at_ms not in known_at)
+    return sorted((change for change in best if change.at_ms > created_ms), key=lambda change: change.at_ms)
