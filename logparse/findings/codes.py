@@ -115,6 +115,12 @@ class Code(StrEnum):
     BAD_INDEX = ("bad-index", _REBUILD)
     BAD_TIME_INDEX = ("bad-time-index", _REBUILD)
     BAD_TXN_INDEX = ("bad-txn-index", _REBUILD)
+    UNINDEXED_ABORT = (
+        "unindexed-abort",
+        "read_committed consumers get these aborted records, and the cleaner may keep them in place of "
+        "committed ones. Have the indexes rebuilt with the command that `segments verify` prints for a "
+        "stopped broker, or use `segments repair`.",
+    )
     MISSING_INDEX = (
         "missing-index",
         "You need not act. Kafka 2.3 and later rebuild the index at the next start, and truncate the "

@@ -99,12 +99,19 @@ class Absences:
             return None
         if any(first <= base < end for base in self._traces.missing_bases):
             return Loss(first, end, f"{_NO_SEGMENT}, and only its indexes are left", path, is_certain=True)
-        if named := self._traces.indexed_among(segment, range(first, end)):
-            reason = f"the segment ends before them, although its .{named.kind} names offset {named.offset}"
-            return Loss(first, end, reason, path, is_certain=True)
+        if loss := self.shown_by_index(segment, range(first, end)):
+            return loss
         if end <= self._cleaned_below or self._shows_cleaning_up_to(segment, end):
             return None
         return self._unexplained(first, end, _NO_SEGMENT, path)
+
+    def shown_by_index(self, segment: Segment, offsets: range) -> Loss | None:
+        """`offsets` follow the last batch of `segment`."""
+        if not (named := self._traces.indexed_among(segment, offsets)):
+            return None
+        reason = f"the segment ends too soon, as its .{named.kind} names offset {named.offset}"
+        path = f"{self.partition.path}/{segment.file}"
+        return Loss(offsets.start, offsets.stop, reason, path, is_certain=True)
 
     def inside(self, segment: Segment, first: int, end: int) -> Loss | None:
         """The sound batches of `segment` skip these offsets."""

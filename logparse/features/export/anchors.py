@@ -31,10 +31,17 @@ def anchor_of(merged: MergedLog) -> Anchor | None:
 
 
 def has_changed(merged: MergedLog, earlier: Anchor) -> bool:
-    """Retention and the cleaner may have taken the batch since, and the cleaner may have rewritten it."""
+    """Retention and the cleaner may have taken the batch since, and the cleaner may have rewritten it.
+
+    The leader epochs outlast the batch, and show whether another leader has written its offset since.
+    """
     if merged.end_offset <= earlier.offset:
         return True
     found = _anchor_at(merged, earlier.offset)
-    if found and merged.log.best.partition.was_compacted:
+    if not found:
+        epoch = merged.log.best.partition.leader_epochs.at(earlier.offset)
+        was_known = earlier.leader_epoch is not None and earlier.leader_epoch >= 0
+        return was_known and epoch not in (None, earlier.leader_epoch)
+    if merged.log.best.partition.was_compacted:
         return found.leader_epoch != earlier.leader_epoch
-    return found not in (None, earlier)
+    return found != earlier

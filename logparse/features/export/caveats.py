@@ -18,11 +18,6 @@ def is_input_cut_short(inspection: Inspection) -> bool:
     return any(finding.leaves_unread("files") for finding in inspection.origin.findings)
 
 
-def unsearched_keys(directory: str, failure: str) -> Finding:
-    message = f"--key may have missed records of {directory}, as a key could not be decoded: {failure}"
-    return Finding(Code.NOT_DECODED, "warning", message)
-
-
 def iter_findings(partitions: list[Exported], omissions: Omissions, catalogs: Catalogs) -> Iterator[Finding]:
     yield from _about_omissions(omissions)
     for exported in partitions:
@@ -35,6 +30,12 @@ def _about_copies(exported: Exported) -> Iterator[Finding]:
     best = log.best.partition
     for doubt in exported.output.merged.doubts:
         yield Finding(Code.INCOMPLETE, "error", doubt, best.path)
+    if exported.uncompared_key:
+        message = (
+            f"--key may have missed records of {log.name}, as a key could not be decoded:"
+            f" {exported.uncompared_key}. If the keys have no schema, use --key-hex."
+        )
+        yield Finding(Code.NOT_DECODED, "error", message)
     if exported.missing_records:
         message = (
             f"An earlier run wrote {exported.output.directory} without"
@@ -75,6 +76,12 @@ def _about_records(exported: Exported, catalogs: Catalogs) -> Iterator[Finding]:
 def _about_omissions(omissions: Omissions) -> Iterator[Finding]:
     if absent := omissions.absent_partitions:
         message = f"No copy was given of {counted(len(absent), 'partition')}: {listing(absent)}."
-        yield Finding(Code.NOT_EXPORTED, "warning", message)
+        yield Finding(Code.NOT_EXPORTED, "error", message)
+    if unlisted := omissions.unlisted_files:
+        message = (
+            f"An earlier run wrote {counted(len(unlisted), 'file')}, such as {unlisted[0]}, from partitions"
+            " that were not given this time. The manifest omits them."
+        )
+        yield Finding(Code.NOT_EXPORTED, "error", message)
     for glob in omissions.idle_globs:
-        yield Finding(Code.NOT_EXPORTED, "warning", f"Nothing was exported for --topic {glob}.")
+        yield Finding(Code.NOT_EXPORTED, "error", f"Nothing was exported for --topic {glob}.")

@@ -78,20 +78,21 @@ class Exporter:
             )
             for s in slices
         ]
-        key_failures: dict[str, str] = {}
+        key_failures: dict[tuple[str, int], str] = {}
         advance = stage("Exporting", sum(piece.size_bytes for piece in slices))
         for piece, written in zip(slices, workers.run(tasks), strict=True):
             parts[piece.directory, piece.partition] += written.parts
             unreadable[piece.directory, piece.partition] += written.unreadable
             for failure in written.key_failures:
-                key_failures.setdefault(piece.directory, failure)
+                key_failures.setdefault((piece.directory, piece.partition), failure)
             advance(piece.size_bytes)
-        partitions = [self._sum_up(output, parts[output.key], unreadable[output.key]) for output in outputs]
-        self._settle_files(partitions, layouts)
+        partitions = [
+            self._sum_up(o, parts[o.key], unreadable[o.key], key_failures.get(o.key)) for o in outputs
+        ]
+        unlisted = self._settle_files(partitions, layouts)
 
-        omissions = find_omissions(self._inspection, self._selection, outputs, globs)
+        omissions = find_omissions(self._inspection, self._selection, outputs, globs, unlisted)
         findings = [*self._findings, *caveats.iter_findings(partitions, omissions, self._catalogs)]
-        findings += (caveats.unsearched_keys(name, failure) for name, failure in key_failures.items())
         is_whole = not caveats.is_input_cut_short(self._inspection)
         return Export(
             self._destination.location,
@@ -150,14 +151,31 @@ class Exporter:
         where = f"{self._destination.location}/{directory}"
         return InputError(f"{where} was begun with other schemas, so its columns differ. Choose a new folder")
 
-    def _sum_up(self, output: Output, parts: list[tuple[Part, Remarks]], unreadable: list[Gap]) -> Exported:
-        accounted = sum(part.records for part, _ in parts) + sum(gap.offsets for gap in unreadable)
-        rest = max(0, output.merged.records - accounted)
+    def _sum_up(
+        self,
+        output: Output,
+        parts: list[tuple[Part, Remarks]],
+        unreadable: list[Gap],
+        key_failure: str | None,
+    ) -> Exported:
+        merged = output.merged
+        accounted = sum(part.records for part, _ in parts if part.last_offset >= merged.start_offset)
+        rest = max(0, merged.records - accounted - sum(gap.offsets for gap in unreadable))
         unmatched, missing = (rest, 0) if self._selection.filters_records else (0, rest)
-        return Exported(output, sorted(parts), unreadable, unmatched, missing)
+        failures = [key_failure, *(remarks.uncompared_key for _, remarks in parts)]
+        overtaken = self._earlier.overtaken(output)
+        return Exported(
+            output,
+            sorted(parts),
+            unreadable,
+            unmatched,
+            missing,
+            overtaken,
+            next(filter(None, failures), None),
+        )
 
-    def _settle_files(self, partitions: list[Exported], layouts: "dict[str, Layout | None]") -> None:
-        """A topic without records gets one empty file, so that a query of its directory still works."""
+    def _settle_files(self, partitions: list[Exported], layouts: "dict[str, Layout | None]") -> list[str]:
+        """Returns the files of other partitions. A topic without records gets an empty one, for queries."""
         present = set(self._destination.names())
         listed = [part for partition in partitions for part, _ in partition.parts]
         if absent := [part.name for part in listed if part.name not in present]:
@@ -173,12 +191,7 @@ class Exporter:
                 self._destination.publish(name, new_file(self._format, layout, 0).finish())
             elif name in present:
                 self._destination.remove(name)
-        if others := sorted(set(filter(Part.named, present)) - {part.name for part in listed}):
-            message = "An earlier run wrote this file, from a partition that was not given this time."
-            path = f"{self._destination.location}/{others[0]}"
-            self._findings.append(
-                Finding(Code.NOT_EXPORTED, "warning", f"{message} The manifest omits it.", path)
-            )
+        return sorted(set(filter(Part.named, present)) - {part.name for part in listed})
 
 
 def _refuse_overlaps(parts: Iterable[Part], location: str) -> None:

@@ -70,6 +70,8 @@ class Remarks(NamedTuple):
     """One that a value seems to name, in a topic of which no value can be decoded."""
     unknown_key_schema_id: int | None = None
     """The same for a key."""
+    uncompared_key: str | None = None
+    """Why --key could not be compared with a key in the file's range of offsets."""
 
     def joined(self, later: "Remarks") -> "Remarks":
         return Remarks(
@@ -78,6 +80,7 @@ class Remarks(NamedTuple):
             self.holds_credentials or later.holds_credentials,
             self.unknown_schema_id or later.unknown_schema_id,
             self.unknown_key_schema_id or later.unknown_key_schema_id,
+            self.uncompared_key or later.uncompared_key,
         )
 
 
@@ -107,6 +110,10 @@ class Exported:
     """Those that the filters left out."""
     missing_records: int
     """Those that belong in the range of a file which an earlier run wrote without them."""
+    overtaken: list[Gap]
+    """What an earlier run left to do, and Kafka has deleted since."""
+    uncompared_key: str | None
+    """Why --key may have missed records."""
 
     @property
     def records(self) -> int:
@@ -114,11 +121,13 @@ class Exported:
 
     @property
     def gaps(self) -> list[Gap]:
-        return sorted([*self.output.merged.gaps, *self.unreadable], key=lambda gap: gap.from_offset)
+        every = [*self.overtaken, *self.output.merged.gaps, *self.unreadable]
+        return sorted(every, key=lambda gap: gap.from_offset)
 
     @property
     def is_complete(self) -> bool:
-        return self.output.merged.is_complete and not self.unreadable and not self.missing_records
+        lacks_any = self.unreadable or self.missing_records or self.overtaken or self.uncompared_key
+        return self.output.merged.is_complete and not lacks_any
 
 
 @dataclass(frozen=True)
@@ -135,6 +144,8 @@ class Omissions:
     """Those whose folders --include-deleted would add."""
     trimmed_topics: list[str]
     """Those to which it would add records below the log start."""
+    unlisted_files: list[str]
+    """An earlier run wrote them, from partitions that were not given this time."""
 
 
 @dataclass(frozen=True)
@@ -150,4 +161,7 @@ class Export:
 
     @property
     def is_complete(self) -> bool:
+        omitted = self.omissions
+        if omitted.absent_partitions or omitted.idle_globs or omitted.unlisted_files:
+            return False
         return self.is_input_whole and all(partition.is_complete for partition in self.partitions)

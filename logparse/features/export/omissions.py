@@ -5,21 +5,27 @@ from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from logparse.broker.model import Inspection, partition_name
+from logparse.cluster.model import Cluster, find_clusters
 from logparse.features.export.model import Omissions, Output, Selection
 from logparse.features.export.outputs import KAFKAS_TOPICS
 from logparse.logdir.names import PartitionName
 from logparse.records.model import Log
+from logparse.system_topics.metadata import newest_image
 
 _MOST_PARTITIONS = 10_000
 """A copy named after its date, such as orders-20260101, only seems to have millions before it."""
 
 
 def find_omissions(
-    inspection: Inspection, selection: Selection, outputs: Sequence[Output], globs: Collection[str]
+    inspection: Inspection,
+    selection: Selection,
+    outputs: Sequence[Output],
+    globs: Collection[str],
+    unlisted: list[str],
 ) -> Omissions:
     """`globs` are the values of --topic."""
     logs = [output.merged.log for output in outputs]
-    absent = set(_iter_absent_by_metadata(inspection, logs))
+    absent = set(_iter_absent(inspection, logs, selection.broker_id))
     uncounted = set()
     for directory, kin in _without_a_count(outputs).items():
         topic, numbers = kin[0].topic, {log.partition for log in kin}
@@ -35,6 +41,7 @@ def find_omissions(
         idle_globs=[glob for glob in globs if not any(fnmatchcase(topic, glob) for topic in known)],
         deleted_topics=[] if selection.include_deleted else deleted_topics(inspection, logs),
         trimmed_topics=sorted({log.topic for log in logs if _has_older_records(log, selection)}),
+        unlisted_files=unlisted,
     )
 
 
@@ -58,17 +65,30 @@ def _is_asked_for(inspection: Inspection, topic: str, number: int) -> bool:
     return inspection.selects(PartitionName(topic, number, "live"))
 
 
-def _iter_absent_by_metadata(inspection: Inspection, logs: Sequence[Log]) -> Iterator[tuple[str, int]]:
-    """The metadata knows the partitions that are only on brokers which were not given."""
+def _iter_absent(
+    inspection: Inspection, logs: Sequence[Log], broker_id: int | None
+) -> Iterator[tuple[str, int]]:
+    """The partitions that were asked for, and are only on brokers which were not given."""
     given = {(log.cluster_id, log.topic, log.partition) for log in logs if log.is_current}
-    given |= {(p.cluster_id, p.topic, p.partition) for p in inspection.partitions if p.is_current}
     unwanted = set(KAFKAS_TOPICS) - {log.topic for log in logs}
-    images = {broker.cluster_id: broker.metadata for broker in inspection.brokers if broker.metadata}
-    for cluster_id, metadata in images.items():
-        for topic in metadata.topic_ids.keys() - unwanted:
+    for cluster in find_clusters(inspection):
+        for topic, number, replicas in _iter_assigned(inspection, cluster):
+            is_wanted = topic not in unwanted and (broker_id is None or broker_id in replicas)
+            is_given = (cluster.id, topic, number) in given
+            if is_wanted and not is_given and _is_asked_for(inspection, topic, number):
+                yield topic, number
+
+
+def _iter_assigned(inspection: Inspection, cluster: Cluster) -> Iterator[tuple[str, int, Sequence[int]]]:
+    """Each partition with its replicas, from the metadata or else from --topic-config."""
+    metadata = newest_image(broker.metadata for broker in cluster.brokers)
+    if metadata:
+        for topic in metadata.topic_ids:
             for number in metadata.partition_numbers(topic):
-                if (cluster_id, topic, number) not in given and _is_asked_for(inspection, topic, number):
-                    yield topic, number
+                assignment = metadata.assignment(topic, number)
+                yield topic, number, assignment.replicas if assignment else ()
+    elif topic_file := inspection.origin.topic_file:
+        yield from ((*name, listed.replicas) for name, listed in topic_file.assignments.items())
 
 
 def _without_a_count(outputs: Sequence[Output]) -> dict[str, list[Log]]:
@@ -76,7 +96,7 @@ def _without_a_count(outputs: Sequence[Output]) -> dict[str, list[Log]]:
     found: defaultdict[str, list[Log]] = defaultdict(list)
     for output in outputs:
         log = output.merged.log
-        is_listed = log.is_current and log.best.broker.metadata
+        is_listed = log.is_current and (log.best.broker.metadata or log.best.partition.assignment)
         if log.partition >= 0 and not is_listed and not output.is_diverged_tail:
             found[output.directory].append(log)
     return found

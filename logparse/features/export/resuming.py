@@ -12,13 +12,19 @@ from typing import TYPE_CHECKING, Any
 from logparse.errors import InputError, PathError
 from logparse.features.export.anchors import Anchor, anchor_of, has_changed
 from logparse.features.export.model import Output, Part, Remarks
+from logparse.features.export.slices import Ranges
 from logparse.output.destinations import Destination
+from logparse.records.gaps import Gaps
+from logparse.records.model import Gap
+from logparse.segment.walk import NO_END
 
 if TYPE_CHECKING:
     from logparse.features.export.arrow import SchemaUses
 
 MANIFEST, _UNFINISHED = "manifest.json", "unfinished.json"
 _NOTE_PREFIX = "unfinished-"
+_UNSETTLED = "lost", "remote", "withheld"
+_OVERTAKEN = "no earlier run exported them, and the log now starts after them"
 
 
 def _note_name(part: Part) -> str:
@@ -43,6 +49,15 @@ def first_run_ms(destination: Destination) -> int | None:
         return None
 
 
+def _owed_after(row: dict[str, Any]) -> list[tuple[int, int]]:
+    """From a partition's row in a manifest. The ranges of its files count too, in case one is removed."""
+    gaps = [(gap["from_offset"], gap["to_offset"] + 1) for gap in row["gaps"] if gap["cause"] in _UNSETTLED]
+    files = [
+        (part.first_offset, part.last_offset + 1) for part in filter(None, map(Part.named, row["files"]))
+    ]
+    return [*gaps, *files, (row["end_offset"], NO_END)]
+
+
 class Earlier:
     """What earlier runs have left in the destination. Their files are never removed or replaced."""
 
@@ -55,7 +70,8 @@ class Earlier:
         for part in filter(None, map(Part.named, sorted(self._names))):
             self.parts[part.directory, part.partition].append(part)
         self.directories: dict[str, Any] = {}
-        """For each, the `incarnation` of its topic, the `schemas` that gave its columns, and `anchors`."""
+        """For each, the `incarnation` of its topic, the `schemas` that gave its columns, `anchors`, and
+        `owed`: by partition, the ranges of offsets that no finished run has dealt with."""
         self._remarks: dict[str, Remarks] = {}
         if self._names:
             self._take_over()
@@ -66,6 +82,9 @@ class Earlier:
             setup = _read_setup(self._destination)
             options, self.directories = dict(setup["options"]), dict(setup["directories"])
             self._remarks = {name: Remarks(**fields) for name, fields in setup["remarks"].items()}
+            for row in (*setup.get("partitions", ()), *setup.get("diverged_tails", ())):
+                owed = self.directories[row["directory"]].setdefault("owed", {})
+                owed[str(-1 if row["partition"] is None else row["partition"])] = _owed_after(row)
         except (ValueError, KeyError, TypeError, AttributeError):
             raise PathError(
                 f"{location} is not empty, and holds no export to resume. Choose a new folder"
@@ -104,6 +123,17 @@ class Earlier:
                     " Choose a new folder"
                 )
 
+    def overtaken(self, output: Output) -> list[Gap]:
+        """What is owed, is in no file, and now lies below the start of the log. Call `begin` first."""
+        merged, gaps = output.merged, Gaps()
+        written = Ranges([range(part.first_offset, part.last_offset + 1) for part in self.parts[output.key]])
+        to_offset = self._options["to_offset"]
+        passed = merged.start_offset if to_offset is None else min(merged.start_offset, to_offset + 1)
+        for first, end in sorted(self.directories[output.directory]["owed"][str(merged.log.partition)]):
+            for offsets in written.iter_outside(range(first, min(end, passed))):
+                gaps.add_range(offsets.start, offsets.stop, "lost", _OVERTAKEN)
+        return gaps.in_order()
+
     def remarks(self, part: Part) -> Remarks:
         if part.name not in self._remarks and _note_name(part) in self._names:
             return Remarks(**json.loads(self._destination.read(_note_name(part)) or "{}"))
@@ -114,6 +144,8 @@ class Earlier:
         for output in outputs:
             saved = self.directories.setdefault(output.directory, {"incarnation": output.incarnation})
             saved["schemas"] = {part: sorted(found) for part, found in uses[output.directory].items()}
+            first = min([output.merged.start_offset, *(part.first_offset for part in self.parts[output.key])])
+            saved.setdefault("owed", {}).setdefault(str(output.merged.log.partition), [(first, NO_END)])
             if anchor := anchor_of(output.merged):
                 saved.setdefault("anchors", {})[str(output.merged.log.partition)] = list(anchor)
         remarks = {name: remarks._asdict() for name, remarks in self._remarks.items()}

@@ -54,6 +54,7 @@ def body(export: Export, options: Row, directories: Mapping[str, Any]) -> Row:
         "partitions": [_partition_row(p) for p in export.partitions if not p.output.is_diverged_tail],
         "diverged_tails": [_partition_row(p) for p in export.partitions if p.output.is_diverged_tail],
         "absent_partitions": export.omissions.absent_partitions,
+        "uncounted_topics": export.omissions.uncounted_topics,
         "options": options,
         "directories": directories,
         "remarks": {part.name: remarks._asdict() for part, remarks in parts if remarks != Remarks()},

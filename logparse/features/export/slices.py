@@ -32,7 +32,7 @@ def slice_bytes(outputs: Sequence[Output]) -> int:
     return min(_MOST_BYTES, max(_LEAST_BYTES, total // _WANTED_SLICES))
 
 
-class _Ranges:
+class Ranges:
     """Ranges of offsets, which may overlap."""
 
     def __init__(self, ranges: list[range]) -> None:
@@ -60,7 +60,7 @@ def iter_slices(output: Output, written: Sequence[Part], most_bytes: int) -> Ite
     merged = output.merged
     done = [range(part.first_offset, part.last_offset + 1) for part in written]
     holes = [range(g.from_offset, g.to_offset + 1) for g in merged.gaps if g.cause in _MAY_BE_FILLED_LATER]
-    covered, breaks = _Ranges(done), _Ranges(done + holes)
+    covered, breaks = Ranges(done), Ranges(done + holes)
     held: list[tuple[Folder, Stretch]] = []
     size_bytes = 0
     for whole in (stretch for stretch in merged.stretches if stretch.records):

@@ -101,6 +101,7 @@ class Write:
                 last_offset, next_offset = block.last_offset, block.last_offset + 1
                 break
         content = file.finish()
+        remarks = remarks._replace(uncompared_key=next(iter(written.key_failures), None))
         if records:
             part = Part(
                 self.piece.directory, self.piece.partition, first_offset, last_offset, records, self.format

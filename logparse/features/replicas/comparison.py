@@ -1,18 +1,20 @@
 """Holds the copies of each partition against the one that leads, or would."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from logparse.advice import actions
 from logparse.advice.model import Advice
 from logparse.broker.model import Partition
 from logparse.cluster.model import Cluster, Replica
 from logparse.cluster.ranking import with_latest_first
-from logparse.cluster.rejoining import lacks_epochs, predict_rejoining
+from logparse.cluster.rejoining import iter_marks, lacks_epochs, predict_rejoining
 from logparse.features.replicas.contents import compare
 from logparse.features.replicas.dropped import measure_dropped
 from logparse.features.replicas.model import STATUSES, Copy, Dropped, Replicas, ReplicaSet, Share
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
+from logparse.records.absences import Absences
 from logparse.units import counted, format_instant
 
 
@@ -46,11 +48,27 @@ def _gravity(replica_set: ReplicaSet) -> tuple[object, ...]:
 def _compare(cluster: Cluster, replicas: list[Replica], compare_contents: bool) -> ReplicaSet:
     copies = [replica.partition for replica in replicas]
     unseen = cluster.unseen_brokers(copies[0]) or []
-    if len(copies) == 1:
-        return ReplicaSet(copies[0], [Copy(copies[0])], unseen)
     best = with_latest_first([copy for _, copy in cluster.ranked(copies[0].topic, copies[0].partition)])[0]
     judged = [Copy(copy) if copy is best else _judge(copy, best, compare_contents) for copy in copies]
+    if compare_contents:
+        judged = [_with_losses(copy, copies) for copy in judged]
     return ReplicaSet(best, judged, unseen)
+
+
+def _with_losses(copy: Copy, copies: list[Partition]) -> Copy:
+    """A hole is a difference if another copy has records in it, unless that copy's cleaner is only behind."""
+    losses = tuple(Absences(copy.partition).iter_losses())
+    others = [other for other in copies if other is not copy.partition]
+    cleaned_below = max((other.cleaned_below or 0 for other in others), default=0)
+    differences = [
+        loss.first_offset
+        for loss in losses
+        if loss.is_certain or loss.end_offset > cleaned_below
+        if any(next(iter_marks(other, loss.first_offset, loss.end_offset), None) for other in others)
+    ]
+    if copy.differs_at_offset is not None:
+        differences.append(copy.differs_at_offset)
+    return replace(copy, losses=losses, differs_at_offset=min(differences, default=None))
 
 
 def _judge(copy: Partition, best: Partition, compare_contents: bool) -> Copy:
@@ -81,7 +99,9 @@ def _iter_findings(replica_set: ReplicaSet) -> Iterator[Finding]:
             message = _describe_loss(replica_set, copy, dropped)
             yield Finding(Code.REJOIN_TRUNCATES, "warning", message, partition.path, remedy=Advice(save))
         differs_at = copy.differs_at_offset
-        if differs_at is not None and (not dropped or differs_at < dropped.offsets.start):
+        yield from (loss.finding() for loss in copy.losses)
+        is_told = any(differs_at == loss.first_offset for each in replica_set.copies for loss in each.losses)
+        if differs_at is not None and not is_told and (not dropped or differs_at < dropped.offsets.start):
             message = (
                 f"From offset {differs_at}, this copy of {partition.name} differs from the one on"
                 f" {_owner(best)}, although their leader epochs do not show it."

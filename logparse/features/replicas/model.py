@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, get_args
 
 from logparse.broker.model import Partition
 from logparse.findings.model import Finding
+from logparse.records.absences import Loss
 from logparse.system_topics.assignments import NO_LEADER
 
 Status = Literal["diverged", "behind", "same", "single"]
@@ -34,6 +35,8 @@ class Copy:
     """From here on it holds other records than the best copy, or lacks some."""
     uncompared: range = range(0)
     """The offsets that should have been compared with the best copy, and could not be."""
+    losses: tuple[Loss, ...] = ()
+    """The holes that a deep read shows in it."""
 
     @property
     def broker_id(self) -> int | None:

@@ -19,6 +19,7 @@ from logparse.sources.failures import unreadable
 from logparse.units import counted
 
 _INDEX_KINDS: tuple[names.FileKind, ...] = "index", "timeindex"
+_DISAGREEMENTS = Code.BAD_INDEX, Code.BAD_TIME_INDEX, Code.TIME_INDEX_DISAGREES
 _ABORTED = struct.Struct(">h16xq8x")
 _NO_PRODUCERS = bytes.fromhex("0001 48674bc7 00000000")  # a snapshot's version, CRC and count
 
@@ -32,8 +33,8 @@ def check_files(log_dir: LogDir, partition: Partition, present: set[str]) -> Ite
             found += _check_indexes(log_dir, partition, segment, present)
         if found and _is_as_read(partition.evidence.folder, segment):
             yield from found
-    if not focus:
-        yield from _check_gaps(partition)
+    yield from _check_gaps(partition)
+    yield from _check_end(log_dir, partition)
     checked = {names.sibling(s.file, kind) for s in segments for kind in ("log", *_INDEX_KINDS)}
     snapshots = [file for file in focus or present if file.endswith(".snapshot") and file in present]
     contents = partition.evidence.folder.small_files(snapshots, len(_NO_PRODUCERS))
@@ -158,16 +159,39 @@ def _check_padding(partition: Partition, segment: Segment) -> Iterator[Finding]:
 
 
 def _check_gaps(partition: Partition) -> Iterator[Finding]:
-    losses = list(Absences(partition).iter_losses())
+    named = {f"{partition.path}/{segment.file}" for segment in partition.focused_segments}
+    losses = [loss for loss in Absences(partition).iter_losses() if not partition.focus or loss.file in named]
     yield from (loss.finding() for loss in losses)
-    lost_ends = {loss.end_offset for loss in losses}
-    for segment in partition.live_segments:
+    lost_ends = {loss.end_offset for loss in losses if not loss.is_inside}
+    for segment in () if partition.focus else partition.live_segments:
         totals, end = segment.totals, segment.end_offset
         has_gap = totals is not None and not totals.damage and totals.next_offset < end
         is_cleaned = has_gap and end > partition.log_start_offset and end not in lost_ends
         if totals and is_cleaned and _is_as_read(partition.evidence.folder, segment):
             message = describe_gap(totals.next_offset, end)
             yield Finding(Code.COMPACTION_GAP, "info", message, f"{partition.path}/{segment.file}")
+
+
+def _check_end(log_dir: LogDir, partition: Partition) -> Iterator[Finding]:
+    """After a clean stop, no file is newer than the log, so the high watermark proves how far it reached."""
+    watermark = log_dir.checkpointed(names.HIGH_WATERMARKS, partition.topic, partition.partition) or 0
+    if log_dir.was_stopped_cleanly and partition.is_current and watermark > partition.log_end_offset:
+        for active in partition.live_segments[-1:]:
+            is_sound = active.totals is not None and not active.totals.damage
+            offsets = range(partition.log_end_offset, watermark)
+            if is_sound and (loss := Absences(partition).shown_by_index(active, offsets)):
+                yield loss.finding()
+
+
+def without_witnesses(findings: list[Finding]) -> list[Finding]:
+    """An index that names lost offsets is right. To rebuild it would only remove the evidence."""
+    cut = {f.file for f in findings if f.code == Code.SEGMENT_GAP and f.severity == "error"}
+
+    def is_witness(finding: Finding) -> bool:
+        folder, _, file = (finding.file or "").rpartition("/")
+        return finding.code in _DISAGREEMENTS and f"{folder}/{names.log_name(file)}" in cut
+
+    return [finding for finding in findings if not is_witness(finding)]
 
 
 def _check_sidecar(

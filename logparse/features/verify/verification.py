@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from logparse.broker.model import Broker, Inspection, Partition
 from logparse.broker.release import Release
 from logparse.features.verify import start_blockers, start_effects, unseen
+from logparse.features.verify.aborts import check_aborts
 from logparse.features.verify.identities import check_identities, check_mode
 from logparse.features.verify.layout import check_layout
 from logparse.features.verify.metadata_log import check_snapshots, doubt_replay, find_metadata_obstacles
 from logparse.features.verify.metadata_version import check_metadata_version
 from logparse.features.verify.nodes import Node, find_nodes
-from logparse.features.verify.partition_files import check_files
+from logparse.features.verify.partition_files import check_files, without_witnesses
 from logparse.features.verify.partition_start import PartitionStart, start_partition
 from logparse.features.verify.recovery import Truncation
 from logparse.features.verify.remedies import with_rebuild
@@ -59,7 +60,8 @@ def verify(inspection: Inspection, about_replicas: list[Finding]) -> Verificatio
         verifier.check_node(node, [other for other in nodes if other is not node])
     verifier.findings += find_remote_losses(inspection)
     blockers = list(dict.fromkeys(verifier.blockers))
-    findings = worst_first(unseen.without_absences([*blockers, *verifier.findings, *about_replicas], nodes))
+    found = without_witnesses(verifier.findings)
+    findings = worst_first(unseen.without_absences([*blockers, *found, *about_replicas], nodes))
     findings.sort(key=lambda finding: finding.code not in unseen.CUT_CODES)
     unread, not_given = unseen.describe_skipped(findings), unseen.describe_not_given(nodes)
 
@@ -99,7 +101,7 @@ class _Verifier:
             for log_dir in broker.log_dirs:
                 partitions = [p for p in broker.partitions if p.log_dir == log_dir.path and p.is_selected]
                 for partition in partitions:
-                    self._check_partition(node, log_dir, partition, judges_start=judges_start)
+                    self._check_partition(node, broker, log_dir, partition, judges_start=judges_start)
                 if names.BOOTSTRAP in (log_dir.files if log_dir.is_whole else log_dir.focus):
                     self.findings += check_snapshots(log_dir.folder, [names.BOOTSTRAP])
                 if judges_start and log_dir.was_used_by_broker and not node.is_left_out(log_dir):
@@ -136,7 +138,7 @@ class _Verifier:
                 yield from doubt_replay(log, self.findings)
 
     def _check_partition(
-        self, node: Node, log_dir: LogDir, partition: Partition, *, judges_start: bool
+        self, node: Node, broker: Broker, log_dir: LogDir, partition: Partition, *, judges_start: bool
     ) -> None:
         folder = partition.evidence.folder
         try:
@@ -146,9 +148,8 @@ class _Verifier:
             return
         if not node.is_kraft and log_dir.was_used_by_broker and log_dir.identity.version is None:
             partition = _under_zookeeper(partition)
-        found = [
-            with_rebuild(finding, log_dir, partition) for finding in check_files(log_dir, partition, present)
-        ]
+        found = [*check_files(log_dir, partition, present), *check_aborts(broker, partition, present)]
+        found = [with_rebuild(finding, log_dir, partition) for finding in found]
         self.findings += found
         self.findings += _check_location(log_dir, found)
         self.findings += check_snapshots(folder, _unchecked_snapshots(partition))

@@ -8,15 +8,17 @@ from tests.support.exports import offsets_in, rows_of
 from tests.support.registry import add_schemas_topic, avro, framed, record_schema, registered
 
 
-def warnings(logs, output, *options):
+def warnings(logs, output, *options, exit_code=0):
     result = run("export", logs.write(), "--output", output, "--topic", "t", *options)
-    assert result.exit_code == 0
+    assert result.exit_code == exit_code
     return " ".join(result.stderr.split())
 
 
-def test_a_key_search_warns_of_a_key_that_it_cannot_decode(logs, tmp_path):
+def test_a_key_that_cannot_be_compared_leaves_the_export_incomplete(logs, tmp_path):
     logs.partition("t").segment(batch(key=avro(1, "long", 7)), batch(key=b"7"))
-    assert "--key may have missed records of t" in warnings(logs, tmp_path / "without", "--key", 7)
+    for _ in range(2):  # the second run does not read those records again
+        said = warnings(logs, tmp_path / "without", "--key", 7, exit_code=1)
+        assert "--key may have missed records of t" in said
     assert offsets_in(tmp_path / "without/t") == [1]
 
 

@@ -173,7 +173,7 @@ def test_what_the_user_should_know_is_said(logs, tmp_path):
     logs.partition("orders").segment(batch(value=framed(9, b"data")))
     logs.metadata.append(metadata.partition(metadata.id_for("orders"), 1, replicas=[2]))
     logs.partition("configs").segment(batch(key=b"connector-db", value=b'{"properties": {"password": "x"}}'))
-    codes = {finding["code"] for finding in export(logs.write(), tmp_path / "out")["findings"]}
+    codes = {finding["code"] for finding in export(logs.write(), tmp_path / "out", exit_code=1)["findings"]}
     assert {"not-decoded", "not-exported", "holds-secrets"} <= codes
 
 

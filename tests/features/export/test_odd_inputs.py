@@ -30,7 +30,7 @@ def test_only_kafkas_own_topics_are_left_out(logs, tmp_path):
     for topic in ("__debezium-heartbeat.db", ".segments-unfinished", "manifest.json"):
         logs.partition(topic).segment(batch())
     logs.commit("billing", "t", 0, 1)
-    manifest = export(logs.write(), tmp_path / "out", "--topic", "*", "--topic", "_schemas")
+    manifest = export(logs.write(), tmp_path / "out", "--topic", "*", "--topic", "__debezium*")
     assert [len(rows_of(tmp_path / "out" / p["directory"])) for p in manifest["partitions"]] == [1, 1, 1]
     named = export(logs.path, tmp_path / "own", "--topic", "__consumer*")
     assert [p["topic"] for p in named["partitions"]] == ["__consumer_offsets"]

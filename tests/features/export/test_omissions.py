@@ -27,7 +27,7 @@ def cluster(tmp_path):
 
 
 def test_a_topic_that_is_only_on_another_broker_is_named(cluster, tmp_path):
-    text = said(cluster.brokers[1].path, tmp_path / "out")
+    text = said(cluster.brokers[1].path, tmp_path / "out", exit_code=1)
     assert "The PATHs have no copy of 2 other partitions." in text
     assert "No copy was given of 2 partitions: elsewhere-0 and elsewhere-1." in text
     manifest = json.loads((tmp_path / "out/manifest.json").read_text())
@@ -42,7 +42,7 @@ def test_what_was_not_asked_for_is_not_absent(cluster, tmp_path):
 
 
 def test_a_topic_option_that_chose_nothing_is_named(orders, tmp_path):
-    text = said(orders.log_dir, tmp_path / "out", "--topic", "ord*", "--topic", "typo")
+    text = said(orders.log_dir, tmp_path / "out", "--topic", "ord*", "--topic", "typo", exit_code=1)
     assert text.count("Nothing was exported") == text.count("Nothing was exported for --topic typo.") == 1
 
 
@@ -52,7 +52,7 @@ def test_a_topic_that_no_metadata_lists_may_have_more_partitions(tmp_path, kraft
     partitions = [logs.partition("t", number, state=state) for number in (0, 2)]
     for partition in partitions:
         partition.segment(batch())
-    text = said(logs.write(), tmp_path / "out", "--include-deleted")
+    text = said(logs.write(), tmp_path / "out", "--include-deleted", exit_code=1)
     assert "No copy was given of 1 partition: t-1." in text
     assert "The files do not show the number of partitions of t." in text
     assert export(partitions[1].path, tmp_path / "one")["absent_partitions"] == []
@@ -75,3 +75,15 @@ def test_deleted_records_that_are_still_on_disk_are_pointed_out(logs, tmp_path):
 def test_the_metadata_log_is_not_called_a_deleted_topic(orders, tmp_path):
     text = said(orders.log_dir, tmp_path / "out", "--topic", "__cluster_metadata", exit_code=2)
     assert text.endswith("For the metadata log, use `segments dump`")
+
+
+def test_under_zookeeper_a_saved_description_gives_the_partitions(tmp_path):
+    logs = LogDir(tmp_path / "in", kraft=False)
+    logs.partition("t").segment(batch())
+    lines = [f"\tTopic: t\tPartition: {n}\tLeader: {n + 1}\tReplicas: {n + 1}\tIsr: {n + 1}" for n in (0, 1)]
+    described = tmp_path / "topics.txt"
+    described.write_text(
+        "\n".join(["Topic: t\tPartitionCount: 2\tReplicationFactor: 1\tConfigs: ", *lines, ""])
+    )
+    manifest = export(logs.write(), tmp_path / "out", "--topic-config", described, exit_code=1)
+    assert (manifest["absent_partitions"], manifest["uncounted_topics"]) == (["t-1"], [])

@@ -3,17 +3,19 @@
 import errno
 import itertools
 import os
+import shutil
 from dataclasses import replace
 
 import pytest
 
 from logparse.features.export import tasks
+from tests.support import FIXTURES
 from tests.support.cli import run
-from tests.support.encoder import batch, metadata
-from tests.support.exports import export, offsets_in, rows_of
+from tests.support.encoder import batch, marker, metadata
+from tests.support.exports import export, gaps_of, offsets_in, rows_of
 from tests.support.logdir import LogDir
 from tests.support.registry import add_schemas_topic, avro, framed, record_schema, registered
-from tests.support.rescue import numbered, plain, replica, spoil, written
+from tests.support.rescue import in_transaction, numbered, plain, replica, spoil, written
 
 ORDER = record_schema("Order", id="long")
 
@@ -132,3 +134,50 @@ def test_files_that_repeat_offsets_are_never_called_an_export(logs, tmp_path):
     result = run("export", logs.path, "--output", tmp_path / "out")
     assert (result.exit_code, "hold some of the same offsets" in result.stderr) == (2, True)
     assert not (tmp_path / "out/manifest.json").exists()
+
+
+def log_from(folder, first_offset, count):
+    logs = LogDir(folder)
+    logs.partition("t").segment(*[batch(3)] * count, base_offset=first_offset)
+    return logs.write()
+
+
+def test_a_folder_of_the_first_manifest_schema_resumes(tmp_path):
+    output = shutil.copytree(FIXTURES / "export-1", tmp_path / "out")
+    export(log_from(tmp_path / "in", 0, 2), output, "--format", "jsonl")
+    assert offsets_in(output / "t") == list(range(6))
+
+
+def test_what_kafka_deleted_between_two_runs_is_lost_for_good(tmp_path):
+    output = shutil.copytree(FIXTURES / "export-1", tmp_path / "out")
+    later = log_from(tmp_path / "in", 50, 1)
+    for _ in range(2):
+        assert gaps_of(export(later, output, "--format", "jsonl", exit_code=1)) == [(3, 49, "lost")]
+
+
+def test_a_hole_or_a_removed_file_is_not_forgotten_when_retention_passes_it(tmp_path):
+    root = written(leader := replica(tmp_path / "before", 1, numbered(*plain(3))))
+    spoil(leader, 5)
+    first_file = export(root, tmp_path / "out", exit_code=1)["partitions"][0]["files"][0]
+    (tmp_path / "out" / first_file).unlink()
+    manifest = export(log_from(tmp_path / "after", 15, 1), tmp_path / "out", exit_code=1)
+    assert gaps_of(manifest) == [(0, 9, "lost")]
+
+
+def test_what_was_dealt_with_or_not_asked_for_is_not_missed_after_retention(logs, tmp_path):
+    logs.partition("t").segment(in_transaction(7), marker(7, commit=False), batch(3))
+    export(logs.write(), tmp_path / "out", "--to-offset", 5)
+    assert export(log_from(tmp_path / "after", 50, 1), tmp_path / "out", "--to-offset", 5)["complete"]
+
+
+def test_an_election_between_two_runs_shows_although_the_cleaner_took_the_batch(tmp_path):
+    old, new = numbered(*plain(3)), numbered(*plain(4, leader_epoch=1))
+    export(written(replica(tmp_path / "before", 1, old)), tmp_path / "out")
+    options = {
+        "config": {"cleanup.policy": "compact"},
+        "cleaner_offset": 15,
+        "leader_epochs": [(0, 0), (1, 5)],
+    }
+    later = written(replica(tmp_path / "after", 1, [old[0], new[1], new[3]], **options))
+    result = run("export", later, "--output", tmp_path / "out")
+    assert (result.exit_code, "no longer has the record at offset 14" in result.stderr) == (2, True)

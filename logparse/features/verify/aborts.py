@@ -1,0 +1,74 @@
+"""Finds the aborted transactions that a .txnindex does not list. A broker goes by that file alone."""
+
+from collections.abc import Iterator
+
+from logparse.broker.model import Broker, Partition
+from logparse.cluster.model import Replica
+from logparse.errors import FormatError
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
+from logparse.logdir.evidence import required
+from logparse.logdir.model import Segment
+from logparse.logdir.names import sibling
+from logparse.logdir.segment_files import open_sibling
+from logparse.records.logs import alone
+from logparse.records.model import Cause
+from logparse.records.traces import Traces
+from logparse.records.transactions import Share, Transactions
+from logparse.segment.producers import iter_aborted
+from logparse.units import counted
+
+
+def check_aborts(broker: Broker, partition: Partition, present: set[str]) -> Iterator[Finding]:
+    """A start rebuilds this file only with a missing .index, or for the active segment after a crash."""
+    if not any(segment.totals and segment.totals.transactions_ended for segment in partition.live_segments):
+        return
+    was_stopped_cleanly = broker.log_dir_of(partition).was_stopped_cleanly
+    for segment, markers in _iter_aborts(broker, partition):
+        is_open = segment.state == "active" and not was_stopped_cleanly
+        if is_open or sibling(segment.file, "index") not in present:
+            continue
+        unlisted = sorted(_unlisted(partition, segment, markers))
+        if unlisted and not Traces(partition).was_replaced(segment):
+            file = sibling(segment.file, "txnindex")
+            message = (
+                f"This index {'lacks' if file in present else 'is missing, and should list'}"
+                f" {counted(len(unlisted), 'aborted transaction')}, of which the first ends at offset"
+                f" {unlisted[0]}. The broker takes their records for committed."
+            )
+            yield Finding(Code.UNINDEXED_ABORT, "error", message, f"{partition.path}/{file}")
+
+
+def _iter_aborts(broker: Broker, partition: Partition) -> Iterator[tuple[Segment, set[int]]]:
+    """Each segment with its abort markers. One whose transaction has no records left needs no entry."""
+    aborted: list[Share] = []
+
+    def note(shares: list[Share], cause: Cause, _reason: str | None) -> None:
+        aborted.extend(shares if cause == "aborted" else ())
+
+    transactions = Transactions(alone(Replica(broker, partition)), note)
+    for segment in partition.live_segments:
+        totals, markers = segment.totals, set()
+        if not totals or not (totals.transactions_ended or totals.transactions_open):
+            continue
+        for _, batch in required(partition.evidence.batches([], partition.log_start_offset, [segment])):
+            if batch.is_transactional and batch.num_records:
+                share = Share(
+                    0, batch.base_offset, batch.base_offset, batch.last_offset + 1, batch.num_records
+                )
+                transactions.take(batch, share, 0)
+                if aborted:
+                    markers.add(batch.base_offset)
+                    aborted.clear()
+        if markers:
+            yield segment, markers
+
+
+def _unlisted(partition: Partition, segment: Segment, markers: set[int]) -> set[int]:
+    try:
+        with open_sibling(partition.evidence.folder, segment, "txnindex") as blob:
+            return markers - {entry.last_offset for entry in iter_aborted(blob)}
+    except FileNotFoundError:
+        return markers
+    except (OSError, FormatError):  # the check of the file itself reports these
+        return set()
