@@ -82,9 +82,9 @@ def _is_about_to_be_emptied(partition: Partition, now_ms: int) -> bool:
 
 def _tail(partition: Partition, allowance: Allowance) -> tuple[int, list[BatchMark]]:
     """The last batches, and those that may not have been replicated. This is where copies come to differ."""
-    end = partition.log_end_offset
-    filled = [segment for segment in partition.live_segments[-allowance.files - 1 :] if segment.size_bytes]
-    if not partition.size_bytes:
+    end, loaded = partition.log_end_offset, partition.loaded_segments
+    filled = [segment for segment in loaded[-allowance.files - 1 :] if segment.size_bytes]
+    if not any(segment.size_bytes for segment in loaded):
         return 0, []
     start, room_bytes = end, allowance.size_bytes
     for segment in reversed(filled[-allowance.files :]):
@@ -99,14 +99,15 @@ def _tail(partition: Partition, allowance: Allowance) -> tuple[int, list[BatchMa
         takewhile(lambda mark: mark.base_offset < end, required(partition.evidence.batch_marks(start)))
     )
     start = min(start, marks[0].base_offset) if marks else start
-    return (0 if start <= partition.live_segments[0].base_offset else start), marks
+    return (0 if start <= loaded[0].base_offset else start), marks
 
 
 def _landmarks(partition: Partition, log_dir: LogDir, below: int, now_ms: int) -> dict[int, BatchMark | None]:
     """The batches before the tail that tell the log start, the high watermark and the release."""
     if not below:
         return {}
-    evidence, first_base = partition.evidence, partition.live_segments[0].base_offset
+    evidence, loaded = partition.evidence, partition.loaded_segments
+    first_base = loaded[0].base_offset
     offsets = set()
     if not partition.leader_epochs:
         offsets.add(0)
@@ -117,7 +118,7 @@ def _landmarks(partition: Partition, log_dir: LogDir, below: int, now_ms: int) -
     if watermark is not None:
         offsets.add(max(watermark, partition.log_start_offset))
     marks = {offset: required(evidence.batch_at(offset)) for offset in sorted(offsets) if offset < below}
-    before_tail = (segment for segment in partition.live_segments if segment.base_offset < below)
+    before_tail = (segment for segment in loaded if segment.base_offset < below)
     newest_ms = max(segment.max_timestamp_ms or 0 for segment in before_tail)
     for since_ms in (now_ms - age_ms for age_ms in _RECENT_MS if now_ms - age_ms <= newest_ms):
         if mark := required(evidence.first_batch_since(since_ms)):
