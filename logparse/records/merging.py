@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
+from logparse.cluster.ranking import rank
 from logparse.errors import InputError
 from logparse.records.ledger import settle
 from logparse.records.lineage import SharedHistory, find_diverged_tails
@@ -75,7 +76,8 @@ class _Merger:
 
     def _find_log_start(self) -> int:
         """Records that were deleted on purpose stay deleted, even if another copy still has them."""
-        leaders = (scanner for scanner in self._scanners if scanner.copy.partition.role == "leader")
+        leader = rank(scanner.copy.partition for scanner in self._scanners)[0]
+        leaders = (scanner for scanner in self._scanners if scanner.copy.partition is leader)
         return max(scanner.absences.start_offset for scanner in (self._scanners[0], *leaders))
 
     def iter_pieces(self, start: int) -> Iterator[Piece]:
