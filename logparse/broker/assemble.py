@@ -15,7 +15,7 @@ from logparse.config.keys import INTERNAL_TOPICS, usual_settings
 from logparse.config.layers import Config, Resolver, SettingSources
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
-from logparse.logdir.evidence import evidence_of
+from logparse.logdir.evidence import EvidenceOf
 from logparse.logdir.model import LogDir, PartitionDir
 from logparse.logdir.names import CLEANER_OFFSETS, HIGH_WATERMARKS, LOCK
 from logparse.units import format_duration, format_instant
@@ -23,17 +23,18 @@ from logparse.units import format_duration, format_instant
 
 def assemble_broker(
     log_dirs: Sequence[LogDir],
+    evidence_of: EvidenceOf,
     sources: SettingSources,
     given_release: ReleaseNumber | None,
     clock: Clock,
     findings: list[Finding],
 ) -> Broker:
-    release = detect_release(log_dirs, sources.metadata, given_release, findings)
+    release = detect_release(log_dirs, evidence_of, sources.metadata, given_release, findings)
     resolver = Resolver(sources, release.older_defaults, findings)
     copied_ms = copied_at_ms(log_dirs)
     unloaded = placement.find_unloaded(log_dirs, sources.broker_file)
     findings += placement.describe_unloaded(log_dirs, unloaded, sources.broker_file)
-    assembly = _Assembly(log_dirs, sources, resolver, release, copied_ms, unloaded, findings)
+    assembly = _Assembly(log_dirs, evidence_of, sources, resolver, release, copied_ms, unloaded, findings)
     partitions = [assembly.partition(log_dir, files) for log_dir in log_dirs for files in log_dir.partitions]
     if moving := {
         partition.name
@@ -93,6 +94,7 @@ class _Assembly(NamedTuple):
     """What all the partitions of one broker have in common."""
 
     log_dirs: Sequence[LogDir]
+    evidence_of: EvidenceOf
     sources: SettingSources
     resolver: Resolver
     release: Release
@@ -121,7 +123,7 @@ class _Assembly(NamedTuple):
                 found.append(Finding(Code.SEEMS_TIERED, "warning", message))
             self.findings.extend(filter(None, found))
 
-        live, evidence = files.live_segments, evidence_of(files)
+        live, evidence = files.live_segments, self.evidence_of(files)
         is_replicated = assignment is not None and len(assignment.replicas) > 1
         is_alone = assignment is not None and not is_replicated
         start, start_source = find_log_start(

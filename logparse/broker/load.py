@@ -24,7 +24,8 @@ from logparse.findings.codes import Code
 from logparse.findings.model import Finding, worst_first
 from logparse.logdir.deep import Progress, deepen
 from logparse.logdir.discover import Discovery, KafkaFileRoles, RemoteFolders, Site, name_of
-from logparse.logdir.model import LogDir
+from logparse.logdir.evidence import PartitionEvidence
+from logparse.logdir.model import LogDir, PartitionDir
 from logparse.logdir.names import (
     METADATA_TOPIC,
     PartitionName,
@@ -68,6 +69,7 @@ class Loader:
         self._reader = CachingPartitionReader() if is_repeated else PartitionReader()
         self._images: dict[str, Image] = {}
         self._captures: dict[str, Capture] = {}  # by the path of each log dir in it
+        self._captured_evidence: dict[str, PartitionEvidence] = {}  # by the path of a partition
         self._overrides = [parse_override(text) for text in request.overrides]
         self._release = parse_release(request.kafka_version) if request.kafka_version else None
         self._broker_files: list[BrokerFile] = []
@@ -114,6 +116,7 @@ class Loader:
         for capture in self._open_captures(discovery):
             captured = capture.read_log_dirs(request.selects, request.context_topics)
             self._captures |= dict.fromkeys((log_dir.path for log_dir in captured), capture)
+            self._captured_evidence.update(capture.evidence)
             log_dirs += captured
             sites += capture.sites
             origin_findings += capture.overview.findings
@@ -281,10 +284,13 @@ class Loader:
             topic_file = topic_file or capture.overview.topic_file
             release = release or capture.overview.kafka_version
         sources = SettingSources(node.id, image, self._broker_file(node, own), topic_file, self._overrides)
-        broker = assemble_broker(node.log_dirs, sources, release, clock, own)
+        broker = assemble_broker(node.log_dirs, self._evidence_of, sources, release, clock, own)
         findings += (replace(finding, broker_id=node.id) for finding in own)
         configured_dirs = match_configured_dirs(sources.broker_file, node.log_dirs, missing)
         return replace(broker, configured_dirs=configured_dirs, own_metadata=node.metadata)
+
+    def _evidence_of(self, files: PartitionDir) -> PartitionEvidence:
+        return self._captured_evidence.get(files.folder.path) or PartitionEvidence(files)
 
     def _broker_file(self, node: Node, findings: list[Finding]) -> "BrokerFile | None":
         capture = self._captures.get(node.log_dirs[0].path)

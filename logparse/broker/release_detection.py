@@ -6,7 +6,7 @@ from logparse.broker.release import Release, ReleaseNumber
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir import names
-from logparse.logdir.evidence import evidence_of, if_available
+from logparse.logdir.evidence import EvidenceOf, if_available
 from logparse.logdir.model import LogDir
 from logparse.system_topics.metadata import Image
 
@@ -32,7 +32,11 @@ _TARGET = 4, 3
 
 
 def detect_release(
-    log_dirs: Sequence[LogDir], image: Image | None, given: ReleaseNumber | None, findings: list[Finding]
+    log_dirs: Sequence[LogDir],
+    evidence_of: EvidenceOf,
+    image: Image | None,
+    given: ReleaseNumber | None,
+    findings: list[Finding],
 ) -> Release:
     """A broker's registration names its release. Failing that, a directory shows only an era."""
     node_id = log_dirs[0].identity.node_id
@@ -47,18 +51,18 @@ def detect_release(
         return Release(given, "flag")
     if image and image.metadata_version:
         return Release(release_of_level(image.metadata_version), "metadata-log")
-    if _lacks_time_indexes(log_dirs) and _predates_leader_epochs(log_dirs):
+    if _lacks_time_indexes(log_dirs) and _predates_leader_epochs(log_dirs, evidence_of):
         return Release((0, 10, 0), "assumed")  # or earlier
     if not any(log_dir.identity.version == 0 for log_dir in log_dirs):
         return Release(_TARGET, "assumed")
     if any(log_dir.identity.directory_id for log_dir in log_dirs):
         return Release((3, 9), "directory")  # 3.7 to 3.9, whose rules are the same
-    if _predates_leader_epochs(log_dirs):
+    if _predates_leader_epochs(log_dirs, evidence_of):
         return Release((0, 10, 2), "assumed")
     return Release((2, 8), "assumed")  # anything from 0.11 to 3.6
 
 
-def _predates_leader_epochs(log_dirs: Sequence[LogDir]) -> bool:
+def _predates_leader_epochs(log_dirs: Sequence[LogDir], evidence_of: EvidenceOf) -> bool:
     """Whether nothing that came with 0.11 is here. It may open logs, so ask it last."""
     partitions = [partition for log_dir in log_dirs for partition in log_dir.partitions]
     if any(names.LOG_STARTS in log_dir.files for log_dir in log_dirs):

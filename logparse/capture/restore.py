@@ -39,6 +39,8 @@ class Capture:
         file.moment = self.overview.moment
         self.images: dict[str, tuple[Image, list[Finding]]] = {}
         """By the path of the metadata log."""
+        self.evidence: dict[str, CapturedEvidence] = {}
+        """By the path of a partition, what stands in for its files."""
         self.sites: list[Site] = []
 
     def _iter_lines(self, member: str, kind: type[_Value]) -> Iterator[_Value]:
@@ -147,7 +149,8 @@ class Capture:
             focus=line.focus,
         )
         evidence = CapturedEvidence(partition, line.evidence, line.digests, number, self._iter_rows)
-        return partition._replace(captured_evidence=evidence)
+        self.evidence[folder.path] = evidence
+        return partition
 
 
 def _only_a_part(site: Site) -> Finding:

@@ -85,7 +85,7 @@ def _iter_groups(segments: Sequence[Segment]) -> Iterator[list[Segment]]:
 
 def _is_scanned(partition: PartitionDir) -> bool:
     """A capture has the results already."""
-    return partition.is_selected and not partition.captured_evidence
+    return partition.is_selected and partition.folder.source.has_payloads
 
 
 def _updated(partition: PartitionDir, results: dict[tuple[str, str], _Result]) -> PartitionDir:

@@ -305,5 +305,4 @@ class PartitionEvidence:
         return self._no_payloads or batches.iter_opened(self._files, findings, found, open_batch)
 
 
-def evidence_of(files: PartitionDir) -> PartitionEvidence:
-    return files.captured_evidence or PartitionEvidence(files)
+EvidenceOf = Callable[[PartitionDir], PartitionEvidence]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from logparse.findings.model import Finding
 from logparse.logdir.checkpoints import Checkpoint, Identity
@@ -14,9 +14,6 @@ from logparse.logdir.names import CLEAN_SHUTDOWN, LOCK, LeftoverState, Partition
 from logparse.segment.scan import OpenTransaction, Totals
 from logparse.segment.walk import NO_END
 from logparse.units import MINUTE
-
-if TYPE_CHECKING:
-    from logparse.logdir.evidence import PartitionEvidence
 
 SegmentState = Literal["active", "closed", LeftoverState]
 AgeSource = Literal["index", "records", "mtime", "unknown"]
@@ -79,8 +76,6 @@ class PartitionDir(NamedTuple):
     """False if it was read only for what it says about other partitions."""
     focus: tuple[str, ...] = ()
     """The files that were named as PATH. It is empty if the whole partition was asked for."""
-    captured_evidence: "PartitionEvidence | None" = None
-    """What stands in for the files, if they were read from a capture."""
     remote_end_offset: int = 0
     """Where the remote segments among `segments` end. Only committed records are ever uploaded."""
     remote_copy: "PartitionDir | None" = None
