@@ -106,6 +106,14 @@ groups:
         annotations:
           summary: "{{ $labels.code }} on {{ $labels.instance }}; run segments verify"
 
+      # The other rules go by Kafka's defaults here, so their silence is no all-clear.
+      - alert: KafkaSegmentsSettingsAssumed
+        expr: sum by (cluster_id, broker) (kafka_segments_assumed_partitions) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "Retention settings of broker {{ $labels.broker }} are assumed; give the scan --broker-config"
+
       - alert: KafkaSegmentsScanStale
         expr: time() - kafka_segments_last_success_timestamp_seconds > 30 * 60
         labels:

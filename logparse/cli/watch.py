@@ -14,7 +14,8 @@ from logparse.cli.invocation import Invocation
 from logparse.cli.options import DURATION, inspecting
 from logparse.errors import InputError
 from logparse.features.watch import rows, text
-from logparse.features.watch.watcher import Event, Watcher, Window
+from logparse.features.watch.events import Event, Window
+from logparse.features.watch.watcher import Watcher
 from logparse.output.blocks import Drawing
 from logparse.output.outlets import is_output_closed
 from logparse.output.rows import iter_jsonl

@@ -56,9 +56,19 @@ class SegmentReader:
             return segment
         segment = self._from_records(segment)
         if state == "closed" and segment.max_timestamp_ms:
+            if not has_index and self._gets_empty_time_index(segment):
+                message = "its time index is missing, so a start takes its age from the file's time"
+                self._report(Code.TIME_INDEX_UNUSABLE, "info", message, segment)
+                return replace(segment, largest_timestamp_ms=segment.mtime_ms, age_source="mtime")
             message = f"its time index {fault}, so its age was taken from its records"
             self._report(Code.TIME_INDEX_UNUSABLE, "info", message, segment)
         return segment
+
+    def _gets_empty_time_index(self, segment: Segment) -> bool:
+        """After a clean stop, only a missing offset index makes a start rebuild the indexes."""
+        if not self._was_stopped_cleanly or not self._folder.source.has_file_times():
+            return False
+        return self._folder.mtime_ms(sibling(segment.file, "index")) is not None
 
     def active(self, name: str, base_offset: int) -> Segment:
         """The active segment costs the last real entries of its indexes, and the tail of its log."""
@@ -79,7 +89,8 @@ class SegmentReader:
     ) -> Segment:
         """Reads every batch. The age of a closed segment still follows its index, as the broker's does."""
         scanned = self._from_records(segment, on_progress=on_progress, check_indexes=check_indexes, jobs=jobs)
-        if segment.state == "active" or not scanned.totals or segment.totals:
+        is_dated_by_records = segment.totals and segment.age_source != "mtime"
+        if segment.state == "active" or not scanned.totals or is_dated_by_records:
             return scanned
         indexed, found = segment.max_timestamp_ms, scanned.max_timestamp_ms
         if (

@@ -10,6 +10,7 @@ from logparse.config.keys import KEYS, LONG_MAX
 from logparse.config.layers import Config
 from logparse.findings.model import Finding
 from logparse.output.blocks import NBSP, Blocks, Column, Excerpt, Paragraph, Tone, figures, more
+from logparse.rules.assumptions import describe_assumed
 from logparse.units import (
     YEAR,
     broker_list,
@@ -259,9 +260,7 @@ def broker_name(broker: Broker) -> str:
 
 def assumed(flags: Sequence[str]) -> str:
     """A sentence to follow a verdict, with its leading space."""
-    if not flags:
-        return ""
-    return f" Some retention settings are assumed; give them with {' and '.join(flags)}."
+    return "".join(f" {sentence}" for sentence in describe_assumed(flags))
 
 
 def noting_assumed(text: str, is_assumed: object) -> str:

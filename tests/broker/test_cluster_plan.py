@@ -65,6 +65,11 @@ def plan(brokers, *options):
     return segments(*question), commands_in(output_of(*question))
 
 
+def settings_of(brokers):
+    """A move between brokers needs them."""
+    return [word for broker in brokers for word in ("--broker-config", broker.properties)]
+
+
 def paths(broker, pattern):
     return [path for log_dir in broker.log_dirs for path in log_dir.glob(pattern)]
 
@@ -209,7 +214,7 @@ def test_a_move_to_another_broker_frees_what_it_says_and_loses_no_record(brokers
     records, before = records_of(client, "moved"), files_of(brokers[0], "moved-*/*")
 
     wishes = "--free", 500_000, "--topic", "moved", "--broker", 1, "--disk-size", "1GiB"
-    answer, (command,) = plan(brokers, *wishes)
+    answer, (command,) = plan(brokers, *wishes, *settings_of(brokers))
     assert [(step["kind"], step["broker_id"]) for step in answer["steps"]] == [("move", 1)] * 2
     shell.run(command)
     wait_for(lambda: not paths(brokers[0], "moved-*"), "the replicas to leave broker 1")
@@ -253,8 +258,8 @@ def test_no_replica_is_moved_to_a_broker_whose_own_retention_would_delete_it(bro
     await_replicas(brokers, client, "inheriting")
 
     wishes = "--free", 1, "--topic", "inheriting", "--broker", 1, "--disk-size", "1GiB", "--keep", "1d"
-    to_second, _ = plan(brokers[:2], *wishes)
-    to_third, _ = plan(brokers[::2], *wishes)
+    to_second, _ = plan(brokers[:2], *wishes, *settings_of(brokers[:2]))
+    to_third, _ = plan(brokers[::2], *wishes, *settings_of(brokers[::2]))
 
     assert ([step["kind"] for step in to_second["steps"]], to_third["steps"]) == (["move"], [])
     client.reassign("inheriting", [3])

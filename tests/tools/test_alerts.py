@@ -159,6 +159,14 @@ def test_coverage_counts_each_partition_once(tmp_path, seen, missing, alert, log
             "bad-crc on 0; run segments verify",
         ),
         (
+            "KafkaSegmentsSettingsAssumed",
+            'assumed_partitions{broker="1",topic="t"}',
+            0,
+            1,
+            {"broker": "1", "severity": "warning"},
+            "Retention settings of broker 1 are assumed; give the scan --broker-config",
+        ),
+        (
             "KafkaSegmentsScanStale",
             "last_success_timestamp_seconds",
             91 * 60,

@@ -1,6 +1,7 @@
 """`segments watch` as JSON Lines."""
 
-from logparse.features.watch.watcher import Event, Watcher
+from logparse.features.watch.events import Event
+from logparse.features.watch.watcher import Watcher
 from logparse.output.rows import Row, about
 
 

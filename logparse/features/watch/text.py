@@ -1,9 +1,13 @@
 """`segments watch`."""
 
 from collections.abc import Hashable
+from typing import NamedTuple
 
-from logparse.features.predict.forecast import Deletion
-from logparse.features.watch.watcher import Event, Watcher, Window
+from logparse.features.predict.forecast import Deletion, RemoteDeletion
+from logparse.features.watch.events import Event, Window
+from logparse.features.watch.remote import window_of
+from logparse.features.watch.watcher import Watcher
+from logparse.logdir.model import Segment
 from logparse.output import phrases
 from logparse.output.blocks import Blocks, Column, Line, Paragraph, Table, Tone, figures, names
 from logparse.units import DAY, counted, format_duration, format_instant, zone_name
@@ -39,10 +43,27 @@ def draw_event(say: phrases.Phrases, event: Event, width: int) -> Blocks:
     yield Line([(lead + subject + tail, _TONES.get(event.outcome or "", ""))])
 
 
+class _Upcoming(NamedTuple):
+    window: Window
+    name: str
+    what: Segment | RemoteDeletion
+    rule: str
+    copies: int
+
+
+def _rule(deletion: Deletion | RemoteDeletion) -> str:
+    return f"{deletion.reason} *" if deletion.settled_by else deletion.reason
+
+
+def _countdown(window: Window, now_ms: int) -> str:
+    if now_ms < window.start_ms:
+        return format_duration(-((now_ms - window.start_ms) // 1000) * 1000)
+    return "now" if now_ms <= window.end_ms + 2000 else "overdue"
+
+
 def draw_countdown(say: phrases.Phrases, watcher: Watcher, now_ms: int, most: int | None) -> Blocks:
-    deletions = watcher.forecast.deletions
-    most = most or len(deletions)
-    rows = []
+    deletions, remote = watcher.forecast.deletions, watcher.remote.deletions
+    most = most or len(deletions) + len(remote)
 
     def facts(deletion: Deletion) -> Hashable:
         segment = deletion.segment
@@ -54,34 +75,31 @@ def draw_countdown(say: phrases.Phrases, watcher: Watcher, now_ms: int, most: in
             watcher.window(deletion),
         )
 
-    shown = say.once(deletions[: most * len(watcher.inspection.brokers)], lambda d: d.partition, facts)[:most]
-    for copies in sorted(shown, key=lambda copies: watcher.window(copies.first)):
-        deletion = copies.first
-        window = watcher.window(deletion)
-        left = format_duration(-((now_ms - window.start_ms) // 1000) * 1000)
-        if now_ms < window.start_ms:
-            countdown = left
-        elif now_ms <= window.end_ms + 2000:
-            countdown = "now"
-        else:
-            countdown = "overdue"
-        segment = deletion.segment
-        rule = f"{deletion.reason} *" if deletion.settled_by else deletion.reason
-        rows.append(
-            [
-                countdown,
-                _span(window, now_ms),
-                copies.name,
-                segment.base_offset,
-                phrases.size(segment.size_bytes),
-                rule,
-            ]
-        )
+    local = say.once(deletions[: most * len(watcher.inspection.brokers)], lambda d: d.partition, facts)[:most]
+    upcoming = [
+        *(
+            _Upcoming(watcher.window(c.first), c.name, c.first.segment, _rule(c.first), len(c.items))
+            for c in local
+        ),
+        *(_Upcoming(window_of(d), say.name(d.partition), d, f"remote {_rule(d)}", 1) for d in remote[:most]),
+    ]
+    shown = sorted(upcoming, key=lambda each: each.window)[:most]
+    rows = [
+        [
+            _countdown(window, now_ms),
+            _span(window, now_ms),
+            name,
+            what.base_offset,
+            phrases.size(what.size_bytes),
+            rule,
+        ]
+        for window, name, what, rule, _ in shown
+    ]
     columns = [*figures("IN"), Column(f"WINDOW ({zone_name()})"), names("PARTITION")]
     yield Table([*columns, *figures("SEGMENT", "SIZE"), Column("RULE")], rows)
     if not rows:
         yield Paragraph("No deletion is scheduled yet.")
-    hidden = len(deletions) - sum(len(copies.items) for copies in shown)
+    hidden = len(deletions) + len(remote) - sum(each.copies for each in shown)
     later = f"{hidden:,} more follow. " if hidden else ""
     phase = (
         "The windows follow the retention checks seen so far."
@@ -95,4 +113,8 @@ def draw_countdown(say: phrases.Phrases, watcher: Watcher, now_ms: int, most: in
         else ""
     )
     yield Paragraph(f"{later}{phase}{assumed}", "note")
+    if unseen := watcher.remote.unseen_partitions:
+        yield Paragraph(
+            f"The remote segments of {counted(unseen, 'tiered partition')} are not seen.", "warning"
+        )
     yield Paragraph(f"{tally_text(watcher)}. Press Ctrl-C to stop.", "note")

@@ -1,13 +1,13 @@
 """Compares each prediction with what the broker then does."""
 
 from collections import Counter
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from logparse.broker.model import Inspection, Partition
 from logparse.features.predict.forecast import Deletion, Forecast, predict
+from logparse.features.watch.events import Event, Outcome, Window, judge
+from logparse.features.watch.remote import RemoteWatcher
 from logparse.logdir.model import Segment
-from logparse.rules.retention import Reason
 from logparse.units import LAST_DATE_MS
 
 SLACK_MS = 1000
@@ -16,41 +16,9 @@ SLACK_MS = 1000
 _Key = tuple[str, int, int]  # the partition's path, a base offset and an inode: the cleaner reuses names
 
 
-class Window(NamedTuple):
-    """A period of time."""
-
-    start_ms: int
-    end_ms: int
-
-
 class _Prediction(NamedTuple):
     deletion: Deletion
     window: Window
-
-
-EventKind = Literal[
-    "roll",
-    "deleted",  # renamed to .deleted
-    "compacted",  # replaced by the cleaner
-    "removed",  # gone from the disk
-    "overdue",  # its window has passed, and it is still there
-]
-Outcome = Literal["hit", "miss", "unforeseen"]
-"""A deletion is `unforeseen` if a write or a request since the last poll can account for it."""
-
-
-@dataclass(frozen=True)
-class Event:
-    """Something that happened to a segment."""
-
-    kind: EventKind
-    partition: Partition
-    segment: Segment
-    observed: Window
-    """The two polls between which it happened."""
-    reason: Reason | None = None
-    predicted: Window | None = None
-    outcome: Outcome | None = None
 
 
 class Watcher:
@@ -62,6 +30,8 @@ class Watcher:
         self._overdue: set[_Key] = set()
         self._starts: dict[int | None, int | None] = {}  # of the brokers that were running at the last poll
         self._adopt(inspection)
+        self.remote = RemoteWatcher()
+        self.remote.adopt(inspection, Window(inspection.now_ms, inspection.now_ms))
 
     def _adopt(self, inspection: Inspection) -> None:
         self.inspection = inspection
@@ -110,6 +80,7 @@ class Watcher:
         events = self._compare(inspection, observed) if inspection else []
         if observed.start_ms > self._first_overdue_ms:
             events += self._missed(observed)
+        events += self.remote.missed(observed)
         self.tally.update(event.outcome for event in events if event.outcome and event.kind != "removed")
         return events
 
@@ -124,7 +95,7 @@ class Watcher:
             for event in self._changes(old, partition, observed)
         ]
         self._adopt(inspection)
-        return events
+        return events + self.remote.adopt(inspection, observed)
 
     def _changes(self, old: Partition, new: Partition, observed: Window) -> list[Event]:
         now = {_key(new, segment): segment for segment in new.segments}
@@ -147,14 +118,14 @@ class Watcher:
                 self._removals[key] = Window(observed.start_ms + delay_ms, observed.end_ms + delay_ms)
             if not current and (segment.state == "deleted" or key in self._removals):
                 window = self._removals.pop(key, None)
-                outcome = _judge(window, observed) if window else None
+                outcome = judge(window, observed, SLACK_MS) if window else None
                 events.append(Event("removed", new, segment, observed, predicted=window, outcome=outcome))
         return events
 
     def _deleted(self, old: Partition, new: Partition, segment: Segment, observed: Window) -> Event:
         key = _key(old, segment)
         deletion, window = self._predictions.get(key, (None, None))
-        outcome: Outcome | None = _judge(window, observed) if window else "miss"
+        outcome: Outcome | None = judge(window, observed, SLACK_MS) if window else "miss"
         if deletion and deletion.is_local_only and observed.end_ms >= deletion.due_at_ms:
             outcome = "hit"  # the promise was only "not before"
         has_changed = (old.log_end_offset, old.high_watermark, dict(old.config)) != (
@@ -207,12 +178,3 @@ class Watcher:
 
 def _key(partition: Partition, segment: Segment) -> _Key:
     return partition.path, segment.base_offset, segment.inode
-
-
-def _judge(predicted: Window, observed: Window) -> Outcome:
-    return (
-        "hit"
-        if observed.end_ms >= predicted.start_ms - SLACK_MS
-        and observed.start_ms <= predicted.end_ms + SLACK_MS
-        else "miss"
-    )

@@ -261,3 +261,16 @@ def test_a_move_to_another_log_dir_is_warned_of(logs):
     assert [(f["code"], f["file"]) for f in predict(logs)["findings"]] == [
         ("partition-moving", str(partition.path))
     ]
+
+
+@pytest.mark.parametrize("options", [[], ["--deep"]])
+@pytest.mark.parametrize(
+    ("is_running", "indexes", "basis_ms"),
+    [(False, (".index",), T0 - MINUTE), (False, (), T0 - DAY), (True, (".index",), T0 - DAY)],
+)
+def test_a_start_dates_a_segment_without_time_index_by_its_file(logs, is_running, indexes, basis_ms, options):
+    logs.running = is_running
+    partition = logs.partition("t")
+    partition.segment(batch(timestamp=T0 - DAY), mtime=T0 - MINUTE, indexes=indexes)
+    partition.segment(batch())
+    assert ask("predict", logs.write(), "--now", T0, *options)["next"]["due_at_ms"] == basis_ms + 7 * DAY + 1

@@ -6,8 +6,9 @@ import time
 import pytest
 
 from tests.support.cli import run
-from tests.support.encoder import T0, batch
-from tests.support.logdir import DAY, MINUTE, SECOND, set_mtime, write_file
+from tests.support.encoder import T0, batch, batch_of, remote_log
+from tests.support.logdir import DAY, HOUR, MINUTE, SECOND, set_mtime, write_file
+from tests.support.tiered import Tiered
 
 PERIOD, DELAY = 20 * SECOND, 5 * SECOND
 
@@ -191,3 +192,38 @@ def test_a_local_copy_may_go_late_but_not_early(logs, watch, tmp_path, second, o
     partition = due_at(logs, 10, config={"remote.storage.enable": "true"})
     rows = watch({second: rename(partition.segments[0])}, 55)
     assert story(rows) == [("deleted", 0, outcome)]
+
+
+@pytest.fixture
+def tiered(logs):
+    """Offsets 0 to 9 are only in remote storage, and fall due in the second second. Checks are 30 s apart."""
+    tiered = Tiered(logs.path)
+    logs.partitions, logs.metadata = tiered.logs.partitions, tiered.logs.metadata
+    tiered.upload(0, T0 + 2 * SECOND - HOUR - 1)
+    tiered.local(10)
+    return tiered
+
+
+def delete_remotely(tiered):
+    def delete():
+        tiered.metadata.append(batch_of(remote_log.update("t", "upload 1", remote_log.DELETE_STARTED, at=T0)))
+        tiered.metadata.write(mtime=T0 + 1)
+
+    return delete
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [(20, [("remote-deleted", "hit")]), (40, [("remote-overdue", "miss"), ("remote-deleted", None)])],
+)
+def test_a_remote_deletion_is_held_against_its_window(watch, tiered, second, expected):
+    *events, _ = watch({second: delete_remotely(tiered)}, second + 1)
+    assert [(event["event"], event["outcome"]) for event in events] == expected
+    assert {(e["base_offset"], e["due_at_ms"], e["latest_at_ms"]) for e in events} == {
+        (0, T0 + 2 * SECOND, T0 + 32 * SECOND)
+    }
+
+
+def test_the_countdown_begins_with_a_remote_deletion(watch, tiered):
+    first = watch({}, 1, "table").splitlines()[1].split()
+    assert (first[0], first[2:4], first[-2:]) == ("2s", ["t-0", "0"], ["remote", "retention.ms"])
