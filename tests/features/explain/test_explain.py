@@ -198,7 +198,7 @@ def test_an_assumed_retention_is_said_to_be_one(logs):
     fill(logs, OLD, NEW)
     for command in (["explain"], ["plan", "--free", 1]):
         verdict = run(*command, logs.write(), "--now", T0).stdout.split("\n\n")[0]
-        assert "assumed; give them with --broker-config" in " ".join(verdict.split())
+        assert "assumed. Give --broker-config" in " ".join(verdict.split())
 
 
 def test_what_is_overdue_is_not_promised(logs):
