@@ -1,23 +1,25 @@
 """Turns guards into the commands that test them. `cli/confirm.py` reads what this writes."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import assert_never
 
 from logparse.advice import guards
 from logparse.advice.words import Command, kafka_tool, option, piped
+from logparse.units import LAST_DATE_MS
 
 
 def checks_for(wanted: Sequence[guards.Guard]) -> list[Command]:
     """One command for each question to a tool. The files come last, so they are tested just in time."""
     topics = dict.fromkeys(guard.topic for guard in wanted if isinstance(guard, guards.TopicGuard))
     options: dict[tuple[str, ...], list[str]] = {}
-    for guard in sorted(dict.fromkeys(wanted), key=lambda guard: isinstance(guard, guards.FileGuard)):
+    for guard in sorted(dict.fromkeys(wanted), key=lambda guard: isinstance(guard, guards.LocalGuard)):
         options.setdefault(tuple(_question(guard, list(topics))), ["segments confirm"]).append(_option(guard))
     return [piped(list(question), confirm) if question else confirm for question, confirm in options.items()]
 
 
 def _question(guard: guards.Guard, topics: list[str]) -> Command:
-    if isinstance(guard, guards.FileGuard):
+    if isinstance(guard, guards.LocalGuard):
         return []
     if isinstance(guard, guards.TopicGuard):
         return kafka_tool("topics", "--describe", option("--topic", "|".join(topics)))
@@ -46,6 +48,11 @@ def _option(guard: guards.Guard) -> str:
             return option("--unchanged", f"{folder}/{pattern}={mark}")
         case guards.Unused(path):
             return option("--unused", path)
+        case guards.Before(time_ms):
+            return option(
+                "--before",
+                f"{datetime.fromtimestamp(min(time_ms, LAST_DATE_MS) // 1000, UTC):%Y-%m-%dT%H:%M:%SZ}",
+            )
         case guards.SameTopic(topic, topic_id):
             return option("--id", f"{topic}={topic_id or 'none'}")
         case guards.Deletable(topic):

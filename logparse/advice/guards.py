@@ -31,6 +31,13 @@ class Unused:
 
 
 @dataclass(frozen=True)
+class Before:
+    """It is not yet so late that more records have reached an age than the stated loss allows for."""
+
+    time_ms: int
+
+
+@dataclass(frozen=True)
 class SameTopic:
     """The topic of this name has not been deleted and made again."""
 
@@ -131,8 +138,9 @@ class SameCommits:
     """Each partition's number and commit."""
 
 
-FileGuard = Stopped | Unchanged | Unused
+LocalGuard = Stopped | Unchanged | Unused | Before
+"""These are tested against this machine's files and clock."""
 TopicGuard = SameTopic | Deletable | Uploads | SameReplicas | LedBy
 """These are tested against what kafka-topics prints."""
 ClusterGuard = TopicGuard | OwnSetting | LimitAtMost | AllOlder | NotAllOlder | SameTransaction | SameCommits
-Guard = FileGuard | ClusterGuard
+Guard = LocalGuard | ClusterGuard

@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 from logparse.advice import guards
-from logparse.features.confirm import files
+from logparse.features.confirm import local
 from logparse.features.confirm.cluster import Told
 from logparse.output.screen import escape
+from logparse.units import parse_instant
 
 _TOPIC, _NUMBER = r"([^:=]+)", r"(-?[0-9]{1,20})"
 _PARTITION, _BROKERS = rf"{_TOPIC}:{_NUMBER}", r"([0-9]{1,10}(?:,[0-9]{1,10})*)"
@@ -63,6 +64,9 @@ def _commits(group: str, topic: str, listed: str) -> guards.SameCommits:
     "These files have the same names, inodes, sizes and times.",
 )
 @_guard_option("--unused", "PATH", "(.+)", guards.Unused, "Nothing is there, or only an empty file.")
+@_guard_option(
+    "--before", "TIME", "(.+)", lambda text: guards.Before(parse_instant(text, 0)), "It is not yet this late."
+)
 @_guard_option(
     "--id",
     "TOPIC=ID",
@@ -146,7 +150,7 @@ def command(**options: Sequence[guards.Guard]) -> None:
         | segments confirm --deletable orders
     """
     wanted = list(chain.from_iterable(options.values()))
-    failures = [files.why_false(guard) for guard in wanted if isinstance(guard, guards.FileGuard)]
+    failures = [local.why_false(guard) for guard in wanted if isinstance(guard, guards.LocalGuard)]
     if about_cluster := [guard for guard in wanted if isinstance(guard, guards.ClusterGuard)]:
         told = Told(sys.stdin.buffer.read().decode(errors="replace").splitlines())
         failures += map(told.why_false, about_cluster)

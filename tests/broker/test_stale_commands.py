@@ -35,10 +35,9 @@ def fill(broker, client, topic, timestamps):
 
 
 def make_again(broker, client, topic, timestamps):
+    folder = broker.partition_dir(topic)
     client.delete_topics(topic)
-    wait_for(
-        lambda: topic not in client.topics() and not broker.partition_dir(topic).exists(), "the deletion"
-    )
+    wait_for(lambda: topic not in client.topics() and not folder.exists(), "the deletion")
     fill(broker, client, topic, timestamps)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from logparse.advice import actions
+from logparse.advice.guards import Guard, OwnSetting
 from logparse.advice.model import Advice, Precondition
 from logparse.broker.clock import STALE_AFTER_MS
 from logparse.broker.model import Broker, Partition
@@ -13,6 +14,7 @@ from logparse.cluster.model import Cluster
 from logparse.features.explain.causes import Diagnosis
 from logparse.features.plan.goals import Ledger, Wishes
 from logparse.features.plan.steps import Step, sizes_of
+from logparse.features.safety.guarding import same_topic
 from logparse.logdir.model import LogDir
 from logparse.logdir.names import RECOVERY_POINTS
 from logparse.rules.assumptions import BROKER_CONFIG, POLICY, assumed_of_broker
@@ -98,10 +100,18 @@ class _Mover:
 
     def _advise(self, partition: Partition, place: _Destination) -> Advice:
         doubt = _doubt_about_retention(place.broker, self._cluster.broker_of(partition), partition)
+        action = _action(partition, place, tuple(self._guards(partition, place)))
         if doubt is None:
-            return Advice(_action(partition, place))
+            return Advice(action)
         keeps = Precondition("the new broker keeps the records as long as the old one", doubt)
-        return Advice(_action(partition, place), (keeps,))
+        return Advice(action, (keeps,))
+
+    def _guards(self, partition: Partition, place: _Destination) -> Iterator[Guard]:
+        """Without its own retention, a topic would take the new broker's."""
+        yield same_topic(self._cluster, partition)
+        for key in (POLICY, BY_TIME, BY_SIZE) if place.broker.id != partition.broker_id else ():
+            if (setting := partition.config.actual[key]).source == "topic-override":
+                yield OwnSetting(partition.topic, key, setting.value)
 
     def _suits(self, place: _Destination, partition: Partition, size_bytes: int) -> bool:
         ledger, path, free_share = self._ledger, place.log_dir.path, self._wishes.free_share
@@ -176,7 +186,7 @@ def _configured_path(place: _Destination) -> str | None:
     return os.path.abspath(place.log_dir.path) if place.log_dir.is_local else place.log_dir.captured_path
 
 
-def _action(partition: Partition, place: _Destination) -> actions.MoveReplica:
+def _action(partition: Partition, place: _Destination, guards: tuple[Guard, ...]) -> actions.MoveReplica:
     assert partition.assignment and partition.broker_id is not None and place.broker.id is not None
     return actions.MoveReplica(
         topic=partition.topic,
@@ -185,4 +195,5 @@ def _action(partition: Partition, place: _Destination) -> actions.MoveReplica:
         from_broker=partition.broker_id,
         to_broker=place.broker.id,
         to_log_dir=_configured_path(place) if len(place.broker.log_dirs) > 1 else None,
+        guards=guards,
     )

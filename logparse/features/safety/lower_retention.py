@@ -78,7 +78,8 @@ class Lowering:
     def advice(self) -> Advice:
         topic, same = self.example.topic, same_topic(self.cluster, self.example)
         lasting = lasting_retention(self.cluster, self.example, self.clock.now_ms)
-        before = same, guards.Deletable(topic), guards.OwnSetting(topic, _KEY, lasting.present)
+        in_time = guards.Before(restored_by_ms(self.cluster, self.example, self.clock.now_ms))
+        before = same, guards.Deletable(topic), guards.OwnSetting(topic, _KEY, lasting.present), in_time
         after = same, guards.OwnSetting(topic, _KEY, str(self.retention_ms))
         unseen = *self.advisor.unseen_groups, *self._unseen_replicas(), *self._unseen_writes(), lasting.note
         return Advice(
@@ -121,8 +122,8 @@ class Lowering:
         """An offset means the same records whenever the command is run, but an age does not."""
         if self.clock.wall_ms > restored_by_ms(self.cluster, self.example, self.clock.now_ms):
             yield (
-                "This plan is for a time over an hour ago. Run now, the command also deletes all that has"
-                " reached that age since, so make a new plan from the brokers' own files first."
+                "This plan is for a time over an hour ago. More records have reached that age since, so the"
+                " command will refuse to run. Make a new plan from the brokers' own files."
             )
 
     def _all_partitions_were_seen(self) -> Precondition:

@@ -64,6 +64,7 @@ def test_a_tool_that_fails_confirms_nothing(arguments, printed):
     ("arguments", "printed", "reason"),
     [
         (f"--id t={'B' * 22}", topic(), f"its id is {ID}, and was B"),
+        ("--before 2020-01-01T00:00:00Z", "", "held until 2020-01-01 00:00:00"),
         ("--id t=none", topic(), "and was none"),
         (f"--id u={ID}", topic(), "did not describe u"),
         ("--deletable t", topic("cleanup.policy=compact"), "no longer includes delete"),
@@ -100,6 +101,8 @@ def test_a_real_brokers_defaults_are_not_the_topics_own():
     assert confirm("--own payments:retention.ms=60000 --own orders:retention.ms=none", printed).exit_code == 0
 
 
-@pytest.mark.parametrize("arguments", ["", "--id t", "--stopped /data", "--at-most t:cleanup.policy=1"])
+@pytest.mark.parametrize(
+    "arguments", ["", "--before soon", "--id t", "--stopped /data", "--at-most t:cleanup.policy=1"]
+)
 def test_a_test_that_is_not_understood_does_not_pass(arguments):
     assert confirm(arguments).exit_code == 2

@@ -116,6 +116,7 @@ def test_it_says_what_can_make_the_loss_greater(logs):
         return [sentence.partition(".")[0] for sentence in unseen if "group" not in sentence.lower()]
 
     assert cautions() == []
+    assert "--before 2023-11-14T23:18:20Z && " in lowering(plan(logs))["command"]  # a check, and then an hour
     assert cautions(wall_ms=T0 + 2 * HOUR) == ["This plan is for a time over an hour ago"]
     logs.metadata.append(metadata.partition_change(metadata.id_for("t"), 0, replicas=[1, 2], isr=[1, 2]))
     assert cautions() == ["The replica on broker 2 was not seen"]

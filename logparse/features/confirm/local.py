@@ -1,15 +1,17 @@
-"""Tests the guards that are about files on this machine."""
+"""Tests the guards that are about this machine: its files and its clock."""
 
 import os
+import time
 from pathlib import Path
 
-from logparse.advice.guards import FileGuard, Stopped, Unchanged, Unused
+from logparse.advice.guards import Before, LocalGuard, Stopped, Unchanged, Unused
 from logparse.logdir.marks import files_mark, run_mark
 from logparse.logdir.names import LOCK
 from logparse.sources.local import LocalDisk
+from logparse.units import format_instant
 
 
-def why_false(guard: FileGuard) -> str | None:
+def why_false(guard: LocalGuard) -> str | None:
     """A sentence, or None if the guard holds."""
     try:
         return _why_false(guard)
@@ -17,7 +19,7 @@ def why_false(guard: FileGuard) -> str | None:
         return f"{error.filename or 'A file'} cannot be read: {error.strerror}."
 
 
-def _why_false(guard: FileGuard) -> str | None:
+def _why_false(guard: LocalGuard) -> str | None:
     match guard:
         case Stopped(log_dir, _) if _is_held(f"{log_dir}/{LOCK}"):
             return f"The broker of {log_dir} is running."
@@ -27,6 +29,8 @@ def _why_false(guard: FileGuard) -> str | None:
             return f"{folder}/{pattern} has changed since it was read. Has this command run already?"
         case Unused(path) if os.path.islink(path) or (os.path.exists(path) and not _is_empty_file(path)):
             return f"{path} exists, and may hold the only copy of some records. Move it away first."
+        case Before(time_ms) if 1000 * time.time() > time_ms:
+            return f"The stated loss held until {format_instant(time_ms)}. More records are old enough now."
     return None
 
 
