@@ -159,6 +159,11 @@ class Partition:
         return not self.segments and any(finding.code == Code.UNREADABLE for finding in self.findings)
 
     @property
+    def is_readable(self) -> bool:
+        """Whether any of its live segments could be read."""
+        return any(segment.age_source != "unknown" for segment in self.live_segments)
+
+    @property
     def is_end_known(self) -> bool:
         return bool(self.live_segments) and self.live_segments[-1].age_source != "unknown"
 

@@ -1,6 +1,7 @@
 """The brokers of one cluster, and the copy of each partition that speaks for the others."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -27,10 +28,20 @@ class Cluster:
 
     @cached_property
     def copies(self) -> dict[tuple[str, int], list[Replica]]:
-        """By topic and partition, the folders that are replicas of the topic as it exists now."""
+        """By topic and partition, the replicas of the topic as it exists now, if their ends are known."""
+        return self._replicas_where(lambda copy: copy.is_end_known)
+
+    @cached_property
+    def comparable_copies(self) -> dict[tuple[str, int], list[Replica]]:
+        """With those whose last segment is ruined. Their epochs still tell which of the others diverge."""
+        return self._replicas_where(
+            lambda copy: copy.is_end_known or (copy.is_readable and not copy.is_partly_read)
+        )
+
+    def _replicas_where(self, counts: Callable[[Partition], bool]) -> dict[tuple[str, int], list[Replica]]:
         copies: defaultdict[tuple[str, int], list[Replica]] = defaultdict(list)
         for broker in self.brokers:
-            for partition in filter(self._is_replica, broker.partitions):
+            for partition in filter(counts, filter(self._is_replica, broker.partitions)):
                 copies[partition.topic, partition.partition].append(Replica(broker, partition))
         return dict(copies)
 
@@ -75,7 +86,7 @@ class Cluster:
     def _is_replica(self, partition: Partition) -> bool:
         if self.metadata and partition.topic_id not in (None, self.metadata.topic_ids.get(partition.topic)):
             return False
-        return partition.is_retained and partition.is_end_known and partition.is_current
+        return partition.is_retained and partition.is_current
 
 
 def cluster_of(clusters: list[Cluster], partition: Partition) -> Cluster:

@@ -22,8 +22,7 @@ def with_latest_first(ranked: list[Partition]) -> list[Partition]:
 
 def _standing(copy: Partition) -> tuple[bool, bool, bool]:
     """A replica that its broker serves comes before any other folder."""
-    is_readable = any(segment.age_source != "unknown" for segment in copy.live_segments)
-    return is_readable, copy.is_current, copy.state == "live"
+    return copy.is_readable, copy.is_current, copy.state == "live"
 
 
 def _claim_to_lead(copy: Partition) -> tuple[bool, bool, int, int, int]:

@@ -7,7 +7,7 @@ from logparse.advice import actions
 from logparse.advice.model import Advice
 from logparse.broker.model import Partition
 from logparse.cluster.model import Cluster, Replica
-from logparse.cluster.ranking import with_latest_first
+from logparse.cluster.ranking import rank, with_latest_first
 from logparse.cluster.rejoining import iter_marks, lacks_epochs, predict_rejoining
 from logparse.features.replicas.contents import compare
 from logparse.features.replicas.dropped import measure_dropped
@@ -22,7 +22,7 @@ def compare_replicas(clusters: list[Cluster], *, compare_contents: bool) -> Repl
     sets = [
         _compare(cluster, replicas, compare_contents)
         for cluster in clusters
-        for replicas in cluster.copies.values()
+        for replicas in cluster.comparable_copies.values()
         if any(replica.partition.is_selected for replica in replicas)
     ]
     sets.sort(key=_gravity)
@@ -47,8 +47,9 @@ def _gravity(replica_set: ReplicaSet) -> tuple[object, ...]:
 
 def _compare(cluster: Cluster, replicas: list[Replica], compare_contents: bool) -> ReplicaSet:
     copies = [replica.partition for replica in replicas]
-    unseen = cluster.unseen_brokers(copies[0]) or []
-    best = with_latest_first([copy for _, copy in cluster.ranked(copies[0].topic, copies[0].partition)])[0]
+    read = {copy.broker_id for copy in copies}
+    unseen = [broker_id for broker_id in cluster.unseen_brokers(copies[0]) or [] if broker_id not in read]
+    best = with_latest_first(rank(copies))[0]
     judged = [Copy(copy) if copy is best else _judge(copy, best, compare_contents) for copy in copies]
     if compare_contents:
         judged = [_with_losses(copy, copies) for copy in judged]

@@ -31,6 +31,14 @@ def compare(*brokers, options=()):
     return row, row["copies"][1]
 
 
+def test_a_leader_whose_last_segment_is_ruined_still_shows_what_a_follower_drops(tmp_path):
+    leader, follower = broker(tmp_path, 1, [0, 1, 1]), broker(tmp_path, 2, [0, 0, 0])
+    leader.partitions[0].segment(tail=b"not what Kafka wrote" * 9)
+    row, copy = compare(leader, follower)
+    assert (row["best_broker_id"], row["diverges_at_offset"], copy["would_lose"]) == (1, 5, 10)
+    assert row["unseen_brokers"] == []
+
+
 @pytest.mark.parametrize(
     ("leader", "follower", "status", "diverges_at", "would_lose"),
     [
