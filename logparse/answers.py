@@ -20,6 +20,7 @@ from logparse.findings.model import Finding
 if TYPE_CHECKING:
     from logparse.cluster.model import Cluster
     from logparse.features.capacity.model import Capacity
+    from logparse.features.compaction.key_copies import KeyCopies
     from logparse.features.compaction.simulate import Removals
     from logparse.features.explain.advice import DiskAdvice
     from logparse.features.explain.causes import Diagnosis
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from logparse.features.groups.advice import GroupAdvice
     from logparse.features.groups.consumers import Groups
     from logparse.features.history.model import Event, History
-    from logparse.features.key_copies.model import KeyCopies
     from logparse.features.plan.goals import Wishes
     from logparse.features.plan.planner import Plans
     from logparse.features.predict.estimates import Estimates
@@ -146,8 +146,8 @@ class Answers:
 
     def key_copies(self, key: bytes, removals: Removals, jobs: int | None, *, is_text: bool) -> KeyCopies:
         """`removals` must be those for this key."""
-        from logparse.features.key_copies.fates import Fates
-        from logparse.features.key_copies.search import find_key_copies
+        from logparse.features.compaction.key_fates import Fates
+        from logparse.features.compaction.key_search import find_key_copies
 
         fates = Fates(self.inspection, self.forecast, self.cleanings)
         for path, removal in removals.items():

@@ -42,9 +42,7 @@ def command(run: Invocation, key: str | None, key_hex: str | None) -> None:
 
 
 def _answer_for_key(run: Invocation, key: bytes, *, is_text: bool) -> None:
-    from logparse.features.key_copies import rows as key_rows
-    from logparse.features.key_copies import search
-    from logparse.features.key_copies import text as key_text
+    from logparse.features.compaction import key_search, key_text
 
     answers = Answers(run.inspect(reads_records=True, remote="apart"))
     inspection, cleanings, findings = answers.inspection, answers.cleanings, list[Finding]()
@@ -53,11 +51,11 @@ def _answer_for_key(run: Invocation, key: bytes, *, is_text: bool) -> None:
     shown = os.fsdecode(key) if is_text else f"0x{key.hex()}"
     findings += result.findings
     if run.format != "table":  # the table lists them itself
-        findings += search.iter_leftover_findings(result)
+        findings += key_search.iter_leftover_findings(result)
     partitions = rows.partition_rows(cleanings, removals, has_key=True)
     run.answer(
         inspection,
-        body=lambda: {"partitions": partitions, **key_rows.body(result)},
+        body=lambda: {"partitions": partitions, **rows.key_fields(result)},
         table_rows=lambda: partitions,
         draw=lambda say: key_text.draw(say, result, cleanings, shown),
         findings=findings,

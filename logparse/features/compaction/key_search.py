@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from logparse.broker.model import Inspection
 from logparse.cluster.model import Cluster
+from logparse.features.compaction import key_unseen
+from logparse.features.compaction.key_copies import KeyCopies, KeyCopy
+from logparse.features.compaction.key_fates import Fates
 from logparse.features.dump.omissions import find_unsearched
 from logparse.features.dump.query import DumpFile, Query, find_files
 from logparse.features.dump.reader import Reader
-from logparse.features.key_copies import unseen
-from logparse.features.key_copies.fates import Fates
-from logparse.features.key_copies.model import KeyCopies, KeyCopy
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir.names import METADATA_TOPIC
@@ -42,12 +42,12 @@ def find_key_copies(
     copies.sort(key=lambda copy: (copy.partition.topic, copy.partition.partition))
     sentences = [
         *inspection.unseen,
-        *unseen.iter_unread(findings),
-        *unseen.iter_passed_over(inspection),
-        *unseen.iter_elsewhere(inspection, clusters),
+        *key_unseen.iter_unread(findings),
+        *key_unseen.iter_passed_over(inspection),
+        *key_unseen.iter_elsewhere(inspection, clusters),
     ]
     if is_text:
-        sentences += unseen.iter_other_forms(inspection, key, {copy.partition.topic for copy in copies})
+        sentences += key_unseen.iter_other_forms(inspection, key, {copy.partition.topic for copy in copies})
     searched = len({file.partition.path for file in files if file.partition})
     return KeyCopies(copies, searched, list(dict.fromkeys(sentences)), findings)
 

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from logparse.broker import placement
 from logparse.broker.clock import STALE_AFTER_MS
 from logparse.broker.model import Broker, Inspection, Partition
+from logparse.features.compaction.key_copies import Fate
 from logparse.features.compaction.simulate import KeyVersion, simulate
-from logparse.features.key_copies.model import Fate
 from logparse.features.predict.forecast import Deletion, Forecast
 from logparse.logdir.model import Segment
 from logparse.rules.cleaner import Cleaning

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from logparse.features.compaction.key_copies import Cause, KeyCopies, KeyCopy
 from logparse.features.compaction.text import describe, draw_advice
-from logparse.features.key_copies.model import Cause, KeyCopies, KeyCopy
 from logparse.output import phrases
 from logparse.output.blocks import GAP, Block, Blocks, Column, Excerpt, Paragraph, Table, figures, names, some
 from logparse.rules.cleaner import Cleaning

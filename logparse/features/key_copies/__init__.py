@@ -1,1 +1,0 @@
-"""`segments compaction --key`: every copy of one key on these disks, and when each of them goes."""
