@@ -26,6 +26,7 @@ def partition_row(merged: MergedLog) -> Row:
             for number, copy in enumerate(log.copies)
         ],
         "gaps": list(map(gap_row, merged.gaps)),
+        "doubts": list(merged.doubts),
         "transactions": list(map(_transaction_row, merged.transactions)),
         "diverged_tails": [
             {

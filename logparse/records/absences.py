@@ -7,6 +7,7 @@ cleaner works upwards from the log start, writes new indexes with each segment, 
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from logparse.broker.model import Partition
@@ -16,6 +17,7 @@ from logparse.logdir.model import Segment
 from logparse.logdir.names import METADATA_TOPIC
 from logparse.records.traces import Traces
 
+_MOST_GAPS_IN_A_SEGMENT = 20
 _NO_SEGMENT = "no segment holds them"
 
 
@@ -124,8 +126,12 @@ class Absences:
         """Like `inside`, for a segment that the inspection has read."""
         is_read = segment.totals is not None and not segment.totals.start
         if is_read and self._traces.is_thinned(segment) and not self.explains_gaps_in(segment):
-            found = (self.inside(segment, gap.start, gap.stop) for gap in self._traces.iter_gaps(segment))
-            yield from filter(None, found)
+            gaps = list(islice(self._traces.iter_gaps(segment), _MOST_GAPS_IN_A_SEGMENT + 1))
+            for gap in gaps[:_MOST_GAPS_IN_A_SEGMENT]:
+                loss = self.inside(segment, gap.start, gap.stop)
+                if loss and len(gaps) > _MOST_GAPS_IN_A_SEGMENT and gap is gaps[-2]:
+                    loss = loss._replace(reason=f"{loss.reason}. The segment has more such gaps")
+                yield from filter(None, [loss])
 
     def explains_gaps_in(self, segment: Segment) -> bool:
         if segment.base_offset < self._cleaned_below or self._has_unrecorded_cleaner:

@@ -29,6 +29,7 @@ def read_record_batches(
     for output in merge_logs(choose_logs(inspection, selection), selection, jobs=None):
         topics[output.directory].append(output)
         findings += (_missing(output, gap) for gap in output.merged.gaps if gap.cause in ("lost", "remote"))
+        findings += (Finding(Code.INCOMPLETE, "error", doubt) for doubt in output.merged.doubts)
     for outputs in topics.values():
         catalog = catalogs.of(outputs[0].merged.log.best.partition)
         slices = [(output, piece) for output in outputs for piece in iter_slices(output, (), _SLICE_BYTES)]
