@@ -34,7 +34,10 @@ def assemble_broker(
     copied_ms = copied_at_ms(log_dirs)
     unloaded = placement.find_unloaded(log_dirs, sources.broker_file)
     findings += placement.describe_unloaded(log_dirs, unloaded, sources.broker_file)
-    assembly = _Assembly(log_dirs, evidence_of, sources, resolver, release, copied_ms, unloaded, findings)
+    tiering_folders = tiering_signs.find_tiering_folders(log_dirs)
+    assembly = _Assembly(
+        tiering_folders, evidence_of, sources, resolver, release, copied_ms, unloaded, findings
+    )
     partitions = [assembly.partition(log_dir, files) for log_dir in log_dirs for files in log_dir.partitions]
     if moving := {
         partition.name
@@ -93,7 +96,7 @@ def assemble_broker(
 class _Assembly(NamedTuple):
     """What all the partitions of one broker have in common."""
 
-    log_dirs: Sequence[LogDir]
+    tiering_folders: tiering_signs.TieringFolders
     evidence_of: EvidenceOf
     sources: SettingSources
     resolver: Resolver
@@ -161,7 +164,7 @@ class _Assembly(NamedTuple):
             cleaned_below=(cleaned_below or 0) if has_cleaner_checkpoint else None,
             tiering_sign=tiering_sign,
             tiering_doubt=tiering_sign
-            or tiering_signs.weak_sign(self.log_dirs, log_dir, files, config, image),
+            or tiering_signs.weak_sign(self.tiering_folders, log_dir, files, config, image),
             mtimes_were_reset=self.copied_ms is not None,
             has_file_times=not (log_dir.last_record_ms or log_dir.is_remote_storage),
             findings=files.findings,

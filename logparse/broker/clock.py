@@ -8,6 +8,7 @@ from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.folder import FolderSizes
 from logparse.logdir.model import LogDir
+from logparse.logdir.segment_list import as_segments
 from logparse.units import MINUTE, format_duration, parse_instant
 
 STALE_AFTER_MS = 10 * MINUTE
@@ -93,12 +94,10 @@ def copied_at_ms(log_dirs: Sequence[LogDir]) -> int | None:
         if min(segment.mtime_ms, *formatted_ms) > segment.largest_timestamp_ms + 2000:
             return segment.largest_timestamp_ms
     # Without that witness: a broker's life takes longer than it takes to copy a small directory.
-    mtimes = [segment.mtime_ms for partition in partitions for segment in partition.segments]
-    mtimes += filter(None, [*formatted_ms, last_checkpoint_ms(log_dirs)])
-    if (
-        not any(partition.topic == names.METADATA_TOPIC for partition in partitions)
-        and len(mtimes) > 2
-        and max(mtimes) - min(mtimes) < 1000
-    ):
-        return max(mtimes)
-    return None
+    if any(partition.topic == names.METADATA_TOPIC for partition in partitions):
+        return None
+    mtimes = list(filter(None, [*formatted_ms, last_checkpoint_ms(log_dirs)]))
+    for partition in partitions:
+        own = sorted(as_segments(partition.segments).column("mtime_ms"))
+        mtimes += own[:1] + own[1:][-2:]  # the first, the last, and whether there are more than two
+    return max(mtimes) if len(mtimes) > 2 and max(mtimes) - min(mtimes) < 1000 else None

@@ -18,6 +18,7 @@ from logparse.logdir.evidence import PartitionEvidence
 from logparse.logdir.loading import loaded_segments
 from logparse.logdir.model import LogDir, Segment, only_live, only_named
 from logparse.logdir.names import METADATA_TOPIC, PartitionName, PartitionState
+from logparse.logdir.segment_list import Segments
 from logparse.segment.scan import OpenTransaction
 from logparse.system_topics.assignments import NO_LEADER, Assignment
 from logparse.system_topics.metadata import BROKER, TOPIC, Image
@@ -63,7 +64,7 @@ class Partition:
     """Whether it is being moved to another log dir of its broker."""
     assignment: Assignment | None
     """From the newest metadata or from --topic-config. None if neither tells."""
-    segments: tuple[Segment, ...]
+    segments: Sequence[Segment]
     """In every state, ordered by base offset."""
     first_cleaned_offset: int
     log_start_offset: int
@@ -115,11 +116,11 @@ class Partition:
         return not is_tiered or self.log_start_source != "first-segment" or self.log_start_offset == 0
 
     @cached_property
-    def live_segments(self) -> list[Segment]:
+    def live_segments(self) -> Segments:
         return only_live(self.segments)
 
     @property
-    def loaded_segments(self) -> list[Segment]:
+    def loaded_segments(self) -> Sequence[Segment]:
         """The live segments, with any swap of the cleaner's finished."""
         return loaded_segments(self.segments, self.first_cleaned_offset)
 
@@ -130,7 +131,7 @@ class Partition:
     @cached_property
     def size_bytes(self) -> int:
         """The data of the live segments. This is what retention.bytes limits."""
-        return sum(segment.size_bytes for segment in self.live_segments)
+        return sum(self.live_segments.column("size_bytes"))
 
     @property
     def is_retained(self) -> bool:

@@ -70,10 +70,10 @@ def _is_left_out_of_checkpoint(
     checkpoint = log_dir.checkpoints.get(HIGH_WATERMARKS)
     if assignment or not checkpoint or not checkpoint.offsets or files.topic == METADATA_TOPIC:
         return False
-    written = [segment.mtime_ms for segment in files.live_segments if segment.size_bytes]
-    if (files.topic, files.partition) in checkpoint.offsets or not written:
+    if (files.topic, files.partition) in checkpoint.offsets:
         return False
-    return max(written) <= checkpoint.mtime_ms - STALE_AFTER_MS
+    written = [segment.mtime_ms for segment in files.live_segments if segment.size_bytes]
+    return bool(written) and max(written) <= checkpoint.mtime_ms - STALE_AFTER_MS
 
 
 def doubt_about_replica(

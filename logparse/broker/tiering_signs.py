@@ -4,6 +4,7 @@ Raising the log start offset of a tiered topic destroys its remote data too, so 
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from logparse.config.layers import Config
 from logparse.logdir import names
@@ -11,6 +12,21 @@ from logparse.logdir.model import LogDir, PartitionDir
 from logparse.system_topics.metadata import Image
 
 _CONFLUENT_STATE_TOPIC = "_confluent-tier-state"
+
+
+class TieringFolders(NamedTuple):
+    """Whether a broker has the folders that each kind of tiered storage leaves."""
+
+    of_kafka: bool
+    of_confluent: bool
+
+
+def find_tiering_folders(log_dirs: Sequence[LogDir]) -> TieringFolders:
+    folders = [folder for log_dir in log_dirs for folder in log_dir.folders]
+    return TieringFolders(
+        of_kafka=any(folder.startswith((names.REMOTE_CACHE, names.REMOTE_LOG_TOPIC)) for folder in folders),
+        of_confluent=any(folder.startswith(_CONFLUENT_STATE_TOPIC) for folder in folders),
+    )
 
 
 def sure_sign(log_dir: LogDir, files: PartitionDir, config: Config) -> str | None:
@@ -31,12 +47,12 @@ def sure_sign(log_dir: LogDir, files: PartitionDir, config: Config) -> str | Non
 
 
 def weak_sign(
-    log_dirs: Sequence[LogDir], log_dir: LogDir, files: PartitionDir, config: Config, image: Image | None
+    folders: TieringFolders, log_dir: LogDir, files: PartitionDir, config: Config, image: Image | None
 ) -> str | None:
     """A sentence that says why tiering cannot be ruled out."""
     if config.is_tiered:
         return None
-    if config["confluent.tier.enable"].settled_by and _has_confluent_tiering(log_dirs, config, image):
+    if config["confluent.tier.enable"].settled_by and _has_confluent_tiering(folders, config, image):
         return (
             "This cluster uses Confluent's tiered storage, and the topic's confluent.tier.enable is unknown."
         )
@@ -45,11 +61,11 @@ def weak_sign(
     first_base = files.live_segments[0].base_offset
     start = log_dir.checkpointed(names.LOG_STARTS, files.topic, files.partition)
     if _knows_topic(config):  # but only from a saved description
-        if start is not None and start <= first_base and (start == 0 or _has_tiering(log_dirs, config)):
+        if start is not None and start <= first_base and (start == 0 or _has_tiering(folders, config)):
             return f"--topic-config may be out of date: {names.LOG_STARTS} lists this log as a tiered one."
         return None
     unknown = "The topic's settings are unknown, and"
-    if _has_tiering(log_dirs, config):
+    if _has_tiering(folders, config):
         return f"{unknown} this broker has run with tiered storage."
     if any(
         offset is not None and offset < first_base for offset in (start, files.leader_epochs.first_offset)
@@ -64,19 +80,13 @@ def _knows_topic(config: Config) -> bool:
     return config.actual["remote.storage.enable"].settled_by is None
 
 
-def _has_tiering(log_dirs: Sequence[LogDir], config: Config) -> bool:
-    return config.is_on("remote.log.storage.system.enable") or _has_folder(
-        log_dirs, names.REMOTE_CACHE, names.REMOTE_LOG_TOPIC
-    )
+def _has_tiering(folders: TieringFolders, config: Config) -> bool:
+    return config.is_on("remote.log.storage.system.enable") or folders.of_kafka
 
 
-def _has_confluent_tiering(log_dirs: Sequence[LogDir], config: Config, image: Image | None) -> bool:
+def _has_confluent_tiering(folders: TieringFolders, config: Config, image: Image | None) -> bool:
     if config.is_on("confluent.tier.feature"):
         return True
     if image and image.is_authoritative:
         return _CONFLUENT_STATE_TOPIC in image.topic_ids
-    return _has_folder(log_dirs, _CONFLUENT_STATE_TOPIC)
-
-
-def _has_folder(log_dirs: Sequence[LogDir], *beginnings: str) -> bool:
-    return any(folder.startswith(beginnings) for log_dir in log_dirs for folder in log_dir.folders)
+    return folders.of_confluent

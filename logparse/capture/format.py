@@ -12,8 +12,8 @@ from logparse.findings.model import Finding
 from logparse.logdir.checkpoints import Checkpoint, Identity
 from logparse.logdir.epochs import EpochEntry
 from logparse.logdir.evidence import BatchMark, DigestName, IndexEntries, NewestRecord
-from logparse.logdir.model import AgeSource, SegmentState
 from logparse.logdir.names import PartitionState
+from logparse.logdir.segment_list import AgeSource, SegmentState
 from logparse.segment.scan import OpenTransaction
 from logparse.sources.base import Moment
 from logparse.system_topics.assignments import Assignment

@@ -1,9 +1,13 @@
-"""Makes closed segments from the ends of their time indexes."""
+"""Reads closed segments from the ends of their time indexes. There can be a million."""
+
+import struct
+from array import array
+from collections.abc import Sequence
+from itertools import chain
 
 from logparse.logdir.folder import Folder
-from logparse.logdir.model import Segment
-from logparse.logdir.names import sibling
-from logparse.segment.index import TIME_ENTRY_BYTES, parse_time_entries
+
+_TIME_ENTRY = struct.Struct(">qi")
 
 
 def is_plausible(timestamp_ms: int, relative_offset: int, offset_count: int) -> bool:
@@ -11,26 +15,24 @@ def is_plausible(timestamp_ms: int, relative_offset: int, offset_count: int) -> 
     return timestamp_ms > 0 and 0 <= relative_offset < offset_count
 
 
-def read_closed(folder: Folder, logs: list[str], bases: list[int]) -> list[Segment | None]:
-    """It gives None for each log that needs a closer look. `bases` also has the end of the last."""
-    files, ends = folder.describe(logs, [sibling(log, "timeindex") for log in logs], TIME_ENTRY_BYTES)
-    segments: list[Segment | None] = [None] * len(logs)
-    for at, (file, end) in enumerate(zip(files, ends, strict=True)):
-        if not file or not end or end[0] % TIME_ENTRY_BYTES:
-            continue
-        for newest_ms, relative_offset in parse_time_entries(end[1], 0):
-            if is_plausible(newest_ms, relative_offset, bases[at + 1] - bases[at]):
-                segments[at] = Segment(
-                    base_offset=bases[at],
-                    end_offset=bases[at + 1],
-                    state="closed",
-                    file=logs[at],
-                    size_bytes=file.size_bytes,
-                    max_timestamp_ms=newest_ms,
-                    largest_timestamp_ms=newest_ms,
-                    age_source="index",
-                    mtime_ms=file.mtime_ms,
-                    allocated_bytes=file.allocated_bytes,
-                    inode=file.inode,
-                )
-    return segments
+def read_plain(folder: Folder, logs: list[str], bases: list[int]) -> list[tuple[int, ...] | None]:
+    """The numbers of each `plain_segment`, and None for any other. `bases` also has the end of the last."""
+    files, ends = folder.describe(logs, [log[:-3] + "timeindex" for log in logs], _TIME_ENTRY.size)
+    rows: list[tuple[int, ...] | None] = []
+    for log, base, end, file, index in zip(logs, bases, bases[1:], files, ends, strict=False):
+        row = None
+        if file and index and not index[0] % _TIME_ENTRY.size and len(index[1]) == _TIME_ENTRY.size:
+            newest_ms, relative_offset = _TIME_ENTRY.unpack(index[1])
+            if is_plausible(newest_ms, relative_offset, end - base) and len(log) == 24 and log.isascii():
+                row = base, end, newest_ms, *file
+        rows.append(row)
+    return rows
+
+
+def pack_front(rows: Sequence[tuple[int, ...] | None]) -> "tuple[array[int], int]":
+    """The rows before the first that is missing, for `Segments`, and how many those are."""
+    count = rows.index(None) if None in rows else len(rows)
+    try:
+        return array("Q", [*chain.from_iterable(filter(None, rows[:count]))]), count
+    except OverflowError:  # a file from before 1970, or an offset that no broker could reach
+        return array("Q"), 0

@@ -5,13 +5,10 @@ the .swap suffix. A start finishes that from the second step on, and undoes it b
 """
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from logparse.logdir.names import parse_file_name
+from logparse.logdir.segment_list import Segment, as_segments
 from logparse.segment.walk import NO_END
-
-if TYPE_CHECKING:
-    from logparse.logdir.model import Segment
 
 
 def first_cleaned_offset(files: Iterable[str]) -> int:
@@ -20,19 +17,21 @@ def first_cleaned_offset(files: Iterable[str]) -> int:
     return min((name.base_offset for name in names if name), default=NO_END)
 
 
-def swapped_in(segments: Sequence["Segment"], first_cleaned: int) -> list["Segment"]:
-    return [s for s in segments if s.state == "swap" and s.base_offset < first_cleaned]
+def swapped_in(segments: Sequence[Segment], first_cleaned: int) -> list[Segment]:
+    return [s for s in as_segments(segments).others if s.state == "swap" and s.base_offset < first_cleaned]
 
 
-def replaced_offsets(swaps: Sequence["Segment"]) -> range:
+def replaced_offsets(swaps: Sequence[Segment]) -> range:
     """A start removes the files with these base offsets. Even an empty .swap file replaces its original."""
     if not swaps:
         return range(0)
     return range(swaps[0].base_offset, max(max(swap.end_offset, swap.base_offset + 1) for swap in swaps))
 
 
-def loaded_segments(segments: Sequence["Segment"], first_cleaned: int) -> list["Segment"]:
+def loaded_segments(segments: Sequence[Segment], first_cleaned: int) -> Sequence[Segment]:
     """The log that a broker serves, now or after its next start, in the order of offsets."""
     swaps = swapped_in(segments, first_cleaned)
+    if not swaps:
+        return as_segments(segments).only_live()
     replaced = replaced_offsets(swaps)
     return [s for s in segments if (s.base_offset not in replaced if s.is_live else s in swaps)]

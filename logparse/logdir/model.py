@@ -1,8 +1,7 @@
 """What is on disk, as it was found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from logparse.findings.model import Finding
 from logparse.logdir.checkpoints import Checkpoint, Identity
@@ -10,44 +9,16 @@ from logparse.logdir.epochs import NO_EPOCHS, LeaderEpochs
 from logparse.logdir.folder import Folder, FolderSizes
 from logparse.logdir.folder import Survey as Survey
 from logparse.logdir.loading import loaded_segments
-from logparse.logdir.names import CLEAN_SHUTDOWN, LOCK, LeftoverState, PartitionState, log_name, marks_log_dir
-from logparse.segment.scan import OpenTransaction, Totals
+from logparse.logdir.names import CLEAN_SHUTDOWN, LOCK, PartitionState, log_name, marks_log_dir
+from logparse.logdir.segment_list import Segment as Segment
+from logparse.logdir.segment_list import Segments, as_segments
+from logparse.segment.scan import OpenTransaction
 from logparse.segment.walk import NO_END
 from logparse.units import MINUTE
 
-SegmentState = Literal["active", "closed", LeftoverState]
-AgeSource = Literal["index", "records", "mtime", "unknown"]
-"""Where a segment's age came from. It is `unknown` if the log cannot be read."""
 
-
-@dataclass(frozen=True, slots=True)
-class Segment:
-    """One log file."""
-
-    base_offset: int
-    end_offset: int
-    """The next segment's base offset. For the last segment, it is the offset that is written next."""
-    state: SegmentState
-    file: str
-    size_bytes: int
-    """The data alone, without preallocated space."""
-    max_timestamp_ms: int | None
-    largest_timestamp_ms: int
-    """What retention counts from (LogSegment.largestTimestamp)."""
-    age_source: AgeSource
-    mtime_ms: int
-    allocated_bytes: int
-    inode: int
-    totals: Totals | None = None
-    """After a deep read these cover the whole file. Otherwise they cover the part that had to be read."""
-
-    @property
-    def is_live(self) -> bool:
-        return self.state in ("active", "closed")
-
-
-def only_live(segments: Sequence[Segment]) -> list[Segment]:
-    return [segment for segment in segments if segment.state in ("closed", "active")]
+def only_live(segments: Sequence[Segment]) -> Segments:
+    return as_segments(segments).only_live()
 
 
 def only_named(segments: Sequence[Segment], files: Sequence[str]) -> Sequence[Segment]:
@@ -64,7 +35,7 @@ class PartitionDir(NamedTuple):
     partition: int
     state: PartitionState
     topic_id: str | None = None
-    segments: tuple[Segment, ...] = ()
+    segments: Sequence[Segment] = ()
     """In every state, ordered by base offset."""
     leader_epochs: LeaderEpochs = NO_EPOCHS
     last_snapshot: str | None = None
@@ -82,11 +53,11 @@ class PartitionDir(NamedTuple):
     """The remote segments as a log of their own, with those that repeat local segments."""
 
     @property
-    def loaded_segments(self) -> list[Segment]:
+    def loaded_segments(self) -> Sequence[Segment]:
         return loaded_segments(self.segments, self.first_cleaned_offset)
 
     @property
-    def live_segments(self) -> list[Segment]:
+    def live_segments(self) -> Segments:
         return only_live(self.segments)
 
     @property

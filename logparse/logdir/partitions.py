@@ -3,19 +3,20 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from logparse.errors import FormatError
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.checkpoints import parse_leader_epochs, parse_topic_id
-from logparse.logdir.closed import read_closed
+from logparse.logdir.closed import pack_front, read_plain
 from logparse.logdir.epochs import NO_EPOCHS
 from logparse.logdir.folder import Folder
 from logparse.logdir.loading import first_cleaned_offset
-from logparse.logdir.model import PartitionDir, Segment, SegmentState
+from logparse.logdir.model import PartitionDir
 from logparse.logdir.names import PartitionName
+from logparse.logdir.segment_list import Segment, Segments, SegmentState, plain_segment
 from logparse.logdir.segments import SegmentReader, unreadable_segment
 from logparse.logdir.transactions import find_open_transactions
 from logparse.segment.batch import Batch
@@ -26,6 +27,30 @@ from logparse.sources.failures import ignored_specials, unreadable
 _ATTEMPTS = 5
 _Marked = tuple[str, int, SegmentState]  # a leftover's name, base offset and state
 _T = TypeVar("_T")
+
+
+class _Names(NamedTuple):
+    """A folder's files. Most are indexes that are named after their logs, and those are left out."""
+
+    logs: list[str]
+    """Those named as a broker names them, oldest first."""
+    last_snapshot: str | None
+    others: list[str]
+
+
+def _sort_names(files: list[str]) -> _Names:
+    logs: list[str] = []
+    snapshots: list[str] = []
+    others: list[str] = []
+    indexes: list[str] = []
+    by_suffix = {".log": logs, ".snapshot": snapshots, ".index": indexes, ".timeindex": indexes}
+    for file in files:
+        by_suffix.get(file[20:], others).append(file)
+    return _Names(
+        sorted([file for file in logs if file[:20].isdecimal()]),
+        next((file for file in sorted(snapshots, reverse=True) if file[:20].isdecimal()), None),
+        others,
+    )
 
 
 def read_partition(folder: Folder, name: PartitionName, *, was_stopped_cleanly: bool) -> PartitionDir | None:
@@ -40,14 +65,14 @@ def read_partition(folder: Folder, name: PartitionName, *, was_stopped_cleanly: 
             return PartitionDir(
                 folder, name.topic, name.partition, name.state, findings=tuple(unreadable(folder.path, error))
             )
+        files = _sort_names(listing.files)
         try:
-            segments = _read_segments(reader, folder, listing, skip_vanished=not attempts_left)
+            segments = _read_segments(reader, folder, listing, files, skip_vanished=not attempts_left)
         except FileNotFoundError:
             continue
         if not reader.findings or not attempts_left or _is_current(folder, listing):
             break
 
-    snapshots = [file for file in listing.files if file[20:] == ".snapshot" and file[:20].isdecimal()]
     findings = [*ignored_specials(folder.path, listing), *reader.findings]
     topic_id = read_text_file(folder, names.PARTITION_METADATA, parse_topic_id, findings)
     epochs = read_text_file(folder, names.LEADER_EPOCHS, parse_leader_epochs, findings)
@@ -57,11 +82,11 @@ def read_partition(folder: Folder, name: PartitionName, *, was_stopped_cleanly: 
         partition=name.partition,
         state=name.state,
         topic_id=topic_id,
-        segments=tuple(segments),
+        segments=segments,
         leader_epochs=epochs or NO_EPOCHS,
-        last_snapshot=max(snapshots, default=None),
-        first_cleaned_offset=first_cleaned_offset(listing.files),
-        has_confluent_tier_state=".tierstate" in "/".join(listing.files),
+        last_snapshot=files.last_snapshot,
+        first_cleaned_offset=first_cleaned_offset(files.others),
+        has_confluent_tier_state=".tierstate" in "/".join(files.others),
         findings=tuple(findings),
     )
     opened = find_open_transactions(partition)
@@ -98,16 +123,12 @@ def _is_current(folder: Folder, listing: Listing) -> bool:
 
 
 def _read_segments(
-    reader: SegmentReader, folder: Folder, listing: Listing, *, skip_vanished: bool
-) -> list[Segment]:
-    named = [file for file in listing.files if ".log" in file]
-    logs = sorted(file for file in named if len(file) == 24 and file[20:] == ".log" and file[:20].isdecimal())
-    marked: list[_Marked] = []
-    if len(logs) < len(named):  # rare, so most names are spared the regex
-        marked, oddly_named = _sort_odd_logs(set(named).difference(logs))
-        logs += oddly_named
-        logs.sort(key=lambda file: int(file[:-4]))
-    bases, present = [int(file[:-4]) for file in logs], set(listing.files)
+    reader: SegmentReader, folder: Folder, listing: Listing, files: _Names, *, skip_vanished: bool
+) -> Segments:
+    marked, oddly_named = _sort_odd_logs(file for file in files.others if ".log" in file)
+    logs = sorted([*files.logs, *oddly_named], key=lambda file: int(file[:-4])) if oddly_named else files.logs
+    bases = [int(file[:-4]) for file in logs]
+    present = set(listing.files)
 
     def read(file: str, base: int, end: int, state: SegmentState) -> Segment | None:
         try:
@@ -125,14 +146,18 @@ def _read_segments(
             return unreadable_segment(file, base, end, state)
 
     # An index that is a device is not even to be opened.
-    plain = [None] * (len(logs) - 1) if listing.others else read_closed(folder, logs[:-1], bases)
-    found = [seen or read(logs[n], bases[n], bases[n + 1], "closed") for n, seen in enumerate(plain)]
+    rows = [None for _ in logs[:-1]] if listing.others else read_plain(folder, logs[:-1], bases)
+    front, count = pack_front(rows)
+    found = [
+        plain_segment(row) if row else read(logs[at], bases[at], bases[at + 1], "closed")
+        for at, row in enumerate(rows[count:], count)
+    ]
     found += [read(logs[-1], bases[-1], bases[-1], "active")] if logs else []
-    segments = list(filter(None, found))
+    segments = Segments(filter(None, found), front)
     if not marked:
         return segments
     leftovers = filter(None, (read(file, base, NO_END, state) for file, base, state in marked))
-    return _with_leftovers(segments, leftovers, [*bases, *(base for _, base, _ in marked)])
+    return Segments(_with_leftovers(segments, leftovers, [*bases, *(base for _, base, _ in marked)]))
 
 
 def _sort_odd_logs(files: Iterable[str]) -> tuple[list[_Marked], list[str]]:
@@ -144,7 +169,7 @@ def _sort_odd_logs(files: Iterable[str]) -> tuple[list[_Marked], list[str]]:
     return marked, [file for name, file in odd if name and not name.state]
 
 
-def _with_leftovers(live: list[Segment], leftovers: Iterable[Segment], bases: list[int]) -> list[Segment]:
+def _with_leftovers(live: Segments, leftovers: Iterable[Segment], bases: list[int]) -> list[Segment]:
     every_base = sorted(set(bases))
     segments = [*live, *(_with_end(segment, every_base) for segment in leftovers)]
     return sorted(segments, key=lambda segment: (segment.base_offset, segment.is_live))

@@ -13,6 +13,7 @@ from logparse.logdir.names import PartitionName
 from logparse.logdir.partitions import read_loose_log, read_partition, read_text_file
 from logparse.sources.base import Listing
 from logparse.sources.failures import ignored_specials, unreadable
+from logparse.sources.forks import map_in_processes
 
 
 class PartitionReader:
@@ -20,8 +21,16 @@ class PartitionReader:
         self, root: Folder, named: dict[str, PartitionName], *, was_stopped_cleanly: bool
     ) -> Iterator[PartitionDir | None]:
         """Reads these folders of a log dir, in order. It gives None for each that has gone."""
-        for folder_name, name in named.items():
-            yield read_partition(root.below(folder_name), name, was_stopped_cleanly=was_stopped_cleanly)
+
+        def read(folder_name: str) -> PartitionDir | None:
+            folder = root.below(folder_name)
+            return read_partition(folder, named[folder_name], was_stopped_cleanly=was_stopped_cleanly)
+
+        if root.source.local_path(root.path) is None:
+            yield from map(read, named)
+            return
+        for partition in map_in_processes(read, list(named)):  # another process sends a copy of the source
+            yield partition and partition._replace(folder=root._replace(path=partition.folder.path))
 
 
 class CachingPartitionReader(PartitionReader):

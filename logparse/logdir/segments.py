@@ -9,9 +9,9 @@ from logparse.logdir.checkpoints import is_lfs_pointer
 from logparse.logdir.closed import is_plausible
 from logparse.logdir.damage import describe_holes
 from logparse.logdir.folder import Folder
-from logparse.logdir.model import AgeSource, Segment, SegmentState
 from logparse.logdir.names import FileKind, sibling
 from logparse.logdir.segment_files import open_sibling, walk_log
+from logparse.logdir.segment_list import AgeSource, Segment, SegmentState
 from logparse.segment.index import TIME_ENTRY_BYTES, OffsetIndex, TimeIndex, parse_time_entries
 from logparse.segment.scan import Totals, scan
 from logparse.sources.base import FileInfo

@@ -37,8 +37,9 @@ def find_open_transactions(partition: PartitionDir, *, thorough: bool = False) -
         if producer.current_txn_first_offset >= 0
     }
     inherited = set(still_open)
-    for segment in partition.segments:
-        if segment.end_offset <= snapshot_offset or not segment.size_bytes or not segment.is_live:
+    live = partition.live_segments
+    for segment in (live[at] for at, end in enumerate(live.column("end_offset")) if end > snapshot_offset):
+        if not segment.size_bytes:
             continue
         scans = [segment.totals] if segment.totals else []
         is_whole = bool(scans) and scans[0].start == 0

@@ -21,7 +21,7 @@ def read_copy(replica: Replica, include_deleted: bool) -> Copy:
         is_live = partition.state == "live"
         return log_dir.checkpointed(file, partition.topic, partition.partition) if is_live else None
 
-    segments = partition.loaded_segments
+    segments = list(partition.loaded_segments)
     if include_deleted:
         first_base = segments[0].base_offset if segments else NO_END
         segments[:0] = (s for s in partition.segments if s.state == "deleted" and s.base_offset < first_base)
@@ -83,4 +83,6 @@ def remote_copy_of(copy: Copy) -> Copy | None:
         findings=(),
         evidence=PartitionEvidence(files),
     )
-    return Copy(copy.broker, partition, files.segments, (), files.remote_end_offset, NO_END, None, False)
+    return Copy(
+        copy.broker, partition, tuple(files.segments), (), files.remote_end_offset, NO_END, None, False
+    )

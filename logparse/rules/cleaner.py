@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Literal
 
 from logparse.broker.model import Broker, Partition
 from logparse.logdir.evidence import if_available
-from logparse.logdir.model import Segment
 from logparse.logdir.names import CLEANER_OFFSETS
+from logparse.logdir.segment_list import Segments
 from logparse.rules.retention import schedule
 from logparse.segment.scan import OpenTransaction
 from logparse.units import HOUR, LAST_DATE_MS
@@ -88,8 +88,8 @@ class _Log:
 
     def __init__(self, partition: Partition, first_dirty: int, now_ms: int) -> None:
         self.segments = segments = partition.live_segments
-        bases = [segment.base_offset for segment in segments]
-        self._sizes = [0, *accumulate(segment.size_bytes for segment in segments)]
+        bases = segments.column("base_offset")
+        self._sizes = [0, *accumulate(segments.column("size_bytes"))]
         self._clean_end = bisect_left(bases, first_dirty)
         self.first_dirty = max(0, bisect_right(bases, first_dirty) - 1)
         watermark = (
@@ -100,9 +100,10 @@ class _Log:
         stable = min([watermark, *(t.first_offset for t in partition.open_transactions)])
         self.stable_end = max(0, bisect_right(bases, max(stable, first_dirty)) - 1)
         # The cleaner's loop cleans first, so a deletion changes the ratio only from the next round.
-        self.gone_at_ms = [verdict.due_at_ms + 1 for verdict in schedule(partition, now_ms).taken]
+        self.gone_at_ms = [due_at_ms + 1 for due_at_ms in schedule(partition, now_ms).taken.dates_ms]
         lag_ms = partition.config.number("min.compaction.lag.ms")
-        ripe = [s.largest_timestamp_ms + lag_ms if lag_ms else 0 for s in segments[: self.stable_end]]
+        ages = segments.column("largest_timestamp_ms")[: self.stable_end]
+        ripe = [newest_ms + lag_ms if lag_ms else 0 for newest_ms in ages]
         # A young segment shields those after it, until it is old enough or gone.
         ripe[: len(self.gone_at_ms)] = map(min, ripe, self.gone_at_ms)
         self.ripe_at_ms = list(accumulate(ripe[self.first_dirty :], max))
@@ -195,7 +196,7 @@ def next_cleaning(broker: Broker, partition: Partition, now_ms: int) -> Cleaning
     )
 
 
-def _forced_at_ms(partition: Partition, dirty: list[Segment]) -> list[int]:
+def _forced_at_ms(partition: Partition, dirty: Segments) -> list[int]:
     """When max.compaction.lag.ms overrides the ratio, were each of these the oldest that is left."""
     lag_ms = partition.config.number("max.compaction.lag.ms")
     if lag_ms >= LAST_DATE_MS:
@@ -212,8 +213,9 @@ def _ready_since_ms(broker: Broker, partition: Partition, log: _Log, now_ms: int
     patience_ms = max(HOUR, 10 * partition.config.number("log.cleaner.backoff.ms"))
     long_ago_ms = broker.seen_running_at_ms(now_ms) - patience_ms
     # A segment was closed by the time that its successor was last written.
-    closed = [i for i in range(log.first_dirty, log.stable_end) if log.segments[i + 1].mtime_ms < long_ago_ms]
-    was_filthy = _ratio(log.bytes_at(now_ms)[0], sum(log.segments[i].size_bytes for i in closed)) > float(
+    mtimes = log.segments.column("mtime_ms")
+    closed = [i for i in range(log.first_dirty, log.stable_end) if mtimes[i + 1] < long_ago_ms]
+    was_filthy = _ratio(log.bytes_at(now_ms)[0], sum(log.between(i, i + 1) for i in closed)) > float(
         partition.config["min.cleanable.dirty.ratio"].value
     )
     is_quiet = broker.unchanged_since_ms(partition.topic) < long_ago_ms

@@ -19,8 +19,9 @@ def patience_ms(partition: Partition) -> int:
 def passed_over(partition: Partition, then_ms: int) -> Verdict | None:
     """The first segment, if a limit already called for it at this earlier instant."""
     live = partition.live_segments
-    written = live if partition.mtimes_were_reset else takewhile(lambda s: s.mtime_ms <= then_ms, live)
-    earlier = replace(partition, config=partition.config.actual, segments=tuple(written))
+    mtimes = [*takewhile(lambda mtime_ms: mtime_ms <= then_ms, live.column("mtime_ms"))]
+    written = live if partition.mtimes_were_reset else live[: len(mtimes)]
+    earlier = replace(partition, config=partition.config.actual, segments=written)
     first = next(iter(schedule(earlier, then_ms).taken), None)
     return first if first and first.due_at_ms == then_ms and first.reason != BY_LOG_START else None
 

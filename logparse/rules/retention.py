@@ -5,15 +5,17 @@ With no more writes, only time can change a pass's answer, so the whole future i
 and then the time pass alone.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from array import array
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
-from operator import attrgetter
+from itertools import accumulate, takewhile
 from typing import Final, Literal, NamedTuple
 
 from logparse.broker.model import Partition
 from logparse.config.layers import Config
-from logparse.logdir.model import Segment
+from logparse.logdir.lazy import LazySequence
+from logparse.logdir.segment_list import Column, Segment, Segments, as_segments
 from logparse.units import LAST_DATE_MS
 
 Reason = Literal["log-start-offset", "retention.bytes", "retention.ms"]
@@ -34,8 +36,6 @@ KeptCause = Literal[
     "future-timestamp",
 ]
 
-_MTIME, _LARGEST_TIMESTAMP = attrgetter("mtime_ms"), attrgetter("largest_timestamp_ms")
-
 
 class Policy(NamedTuple):
     """The limits on one partition's local segments. A negative one is no limit."""
@@ -54,18 +54,39 @@ class Verdict(NamedTuple):
     due_at_ms: int
 
 
+class Verdicts(LazySequence[Verdict]):
+    """On the oldest live segments of a partition, in their order. Their dates never fall."""
+
+    __slots__ = ("_live", "dates_ms", "reasons")
+
+    def __init__(self, live: Segments) -> None:
+        self._live = live
+        self.reasons: list[Reason] = []
+        self.dates_ms = array("q")
+
+    @property
+    def segments(self) -> Segments:
+        return self._live[: len(self)]
+
+    def column(self, name: Column) -> list[int]:
+        return self._live.column(name)[: len(self)]
+
+    def __len__(self) -> int:
+        return len(self.reasons)
+
+    def _item(self, index: int) -> Verdict:
+        return Verdict(self._live[index], self.reasons[index], self.dates_ms[index])
+
+
 class Schedule(NamedTuple):
     policy: Policy
-    taken: list[Verdict]
-    kept: list[Segment]
+    taken: Verdicts
+    kept: Segments
     cause: KeptCause
     """Why the first of `kept` stays, and with it all that follow."""
 
     def due_by(self, instant_ms: int) -> list[Segment]:
-        return [
-            verdict.segment
-            for verdict in takewhile(lambda verdict: verdict.due_at_ms <= instant_ms, self.taken)
-        ]
+        return list(self.taken.segments[: bisect_right(self.taken.dates_ms, instant_ms)])
 
 
 def policy_of(config: Config) -> Policy:
@@ -82,12 +103,12 @@ def policy_of(config: Config) -> Policy:
     )
 
 
-def _age_basis(partition: Partition) -> Callable[[Segment], int]:
-    return _LARGEST_TIMESTAMP if partition.release.has_time_indexes else _MTIME
+def _age_basis(partition: Partition) -> Column:
+    return "largest_timestamp_ms" if partition.release.has_time_indexes else "mtime_ms"
 
 
 def age_basis_ms(partition: Partition, segment: Segment) -> int:
-    return _age_basis(partition)(segment)
+    return segment.largest_timestamp_ms if partition.release.has_time_indexes else segment.mtime_ms
 
 
 def expires_at_ms(basis_ms: int, retention_ms: int) -> int:
@@ -96,12 +117,16 @@ def expires_at_ms(basis_ms: int, retention_ms: int) -> int:
 
 
 def expired_among(
-    partition: Partition, segments: Iterable[Segment], policy: Policy, now_ms: int
+    partition: Partition, segments: Sequence[Segment], policy: Policy, now_ms: int
 ) -> list[Segment]:
     """By their own ages, whatever stands before them."""
-    basis_ms, retention_ms = _age_basis(partition), policy.retention_ms
-    known = (s for s in segments if s.age_source != "unknown") if retention_ms >= 0 else ()
-    return [s for s in known if expires_at_ms(basis_ms(s), retention_ms) <= now_ms]
+    if policy.retention_ms < 0:
+        return []
+    ages = enumerate(as_segments(segments).column(_age_basis(partition)))
+    expired = (
+        segments[at] for at, basis_ms in ages if expires_at_ms(basis_ms, policy.retention_ms) <= now_ms
+    )
+    return [segment for segment in expired if segment.age_source != "unknown"]
 
 
 def has_expired(partition: Partition, segment: Segment, policy: Policy, now_ms: int) -> bool:
@@ -113,10 +138,9 @@ def iter_size_headroom(segments: Sequence[Segment], policy: Policy) -> Iterator[
 
     The limit is a floor: a segment goes only if what follows it reaches retention.bytes alone.
     """
-    following = sum(segment.size_bytes for segment in segments)
-    for segment in segments:
-        following -= segment.size_bytes
-        yield policy.retention_bytes - following
+    sizes = as_segments(segments).column("size_bytes")
+    excess = sum(sizes) - policy.retention_bytes
+    return (passed - excess for passed in accumulate(sizes))
 
 
 def is_oversize(segments: Sequence[Segment], policy: Policy) -> bool:
@@ -133,31 +157,31 @@ def schedule(partition: Partition, now_ms: int) -> Schedule:
     if _why_skipped(partition):
         policy = policy._replace(is_checked=False)
     takeable = _count_takeable(segments, watermark) if policy.is_checked else 0
-    taken: list[Verdict] = []
+    taken = Verdicts(segments)
+
+    def take(reason: Reason, dates_ms: list[int]) -> None:
+        del dates_ms[takeable - len(taken) :]
+        taken.reasons += [reason] * len(dates_ms)
+        taken.dates_ms.extend(dates_ms)
 
     def take_while(reason: Reason, are_breached: Iterable[bool]) -> None:
-        for segment, is_breached in zip(segments[len(taken) : takeable], are_breached, strict=False):
-            if not is_breached:
-                return
-            taken.append(Verdict(segment, reason, now_ms))
+        take(reason, [now_ms for _ in takewhile(bool, are_breached)])
 
     def by_log_start() -> None:
-        closed = segments[len(taken) : -1]
-        take_while(BY_LOG_START, (segment.end_offset <= partition.log_start_offset for segment in closed))
+        ends = segments.column("end_offset")[len(taken) : -1]
+        take_while(BY_LOG_START, (end <= partition.log_start_offset for end in ends))
 
     def by_size() -> None:
         if policy.retention_bytes >= 0:
             take_while(BY_SIZE, (room <= 0 for room in iter_size_headroom(segments[len(taken) :], policy)))
 
     def by_time(earliest_ms: int, horizon_ms: int) -> None:
-        due_at_ms, basis_ms = earliest_ms, _age_basis(partition)
-        for segment in segments[len(taken) : takeable] if policy.retention_ms >= 0 else ():
-            expiry_ms = expires_at_ms(basis_ms(segment), policy.retention_ms)
-            if expiry_ms > due_at_ms:
-                due_at_ms = expiry_ms
-            if due_at_ms > horizon_ms or segment.age_source == "unknown":
-                return
-            taken.append(Verdict(segment, BY_TIME, due_at_ms))
+        if policy.retention_ms < 0:
+            return
+        ages = segments.column(_age_basis(partition))[len(taken) : segments.next_undated(len(taken))]
+        expiries = [expires_at_ms(basis_ms, policy.retention_ms) for basis_ms in ages]
+        _, *dates_ms = accumulate(expiries, max, initial=earliest_ms)
+        take(BY_TIME, dates_ms[: bisect_right(dates_ms, horizon_ms)])
 
     if partition.release.retention_checks_time_last:
         by_log_start()
@@ -197,14 +221,14 @@ def _why_skipped(partition: Partition) -> KeptCause | None:
     return None
 
 
-def _count_takeable(segments: Sequence[Segment], high_watermark: int) -> int:
+def _count_takeable(segments: Segments, high_watermark: int) -> int:
     """UnifiedLog.deletableSegments. The active segment is not exempt, unless it is empty."""
-    count = len(segments)
-    if segments and (segments[-1].size_bytes == 0 or segments[-1].age_source == "unknown"):
-        count -= 1
-    while count and segments[count - 1].end_offset > high_watermark:
-        count -= 1
-    return count
+    ends = segments.column("end_offset")
+    if ends and (segments[-1].size_bytes == 0 or segments[-1].age_source == "unknown"):
+        ends.pop()
+    while ends and ends[-1] > high_watermark:
+        ends.pop()
+    return len(ends)
 
 
 def _cause(partition: Partition, policy: Policy, kept: Sequence[Segment], is_out_of_reach: bool) -> KeptCause:

@@ -51,7 +51,7 @@ def save_evidence(
     extents = {
         t.first_offset: if_available(evidence.transaction_extent(t)) for t in partition.open_transactions
     }
-    out_of_order = islice(_iter_out_of_order(live, now_ms), max(8, allowance.files))
+    out_of_order = islice(_iter_out_of_order(list(live), now_ms), max(8, allowance.files))
     is_compared = is_deep and partition.is_selected and partition.is_retained
     return SavedEvidence(
         first_timestamps_ms={f: ms for f, ms in first_timestamps.items() if not isinstance(ms, NotAvailable)},

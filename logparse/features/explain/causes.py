@@ -1,5 +1,6 @@
 """Why a partition's data is still on disk, with the evidence."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, get_args
 
@@ -141,7 +142,7 @@ def diagnose(
 
 
 def _obstacle(
-    partition: Partition, plan: Schedule, waiting: list[Segment], held: list[Segment], now_ms: int
+    partition: Partition, plan: Schedule, waiting: Sequence[Segment], held: list[Segment], now_ms: int
 ) -> tuple[Cause, Blocker] | None:
     """The first thing in retention's way, among the segments that are not due now."""
     if plan.cause in ("orphan", "partition-moving"):

@@ -1,5 +1,6 @@
 """When retention takes the first offset that a group has not read."""
 
+from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -31,15 +32,15 @@ class LossDates(NamedTuple):
 
 
 class _Future(NamedTuple):
-    deletions: list[Deletion]
+    deletions: Sequence[Deletion]
     """The local deletions that raise the log start offset."""
     growth: Growth | None
     remote: list[RemoteDeletion] | NotAvailable
-    remote_bounds: list[Deletion]
+    remote_bounds: Sequence[Deletion]
     """If the remote segments were not seen: when the offsets that are still local are lost."""
 
 
-def _first_to_take(deletions: list[Deletion], offset: int) -> Deletion | None:
+def _first_to_take(deletions: Sequence[Deletion], offset: int) -> Deletion | None:
     return next((deletion for deletion in deletions if deletion.segment.end_offset > offset), None)
 
 

@@ -1,6 +1,6 @@
 """`segments ls`."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from logparse.broker.model import HighWatermarkSource, Partition
 from logparse.config.keys import BROKER_KEYS
@@ -96,12 +96,13 @@ def _retention(partition: Partition) -> str:
     return ", ".join([phrases.starred(policy, config["cleanup.policy"].settled_by), *limits])
 
 
-def _checked(say: phrases.Phrases, segments: Sequence[Segment]) -> list[str]:
+def _checked(say: phrases.Phrases, segments: Iterable[Segment]) -> list[str]:
     if not say.inspection.is_deep:
         return ["", ""]
-    totals = [segment.totals for segment in segments if segment.totals is not None]
+    found = [segment.totals for segment in segments]
+    totals = list(filter(None, found))
     records = f"{sum(total.records for total in totals):,}"
-    if len(totals) < len(segments):
+    if len(totals) < len(found):
         return [records, "?"]
     return [records, "ok" if all(total.crc_ok for total in totals) else "BAD"]
 
@@ -125,15 +126,14 @@ def _known(cell: str, copies: Sequence[Partition]) -> str:
 
 
 def _topic_cells(say: phrases.Phrases, topic: Topic) -> list[str]:
-    segments = topic.segments
     one_of_each_broker = {copy.broker_id: copy for copy in topic.copies}.values()
     return [
         topic.name + say.cluster_suffix(topic.cluster_id),
         f"{topic.partition_count:,}",
         f"{len(topic.copies):,}" if say.has_many_brokers else "",
-        _known(_segment_count(topic.live_count, len(segments)), topic.copies),
+        _known(_segment_count(topic.live_count, topic.segment_count), topic.copies),
         _known(phrases.size(topic.size_bytes), topic.copies),
-        *_checked(say, segments),
+        *_checked(say, topic.segments),
         " or ".join(dict.fromkeys(map(_retention, one_of_each_broker))),
     ]
 

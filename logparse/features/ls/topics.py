@@ -1,7 +1,7 @@
 """The partitions of each topic, added up, and the orders in which they can be listed."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, assert_never, get_args
 
@@ -34,9 +34,13 @@ class Topic:
         return sum(copy.size_bytes for copy in self.copies)
 
     @property
-    def segments(self) -> list[Segment]:
+    def segments(self) -> Iterator[Segment]:
         """In every state."""
-        return [segment for copy in self.copies for segment in copy.segments]
+        return (segment for copy in self.copies for segment in copy.segments)
+
+    @property
+    def segment_count(self) -> int:
+        return sum(len(copy.segments) for copy in self.copies)
 
     @property
     def live_count(self) -> int:

@@ -149,7 +149,7 @@ class Deletions:
         name, numbers = topic.cuts[0].best.topic, {cut.best.partition for cut in topic.cuts}
         for _, best in self._cluster.best_replicas.values():
             if best.topic == name and best.partition not in numbers:
-                front = Front(best, best.live_segments, None, len(behaviours[best.path].due))
+                front = Front(best, list(best.live_segments), None, len(behaviours[best.path].due))
                 yield Cut(topic, best, [front], self._now_ms)
 
     def _lowering(self, topic: TopicCut, retention_ms: int) -> Lowering:

@@ -3,14 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 from logparse.broker.model import Broker, Inspection, Partition
 from logparse.broker.volumes import volumes_of
 from logparse.features.predict.forecast import Deletion, Forecast
 from logparse.logdir.evidence import if_available
-from logparse.logdir.model import Segment
+from logparse.logdir.segment_list import Segment, Segments
 from logparse.logdir.volumes import Space
 from logparse.rules.retention import Policy, Schedule, iter_size_headroom
 from logparse.rules.rolling import next_roll, roll_limit_ms, segment_limit_bytes
@@ -126,13 +126,13 @@ def grow(broker: Broker, partition: Partition, plan: Schedule, now_ms: int) -> G
 
     size_deletions = []
     if policy.retention_bytes >= 0 and policy.is_checked:
-        dates = {verdict.segment.base_offset: verdict.due_at_ms for verdict in plan.taken}
-        for segment, headroom in zip(live, iter_size_headroom(live, policy), strict=True):
-            is_active = segment.state == "active"  # it fills first, and its date moves with it
-            at_ms = now_ms + max(0, headroom) / rate + (until_roll_ms if is_active else 0)
-            date_ms = dates.get(segment.base_offset, LAST_DATE_MS)
-            if at_ms < date_ms + (until_roll_ms if is_active else 0):
-                size_deletions.append(EstimatedDeletion(partition, segment, int(at_ms), rate * SECOND))
+        for index, headroom in enumerate(iter_size_headroom(live, policy)):
+            is_active = index == len(live) - 1 and live[index].state == "active"
+            delay_ms = until_roll_ms if is_active else 0  # it fills first, and its date moves with it
+            at_ms = now_ms + max(0, headroom) / rate + delay_ms
+            date_ms = plan.taken.dates_ms[index] if index < len(plan.taken) else LAST_DATE_MS
+            if at_ms < date_ms + delay_ms:
+                size_deletions.append(EstimatedDeletion(partition, live[index], int(at_ms), rate * SECOND))
 
     rolls_at_ms = min(now_ms + int(until_roll_ms), LAST_DATE_MS)
     return Growth(partition, rate * SECOND, rolls_at_ms, size_deletions, _steady_bytes(partition, plan, rate))
@@ -168,22 +168,19 @@ def overshoot_bytes(partition: Partition, policy: Policy, bytes_per_ms: float) -
     return segment_bytes + bytes_per_ms * policy.period_ms
 
 
-def write_rate(partition: Partition, live: list[Segment], now_ms: int) -> float:
+def write_rate(partition: Partition, live: Segments, now_ms: int) -> float:
     """Over the last hour or ten segments, and over one segment at least."""
-
-    def written_ms(segment: Segment) -> int:
-        return segment.largest_timestamp_ms if partition.mtimes_were_reset else segment.mtime_ms
-
-    active = live[-1]
-    last_write_ms = max((written_ms(segment) for segment in live[-2:] if segment.size_bytes), default=0)
+    written = live.column("largest_timestamp_ms" if partition.mtimes_were_reset else "mtime_ms")
+    sizes, active = live.column("size_bytes"), live[-1]
+    last_write_ms = max(compress(written[-2:], sizes[-2:]), default=0)
     if now_ms - last_write_ms > _IDLE_AFTER_MS or now_ms < last_write_ms - MINUTE:
         return 0
     # The cleaner shrinks closed segments, so theirs are not the bytes that were written.
-    recent = live[-2:] if partition.config.compacts else live[-_RECENT_SEGMENTS - 1 :]
-    while len(recent) > 2 and now_ms - written_ms(recent[1]) > HOUR:
-        recent = recent[1:]
-    if len(recent) > 1:
-        since_ms, size = written_ms(recent[0]), sum(segment.size_bytes for segment in recent[1:])
+    first = max(0, len(live) - 1 - (1 if partition.config.compacts else _RECENT_SEGMENTS))
+    while first < len(live) - 2 and now_ms - written[first + 1] > HOUR:
+        first += 1
+    if len(live) > 1:
+        since_ms, size = written[first], sum(sizes[first + 1 :])
     elif abs(active.largest_timestamp_ms - last_write_ms) < MINUTE:
         since_ms = if_available(partition.evidence.first_timestamp_ms(active)) or last_write_ms
         size = active.size_bytes
@@ -216,9 +213,9 @@ def projection(
 def _remaining(schedules: Sequence[tuple[Partition, Schedule]]) -> Callable[[int], int]:
     total = sum(partition.size_bytes for partition, _ in schedules)
     removals = sorted(
-        (due_at_ms + plan.policy.period_ms + plan.policy.delete_delay_ms, segment.size_bytes)
+        (due_at_ms + plan.policy.period_ms + plan.policy.delete_delay_ms, size)
         for _, plan in schedules
-        for segment, _, due_at_ms in plan.taken
+        for due_at_ms, size in zip(plan.taken.dates_ms, plan.taken.column("size_bytes"), strict=True)
     )
     instants = [instant for instant, _ in removals]
     freed = [0, *accumulate(size for _, size in removals)]

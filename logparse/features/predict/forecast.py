@@ -1,13 +1,18 @@
 """Which segment goes next, when and why, across every partition."""
 
-from dataclasses import dataclass, field, replace
-from operator import attrgetter
-from typing import Literal
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from typing import Literal, NamedTuple, TypeVar
 
 from logparse.broker.model import Broker, Inspection, Partition
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding, worst_first
 from logparse.logdir.evidence import NotAvailable
+from logparse.logdir.lazy import LazySequence
 from logparse.logdir.model import Segment
 from logparse.rules.assumptions import assumption
 from logparse.rules.overdue import find_overdue
@@ -16,6 +21,7 @@ from logparse.units import HOUR
 
 WithWrites = Literal["same", "later", "sooner"]
 """What further writes would do to a date."""
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +90,59 @@ class Kept:
         return "sooner" if self.policy.retention_bytes >= 0 else "same"
 
 
+class Share(NamedTuple):
+    """Some live segments of one partition."""
+
+    partition: Partition
+    plan: Schedule
+    indexes: Sequence[int]
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(map(self.partition.live_segments.column("size_bytes").__getitem__, self.indexes))
+
+
+class _Shares(LazySequence[_Item]):
+    def __init__(self, shares: Sequence[Share]) -> None:
+        self.shares = [share for share in shares if share.indexes]
+        self._starts = [0, *accumulate(len(share.indexes) for share in self.shares)]
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(share.size_bytes for share in self.shares)
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def _locate(self, position: int) -> tuple[Partition, Schedule, int]:
+        """`position` counts through the shares, one after the other."""
+        number = bisect_right(self._starts, position) - 1
+        partition, plan, indexes = self.shares[number]
+        return partition, plan, indexes[position - self._starts[number]]
+
+
+class Deletions(_Shares[Deletion]):
+    """Soonest first. Those that are due together stay in the order of their partitions and offsets."""
+
+    @cached_property
+    def _positions(self) -> Sequence[int]:
+        if len(self.shares) == 1:
+            return range(len(self))
+        dates_ms = [plan.taken.dates_ms[index] for _, plan, indexes in self.shares for index in indexes]
+        return array("Q", sorted(range(len(self)), key=dates_ms.__getitem__))
+
+    def _item(self, index: int) -> Deletion:
+        partition, plan, at = self._locate(self._positions[index])
+        segment, taken = partition.live_segments[at], plan.taken
+        return Deletion(partition, segment, taken.reasons[at], taken.dates_ms[at], plan.policy)
+
+
+class KeptSegments(_Shares[Kept]):
+    def _item(self, index: int) -> Kept:
+        partition, plan, at = self._locate(index)
+        return Kept(partition, partition.live_segments[at], plan.cause, plan.policy)
+
+
 @dataclass(frozen=True, slots=True)
 class RemoteDeletion:
     """A segment that the leader will delete from remote storage. Consumers then lose its offsets."""
@@ -133,9 +192,8 @@ class RemoteGap:
 class Forecast:
     """What retention will do if nothing more is written."""
 
-    deletions: list[Deletion]
-    """Soonest first."""
-    kept: list[Kept]
+    deletions: Deletions
+    kept: KeptSegments
     findings: list[Finding]
     schedules: list[tuple[Partition, Schedule]]
     remote_deletions: list[RemoteDeletion] = field(default_factory=list)
@@ -148,49 +206,48 @@ class Forecast:
         return self.deletions[0] if self.deletions else None
 
 
-def deletions_of(partition: Partition, plan: Schedule) -> list[Deletion]:
-    return [
-        Deletion(partition, segment, reason, due_at_ms, plan.policy)
-        for segment, reason, due_at_ms in plan.taken
-    ]
+def deletions_of(partition: Partition, plan: Schedule) -> Deletions:
+    return Deletions([Share(partition, plan, range(len(plan.taken)))])
+
+
+def _focused(partition: Partition, plan: Schedule, indexes: Sequence[int]) -> Share:
+    if partition.focus:
+        wanted = {segment.file for segment in partition.focused_segments}
+        indexes = [index for index in indexes if partition.live_segments[index].file in wanted]
+    return Share(partition, plan, indexes)
 
 
 def predict(inspection: Inspection) -> Forecast:
-    forecast = Forecast([], [], [], [])
+    taken: list[Share] = []
+    kept: list[Share] = []
+    findings: list[Finding] = []
     for broker in inspection.brokers:
         overdue: set[str] = set()
         for partition in broker.partitions:
             if not partition.is_retained or not partition.is_selected:
                 continue
             plan = schedule(partition, inspection.now_ms)
-            deletions = deletions_of(partition, plan)
-            kept = [Kept(partition, segment, plan.cause, plan.policy) for segment in plan.kept]
-            if partition.focus:
-                wanted = {segment.file for segment in partition.focused_segments}
-                deletions = [deletion for deletion in deletions if deletion.segment.file in wanted]
-                kept = [entry for entry in kept if entry.segment.file in wanted]
-            forecast.deletions.extend(deletions)
-            forecast.kept.extend(kept)
-            forecast.schedules.append((partition, plan))
+            taken.append(_focused(partition, plan, range(len(plan.taken))))
+            kept.append(_focused(partition, plan, range(len(plan.taken), len(partition.live_segments))))
             if plan.cause == "partition-moving":
                 message = (
                     "This partition is being moved to another log dir. Retention deletes nothing from it"
                     " until the move ends."
                 )
-                forecast.findings.append(Finding(Code.PARTITION_MOVING, "warning", message, partition.path))
-            if deletions:
-                forecast.findings.extend(_caveats(partition, deletions, inspection.now_ms))
+                findings.append(Finding(Code.PARTITION_MOVING, "warning", message, partition.path))
+            if deletions := Deletions(taken[-1:]):
+                findings.extend(_caveats(partition, deletions, inspection.now_ms))
                 if partition.topic not in overdue and (
                     late := find_overdue(broker, partition, plan, inspection.now_ms)
                 ):
                     overdue.add(partition.topic)  # once is enough for a topic
-                    forecast.findings.append(late)
-                forecast.findings.extend(cleaning_caveat(broker, partition, deletions, inspection.now_ms))
-    forecast.deletions.sort(key=attrgetter("due_at_ms"))  # stable, so offset order holds within a partition
-    return replace(forecast, findings=worst_first(forecast.findings))
+                    findings.append(late)
+                findings.extend(cleaning_caveat(broker, partition, deletions, inspection.now_ms))
+    schedules = [(share.partition, share.plan) for share in taken]
+    return Forecast(Deletions(taken), KeptSegments(kept), worst_first(findings), schedules)
 
 
-def _caveats(partition: Partition, deletions: list[Deletion], now_ms: int) -> list[Finding]:
+def _caveats(partition: Partition, deletions: Sequence[Deletion], now_ms: int) -> list[Finding]:
     findings, last = [], deletions[-1]
     is_imminent = last.rolls_active and last.due_at_ms < now_ms + HOUR  # then it is worth reading the segment
     found = partition.evidence.all_open_transactions if is_imminent else partition.open_transactions
@@ -205,17 +262,15 @@ def _caveats(partition: Partition, deletions: list[Deletion], now_ms: int) -> li
 
 
 def cleaning_caveat(
-    broker: Broker, partition: Partition, deletions: list[Deletion], now_ms: int
+    broker: Broker, partition: Partition, deletions: Sequence[Deletion], now_ms: int
 ) -> list[Finding]:
     if not partition.config.compacts or not deletions:
         return []
     from logparse.rules.cleaner import next_cleaning  # only compact,delete topics pay for the import
 
     cleaning = next_cleaning(broker, partition, now_ms)
-    touched = (d for d in deletions if d.segment.base_offset < cleaning.end_offset)
-    if cleaning.due_at_ms is None or not any(
-        cleaning.due_at_ms <= deletion.latest_at_ms for deletion in touched
-    ):
+    touched = bisect_left(deletions, cleaning.end_offset, key=lambda deletion: deletion.segment.base_offset)
+    if cleaning.due_at_ms is None or not touched or deletions[touched - 1].latest_at_ms < cleaning.due_at_ms:
         return []
     message = (
         f"The cleaner will first compact {partition.topic}, which may change the dates of its deletions."

@@ -61,7 +61,9 @@ def _subject(name: str, segment: Segment) -> str:
     return f"segment {segment.base_offset} of {name} ({phrases.size(segment.size_bytes)})"
 
 
-def _first_rows(say: phrases.Phrases, deletions: list[Deletion], count: int) -> list[phrases.Alike[Deletion]]:
+def _first_rows(
+    say: phrases.Phrases, deletions: Sequence[Deletion], count: int
+) -> list[phrases.Alike[Deletion]]:
     """The first deletions, each with the copies that lose the same segment at the same time."""
 
     def facts(deletion: Deletion) -> Hashable:
@@ -132,7 +134,7 @@ def draw(say: phrases.Phrases, forecast: Forecast, estimates: Estimates) -> Bloc
         yield from draw_remote(say, forecast)
     yield Paragraph(headline(say, forecast, estimates, now_ms), "strong")
     standing = [*_kept(forecast), *_estimates(say, estimates)]
-    total_bytes = sum(deletion.segment.size_bytes for deletion in forecast.deletions)
+    total_bytes = forecast.deletions.size_bytes
 
     def schedule(shown: Sequence[Deletion]) -> Blocks:
         yield from draw_deletions(say, forecast.deletions, total_bytes, shown)
@@ -153,7 +155,7 @@ def _marks(deletion: Deletion) -> str:
 
 
 def draw_deletions(
-    say: phrases.Phrases, deletions: list[Deletion], total_bytes: int, first: Sequence[Deletion]
+    say: phrases.Phrases, deletions: Sequence[Deletion], total_bytes: int, first: Sequence[Deletion]
 ) -> Blocks:
     def row(copies: phrases.Alike[Deletion]) -> list[object]:
         deletion = copies.first
@@ -174,10 +176,14 @@ def draw_deletions(
     columns = [*say.time_columns("DUE"), names("PARTITION"), *figures("SEGMENT", "SIZE"), names("RULE")]
     yield Table(columns, shown, row, noun="deletion", remark=remark)
     if hidden := len(deletions) - sum(len(copies.items) for copies in shown):
-        in_table = {id(d): d.segment.size_bytes for copies in shown for d in copies.items}
+        in_table = {_identity(d): d.segment.size_bytes for copies in shown for d in copies.items}
         total = phrases.size(total_bytes - sum(in_table.values()))
-        last = say.relative(next(d for d in reversed(deletions) if id(d) not in in_table).due_at_ms)
+        last = say.relative(next(d for d in reversed(deletions) if _identity(d) not in in_table).due_at_ms)
         yield Paragraph(f"… and {hidden:,} more ({total}), the last {last}. --all shows them.", "note")
+
+
+def _identity(deletion: Deletion) -> tuple[str, str]:
+    return deletion.partition.path, deletion.segment.file
 
 
 def _kept_table(say: phrases.Phrases, forecast: Forecast) -> Block:
@@ -208,8 +214,8 @@ def _estimates_table(say: phrases.Phrases, estimates: Estimates) -> Block:
 
 def _kept(forecast: Forecast) -> Iterator[_Note]:
     sizes = Counter[KeptCause]()
-    for kept in forecast.kept:
-        sizes[kept.cause] += kept.segment.size_bytes
+    for share in forecast.kept.shares:
+        sizes[share.plan.cause] += share.size_bytes
     if parts := [f"{phrases.size(size)} {_why_kept(cause)}" for cause, size in (+sizes).most_common()]:
         yield "Kept", f"{', '.join(parts)}. `segments explain` says why."
 

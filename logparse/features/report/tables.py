@@ -21,7 +21,7 @@ from logparse.units import counted
 
 def deletions(contents: Contents) -> Section:
     if found := contents.forecast.deletions:
-        total_bytes = sum(deletion.segment.size_bytes for deletion in found)
+        total_bytes = found.size_bytes
         segments = f"{counted(len(found), 'segment')} ({phrases.size(total_bytes)})"
         yield Paragraph(f"If nothing more is written, {segments} will be deleted.", "note")
         yield Excerpt(found, partial(draw_deletions, contents.say, found, total_bytes), len(found))

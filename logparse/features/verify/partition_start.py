@@ -39,7 +39,7 @@ def start_partition(
     leftovers = find_leftovers(partition, present)
     kept = present.difference(leftovers)
     faults = {os.path.basename(finding.file or ""): finding for finding in found if finding.code in _FAULTS}
-    loading = Loading(log_dir, partition, partition.loaded_segments, kept, set(faults))
+    loading = Loading(log_dir, partition, list(partition.loaded_segments), kept, set(faults))
     load = loading.run(least_end=_snapshot_end(partition, present))
 
     findings = list(describe_removals(partition, leftovers))
