@@ -184,22 +184,22 @@ def repair(
     inspection: Inspection,
     output: _Path,
     *,
-    lost_markers: str | None = None,
+    lost_markers: str | Sequence[str] | None = None,
     stopped: bool = False,
     last_copy: bool = False,
+    allow_expiry: bool = False,
 ) -> repair_model.Repair:
     """`segments repair`."""
-    from logparse.features.repair import repairing, rows
+    from logparse.features.repair import outcomes, repairing, rows
     from logparse.output.files import refuse_among_inputs
     from logparse.output.folders import NewDirectory
 
-    if lost_markers not in repair_model.DECISIONS:
-        raise InputError(f"lost_markers must be 'commit' or 'abort', not {lost_markers!r}")
+    decisions = outcomes.parse_decisions(_many(lost_markers or ()))
     if not inspection.is_deep:
         raise InputError("repair needs every byte: use inspect(..., deep=True)")
     directory = NewDirectory(os.fspath(output))
     refuse_among_inputs(directory.path, (p.path for broker in inspection.brokers for p in broker.partitions))
-    wishes = repair_model.Wishes(repair_model.DECISIONS[lost_markers], stopped, last_copy)
+    wishes = repair_model.Wishes(decisions, stopped, last_copy, allow_expiry)
     result = repairing.repair(inspection, Answers(inspection).verification, directory, wishes)
     rows.save_manifest(inspection, result)
     return result

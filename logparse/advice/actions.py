@@ -181,6 +181,18 @@ class RemoveIndexes(Guarded):
     """Whether recovery-point-offset-checkpoint vouches for some of the folder's segments."""
 
 
+AWAITS_REPAIR = ".awaits-repair"
+"""After a partition's name, this makes the name of a folder that no broker starts with."""
+
+
+@dataclass(frozen=True)
+class HeldBack:
+    """Another damaged replica, whose broker must not start until its folder has moved to `keep_in`."""
+
+    log_dir: str
+    keep_in: str
+
+
 @dataclass(frozen=True)
 class ReplaceFolder(Guarded):
     """Moves a partition's folder out of its log dir, and puts a copy of another folder in its place."""
@@ -195,6 +207,9 @@ class ReplaceFolder(Guarded):
     """Whether the cleaner has to forget how far it had got."""
     moves_old_first: bool
     """Whether the log dir has no room for both folders."""
+    holds_back: tuple[HeldBack, ...] = ()
+    may_be_held_back: bool = False
+    """Whether another replica's command may have blocked the start of this broker."""
 
 
 @dataclass(frozen=True)

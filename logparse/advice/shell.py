@@ -176,5 +176,18 @@ def _replace_folder(action: actions.ReplaceFolder) -> Command:
     else:
         changes = [*copying, f"mv {folder} old", f"mv new {folder}", f"mv old {kept}"]
     entering = ["mkdir unfinished-repair", "cd unfinished-repair"]
-    steps = [f"mkdir -p {quote(action.keep_in)}", *entering, *changes, "cd ..", "rmdir unfinished-repair)"]
+    blocker = action.name + actions.AWAITS_REPAIR
+    holding = []
+    for other in action.holds_back:
+        replaced, blocking = f"{other.keep_in}/{action.name}", f"{other.log_dir}/{blocker}"
+        holding.append(f"(test -e {quote(replaced)} || mkdir -p {quote(blocking)})")
+    leaving = ["cd ..", *([f"rm -rf {quote(f'./{blocker}')}"] if action.may_be_held_back else [])]
+    steps = [
+        *holding,
+        f"mkdir -p {quote(action.keep_in)}",
+        *entering,
+        *changes,
+        *leaving,
+        "rmdir unfinished-repair)",
+    ]
     return [f"(cd {quote(action.log_dir)}", *(f"&& {step}" for step in steps)]

@@ -15,31 +15,43 @@ from logparse.cli.options import inspecting
 )
 @click.option(
     "--lost-markers",
-    type=click.Choice(["commit", "abort"]),
-    help="End each transaction in this way whose marker may be lost, and whose outcome no file shows.",
+    metavar="[PARTITION:OFFSET=]commit|abort|none",
+    multiple=True,
+    help="How a transaction ended whose marker may be lost: all such, or the one that begins at this offset,"
+    " as in orders-3:1200=commit. With none, it went on after the hole.",
 )
 @click.option("--stopped", is_flag=True, help="The broker is down, although it did not stop cleanly.")
-@click.option("--last-copy", is_flag=True, help="No replica that was not given has the lost records.")
-def command(run: Invocation, output: str, lost_markers: str | None, stopped: bool, last_copy: bool) -> None:
+@click.option("--last-copy", is_flag=True, help="The replicas that were not given are gone for good.")
+@click.option(
+    "--allow-expiry", is_flag=True, help="Go on even if retention would take the copy's records sooner."
+)
+def command(
+    run: Invocation,
+    output: str,
+    lost_markers: tuple[str, ...],
+    stopped: bool,
+    last_copy: bool,
+    allow_expiry: bool,
+) -> None:
     """Write a copy that a broker will start on.
 
     A broker's own recovery drops everything after the first bad batch. This command keeps every
     intact batch at its offset, and fills holes from the other replicas that you give it. It says
     what is still missing, and prints the commands that put the copy in place. It never changes PATH.
-    The exit status is 1 if records are missing from the copy.
+    The exit status is 1 unless the copy is proven to have every record.
 
     \b
       segments repair /var/lib/kafka --topic orders --partition 3 --output /mnt/repaired
       segments repair /var/lib/kafka broker-2.tar.gz --topic orders --output /mnt/repaired
     """
-    from logparse.features.repair import model, repairing, rows, text  # `segments --help` loads every command
+    from logparse.features.repair import model, outcomes, repairing, rows, text  # --help loads every command
     from logparse.output.folders import NewDirectory
 
+    wishes = model.Wishes(outcomes.parse_decisions(lost_markers), stopped, last_copy, allow_expiry)
     directory = NewDirectory(output)
     run.request = run.request._replace(deep=True, check_indexes=True, reads_records=True, remote="spare")
     answers = run.answers_for_file(output, (), None)
     inspection, named = answers.inspection, list(map(absolute, run.request.paths))
-    wishes = model.Wishes(model.DECISIONS[lost_markers], stopped, last_copy)
     with run.progress() as on_progress:
         result = repairing.repair(inspection, answers.verification, directory, wishes, named, on_progress)
     rows.save_manifest(inspection, result)

@@ -73,6 +73,8 @@ class _Ledger:
         self._log, self._wanted, self._committed_end, self._options = log, wanted, committed_end, options
         self.gaps = Gaps()
         self.transactions = Transactions(log, self._leave_out)
+        if options.every_batch and options.from_offset:
+            self.transactions.inherit(wanted.start)
         self.cut_batch_offset = NO_END
         """Where the batch begins that the high watermark falls in. A consumer gets none of it."""
         self._next_offset = wanted.start

@@ -10,6 +10,7 @@ from logparse.logdir.folder import Folder
 from logparse.records.model import Log, Stretch
 from logparse.segment.batch import FRAME_BYTES, Batch
 from logparse.segment.blob import Blob
+from logparse.segment.scan import scan
 from logparse.segment.walk import Damage, Walk
 
 _HEAD = struct.Struct(">qi4xb5xb")  # base offset, length, magic, and the low byte of format 2's attributes
@@ -51,6 +52,13 @@ def iter_batches(folder: Folder, stretch: Stretch) -> Iterator[Batch]:
             yield item
         if walk.position != stretch.end_position:
             raise _changed(folder, stretch)
+
+
+def newest_timestamp_ms(folder: Folder, stretch: Stretch) -> int:
+    """Negative if none of its batches has a timestamp."""
+    with _open(folder, stretch) as blob:
+        blob.size = min(blob.size, stretch.end_position)
+        return scan(Walk(blob, position=stretch.start_position, limits=folder.limits)).max_timestamp_ms
 
 
 def _open(folder: Folder, stretch: Stretch) -> Blob:

@@ -13,6 +13,7 @@ from logparse.records.lineage import SharedHistory
 from logparse.records.model import Cause, HarmedTransaction, Log, Outcome
 from logparse.records.removed_markers import MarkerPlace, find_marker, has_batch_at
 from logparse.records.scanning import Hole
+from logparse.records.snapshots import LaterSnapshots, find_snapshot
 from logparse.segment.batch import Batch
 from logparse.segment.producers import AbortedTransaction, iter_aborted
 from logparse.system_topics.transactions import marker_of
@@ -64,6 +65,15 @@ class Transactions:
         self._without_marker: defaultdict[int, list[int]] = defaultdict(list)  # indexes into `harmed`
         self._last_seen: dict[int, _LastSeen] = {}
         self._last_loss: dict[int | None, int] = {}  # by producer, or under None if it may be anyone's
+        self._snapshots = LaterSnapshots(log)
+
+    def inherit(self, offset: int) -> None:
+        """Follows those too that began before this offset, such as in remote storage."""
+        snapshot = find_snapshot(self._log, offset)
+        for producer_id, producer in snapshot.in_transaction.items() if snapshot else ():
+            extent = producer.current_txn_first_offset, producer.last_offset
+            self._open[producer_id] = _Open(producer_id, producer.epoch, *extent, holders={0})
+            self._last_seen[producer_id] = _LastSeen(producer.last_offset, producer.last_sequence + 1)
 
     @property
     def still_open(self) -> list[tuple[int, int]]:
@@ -132,7 +142,9 @@ class Transactions:
                 self._note(
                     found, "marker-lost", "aborted", range(aborted.last_offset, aborted.last_offset + 1)
                 )
-            elif not aborted and self._may_hold_marker(hole, batches, found.producer_id):
+            elif aborted or self._snapshots.show_open_after(hole, found.producer_id, found.last_offset):
+                continue
+            elif self._may_hold_marker(hole, batches, found.producer_id):
                 self._withhold(found, range(hole.first_offset, hole.end_offset))
             else:
                 continue

@@ -12,17 +12,38 @@ from logparse.records.model import Gap, HarmedTransaction, MergedLog
 MANIFEST = "manifest.json"
 
 Decision = Literal["committed", "aborted"]
-DECISIONS: dict[str | None, Decision | None] = {None: None, "commit": "committed", "abort": "aborted"}
-"""By the value of --lost-markers."""
+Verdict = Literal[Decision, "continued"]
+"""With the last, the hole held no marker of the transaction."""
+Decisions = dict[tuple[str, int] | None, Verdict]
+"""By a partition's name and a transaction's first offset. None stands for all other transactions."""
 
 
 class Wishes(NamedTuple):
-    lost_markers: Decision | None = None
-    """How to end each transaction whose outcome is not known."""
+    lost_markers: Decisions
+    """How to end the transactions whose outcome no file shows."""
     is_stopped: bool = False
     """The user vouches that a broker which wrote recently is down."""
     is_last_copy: bool = False
-    """The user vouches that the replicas which were not given cannot help."""
+    """The user vouches that the replicas which were not given can neither help nor cut the copy."""
+    allows_expiry: bool = False
+    """The user accepts that retention takes some records sooner than it would have."""
+
+
+class Expiry(NamedTuple):
+    """What retention.ms does to a copy."""
+
+    due: range = range(0)
+    """The offsets that go as soon as a broker runs on it."""
+    hastened: range = range(0)
+    """Those that go sooner than they would have."""
+    hastened_to_ms: int | None = None
+
+
+class Rival(NamedTuple):
+    """A damaged replica that would cut the repaired ones if it were started as it is, and led."""
+
+    partition: Partition
+    keeps_below: int
 
 
 class NewFile(NamedTuple):
@@ -53,14 +74,14 @@ class RepairedPartition:
     """How many batches had a false leader epoch, which no CRC covers."""
     damaged: list[Partition]
     """The replicas that this copy should replace."""
+    rivals: list[Rival]
     recovery_cuts: int
     """The most offsets that a start would cut off one of them, if it were left as it is."""
-    continued: list[HarmedTransaction]
-    """Those that seem to have lost their marker, but that a snapshot shows as open after the gap."""
     lacks_producer_state: bool
     """Whether a transaction may have begun in remote storage, with no snapshot to tell the broker so."""
-    expired: range
-    """The offsets that retention.ms deletes as soon as a broker runs on this copy."""
+    unsettled: list[HarmedTransaction]
+    """Those that a broker on this copy might end otherwise than they did end."""
+    expiry: Expiry
 
     @property
     def topic(self) -> str:

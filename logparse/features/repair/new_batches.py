@@ -2,30 +2,13 @@
 
 import struct
 
-from logparse.features.repair.model import Decision, NewMarker
-from logparse.records.model import HarmedTransaction, MergedLog
+from logparse.features.repair.model import NewMarker
 from logparse.segment.batch import NO_TIMESTAMP
 from logparse.segment.fast import crc32c
 
 _UNCHECKED = struct.Struct(">qiibI")  # base offset, length, leader epoch, magic, CRC
 _CHECKED = struct.Struct(">hiqqqhii")  # from the attributes to the record count; see formats/record_batch.ksy
 _TRANSACTION_MARKER = 0x30
-
-
-def choose_markers(
-    merged: MergedLog, lost_markers: Decision | None, continued: list[HarmedTransaction]
-) -> list[NewMarker]:
-    """Without its marker a transaction hangs, or shares the outcome of its producer's next one."""
-    markers: dict[int, NewMarker] = {}
-    # Those come first whose place is known exactly.
-    for transaction in sorted(
-        merged.transactions, key=lambda t: t.marker_offsets.stop - t.marker_offsets.start
-    ):
-        outcome = lost_markers if transaction.outcome == "unknown" else transaction.outcome
-        offset = next((offset for offset in transaction.marker_offsets if offset not in markers), None)
-        if outcome and offset is not None and transaction not in continued:
-            markers[offset] = NewMarker(offset, transaction, outcome)
-    return sorted(markers.values(), key=lambda marker: marker.offset)
 
 
 def marker_batch(marker: NewMarker, leader_epoch: int, timestamp_ms: int) -> bytes:

@@ -7,10 +7,10 @@ from typing import Protocol
 from logparse.broker.model import Inspection, Partition
 from logparse.errors import InputError, PathError
 from logparse.features.repair.files import Files
-from logparse.features.repair.model import NewFile, Repair, RepairedPartition, Wishes
-from logparse.features.repair.new_batches import choose_markers
+from logparse.features.repair.model import Expiry, NewFile, Repair, RepairedPartition, Wishes
+from logparse.features.repair.outcomes import choose_markers, find_unsettled, refuse_idle_decisions
 from logparse.features.repair.places import take_guards
-from logparse.features.repair.snapshots import find_continued
+from logparse.features.repair.rivals import iter_rivals
 from logparse.features.repair.steps import Steps
 from logparse.features.verify.verification import Verification
 from logparse.findings.codes import Code
@@ -50,6 +50,8 @@ def repair(
 ) -> Repair:
     """`named` holds the absolute PATHs, since a -delete or -stray folder is repaired only if it is one."""
     logs = _choose_logs(inspection, named)
+    if strangers := {name for name, _ in filter(None, wishes.lost_markers)} - {log.name for log in logs}:
+        raise InputError(f"a lost marker was chosen for {min(strangers)}, which is not being repaired")
     total_bytes = sum(log.best.partition.size_bytes for log in logs)
     output.require_space(total_bytes)
 
@@ -91,8 +93,11 @@ class _Damage:
         }
         self._paths = files | {file.rpartition("/")[0] for file in files}
         self.cuts: defaultdict[str, int] = defaultdict(int)
+        self.ends: dict[str, int] = {}
         for truncation in verification.truncations:
-            self.cuts[truncation.partition.path] += max(0, truncation.end_offset - truncation.offset)
+            path = truncation.partition.path
+            self.ends[path] = min(self.ends.get(path, truncation.offset), truncation.offset)
+            self.cuts[path] += max(0, truncation.end_offset - truncation.offset)
 
     def replicas_in(self, merged: MergedLog, is_improved: bool) -> list[Partition]:
         best = merged.log.best.partition
@@ -109,16 +114,14 @@ def _repair_one(
     is_tiered = best.partition.config.is_tiered or best.partition.tiering_sign is not None
     local_start = min([*(s.base_offset for s in best.segments[:1]), *best.missing_bases], default=0)
     merged = merge(log, Options(every_batch=True, from_offset=local_start if is_tiered else 0), advance)
-    continued = find_continued(merged)
-    markers = choose_markers(merged, wishes.lost_markers, continued)
+    refuse_idle_decisions(merged, wishes.lost_markers)
+    markers = choose_markers(merged, wishes.lost_markers)
     files = Files(merged, markers, is_tiered, advance)
     output.write_folder(log.name, files)
     is_filled = any(stretch.copy for stretch in merged.stretches)
     drops_bytes = any(gap.position is not None for gap in merged.gaps)  # `verify` misses a false last offset
     damaged = damage.replicas_in(merged, bool(is_filled or drops_bytes or markers or files.epochs.mended))
     cuts = max((damage.cuts[partition.path] for partition in damaged), default=0)
-    retention_ms = best.partition.config.number("retention.ms")
-    may_expire = damaged and best.partition.config.deletes and retention_ms >= 0
     return RepairedPartition(
         merged=merged,
         path=f"{output.path}/{log.name}",
@@ -126,8 +129,9 @@ def _repair_one(
         markers=markers,
         mended_epochs=files.epochs.mended,
         damaged=damaged,
+        rivals=list(iter_rivals(merged, damaged, damage.ends)),
         recovery_cuts=cuts,
-        continued=continued,
         lacks_producer_state=files.lacks_producer_state,
-        expired=files.older_than(now_ms - retention_ms) if may_expire else range(0),
+        unsettled=find_unsettled(merged, markers, wishes.lost_markers),
+        expiry=files.expiry(now_ms) if damaged else Expiry(),
     )

@@ -3,20 +3,40 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
-from logparse.advice.actions import ReplaceFolder
-from logparse.advice.guards import Guard, Unused
-from logparse.advice.model import Advice, Loss, Precondition
+from logparse.advice.actions import AWAITS_REPAIR, HeldBack, ReplaceFolder
+from logparse.advice.guards import Guard, Stopped, Unused
+from logparse.advice.model import Advice, Precondition
 from logparse.broker.model import Broker, Partition
+from logparse.features.repair.losses import describe_hastening, find_only_here, state_loss
 from logparse.features.repair.model import RepairedPartition, Step, Wishes
+from logparse.features.repair.outcomes import describe_unsettled
 from logparse.features.repair.places import Disks, Room
+from logparse.features.repair.rivals import unread_brokers, unread_leaders
 from logparse.features.safety.guarding import unchanged_at
 from logparse.features.safety.preconditions import broker_is_stopped
 from logparse.logdir import names
-from logparse.records.lineage import SharedHistory
-from logparse.records.model import Copy, MergedLog, Stretch
-from logparse.records.scanning import Scanner, sound_end
-from logparse.units import broker_list, counted
+from logparse.records.model import Copy
+from logparse.units import broker_list
+
+
+class _Candidate(NamedTuple):
+    """A damaged replica, and whether it can be replaced."""
+
+    copy: Copy
+    preconditions: list[Precondition]
+    room: Room
+    keep_in: str
+    cuts_at: int | None
+    """Where it would cut the others if it led as it is."""
+
+    @property
+    def is_safe(self) -> bool:
+        return all(precondition.holds for precondition in self.preconditions)
+
+    def threatens(self, copy: Copy) -> bool:
+        return self.cuts_at is not None and self.copy.partition.broker_id != copy.partition.broker_id
 
 
 class Steps:
@@ -27,20 +47,34 @@ class Steps:
         self._kept: Counter[tuple[int | None, str]] = Counter()
 
     def of(self, repaired: RepairedPartition) -> Iterator[Step]:
+        candidates: list[_Candidate] = []
         for copy in repaired.merged.log.copies:
             if any(copy.partition is partition for partition in repaired.damaged):
-                yield Step(copy.partition, self._advice(repaired, copy))
+                candidates.append(self._judge(repaired, copy, candidates))
+        unseen: tuple[str, ...] = ()
+        if others := unread_brokers(repaired.merged):
+            unseen = (f"Not read: {broker_list(others)}. A follower drops whatever its leader lacks.",)
+        for candidate in candidates:
+            rivals = [other for other in candidates if other.is_safe and other.threatens(candidate.copy)]
+            action = self._action(repaired, candidate, rivals)
+            loss = state_loss(repaired, candidate.copy, action)
+            yield Step(candidate.copy.partition, Advice(action, tuple(candidate.preconditions), loss, unseen))
 
-    def _advice(self, repaired: RepairedPartition, copy: Copy) -> Advice:
-        preconditions, room = list(self._iter_preconditions(repaired, copy)), Room()
+    def _judge(self, repaired: RepairedPartition, copy: Copy, ahead: list[_Candidate]) -> _Candidate:
+        """`ahead` holds those with a better claim to lead. Across machines, they are repaired first."""
+        preconditions = [
+            *self._iter_needs_of_broker(repaired, copy),
+            *self._iter_needs_of_records(repaired, copy),
+            self._is_not_cut(repaired, copy, ahead),
+        ]
+        room = Room()
         if all(precondition.holds for precondition in preconditions):  # a withheld command takes no room
             room = self._disks.reserve(copy.partition, repaired.size_bytes)
             preconditions.append(Precondition("the disks have room for both folders", room.doubt))
-        action = self._action(repaired, copy, room)
-        unseen: tuple[str, ...] = ()
-        if others := _unread_brokers(repaired):
-            unseen = (f"Not read: {broker_list(others)}. A follower drops whatever its leader lacks.",)
-        return Advice(action, tuple(preconditions), _loss(repaired, copy, action), unseen)
+        cuts_at = next(
+            (each.keeps_below for each in repaired.rivals if each.partition is copy.partition), None
+        )
+        return _Candidate(copy, preconditions, room, self._keep_in(copy.partition), cuts_at)
 
     def _keep_in(self, partition: Partition) -> str:
         """A backup of a log dir has the broker's id too."""
@@ -48,10 +82,13 @@ class Steps:
         number = self._kept[partition.broker_id, partition.name]
         return f"{self._output}/replaced/broker-{partition.broker_id}" + (f"-{number}" if number > 1 else "")
 
-    def _action(self, repaired: RepairedPartition, copy: Copy, room: Room) -> ReplaceFolder:
+    def _action(
+        self, repaired: RepairedPartition, candidate: _Candidate, rivals: list[_Candidate]
+    ) -> ReplaceFolder:
+        copy, keep_in = candidate.copy, candidate.keep_in
         partition, best = copy.partition, repaired.merged.log.best
         log_dir = copy.broker.log_dir_of(partition)
-        keep_in = self._keep_in(partition)
+        others = (guard for rival in rivals for guard in self._guards[rival.copy.partition.path])
         in_output = unchanged_at(repaired.path), Unused(f"{keep_in}/{partition.name}")
         return ReplaceFolder(
             log_dir=partition.log_dir,
@@ -63,21 +100,37 @@ class Steps:
             ),
             # It would take old values for cleaned, and remove only the tombstones that hide them.
             resets_cleaner=(copy.cleaned_below or 0) > (best.cleaned_below or 0),
-            moves_old_first=room.moves_old_first,
-            guards=(*self._guards[partition.path], *in_output),
+            moves_old_first=candidate.room.moves_old_first,
+            holds_back=tuple(HeldBack(rival.copy.partition.log_dir, rival.keep_in) for rival in rivals),
+            may_be_held_back=len(repaired.damaged) > 1 or partition.name + AWAITS_REPAIR in log_dir.folders,
+            guards=(
+                *self._guards[partition.path],
+                *in_output,
+                *(g for g in others if isinstance(g, Stopped)),
+            ),
         )
 
-    def _iter_preconditions(self, repaired: RepairedPartition, copy: Copy) -> Iterator[Precondition]:
+    def _iter_needs_of_broker(self, repaired: RepairedPartition, copy: Copy) -> Iterator[Precondition]:
         partition, merged = copy.partition, repaired.merged
         log_dir = copy.broker.log_dir_of(partition)
-        is_in_place = log_dir.is_local and names.HIGH_WATERMARKS in log_dir.checkpoints
+        is_in_place = log_dir.is_local and log_dir.was_used_by_broker
         yield _unless(
-            is_in_place and partition.broker_id is not None and not partition.evidence.link_target,
-            "the folder is in a broker's log dir on this machine, and is no symbolic link",
-            "Its folder is in an archive, is a link, or is not in a log dir. Run `repair` on the broker's"
-            " machine, or follow docs/repair.md by hand.",
+            is_in_place,
+            "the folder is in a broker's log dir on this machine",
+            f"Its folder is not {'in a log dir' if log_dir.is_local else 'on this machine'}. Run `repair` on"
+            " the broker's own log dir.",
+        )
+        yield _unless(
+            not partition.evidence.link_target,
+            "the folder is no symbolic link",
+            "Its folder is a symbolic link. If nothing else is in the way, follow docs/repair.md by hand.",
         )
         if is_in_place:
+            yield _unless(
+                partition.broker_id is not None,
+                "the log dir names its broker",
+                "No meta.properties names the log dir's broker. `segments verify` says what to do.",
+            )
             yield self._is_stopped(copy.broker)
         yield _unless(
             partition.is_current and not partition.is_moving,
@@ -103,13 +156,23 @@ class Steps:
             "the copy reaches the broker's log start",
             f"The broker's checkpoint puts the log start at {log_start}, so it would discard the copy.",
         )
+
+    def _iter_needs_of_records(self, repaired: RepairedPartition, copy: Copy) -> Iterator[Precondition]:
+        merged = repaired.merged
+        yield Precondition("every transaction keeps its outcome", describe_unsettled(repaired))
+        hastening = describe_hastening(repaired)
+        yield _unless(
+            not hastening or self._wishes.allows_expiry,
+            "retention takes no record sooner than it would have",
+            f"{hastening} Add a replica that has the lost records as a PATH, or add --allow-expiry.",
+        )
         yield _unless(
             not repaired.lacks_producer_state,
             "the broker can tell which transactions began in remote storage",
             f"No copy has a sound producer snapshot at offset {merged.start_offset}, so consumers could get"
             " aborted records from remote storage. Add another replica as a PATH.",
         )
-        only_here = _only_here(merged, copy)
+        only_here = find_only_here(merged, copy)
         yield _unless(
             only_here is None,
             "the replica has no record that the copy lacks, but for a tail that its leader has replaced",
@@ -123,6 +186,20 @@ class Steps:
             f"{unseen} A broker never fetches a gap again. Add the log dirs of the other replicas as PATHs,"
             " or add --last-copy if there are none.",
         )
+
+    def _is_not_cut(self, repaired: RepairedPartition, copy: Copy, ahead: list[_Candidate]) -> Precondition:
+        doubt = None
+        if rival := next((other for other in ahead if other.threatens(copy) and not other.is_safe), None):
+            doubt = (
+                f"Broker {rival.copy.partition.broker_id} would cut this copy back to offset {rival.cuts_at}."
+                " Keep it stopped, replace its folder first, and then repair this one again."
+            )
+        elif (leaders := unread_leaders(repaired.merged, copy.partition)) and not self._wishes.is_last_copy:
+            doubt = (
+                f"This copy would follow {broker_list(leaders)}, which was not read, and would drop whatever"
+                " its leader lacks. Add that log dir as a PATH, or --last-copy if it is gone for good."
+            )
+        return Precondition("no damaged leader will cut the copy", doubt)
 
     def _is_stopped(self, broker: Broker) -> Precondition:
         """Finding out may take some seconds, so it is done once."""
@@ -141,77 +218,8 @@ def _unless(holds: object, statement: str, doubt: str) -> Precondition:
     return Precondition(statement, None if holds else doubt)
 
 
-def _unread_brokers(repaired: RepairedPartition) -> set[int] | None:
-    """Those with a replica that was not given. None if the files do not tell."""
-    copies = [copy.partition for copy in repaired.merged.log.copies]
-    assignment = next((copy.assignment for copy in copies if copy.assignment), None)
-    read = {copy.broker_id for copy in copies}
-    return None if assignment is None else {broker for broker in assignment.replicas if broker not in read}
-
-
 def _unseen(repaired: RepairedPartition) -> str | None:
-    others = _unread_brokers(repaired)
+    others = unread_brokers(repaired.merged)
     if others is None:
         return "These files do not show whether another replica has the lost records."
     return f"The lost records may still be on {broker_list(others)}." if others else None
-
-
-def _own_tail(merged: MergedLog, copy: Copy) -> int | None:
-    """Where the records begin that this replica has and the best copy never had."""
-    kept_end = min(SharedHistory(merged.log.best, copy).shared_end, merged.end_offset)
-    # Only the batches before it show that a last batch has a false offset.
-    start = min([kept_end, *(segment.base_offset for segment in copy.segments[-1:])])
-    return kept_end if copy is not merged.log.best and sound_end(copy, start) > kept_end else None
-
-
-def _only_here(merged: MergedLog, copy: Copy) -> int | None:
-    """An offset that the repaired copy lacks and this replica has. A leader would have it drop its tail."""
-    tail_start = _own_tail(merged, copy)
-    for gap in merged.gaps if copy is not merged.log.best else ():
-        end = gap.to_offset + 1 if tail_start is None else min(gap.to_offset + 1, tail_start)
-        if gap.cause == "lost" and gap.from_offset < end and gap.offsets > gap.to_offset - gap.from_offset:
-            pieces = Scanner(copy, 0).scan(gap.from_offset, end, may_begin_inside=False)
-            if found := next((p for p in pieces if isinstance(p, Stretch) and p.records), None):
-                return found.first_offset
-    best = merged.log.best
-    is_outvoted = best.partition.role == "leader" and copy.partition.role != "leader"
-    return None if is_outvoted and SharedHistory(best, copy).shared_end <= merged.end_offset else tail_start
-
-
-def _loss(repaired: RepairedPartition, copy: Copy, action: ReplaceFolder) -> Loss:
-    merged = repaired.merged
-    sentences = []
-    if lost := merged.count("lost"):
-        sentences.append(f"Consumers will pass over {counted(lost, 'lost offset')} without an error.")
-    aborted = (marker.transaction for marker in repaired.markers if marker.outcome == "aborted")
-    if hidden := sum(transaction.records for transaction in aborted if transaction.outcome == "unknown"):
-        sentences.append(f"New abort markers hide {counted(hidden, 'record')} from read_committed consumers.")
-    if repaired.expired:
-        sentences.append(_describe_expiry(repaired))
-    owner, partition = merged.log.best.owner, copy.partition
-    is_tiered = partition.config.is_tiered or partition.tiering_sign is not None
-    if partition.log_start_offset < merged.start_offset and not is_tiered:
-        sentences.append(
-            f"This replica gives up its records below offset {merged.start_offset}, where {owner} starts."
-        )
-    if (tail_start := _own_tail(merged, copy)) is not None:
-        sentences.append(
-            f"This replica gives up its records from offset {tail_start} on, which {owner} lacks."
-        )
-    if action.resets_cleaner:
-        sentences.append("The cleaner will go over each compacted log of this log dir once more.")
-    if others := {p.broker_id for p in repaired.damaged if p.broker_id not in (None, partition.broker_id)}:
-        sentences.append(
-            f"Replace the folder on {broker_list(others)} too, before any of these brokers starts: a damaged"
-            " leader cuts this replica back to its own end."
-        )
-    sentences.append(f"The command deletes no record: the damaged folder moves to {action.keep_in}. Keep it.")
-    return Loss(" ".join(sentences))
-
-
-def _describe_expiry(repaired: RepairedPartition) -> str:
-    retention = repaired.merged.log.best.partition.config["retention.ms"]
-    offsets = f"offsets {repaired.expired.start} to {repaired.expired.stop - 1}"
-    if retention.settled_by:
-        return f"If retention.ms is {retention.value}, the broker deletes {offsets} soon after its start."
-    return f"The broker deletes {offsets} soon after its start, as the records there are past retention.ms."

@@ -37,11 +37,6 @@ _DEALT_WITH = (
 )
 _MOST_ROWS = 8
 _MOST_DETAILS = 4
-_WITHOUT_A_MARKER = {
-    "committed": "The producer's next marker makes them visible.",
-    "aborted": "The producer's next marker hides them from read_committed consumers.",
-    "open": "read_committed consumers will wait there.",
-}
 
 
 def without_damage(findings: Iterable[Finding]) -> tuple[Finding, ...]:
@@ -70,9 +65,9 @@ def _verdict(result: Repair) -> str:
     lost = sum(each.merged.count("lost") for each in partitions)
     if result.is_complete and not result.steps:
         return f"{wrote} None is damaged. `segments verify` checks the rest of the log dir."
-    missing = (
-        f"{counted(lost, 'offset')} {'is' if lost == 1 else 'are'} lost." if lost else "Nothing is lost."
-    )
+    missing = "Nothing is lost." if result.is_complete else "The copy may lack records."
+    if lost:
+        missing = f"{counted(lost, 'offset')} {'is' if lost == 1 else 'are'} lost."
     cuts = sum(each.recovery_cuts for each in partitions)
     spared = f" The broker's own recovery would drop {counted(cuts, 'offset')}." if cuts > lost else ""
     return f"{wrote} {missing}{spared}"
@@ -96,9 +91,10 @@ def _draw_losses(partitions: list[RepairedPartition]) -> Blocks:
     yield from _draw_list("Still missing:", gaps, "gap")
     harmed = [(each, transaction) for each in partitions for transaction in each.merged.transactions]
     yield from _draw_list("Transactions:", [_describe_transaction(*pair) for pair in harmed], "transaction")
-    undecided = (t for each, t in harmed if not _has_new_marker(each, t) and t not in each.continued)
-    if any(transaction.outcome == "unknown" for transaction in undecided):
-        yield Paragraph("If you know how they ended, repair again with --lost-markers commit or abort.")
+    if any(each.unsettled for each in partitions):
+        yield Paragraph(
+            "A transaction's other partitions show how it ended: `segments dump --include-control`."
+        )
     if any(each.merged.count("lost") and each.merged.log.best.partition.was_compacted for each in partitions):
         yield Paragraph("In a compacted topic, a key whose newest record is lost gets its older value back.")
     if mended := sum(each.mended_epochs for each in partitions):
@@ -135,15 +131,15 @@ def _describe_transaction(repaired: RepairedPartition, transaction: HarmedTransa
     records, served_as = counted(transaction.records, "record"), repaired.served_as(transaction)
     if transaction.harm == "records-lost":
         return f"{subject} it was committed, but may have lost records. It has {records} left."
-    if transaction in repaired.continued:
+    if transaction.outcome != "unknown" and _has_new_marker(repaired, transaction):
         return (
-            f"{subject} it was still open after the gap, so it gets no new marker. It may have lost records."
+            f"{subject} its marker was lost. Other files show that it was {served_as}, so it gets a new one."
         )
-    if transaction.outcome == "aborted" and _has_new_marker(repaired, transaction):
-        return f"{subject} its abort marker was lost. Other files show the abort, so it was written again."
     if _has_new_marker(repaired, transaction):
         return f"{subject} its marker may be lost. A new one makes its {records} {served_as}."
-    return f"{subject} its marker may be lost, with {records} undecided. {_WITHOUT_A_MARKER[served_as]}"
+    if transaction in repaired.unsettled:
+        return f"{subject} its marker may be lost, with {records} undecided."
+    return f"{subject} it gets no new marker, so its producer's next one decides its {records}."
 
 
 def _draw_steps(say: phrases.Phrases, result: Repair) -> Blocks:

@@ -1,6 +1,7 @@
 """Each partition gets another injury. The broker is then started after the commands that `repair` printed.
 
 Half are hurt after a clean stop and half after a crash. The third start must leave the first half as it was.
+What it must serve comes from the broker before the damage, and how a transaction ended from its real marker.
 """
 
 import json
@@ -8,6 +9,7 @@ import os
 import random
 import shutil
 import subprocess
+from itertools import takewhile
 from types import SimpleNamespace
 
 import pytest
@@ -23,11 +25,9 @@ from tests.support.product import SEGMENTS
 TOPIC = "events"
 SEED = int(os.environ.get("SEGMENTS_SEED", 1))
 WITH_BACKUP = "bits-in-five-batches", "abort-marker-and-index", "last-segment-missing", "first-log-missing"
-WITH_DECISION = "last-commit-marker", "bit-in-commit-marker"
 VARIANTS = [
     *((injury, "alone") for injury in INJURIES),
     *((injury, "backup") for injury in WITH_BACKUP),
-    *((injury, "commit") for injury in WITH_DECISION),
 ]
 CASES = [(stop, *variant) for stop in ("stopped", "crashed") for variant in VARIANTS]
 CASES.remove(("crashed", "zeros-after-the-end", "alone"))  # that is preallocation, which recovery trims
@@ -71,9 +71,20 @@ def repair(broker, output, numbers, *args):
     return {row["partition"]: row for row in manifest["partitions"]}, commands_in(done.stdout)
 
 
+def true_endings(outcome, rows):
+    """Answers, from the log as it was written, for each transaction whose outcome `repair` cannot tell."""
+    for number, row in rows.items():
+        for asked in (each for each in row["transactions"] if each["outcome"] == "unknown"):
+            own = (b for b in outcome.batches if int.from_bytes(b.data[43:51]) == asked["producer_id"])
+            later = (batch for batch in own if batch.offsets.start > asked["last_offset"])
+            lost = takewhile(lambda batch, n=number: batch.offsets.start in outcome.destroyed[n], later)
+            ending = next((batch.kind for batch in lost if batch.kind in ("commit", "abort")), "none")
+            yield f"--lost-markers={TOPIC}-{number}:{asked['first_offset']}={ending}"
+
+
 def hurt_and_repair(broker, stop, outcome):
     home = broker.home / stop
-    for variant in ("alone", "backup", "commit"):
+    for variant in ("alone", "backup"):
         cases = [case for case in CASES if case[::2] == (stop, variant)]
         for case in cases:
             clone(broker.home / "model", folder := broker.partition_dir(TOPIC, NUMBERS[case]))
@@ -82,9 +93,13 @@ def hurt_and_repair(broker, stop, outcome):
             INJURIES[case[1]](Victim(folder, random.Random(f"{SEED} {case}")))
             gone = (batch for batch in outcome.batches if variant != "backup" and not batch.is_in(folder))
             outcome.destroyed[NUMBERS[case]] = {offset for batch in gone for offset in batch.offsets}
-        options = {"alone": [], "backup": [home / "copies"], "commit": ["--lost-markers", "commit"]}[variant]
-        options += ["--stopped"] * (stop == "crashed")
+        options = [home / "copies"] * (variant == "backup") + ["--stopped"] * (stop == "crashed")
         rows, printed = repair(broker, home / variant, map(NUMBERS.get, cases), *options)
+        if choices := list(true_endings(outcome, rows)):
+            outcome.withheld += len(cases) - len(printed)
+            assert len(cases) - len(printed) == len({choice.partition(":")[0] for choice in choices})
+            shutil.rmtree(home / variant)
+            rows, printed = repair(broker, home / variant, map(NUMBERS.get, cases), *options, *choices)
         outcome.promised |= rows
         assert len(printed) == len(cases), [n for n, row in rows.items() if not row["damaged"]]
         for command in printed:
@@ -96,7 +111,7 @@ def hurt_and_repair(broker, stop, outcome):
 
 @pytest.fixture(scope="module")
 def outcome(tmp_path_factory):
-    outcome = SimpleNamespace(destroyed={}, promised={}, installed={})
+    outcome = SimpleNamespace(destroyed={}, promised={}, installed={}, withheld=0)
     settings = {"broker.session.timeout.ms": 4000, "log.index.size.max.bytes": 4096}
     with running_broker(KAFKA_4, tmp_path_factory.mktemp("repair"), settings) as broker:
         with JavaClient(broker) as client:
@@ -132,25 +147,8 @@ def outcome(tmp_path_factory):
     return outcome
 
 
-def visible_offsets(outcome, promised):
-    """What a read_committed consumer got before, changed as the manifest says."""
-    visible = set(outcome.committed)
-    for transaction in promised["transactions"]:
-        first, last = transaction["first_offset"], transaction["last_offset"]
-        own = (b for b in outcome.batches if int.from_bytes(b.data[43:51]) == transaction["producer_id"])
-        offsets = {offset for batch in own for offset in batch.offsets if first <= offset <= last}
-        if transaction["outcome"] != "unknown":
-            assert transaction["served_as"] == transaction["outcome"]
-        elif transaction["served_as"] == "committed":
-            visible |= offsets
-        else:
-            visible -= offsets
-    waits = [t["first_offset"] for t in promised["transactions"] if t["served_as"] == "open"]
-    return {offset for offset in visible if offset < min(waits, default=2**63)}
-
-
 @pytest.mark.parametrize("case", CASES, ids="-".join)
-def test_the_broker_serves_what_was_promised_and_takes_writes(outcome, case):
+def test_the_broker_serves_every_intact_record_as_before_and_takes_writes(outcome, case):
     number, end = NUMBERS[case], outcome.batches[-1].offsets.stop
     promised, start = outcome.promised[number], int(case[1] == "log-start-inside-a-batch")
     lost = {offset for gap in promised["gaps"] for offset in range(gap["from_offset"], gap["to_offset"] + 1)}
@@ -160,12 +158,7 @@ def test_the_broker_serves_what_was_promised_and_takes_writes(outcome, case):
     kept = {offset: r for offset, r in outcome.everything.items() if offset >= start and offset not in lost}
     assert outcome.served["uncommitted"][number] == kept
     assert promised["records"] == len(kept)
-    visible = visible_offsets(outcome, promised)
-    assert outcome.served["committed"][number] == {
-        offset: r for offset, r in kept.items() if offset in visible
-    }
-    if case[2] != "alone":
-        assert visible == set(outcome.committed)
+    assert outcome.served["committed"][number] == {o: r for o, r in kept.items() if o in outcome.committed}
 
     assert outcome.offsets[TOPIC, number][:2] == (start, end)
     assert (outcome.written[number], outcome.transacted[number]) == ([end], [end + 1])
@@ -175,13 +168,9 @@ def test_the_broker_serves_what_was_promised_and_takes_writes(outcome, case):
 
 def test_the_injuries_reach_each_fate_of_a_transaction(outcome):
     transactions = [transaction for row in outcome.promised.values() for transaction in row["transactions"]]
-    fates = {(each["harm"], each["outcome"], each["served_as"]) for each in transactions}
-    assert fates >= {
-        ("records-lost", "committed", "committed"),
-        ("marker-lost", "aborted", "aborted"),
-        ("marker-lost", "unknown", "committed"),
-        ("marker-lost", "unknown", "open"),
-    }
+    fates = {(each["harm"], each["outcome"]) for each in transactions}
+    assert fates >= {("records-lost", "committed"), ("marker-lost", "aborted"), ("marker-lost", "unknown")}
+    assert outcome.withheld
 
 
 def test_the_broker_cuts_nothing(outcome):

@@ -25,28 +25,21 @@ def loss(step):
     return step["advice"]["loss"]["summary"]
 
 
-@pytest.mark.parametrize(
-    ("spoiled", "policy", "expired"),
-    [(5, "delete", "offsets 0 to 19"), (0, "delete", None), (5, "compact", None)],
-)
-def test_a_segment_that_lost_its_newest_record_is_said_to_expire(tmp_path, repair, spoiled, policy, expired):
+@pytest.mark.parametrize(("policy", "expired"), [("delete", "offsets 0 to 14"), ("compact", None)])
+def test_records_that_were_past_retention_anyway_are_said_to_expire(tmp_path, repair, policy, expired):
     old, new = batch(5, timestamp=T0 - 9 * DAY), batch(5, timestamp=T0)
     config = {"retention.ms": str(7 * DAY), "cleanup.policy": policy}
-    leader = replica(tmp_path / "in", 1, numbered(old, new, old, old, new), rolls=[3, 4], config=config)
-    written(leader)
-    spoil(leader, spoiled)
+    written(leader := replica(tmp_path / "in", 1, numbered(old, old, old, new), rolls=[3], config=config))
+    spoil(leader, 5)
     [step] = repair()["steps"]
     assert f"The broker deletes {expired} soon" in loss(step) if expired else "retention" not in loss(step)
 
 
-def test_each_step_names_the_other_replicas_that_could_cut_it(tmp_path, repair):
+def test_a_step_names_the_replicas_that_were_not_read(tmp_path, repair):
     written(*(replicas := [replica(tmp_path / "in", number, BATCHES) for number in (1, 2)]))
     spoil(replicas[0], 5)
-    spoil(replicas[1], 15)
-    first, second = repair(exit_code=0)["steps"]
-    assert "Replace the folder on broker 2 too" in loss(first)
-    assert "Replace the folder on broker 1 too" in loss(second)
-    assert first["advice"]["unseen"] == ["Not read: broker 3. A follower drops whatever its leader lacks."]
+    [step] = repair(exit_code=0)["steps"]
+    assert step["advice"]["unseen"] == ["Not read: broker 3. A follower drops whatever its leader lacks."]
 
 
 def test_a_terminal_shows_every_command(tmp_path, monkeypatch):
