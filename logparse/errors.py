@@ -25,7 +25,7 @@ class LimitError(FormatError):
     """Reading further would exceed one of the `Limits`."""
 
 
-class Stopped(BaseException):
+class Interrupted(BaseException):
     """A signal has stopped the command. Like `KeyboardInterrupt`, this passes `except Exception`."""
 
     def __init__(self, cause: str, exit_status: int) -> None:

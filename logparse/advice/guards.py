@@ -54,7 +54,7 @@ class Deletable:
 
 
 @dataclass(frozen=True)
-class Uploads:
+class Uploading:
     """The topic uploads its segments to remote storage."""
 
     topic: str
@@ -140,7 +140,7 @@ class SameCommits:
 
 LocalGuard = Stopped | Unchanged | Unused | Before
 """These are tested against this machine's files and clock."""
-TopicGuard = SameTopic | Deletable | Uploads | SameReplicas | LedBy
+TopicGuard = SameTopic | Deletable | Uploading | SameReplicas | LedBy
 """These are tested against what kafka-topics prints."""
 ClusterGuard = TopicGuard | OwnSetting | LimitAtMost | AllOlder | NotAllOlder | SameTransaction | SameCommits
 Guard = LocalGuard | ClusterGuard

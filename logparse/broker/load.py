@@ -16,7 +16,7 @@ from logparse.broker.release import parse_release
 from logparse.broker.remote_segments import add_remote_segments
 from logparse.broker.request import Request
 from logparse.broker.running import RunningBroker, brokers_using, find_running_brokers
-from logparse.broker.shared_metadata import Node, choose_image, find_other_clusters
+from logparse.broker.shared_metadata import BrokerDirs, choose_image, find_other_clusters
 from logparse.config.layers import SettingSources
 from logparse.config.overrides import parse_override
 from logparse.errors import InputError, PathError
@@ -33,7 +33,7 @@ from logparse.logdir.names import (
 from logparse.logdir.read import CachingPartitionReader, PartitionReader, read_log_dir
 from logparse.logdir.undated import date_by_records
 from logparse.sources.base import STDIN
-from logparse.sources.registry import Options
+from logparse.sources.registry import SourceOptions
 from logparse.system_topics.metadata import Image, read_metadata
 
 if TYPE_CHECKING:
@@ -145,7 +145,7 @@ class Loader:
             )
 
         groups = group_by_broker(log_dirs, self._broker_files)
-        nodes = [Node(group, self._read_metadata(group, findings)) for group in groups]
+        nodes = [BrokerDirs(group, self._read_metadata(group, findings)) for group in groups]
         findings += filter(None, [find_other_clusters(nodes)])
         brokers = [self._assemble(node, nodes, clock, missing, findings) for node in nodes]
         origin_findings += (f for f in self._running_findings if f.code != Code.RUNNING_BROKER)
@@ -189,7 +189,7 @@ class Loader:
         host = request.host
         if request.deep or request.reads_records:
             host = host._replace(disk=host.disk.for_scanning())
-        options = Options(host, request.limits, KafkaFileRoles(self._needs_records_of, request.selects))
+        options = SourceOptions(host, request.limits, KafkaFileRoles(self._needs_records_of, request.selects))
         if not request.includes_unformatted:
             return self._search(self._paths, options), []
         # If none of the configured folders exists, the configuration is probably another machine's.
@@ -199,7 +199,7 @@ class Loader:
             missing += discovery.add_configured(configured_paths(file), are_the_paths=not request.paths)
         return discovery, missing
 
-    def _search(self, paths: Sequence[str], options: Options) -> Discovery:
+    def _search(self, paths: Sequence[str], options: SourceOptions) -> Discovery:
         discovery = Discovery(paths, options)
         if self._running is None and not self._request.broker_configs:
             self._adopt(brokers_using([site.folder for site in discovery.sites], self._request.host))
@@ -274,7 +274,12 @@ class Loader:
         return None
 
     def _assemble(
-        self, node: Node, nodes: list[Node], clock: Clock, missing: list[str], findings: list[Finding]
+        self,
+        node: BrokerDirs,
+        nodes: list[BrokerDirs],
+        clock: Clock,
+        missing: list[str],
+        findings: list[Finding],
     ) -> Broker:
         """An option beats what a capture has saved."""
         own: list[Finding] = []
@@ -292,7 +297,7 @@ class Loader:
     def _evidence_of(self, files: PartitionDir) -> PartitionEvidence:
         return self._captured_evidence.get(files.folder.path) or PartitionEvidence(files)
 
-    def _broker_file(self, node: Node, findings: list[Finding]) -> "BrokerFile | None":
+    def _broker_file(self, node: BrokerDirs, findings: list[Finding]) -> "BrokerFile | None":
         capture = self._captures.get(node.log_dirs[0].path)
         if capture and not self._request.broker_configs:
             saved = capture.broker_file(node.log_dirs[0])

@@ -11,7 +11,7 @@ from logparse.system_topics.metadata import Image, newest_image
 from logparse.units import format_duration, listing
 
 
-class Node(NamedTuple):
+class BrokerDirs(NamedTuple):
     log_dirs: list[LogDir]
     metadata: OwnMetadata | None
 
@@ -29,7 +29,7 @@ class Node(NamedTuple):
         return self.log_dirs[0].identity.cluster_id
 
 
-def choose_image(node: Node, nodes: Sequence[Node], findings: list[Finding]) -> Image | None:
+def choose_image(node: BrokerDirs, nodes: Sequence[BrokerDirs], findings: list[Finding]) -> Image | None:
     """A node that names no cluster has only its own copy."""
     peers = [peer for peer in nodes if node.cluster_id and peer.cluster_id == node.cluster_id]
     newest = newest_image(peer.image for peer in (node, *peers))
@@ -52,7 +52,7 @@ def choose_image(node: Node, nodes: Sequence[Node], findings: list[Finding]) -> 
     return newest
 
 
-def find_other_clusters(nodes: Sequence[Node]) -> Finding | None:
+def find_other_clusters(nodes: Sequence[BrokerDirs]) -> Finding | None:
     cluster_ids = sorted({node.cluster_id for node in nodes if node.cluster_id})
     if len(cluster_ids) < 2:
         return None

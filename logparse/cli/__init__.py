@@ -12,7 +12,7 @@ import click
 
 from logparse import __version__
 from logparse.buckets.credentials import without_credentials_of
-from logparse.errors import SegmentsError, Stopped
+from logparse.errors import Interrupted, SegmentsError
 from logparse.output import outlets
 
 COMMANDS_BY_JOB = {
@@ -99,7 +99,7 @@ class _Commands(click.Group):
             raise
         except KeyboardInterrupt:
             ctx.exit(130)
-        except Stopped as stopped:
+        except Interrupted as stopped:
             _say(stopped)
             ctx.exit(stopped.exit_status)
         except (SegmentsError, OSError, MemoryError) as error:

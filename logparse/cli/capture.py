@@ -42,10 +42,10 @@ def command(run: Invocation, output: str, offsets_files: Sequence[str]) -> None:
     host = run.request.host
     began_at_ms = host.now_ms()
     inspection = run.answers_for_file(output, (), None).inspection
-    taking = take.Taking(inspection, began_at_ms, host.processes.boot_id())
-    save_bytes(output, taking)
+    writer = take.CaptureWriter(inspection, began_at_ms, host.processes.boot_id())
+    save_bytes(output, writer)
     if not run.is_quiet:
         stream = sys.stderr if output == "-" else sys.stdout
-        draw = partial(text.draw, output=output, size_bytes=taking.size_bytes)
+        draw = partial(text.draw, output=output, size_bytes=writer.size_bytes)
         stream.write(run.render(inspection, draw, run.screen(stream)))
-    run.warn(inspection, [*inspection.findings, *taking.findings])
+    run.warn(inspection, [*inspection.findings, *writer.findings])

@@ -81,7 +81,7 @@ def _commits(group: str, topic: str, listed: str) -> guards.SameCommits:
     guards.Deletable,
     "kafka-topics: its policy deletes, and it is not tiered.",
 )
-@_guard_option("--uploads", "TOPIC", _TOPIC, guards.Uploads, "kafka-topics: it uploads its segments.")
+@_guard_option("--uploads", "TOPIC", _TOPIC, guards.Uploading, "kafka-topics: it uploads its segments.")
 @_guard_option(
     "--replicas",
     "TOPIC:N=IDS",

@@ -64,7 +64,7 @@ def command(run: Invocation, output: str, schemas: str | None, scheduler: str | 
     from logparse.features.export.exporter import Exporter
     from logparse.features.export.model import Format, Selection
     from logparse.features.export.outputs import choose_logs
-    from logparse.features.export.resuming import Earlier, first_run_ms
+    from logparse.features.export.resuming import ExportProgress, first_run_ms
     from logparse.features.export.workers import open_workers
     from logparse.output.destinations import open_destination
 
@@ -98,7 +98,7 @@ def command(run: Invocation, output: str, schemas: str | None, scheduler: str | 
     chosen = rows.options_row(selection, form, request.topics, request.partitions) | {
         "first_run_ms": began_ms
     }
-    earlier = Earlier(destination, chosen)
+    earlier = ExportProgress(destination, chosen)
     exporter = Exporter(inspection, selection, form, schemas, destination, earlier)
     with open_workers(scheduler, request.jobs) as workers, stages(is_quiet=run.is_quiet) as stage:
         export = exporter.run(logs, request.topics, workers, request.jobs, stage)

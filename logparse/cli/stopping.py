@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from logparse.errors import Stopped
+from logparse.errors import Interrupted
 
 _SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 
@@ -14,8 +14,8 @@ def _stop(number: int, _frame: object) -> None:
     for each in _SIGNALS:
         signal.signal(each, signal.SIG_IGN)  # a second signal must not interrupt the cleaning up
     if number == signal.SIGINT:
-        raise Stopped("Ctrl-C", exit_status=130)
-    raise Stopped(signal.Signals(number).name, exit_status=2)
+        raise Interrupted("Ctrl-C", exit_status=130)
+    raise Interrupted(signal.Signals(number).name, exit_status=2)
 
 
 @contextmanager

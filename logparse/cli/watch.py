@@ -14,7 +14,7 @@ from logparse.cli.invocation import Invocation
 from logparse.cli.options import DURATION, inspecting
 from logparse.errors import InputError
 from logparse.features.watch import rows, text
-from logparse.features.watch.events import Event, Window
+from logparse.features.watch.events import Period, SegmentEvent
 from logparse.features.watch.watcher import Watcher
 from logparse.output.blocks import Drawing
 from logparse.output.outlets import is_output_closed
@@ -22,7 +22,7 @@ from logparse.output.rows import iter_jsonl
 from logparse.output.streams import write
 
 _COUNTDOWN_ROWS = 8
-_Show = Callable[[list[Event]], None]
+_Show = Callable[[list[SegmentEvent]], None]
 
 
 @inspecting("watch", formats=("table", "jsonl"))
@@ -68,7 +68,7 @@ def command(run: Invocation, interval_ms: int, duration_ms: int | None) -> None:
         while not is_output_closed() and (not duration_ms or now_ms() - began_ms < duration_ms):
             time.sleep(max(interval_ms // 10, polled_ms + interval_ms - now_ms()) / 1000)
             previous_ms, polled_ms = polled_ms, now_ms()
-            show(watcher.observe(follower.news(), Window(previous_ms, now_ms())))
+            show(watcher.observe(follower.news(), Period(previous_ms, now_ms())))
     signal.signal(signal.SIGTERM, earlier)
     write(
         iter_jsonl([rows.tally_row(watcher)]) if run.format == "jsonl" else [f"{text.tally_text(watcher)}.\n"]
@@ -77,7 +77,7 @@ def command(run: Invocation, interval_ms: int, duration_ms: int | None) -> None:
 
 @contextmanager
 def _display(run: Invocation, watcher: Watcher) -> Iterator[_Show]:
-    def lines(events: list[Event]) -> str:
+    def lines(events: list[SegmentEvent]) -> str:
         return run.render(
             watcher.inspection, lambda say: [Drawing(partial(text.draw_event, say, e)) for e in events]
         )
@@ -97,7 +97,7 @@ def _display(run: Invocation, watcher: Watcher) -> Iterator[_Show]:
 
         with Live(auto_refresh=False, transient=True) as live:
 
-            def show(events: list[Event]) -> None:
+            def show(events: list[SegmentEvent]) -> None:
                 if events:
                     live.console.print(Text.from_ansi(lines(events).rstrip("\n")))
                 live.update(Text.from_ansi("\n" + countdown(_COUNTDOWN_ROWS).rstrip("\n")), refresh=True)

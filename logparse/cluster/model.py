@@ -11,7 +11,7 @@ from logparse.logdir.names import METADATA_TOPIC
 from logparse.system_topics.metadata import Image, find_removed_topic_ids, newest_image
 
 if TYPE_CHECKING:
-    from logparse.cluster.remote import RemoteStorage
+    from logparse.cluster.remote import RemoteState
 
 
 class Replica(NamedTuple):
@@ -65,10 +65,10 @@ class Cluster:
         return removed.difference(self.metadata.topic_names if self.metadata else ())
 
     @cached_property
-    def remote(self) -> "RemoteStorage":
-        from logparse.cluster.remote import RemoteStorage  # only tiered topics pay for the import
+    def remote(self) -> "RemoteState":
+        from logparse.cluster.remote import RemoteState  # only tiered topics pay for the import
 
-        return RemoteStorage(self)
+        return RemoteState(self)
 
     def copies_of(self, partition: Partition) -> list[Replica]:
         return self.copies.get((partition.topic, partition.partition), [])

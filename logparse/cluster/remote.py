@@ -10,7 +10,7 @@ from logparse.system_topics.remote_log import RemoteSegment, covering_partition,
 _ByPartition = dict[tuple[str, int], tuple[RemoteSegment, ...]]
 
 
-class RemoteStorage:
+class RemoteState:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._count = cluster.metadata.partition_count(REMOTE_LOG_TOPIC) if cluster.metadata else None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-from logparse.config.entries import Entry, Section
+from logparse.config.entries import Section, SettingEntry
 from logparse.config.images import is_broker_image
 from logparse.config.keys import SYNONYMS
 from logparse.config.names import is_kafka_like, of_variable, respelled
@@ -14,7 +14,7 @@ from logparse.config.text import LineError
 class Brokers:
     sections: list[Section]
     """One for each node id, and one for all the brokers whose id the file does not give."""
-    left_out: list[Entry]
+    left_out: list[SettingEntry]
     """Settings of the containers that are no brokers."""
 
 
@@ -58,7 +58,7 @@ def _has_storage_settings(section: Section) -> bool:
     return any(_name(entry) in SYNONYMS or _name(entry) == "process.roles" for entry in section.entries)
 
 
-def _name(entry: Entry) -> str:
+def _name(entry: SettingEntry) -> str:
     return of_variable(entry.name) if entry.name.startswith("KAFKA_") else entry.name
 
 

@@ -18,7 +18,7 @@ _CONFIG_FOLDER = re.compile(r"(/mnt/shared/config|/bitnami/kafka/config)/?($|[:,
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class SettingEntry:
     line: int
     name: str
     """As the file spells it."""
@@ -38,7 +38,7 @@ class Entry:
 
 
 @dataclass(frozen=True, slots=True)
-class Reference:
+class SettingsReference:
     """The file points to more settings, which it does not hold."""
 
     line: int
@@ -53,8 +53,8 @@ class Section:
 
     is_container: bool = False
     image: str = ""
-    entries: list[Entry] = field(default_factory=list)
-    references: list[Reference] = field(default_factory=list)
+    entries: list[SettingEntry] = field(default_factory=list)
+    references: list[SettingsReference] = field(default_factory=list)
     starts_kafka_directly: bool = False
     """Its command is kafka-server-start, so no script of an image turns variables into settings."""
     runs_client: bool = False
@@ -64,9 +64,11 @@ class Section:
 
     def add_mount(self, line: int, mount: str) -> None:
         if _CONFIG_FILE.search(mount):
-            self.references.append(Reference(line, "mounted-file", "the mounted server.properties"))
+            self.references.append(SettingsReference(line, "mounted-file", "the mounted server.properties"))
         elif folder := _CONFIG_FOLDER.search(mount):
-            self.references.append(Reference(line, "mounted-folder", f"the mounted folder {folder[1]}"))
+            self.references.append(
+                SettingsReference(line, "mounted-folder", f"the mounted folder {folder[1]}")
+            )
 
     def variables(self) -> dict[str, str | None]:
         found = [entry for entry in self.entries if entry.origin == "variable"]

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal, assert_never
 
-from logparse.config.entries import Entry, Section
+from logparse.config.entries import Section, SettingEntry
 from logparse.config.keys import SYNONYMS
 from logparse.config.names import CLUSTER_ID_VARIABLES, of_variable
 
@@ -47,7 +47,7 @@ def is_broker_image(image: str) -> bool:
     return _BROKER_IMAGE.fullmatch(name) is not None
 
 
-class Image:
+class ContainerImage:
     def __init__(self, section: Section) -> None:
         variables = section.variables()
         self._family = _family(section.image, variables)
@@ -58,7 +58,7 @@ class Image:
             entry.origin == "property" and entry.name in SYNONYMS for entry in section.entries
         )
 
-    def read(self, variable: Entry) -> Reading | None:
+    def read(self, variable: SettingEntry) -> Reading | None:
         """None for a variable that is not meant for the broker's configuration."""
         written, name = variable.name, of_variable(variable.name)
         if written in CLUSTER_ID_VARIABLES:

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from typing import assert_never
 
-from logparse.config.entries import NO_LINE, Entry, Section
-from logparse.config.images import Image
+from logparse.config.entries import NO_LINE, Section, SettingEntry
+from logparse.config.images import ContainerImage
 from logparse.config.keys import KEYS, SYNONYMS, normalise
 from logparse.config.names import USED_NAMES, is_kafka_like, respelled, why_not_a_setting
 from logparse.config.placeholders import has_placeholder, with_defaults
@@ -31,7 +31,7 @@ _HARMLESS_VALUE = re.compile(r"""["']?[-+]?\d[\d.,_e+]{0,20} ?([a-z]{0,2}|[KMGT]
 
 @dataclass(frozen=True, slots=True)
 class _Candidate:
-    entry: Entry
+    entry: SettingEntry
     name: str
     layer: int
     strength: int = 0
@@ -62,7 +62,7 @@ class Outcome:
         self.is_about_kafka = False
         self._winners: dict[str, _Candidate] = {}
         by_name: dict[str, list[_Candidate]] = {}
-        image = Image(section)
+        image = ContainerImage(section)
         for entry in dict.fromkeys(section.entries):
             if candidate := self._candidate(entry, image):
                 by_name.setdefault(candidate.name, []).append(candidate)
@@ -77,7 +77,7 @@ class Outcome:
         """Whether the file gives it a value, be that known or not."""
         return bool(self.values.get(name)) or (name in self._winners and name in self.unresolved)
 
-    def not_applied(self, entry: Entry, reason: str) -> None:
+    def not_applied(self, entry: SettingEntry, reason: str) -> None:
         self._report(Code.SETTING_NOT_APPLIED, entry.line, f"{entry.name} is not applied: {reason}")
 
     def unknown(self, line: int, message: str, *names: str) -> None:
@@ -88,7 +88,7 @@ class Outcome:
         located = message if line == NO_LINE else f"line {line}: {message}"
         self.findings.append(Finding(code, "warning", located, self._path))
 
-    def _candidate(self, entry: Entry, image: Image) -> _Candidate | None:
+    def _candidate(self, entry: SettingEntry, image: ContainerImage) -> _Candidate | None:
         if entry.value == "null" and entry.origin == "chart":
             return None
         ignored_because = None

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from logparse.config.broker_file import BrokerFile, from_outcome
-from logparse.config.entries import NO_LINE, Entry, Section
+from logparse.config.entries import NO_LINE, Section, SettingEntry
 from logparse.config.formats.properties import read_properties
 from logparse.config.keys import SYNONYMS
 from logparse.config.names import USED_NAMES
@@ -63,11 +63,11 @@ def only_assumed(file: BrokerFile, overrides: Mapping[str, str], cause: str) -> 
     )
 
 
-def _arguments(overrides: Mapping[str, str]) -> list[Entry]:
-    return [Entry(NO_LINE, name, value, "argument") for name, value in overrides.items()]
+def _arguments(overrides: Mapping[str, str]) -> list[SettingEntry]:
+    return [SettingEntry(NO_LINE, name, value, "argument") for name, value in overrides.items()]
 
 
-def _with_provided_values(entries: list[Entry], environment: Mapping[str, str]) -> list[Entry]:
+def _with_provided_values(entries: list[SettingEntry], environment: Mapping[str, str]) -> list[SettingEntry]:
     """Fills in what Kafka's EnvVarConfigProvider does, as in `${env:RETENTION_MS}`."""
     values = {entry.name: entry.value or "" for entry in entries}
     providers = {
@@ -89,7 +89,7 @@ def _with_provided_values(entries: list[Entry], environment: Mapping[str, str]) 
 
 def _from_variables(path: str, overrides: Mapping[str, str], environment: Mapping[str, str]) -> Outcome:
     variables = [
-        Entry(NO_LINE, name, value, "variable")
+        SettingEntry(NO_LINE, name, value, "variable")
         for name, value in environment.items()
         if name.startswith(_IMAGE_PREFIXES)
     ]

@@ -15,7 +15,7 @@ from logparse.logdir.folder import Folder
 from logparse.logdir.names import PartitionName
 from logparse.sources.base import STDIN, Listing, Source
 from logparse.sources.failures import describe_error, ignored_specials, unreadable
-from logparse.sources.registry import Location, Options, locate
+from logparse.sources.registry import Location, SourceOptions, locate
 
 if TYPE_CHECKING:
     from logparse.sources.bucket import Bucket
@@ -87,7 +87,7 @@ class KafkaFileRoles:
 
 
 class Discovery:
-    def __init__(self, paths: Sequence[str], options: Options) -> None:
+    def __init__(self, paths: Sequence[str], options: SourceOptions) -> None:
         if paths.count(STDIN) > 1:
             raise PathError("- is given more than once, but standard input can hold only one archive")
         self._options = options

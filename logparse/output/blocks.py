@@ -27,11 +27,11 @@ class Heading(NamedTuple):
     text: str
 
 
-class Gap:
+class BlankLine:
     """An empty line. Several in a row make one."""
 
 
-GAP = Gap()
+GAP = BlankLine()
 
 
 class Command(NamedTuple):
@@ -98,7 +98,7 @@ class Line(NamedTuple):
     parts: Sequence[tuple[str, Tone]]
 
 
-Block: TypeAlias = Paragraph | Heading | Gap | Command | Table[Any] | Excerpt[Any] | Drawing | Line
+Block: TypeAlias = Paragraph | Heading | BlankLine | Command | Table[Any] | Excerpt[Any] | Drawing | Line
 Blocks: TypeAlias = Iterator[Block]
 
 

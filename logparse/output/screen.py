@@ -11,12 +11,12 @@ from logparse.advice.words import NewLine
 from logparse.output.blocks import (
     GAP,
     NBSP,
+    BlankLine,
     Block,
     Column,
     Command,
     Drawing,
     Excerpt,
-    Gap,
     Heading,
     Line,
     Paragraph,
@@ -115,7 +115,7 @@ class Screen(NamedTuple):
                 match block:
                     case Paragraph(text, tone, lead, hangs):
                         lines.extend(self.paint(line, tone) for line in self.wrap(text, lead, hangs=hangs))
-                    case Gap():
+                    case BlankLine():
                         if lines and lines[-1]:
                             lines.append("")
                     case Heading(text):

@@ -25,7 +25,7 @@ class Failure(NamedTuple):
     reason: str
 
 
-class Decoded(NamedTuple):
+class DecodedColumn(NamedTuple):
     array: pa.StructArray
     """It is null where a record has no frame, has no schema, or does not fit."""
     misfits: list[Failure]
@@ -108,7 +108,7 @@ class ColumnDecoder:
         stored = stored_type(self._merged)
         return pa.struct({"value": stored}) if self._is_wrapped else stored
 
-    def decode(self, column: pa.Array) -> Decoded:
+    def decode(self, column: pa.Array) -> DecodedColumn:
         """`column` is a binary array. Bad records never make this raise."""
         column = column.cast(pa.large_binary())
         frames = _frames(column).dictionary_encode()
@@ -121,7 +121,7 @@ class ColumnDecoder:
             rows, start = order.slice(start, counts[index]), start + counts[index]
             if schema_id := schema_id_of(frame):
                 pieces += self._decode_rows(schema_id, column, rows, misfits)
-        return Decoded(self._in_order(pieces, len(column)), sorted(misfits))
+        return DecodedColumn(self._in_order(pieces, len(column)), sorted(misfits))
 
     def _decode_rows(
         self, schema_id: int, column: pa.Array, rows: pa.Array, misfits: list[Failure]

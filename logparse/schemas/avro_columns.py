@@ -11,7 +11,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from logparse.schemas.avro_schema import Node, arrow_type
+from logparse.schemas.avro_schema import AvroNode, arrow_type
 from logparse.schemas.column_types import Nesting, is_json, stored_type
 from logparse.segment import fast
 
@@ -25,7 +25,7 @@ else:
 _Step = IntEnum("_Step", "RECORD NUMBER BOOLEAN FIXED BYTES UUID DECIMAL ARRAY UNION", start=0)
 _STEP_NUMBERS = 4
 _FLOAT_BYTES = {"float": 4, "double": 8}
-_MAP_KEY = Node("string")
+_MAP_KEY = AvroNode("string")
 
 
 class _Column(NamedTuple):
@@ -40,7 +40,7 @@ class Taken(NamedTuple):
     values: pa.Array
 
 
-def _suits(node: Node, target: pa.DataType) -> bool:
+def _suits(node: AvroNode, target: pa.DataType) -> bool:
     """JSON text needs the portable reader. Every recursive schema has some, so this ends."""
     if node.kind == "null":
         return True
@@ -56,7 +56,7 @@ def _suits(node: Node, target: pa.DataType) -> bool:
     return True
 
 
-def _compile(node: Node, program: "array[int]") -> None:
+def _compile(node: AvroNode, program: "array[int]") -> None:
     start, children = len(program), list(node.children.values())
     least = most = 0
     if node.kind in ("int", "long", "enum"):
@@ -68,7 +68,7 @@ def _compile(node: Node, program: "array[int]") -> None:
     elif node.kind in ("string", "bytes"):
         step = _Step.UUID if node.logical else _Step.BYTES
     elif node.kind == "map":
-        step, children = _Step.ARRAY, [Node("record", children={"key": _MAP_KEY, "value": node.item})]
+        step, children = _Step.ARRAY, [AvroNode("record", children={"key": _MAP_KEY, "value": node.item})]
     else:
         step = _Step.RECORD if node.kind == "null" else _Step[node.kind.upper()]
     program.extend((step, 0, least, most))
@@ -89,7 +89,7 @@ def _struct(
     return pa.StructArray.from_arrays(arrays, fields=list(target), mask=is_null)
 
 
-def _join(node: Node, target: pa.DataType, columns: Iterator[_Column]) -> pa.Array:
+def _join(node: AvroNode, target: pa.DataType, columns: Iterator[_Column]) -> pa.Array:
     """Takes the columns in the order in which `_compile` made their steps."""
     column = next(columns)
     if node.kind == "null":
@@ -119,7 +119,7 @@ def _require_distinct(keys: pa.ListArray) -> None:
         raise pa.ArrowInvalid("a map repeats a key")
 
 
-def _join_union(node: Node, target: pa.DataType, column: _Column, columns: Iterator[_Column]) -> pa.Array:
+def _join_union(node: AvroNode, target: pa.DataType, column: _Column, columns: Iterator[_Column]) -> pa.Array:
     branches, places = _numbers(column.numbers), _numbers(column.data)
     has_one_choice = len(node.choices) == 1
     fields, is_null = {}, None
@@ -135,7 +135,7 @@ def _join_union(node: Node, target: pa.DataType, column: _Column, columns: Itera
     return next(iter(fields.values())) if has_one_choice else _struct(target, fields, column.length, is_null)
 
 
-def _scalars(node: Node, column: _Column) -> pa.Array:
+def _scalars(node: AvroNode, column: _Column) -> pa.Array:
     """Raises `ArrowInvalid` at text that is not UTF-8, or a decimal with too many digits."""
     own, data = arrow_type(node, Nesting()), pa.py_buffer(column.data)
     if node.kind == "enum":
@@ -152,7 +152,7 @@ def _scalars(node: Node, column: _Column) -> pa.Array:
     return pa.Array.from_buffers(pa.large_binary(), column.length, buffers).cast(own)
 
 
-def decode_natively(root: Node, target: pa.DataType, records: pa.LargeBinaryArray) -> Taken | None:
+def decode_natively(root: AvroNode, target: pa.DataType, records: pa.LargeBinaryArray) -> Taken | None:
     """`target` is a merged type that covers `root`. None means that the portable reader must do it all."""
     if not (_is_built and fast.use_native) or root.kind == "bytes" or not _suits(root, target):
         return None

@@ -11,7 +11,7 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from logparse.schemas.avro_schema import Node
+from logparse.schemas.avro_schema import AvroNode
 from logparse.schemas.model import FieldMisfit, brief
 
 _EPOCH = datetime(1970, 1, 1)
@@ -21,7 +21,7 @@ _SPARE_VALUES = 100_000
 _VALUES_A_BYTE = 64
 
 
-def read_avro(node: Node, payload: bytes) -> Any:
+def read_avro(node: AvroNode, payload: bytes) -> Any:
     """A union with several branches other than null gives a dict of one entry, named after the branch."""
     if node.kind == "bytes":  # Confluent's serializers leave out the length when the bytes are all there is
         return _from_bytes(node, payload)
@@ -73,7 +73,7 @@ class _Reader:
             for _ in range(abs(count)):
                 yield None
 
-    def value(self, node: Node) -> Any:
+    def value(self, node: AvroNode) -> Any:
         self._values_left -= 1
         if self._values_left < 0:
             raise FieldMisfit("it has far more values than bytes")
@@ -103,7 +103,7 @@ class _Reader:
             case _:
                 return _from_bytes(node, self._take(node.size if node.kind == "fixed" else self._long()))
 
-    def _record(self, node: Node) -> dict[str, Any]:
+    def _record(self, node: AvroNode) -> dict[str, Any]:
         record = {}
         for name, child in node.children.items():
             try:
@@ -112,7 +112,7 @@ class _Reader:
                 raise misfit.inside(name) from None
         return record
 
-    def _union(self, node: Node) -> Any:
+    def _union(self, node: AvroNode) -> Any:
         index = self._long()
         if not 0 <= index < len(node.children):
             raise FieldMisfit(f"the union has no branch {index}")
@@ -129,7 +129,7 @@ def _checked_uuid(text: str) -> str:
     return text
 
 
-def _from_number(node: Node, number: int) -> Any:
+def _from_number(node: AvroNode, number: int) -> Any:
     if number not in node.allowed:
         raise FieldMisfit(f"{number} is out of range for {node.logical or node.name or node.kind}")
     if node.kind == "enum":
@@ -144,7 +144,7 @@ def _from_number(node: Node, number: int) -> Any:
     return instant if node.logical.startswith("local-") else instant.replace(tzinfo=UTC)
 
 
-def _from_bytes(node: Node, data: bytes) -> Any:
+def _from_bytes(node: AvroNode, data: bytes) -> Any:
     if node.logical == "uuid":
         return str(UUID(bytes=data))
     if node.logical != "decimal":

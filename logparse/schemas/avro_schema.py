@@ -41,13 +41,13 @@ _MOST_PRECISION = 1000
 
 
 @dataclass(eq=False)
-class Node:
+class AvroNode:
     kind: str
     """A primitive's name, or record, enum, fixed, array, map or union."""
     name: str = ""
     logical: str = ""
     """It is empty unless the logical type is known and valid. Avro says to ignore any other."""
-    children: dict[str, "Node"] = field(default_factory=dict)
+    children: dict[str, "AvroNode"] = field(default_factory=dict)
     """A record's fields, a union's branches, or the one type that an array or a map holds."""
     symbols: tuple[str, ...] = ()
     size: int = 0
@@ -55,15 +55,15 @@ class Node:
     scale: int = 0
 
     @cached_property
-    def item(self) -> "Node":
+    def item(self) -> "AvroNode":
         return self.children["item"]
 
     @cached_property
-    def branches(self) -> list[tuple[str, "Node"]]:
+    def branches(self) -> list[tuple[str, "AvroNode"]]:
         return list(self.children.items())
 
     @cached_property
-    def choices(self) -> dict[str, "Node"]:
+    def choices(self) -> dict[str, "AvroNode"]:
         """A union's branches other than null."""
         return {name: child for name, child in self.children.items() if child.kind != "null"}
 
@@ -101,7 +101,7 @@ def _iter_definitions(definition: Any, namespace: str = "") -> Iterator[tuple[st
 
 class _Parser:
     def __init__(self, schema: Schema) -> None:
-        self._named: dict[str, Node] = {}
+        self._named: dict[str, AvroNode] = {}
         self._schema = schema
 
     def _referenced(self, name: str) -> Any:
@@ -120,9 +120,9 @@ class _Parser:
             raise Misfit(f"its references define the type {name} in different ways")
         return found[0] if found else None
 
-    def _by_name(self, name: str, namespace: str) -> Node:
+    def _by_name(self, name: str, namespace: str) -> AvroNode:
         if name in _PRIMITIVES:
-            return Node(name)
+            return AvroNode(name)
         candidates = _full_name(name, namespace), name
         for full in candidates:
             if full in self._named:
@@ -131,7 +131,7 @@ class _Parser:
                 return self.parse(definition, full.rpartition(".")[0])
         raise Misfit(f"it uses the type {brief(candidates[0])}, which is not defined in it or a reference")
 
-    def parse(self, definition: Any, namespace: str) -> Node:
+    def parse(self, definition: Any, namespace: str) -> AvroNode:
         if isinstance(definition, str):
             return self._by_name(definition, namespace)
         if isinstance(definition, list):
@@ -139,15 +139,15 @@ class _Parser:
         kind = definition["type"]
         if kind in ("array", "map"):
             item = self.parse(definition["items" if kind == "array" else "values"], namespace)
-            return Node(kind, children={"item": item})
+            return AvroNode(kind, children={"item": item})
         if kind in _NAMED:
             return self._define(definition, _own_name(definition, namespace))
         if isinstance(kind, str) and kind in _PRIMITIVES:
-            return _with_logical_type(Node(kind), definition)
+            return _with_logical_type(AvroNode(kind), definition)
         return self.parse(kind, namespace)
 
-    def _define(self, definition: dict[str, Any], name: str) -> Node:
-        node = self._named[name] = Node(definition["type"].replace("error", "record"), name)
+    def _define(self, definition: dict[str, Any], name: str) -> AvroNode:
+        node = self._named[name] = AvroNode(definition["type"].replace("error", "record"), name)
         if node.kind == "enum":
             node.symbols = tuple(
                 symbol.encode().decode() for symbol in definition["symbols"]
@@ -165,7 +165,7 @@ class _Parser:
         return node
 
 
-def _union(branches: list[Node]) -> Node:
+def _union(branches: list[AvroNode]) -> AvroNode:
     """A branch is called by its type's name, without the namespace if that is enough."""
     short = [branch.name.rpartition(".")[2] or branch.kind for branch in branches]
     children = {
@@ -174,10 +174,10 @@ def _union(branches: list[Node]) -> Node:
     }
     if len(children) < len(branches):
         raise Misfit("a union has two branches of one type")
-    return Node("union", children=children)
+    return AvroNode("union", children=children)
 
 
-def _with_logical_type(node: Node, definition: dict[str, Any]) -> Node:
+def _with_logical_type(node: AvroNode, definition: dict[str, Any]) -> AvroNode:
     logical = str(definition.get("logicalType"))
     if logical == "decimal" and node.kind in ("bytes", "fixed"):
         precision, scale = definition.get("precision"), definition.get("scale", 0)
@@ -189,11 +189,11 @@ def _with_logical_type(node: Node, definition: dict[str, Any]) -> Node:
     return node
 
 
-def parse_avro_schema(schema: Schema) -> Node:
+def parse_avro_schema(schema: Schema) -> AvroNode:
     return _Parser(schema).parse(json.loads(schema.text), "")
 
 
-def arrow_type(node: Node, nesting: Nesting) -> pa.DataType:
+def arrow_type(node: AvroNode, nesting: Nesting) -> pa.DataType:
     if node.logical == "decimal":
         return decimal_type(node.precision, node.scale)
     if node.kind == "enum" or node.logical == "uuid":
@@ -205,7 +205,7 @@ def arrow_type(node: Node, nesting: Nesting) -> pa.DataType:
     if node.kind == "map":
         return nesting.of(node, lambda: pa.map_(pa.string(), arrow_type(node.item, nesting)))
     if node.kind == "union" and len(node.choices) < 2:
-        return arrow_type(next(iter(node.choices.values()), Node("null")), nesting)
+        return arrow_type(next(iter(node.choices.values()), AvroNode("null")), nesting)
     if node.kind in ("record", "union"):
         fields = node.children if node.kind == "record" else node.choices
         return nesting.struct(node, ((name, arrow_type(child, nesting)) for name, child in fields.items()))

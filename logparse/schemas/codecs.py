@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from logparse.schemas.avro_reader import read_avro
-from logparse.schemas.avro_schema import Node, arrow_type, parse_avro_schema
+from logparse.schemas.avro_schema import AvroNode, arrow_type, parse_avro_schema
 from logparse.schemas.catalog import Catalog
 from logparse.schemas.column_types import Nesting, merge
 from logparse.schemas.json_schema import json_type, read_json
@@ -22,7 +22,7 @@ _MOST_REMEMBERED_FAILURES = 10_000
 class Codec:
     def __init__(self, schema_id: int, schema: Schema) -> None:
         self.id = schema_id
-        self.avro: Node | None = None
+        self.avro: AvroNode | None = None
         self.protobuf: Protobuf | None = None
         self._read: Callable[[bytes], Any]
         if schema.kind == "AVRO":

@@ -11,7 +11,7 @@ from logparse.buckets.credentials import shown
 from logparse.config.text import decode, read_bytes
 from logparse.errors import InputError
 from logparse.schemas.catalog import Catalog, Listed
-from logparse.schemas.model import Reference, Schema
+from logparse.schemas.model import Schema, SchemaReference
 
 _KINDS = {".avsc": "AVRO", ".proto": "PROTOBUF", ".json": "JSON"}
 _ID = re.compile(r"(\d{1,10})[-_.]")
@@ -60,7 +60,7 @@ def read_schema_folder(path: str) -> Catalog:
         raise InputError(
             f"--schemas {shown(path)}: expected a folder, or a URL that begins with http or https"
         )
-    references = defaultdict[str, list[Reference]](list)
+    references = defaultdict[str, list[SchemaReference]](list)
     claims: dict[int, tuple[Path, Schema]] = {}
     faults: dict[int, str] = {}
     for file in _iter_files(folder):
@@ -71,7 +71,7 @@ def read_schema_folder(path: str) -> Catalog:
             if schema_id is not None:
                 faults[schema_id] = str(error)
             continue
-        references[schema.kind].append(Reference(file.relative_to(folder).as_posix(), schema))
+        references[schema.kind].append(SchemaReference(file.relative_to(folder).as_posix(), schema))
         if schema_id is not None:
             first_file, first = claims.setdefault(schema_id, (file, schema))
             if (first.kind, first.text) != (schema.kind, schema.text):

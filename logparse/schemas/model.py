@@ -24,7 +24,7 @@ class FieldMisfit(Misfit):
         return FieldMisfit(self._cause, name, *self._path[:7])
 
 
-class Reference(NamedTuple):
+class SchemaReference(NamedTuple):
     name: str
     """An Avro type's name, a Protobuf import's path, or a JSON Schema's URL."""
     schema: "Schema"
@@ -35,7 +35,7 @@ class Schema:
     kind: str
     """AVRO, PROTOBUF or JSON. A registry's plug-ins can add others."""
     text: str = field(repr=False)
-    references: tuple[Reference, ...] = field(default=(), repr=False)
+    references: tuple[SchemaReference, ...] = field(default=(), repr=False)
 
     def all_references(self) -> dict[str, "Schema"]:
         """The direct and the indirect ones, by name. Of two with one name, the nearer is taken."""

@@ -12,7 +12,7 @@ from urllib.request import Request, urlopen
 
 from logparse.buckets.credentials import split_credentials
 from logparse.errors import InputError
-from logparse.schemas.model import Misfit, Reference, Schema
+from logparse.schemas.model import Misfit, Schema, SchemaReference
 
 _TIMEOUT_SECONDS = 20
 _MAX_BYTES = 16 << 20
@@ -63,7 +63,7 @@ class Registry:
         for entry in (levels and answer.get("references")) or ():
             path = f"/subjects/{quote(entry['subject'], safe='')}/versions/{int(entry['version'])}"
             if schema := self._schema(f"{path}?deleted=true", levels - 1):
-                references.append(Reference(str(entry["name"]), schema))
+                references.append(SchemaReference(str(entry["name"]), schema))
         return Schema(str(answer.get("schemaType") or "AVRO"), answer["schema"].strip(), tuple(references))
 
     def _get(self, path: str) -> Any:

@@ -16,7 +16,7 @@ from logparse.findings.model import Finding
 from logparse.logdir.evidence import required
 from logparse.logdir.names import SCHEMAS_TOPIC
 from logparse.schemas.catalog import DEFAULT_CONTEXT, Catalog, Listed
-from logparse.schemas.model import Reference, Schema
+from logparse.schemas.model import Schema, SchemaReference
 from logparse.segment.batch import Record
 
 _LATEST = -1
@@ -137,7 +137,7 @@ class _Replay:
                 for name, target in version.references.items()
             }
             references = tuple(
-                Reference(name, self._schema(target, levels - 1))
+                SchemaReference(name, self._schema(target, levels - 1))
                 for name, target in targets.items()
                 if target and levels
             )

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from logparse.sources.capture import CaptureFile
 
 
-class Options(NamedTuple):
+class SourceOptions(NamedTuple):
     host: Host
     limits: Limits
     roles: FileRoles
@@ -53,7 +53,10 @@ def _archive_type(start: bytes) -> "type[Archive | CaptureFile] | None":
 
 
 def _open_archive(
-    archive_type: "type[Archive | CaptureFile]", path: str, options: Options, file: IO[bytes] | None = None
+    archive_type: "type[Archive | CaptureFile]",
+    path: str,
+    options: SourceOptions,
+    file: IO[bytes] | None = None,
 ) -> Location:
     from logparse.sources.archive import Archive
 
@@ -66,14 +69,14 @@ def _open_archive(
     return Location(archive, path, "container")
 
 
-def _open_stdin(options: Options) -> Location:
+def _open_stdin(options: SourceOptions) -> Location:
     from logparse.sources.stdin import stdin_as_file  # slow to import
 
     file, archive_type = stdin_as_file(_archive_type)
     return _open_archive(archive_type, STDIN_NAME, options, file)
 
 
-def _open_url(url: str, options: Options, buckets: "dict[str, Bucket]") -> Location:
+def _open_url(url: str, options: SourceOptions, buckets: "dict[str, Bucket]") -> Location:
     from logparse.sources.bucket import Bucket  # slow to import
 
     bucket_url = split_url(url)[0]
@@ -92,7 +95,7 @@ def _archive_type_at(source: Source, path: str, roles: FileRoles) -> "type[Archi
         return _archive_type(blob.read(0, 512))
 
 
-def locate(path: str, options: Options, buckets: "dict[str, Bucket] | None" = None) -> Location:
+def locate(path: str, options: SourceOptions, buckets: "dict[str, Bucket] | None" = None) -> Location:
     """Raises `OSError` if there is nothing readable at the path. `buckets` keeps each one that was opened."""
     if path == STDIN:
         return _open_stdin(options)

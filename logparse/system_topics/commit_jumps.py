@@ -12,7 +12,7 @@ from logparse.errors import FormatError
 from logparse.findings.model import Finding
 from logparse.logdir.evidence import PartitionEvidence, required
 from logparse.segment.batch import Record
-from logparse.system_topics.decode import UNKNOWN, Decoded, decode_group
+from logparse.system_topics.decode import UNKNOWN, DecodedRecord, decode_group
 
 _KEPT_FOR_EACH_PARTITION = 8
 _COMMIT_TYPES, _CLASSIC_GROUP, _CONSUMER_MEMBER = (b"\0\0", b"\0\1"), b"\0\2", b"\0\5"
@@ -50,12 +50,12 @@ def _group_of(key: bytes) -> bytes:
     return key[4 : 4 + int.from_bytes(key[2:4])]
 
 
-def _decode(key: bytes, value: bytes | None) -> Decoded:
+def _decode(key: bytes, value: bytes | None) -> DecodedRecord:
     """`groups` reports a record that cannot be decoded. Here it must only not hide the others."""
     try:
         return decode_group(key, value)
     except FormatError:
-        return Decoded(UNKNOWN, -1, None, None, None)
+        return DecodedRecord(UNKNOWN, -1, None, None, None)
 
 
 class _Members:

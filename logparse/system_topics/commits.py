@@ -19,7 +19,7 @@ from logparse.segment.holes import Holes
 from logparse.segment.scan import try_records
 from logparse.segment.walk import Damage, Walk
 from logparse.sources.failures import unreadable
-from logparse.system_topics.decode import Decoded, decode_group
+from logparse.system_topics.decode import DecodedRecord, decode_group
 from logparse.system_topics.transactions import marker_of
 
 _COMMIT_TYPES = b"\0\0", b"\0\1"  # the same key, in an older spelling and a newer
@@ -142,7 +142,7 @@ def _replay(folder: Folder, segments: Sequence[Segment]) -> Coordinated:
     return Coordinated(list(commits.values()), dict(groups), pending, findings)
 
 
-def _decode(latest: fast.LatestByKey, folder: Folder, findings: list[Finding]) -> list[Decoded]:
+def _decode(latest: fast.LatestByKey, folder: Folder, findings: list[Finding]) -> list[DecodedRecord]:
     decoded = []
     for key, (offset, value) in sorted(latest.items(), key=lambda item: item[1][0]):
         try:
@@ -154,7 +154,7 @@ def _decode(latest: fast.LatestByKey, folder: Folder, findings: list[Finding]) -
     return decoded
 
 
-def _commit(record: Decoded) -> Commit | None:
+def _commit(record: DecodedRecord) -> Commit | None:
     key, value = record.key, record.value
     if not record.type.endswith("OffsetCommit") or not key or not value or value["offset"] < 0:
         return None
@@ -170,7 +170,7 @@ def _commit(record: Decoded) -> Commit | None:
     )
 
 
-def _note_members(record: Decoded, groups: defaultdict[str, Membership]) -> None:
+def _note_members(record: DecodedRecord, groups: defaultdict[str, Membership]) -> None:
     key, value = record.key or {}, record.value or {}
     if record.type == "GroupMetadata":
         group = groups[key["group"]]

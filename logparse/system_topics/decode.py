@@ -14,10 +14,10 @@ from logparse.logdir.names import (
 )
 from logparse.system_topics import layouts
 from logparse.system_topics.layouts import Keyed
-from logparse.system_topics.wire import Message, Reader
+from logparse.system_topics.wire import Message, WireReader
 
 
-class Decoded(NamedTuple):
+class DecodedRecord(NamedTuple):
     type: str
     type_id: int
     version: int | None
@@ -26,67 +26,67 @@ class Decoded(NamedTuple):
     value: Message | None
 
 
-Decoder = Callable[[bytes | None, bytes | None], Decoded]
+Decoder = Callable[[bytes | None, bytes | None], DecodedRecord]
 """Decodes a key and a value. It raises `FormatError` if they do not have the expected layout."""
 
 UNKNOWN = "unknown"
 
 
-def _frame(value: bytes | None) -> tuple[Reader, int, int]:
+def _frame(value: bytes | None) -> tuple[WireReader, int, int]:
     """Returns a reader at the start of the message, the record's type ID, and its version."""
-    reader = Reader(value or b"")
+    reader = WireReader(value or b"")
     if (frame_version := reader.varint()) != 1:
         raise FormatError(f"its frame version is {frame_version}, not 1")
     return reader, reader.varint(), reader.varint()
 
 
-def decode_metadata(_key: bytes | None, value: bytes | None) -> Decoded:
+def decode_metadata(_key: bytes | None, value: bytes | None) -> DecodedRecord:
     reader, type_id, version = _frame(value)
     if type_id not in layouts.METADATA:
-        return Decoded(UNKNOWN, type_id, version, None, None)
+        return DecodedRecord(UNKNOWN, type_id, version, None, None)
     name, layout = layouts.METADATA[type_id]
     message = reader.message(layout, version, flexible=True)
     if reader.position != len(value or b""):
         raise FormatError(f"it is longer than a {name} record of version {version}")
-    return Decoded(f"{name}_RECORD", type_id, version, None, message)
+    return DecodedRecord(f"{name}_RECORD", type_id, version, None, message)
 
 
-def decode_remote_log(_key: bytes | None, value: bytes | None) -> Decoded:
+def decode_remote_log(_key: bytes | None, value: bytes | None) -> DecodedRecord:
     reader, type_id, version = _frame(value)
     if type_id not in layouts.REMOTE_LOG_RECORDS:
-        return Decoded(UNKNOWN, type_id, version, None, None)
+        return DecodedRecord(UNKNOWN, type_id, version, None, None)
     name, layout = layouts.REMOTE_LOG_RECORDS[type_id]
-    return Decoded(name, type_id, version, None, reader.message(layout, version, flexible=True))
+    return DecodedRecord(name, type_id, version, None, reader.message(layout, version, flexible=True))
 
 
-def _decode_keyed(records: dict[int, Keyed], key: bytes | None, value: bytes | None) -> Decoded:
-    keys, values = Reader(key or b""), Reader(value or b"")
+def _decode_keyed(records: dict[int, Keyed], key: bytes | None, value: bytes | None) -> DecodedRecord:
+    keys, values = WireReader(key or b""), WireReader(value or b"")
     type_id = keys.number("i16")
     version = None if value is None else values.number("i16")
     if not (record := records.get(type_id)):
-        return Decoded(UNKNOWN, type_id, version, None, None)
+        return DecodedRecord(UNKNOWN, type_id, version, None, None)
     message = None
     if version is not None and record.value is not None:
         message = values.message(record.value, version, flexible=version >= record.flexible_since)
-    return Decoded(record.name, type_id, version, keys.message(record.key, 0, flexible=False), message)
+    return DecodedRecord(record.name, type_id, version, keys.message(record.key, 0, flexible=False), message)
 
 
-def decode_group(key: bytes | None, value: bytes | None) -> Decoded:
+def decode_group(key: bytes | None, value: bytes | None) -> DecodedRecord:
     decoded = _decode_keyed(layouts.GROUP_RECORDS, key, value)
     if decoded.type == "GroupMetadata" and decoded.value and decoded.value["protocolType"] == "consumer":
         for member in decoded.value["members"] or ():
             for field, layout in (("subscription", layouts.SUBSCRIPTION), ("assignment", layouts.ASSIGNMENT)):
                 with suppress(FormatError):  # a client may put anything here
-                    reader = Reader(member[field] or b"")
+                    reader = WireReader(member[field] or b"")
                     member[field] = reader.message(layout, reader.number("i16"), flexible=False)
     return decoded
 
 
-def decode_transaction(key: bytes | None, value: bytes | None) -> Decoded:
+def decode_transaction(key: bytes | None, value: bytes | None) -> DecodedRecord:
     return _decode_keyed(layouts.TRANSACTION_RECORDS, key, value)
 
 
-def decode_share_state(key: bytes | None, value: bytes | None) -> Decoded:
+def decode_share_state(key: bytes | None, value: bytes | None) -> DecodedRecord:
     return _decode_keyed(layouts.SHARE_RECORDS, key, value)
 
 
@@ -95,14 +95,16 @@ def control_type(key: bytes | None) -> str:
     return record.name if record else UNKNOWN
 
 
-def decode_control(key: bytes | None, value: bytes | None) -> Decoded:
-    type_id = Reader(key or b"", 2).number("i16")
-    version = Reader(value or b"").number("i16")
+def decode_control(key: bytes | None, value: bytes | None) -> DecodedRecord:
+    type_id = WireReader(key or b"", 2).number("i16")
+    version = WireReader(value or b"").number("i16")
     record = layouts.CONTROL_RECORDS.get(type_id)
     if not record or not record.value:
-        return Decoded(UNKNOWN, type_id, version, None, None)
-    message = Reader(value or b"").message(record.value, version, flexible=version >= record.flexible_since)
-    return Decoded(record.name, type_id, version, None, message)
+        return DecodedRecord(UNKNOWN, type_id, version, None, None)
+    message = WireReader(value or b"").message(
+        record.value, version, flexible=version >= record.flexible_since
+    )
+    return DecodedRecord(record.name, type_id, version, None, message)
 
 
 DECODERS: dict[str, Decoder] = {

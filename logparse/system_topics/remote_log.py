@@ -7,7 +7,7 @@ from typing import Literal
 from logparse.errors import FormatError
 from logparse.findings.model import Finding
 from logparse.logdir.evidence import NotAvailable, PartitionEvidence
-from logparse.system_topics.decode import Decoded, decode_remote_log
+from logparse.system_topics.decode import DecodedRecord, decode_remote_log
 
 RemoteState = Literal["copy-started", "copy-finished", "delete-started"]
 _STATES: tuple[RemoteState, ...] = ("copy-started", "copy-finished", "delete-started")
@@ -69,7 +69,7 @@ def _replay(evidence: PartitionEvidence) -> tuple[RemotePartition, ...] | NotAva
     )
 
 
-def _apply(found: _Segments, record: Decoded) -> None:
+def _apply(found: _Segments, record: DecodedRecord) -> None:
     if record.value is None or record.version != 0:
         raise FormatError(f"type {record.type_id} of version {record.version} is not known")
     if record.type not in ("RemoteLogSegmentMetadata", "RemoteLogSegmentMetadataUpdate"):

@@ -2,7 +2,7 @@
 
 import re
 
-from logparse.system_topics.decode import UNKNOWN, Decoded
+from logparse.system_topics.decode import UNKNOWN, DecodedRecord
 
 REDACTED = "[redacted]"
 
@@ -28,7 +28,7 @@ def is_harmless(name: str, value: str | None) -> bool:
     return bool(re.fullmatch(_MEASURED_NAMES, name) and re.fullmatch(_MEASURES, value))
 
 
-def redact(record: Decoded) -> Decoded | None:
+def redact(record: DecodedRecord) -> DecodedRecord | None:
     """Returns the record without its secrets. None means that it has none, so its bytes may be shown."""
     fields = record.value
     if record.type == UNKNOWN or fields is None:

@@ -40,7 +40,7 @@ def format_uuid(raw: bytes) -> str:
     return b2a_base64(raw).decode()[:22].replace("+", "-").replace("/", "_")
 
 
-class Reader:
+class WireReader:
     def __init__(self, data: bytes, position: int = 0) -> None:
         self._data = data
         self.position = position
@@ -72,7 +72,7 @@ class Reader:
         tagged = {}
         for _ in range(self.varint() if flexible else 0):
             tag = self.varint()
-            tagged[tag] = Reader(self.take(self.varint()))
+            tagged[tag] = WireReader(self.take(self.varint()))
         if not tagged:
             return values
         for field in fields:

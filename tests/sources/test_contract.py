@@ -11,7 +11,7 @@ from logparse.limits import DEFAULT_LIMITS
 from logparse.logdir.discover import KafkaFileRoles
 from logparse.sources.bucket import Bucket
 from logparse.sources.host import Host
-from logparse.sources.registry import Options, locate
+from logparse.sources.registry import SourceOptions, locate
 from tests.support.archives import zip_of
 from tests.support.buckets import memory_bucket, upload
 from tests.support.cli import ask
@@ -93,7 +93,7 @@ def root(given):
 @pytest.fixture
 def source(given):
     path, host = given
-    return locate(path, Options(host, DEFAULT_LIMITS, KafkaFileRoles(lambda _: False))).source
+    return locate(path, SourceOptions(host, DEFAULT_LIMITS, KafkaFileRoles(lambda _: False))).source
 
 
 def test_a_listing_tells_files_from_folders(source, root):

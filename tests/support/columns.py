@@ -8,12 +8,12 @@ import pyarrow.parquet
 
 from logparse.schemas.arrow import ColumnDecoder, schema_uses_in
 from logparse.schemas.catalog import Catalog, Listed
-from logparse.schemas.model import Reference, Schema
+from logparse.schemas.model import Schema, SchemaReference
 
 
 def schema(definition, kind="AVRO", references=None):
     text = definition if kind == "PROTOBUF" else json.dumps(definition)
-    return Schema(kind, text, tuple(Reference(*entry) for entry in (references or {}).items()))
+    return Schema(kind, text, tuple(SchemaReference(*entry) for entry in (references or {}).items()))
 
 
 def catalog_of(*schemas):

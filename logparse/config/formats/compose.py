@@ -2,21 +2,21 @@
 
 from dataclasses import replace
 
-from logparse.config.entries import Reference, Section
+from logparse.config.entries import Section, SettingsReference
 from logparse.config.formats.values import read_environment, read_values
-from logparse.config.formats.yaml_tree import Node
+from logparse.config.formats.yaml_tree import YamlNode
 
 _MAX_EXTENDS = 8
 
 
-def is_compose_file(document: Node) -> bool:
+def is_compose_file(document: YamlNode) -> bool:
     services = document.get("services").children
     return any(
         service.get(key).kind != "null" for service in services for key in ("image", "build", "environment")
     )
 
 
-def read_compose_file(document: Node) -> list[Section]:
+def read_compose_file(document: YamlNode) -> list[Section]:
     """Keys outside `services` count only where an alias brings them in."""
     services = document.get("services")
     extended = {_base_name(service) for service in services.children}
@@ -29,7 +29,7 @@ def read_compose_file(document: Node) -> list[Section]:
     ]
 
 
-def _read_service(service: Node, document: Node) -> Section:
+def _read_service(service: YamlNode, document: YamlNode) -> Section:
     section = read_container(service)
     for mounted in service.get("configs").children:
         content = document.get("configs", mounted.text or mounted.get("source").text, "content")
@@ -40,7 +40,7 @@ def _read_service(service: Node, document: Node) -> Section:
             break
         service = document.get("services", _base_name(service))
         if service.kind == "null":
-            section.references.append(Reference(extends.line, "variables", "extends"))
+            section.references.append(SettingsReference(extends.line, "variables", "extends"))
             break
         base, own = read_container(service), section.variables()
         inherited = Section()
@@ -53,17 +53,17 @@ def _read_service(service: Node, document: Node) -> Section:
     return section
 
 
-def _base_name(service: Node) -> str:
+def _base_name(service: YamlNode) -> str:
     """Empty unless the service extends one of this file."""
     extends = service.get("extends")
     return "" if extends.get("file").text else extends.text or extends.get("service").text
 
 
-def is_inspected_container(node: Node) -> bool:
+def is_inspected_container(node: YamlNode) -> bool:
     return node.get("Config", "Env").kind == "list"
 
 
-def read_inspected_container(node: Node) -> Section:
+def read_inspected_container(node: YamlNode) -> Section:
     section = read_container(node.get("Config"))
     for mounts in (node.get("Mounts"), node.get("HostConfig", "Binds")):
         for text in mounts.texts():
@@ -71,7 +71,7 @@ def read_inspected_container(node: Node) -> Section:
     return section
 
 
-def read_container(node: Node) -> Section:
+def read_container(node: YamlNode) -> Section:
     section = Section(is_container=True)
     read_values(node, section)
     return section

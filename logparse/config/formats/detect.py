@@ -11,7 +11,7 @@ from logparse.config.formats.fragments import read_fragments
 from logparse.config.formats.lines import read_text_lines
 from logparse.config.formats.shell import split_containers
 from logparse.config.formats.values import has_environment, read_values
-from logparse.config.formats.yaml_tree import Node, parse_documents
+from logparse.config.formats.yaml_tree import YamlNode, parse_documents
 
 _MAY_BE_YAML = re.compile(r"""\s*(- |\[\s*($|["{\[])|\{|["']?[\w.-]+["']?\s*:(\s|$)|"[\w.-]+":)""")
 _TERMINAL_NOISE = re.compile(
@@ -47,7 +47,7 @@ def without_terminal_noise(lines: NumberedLines) -> NumberedLines:
     return [(number, "" if _TERMINAL_NOISE.match(line) else line) for number, line in lines]
 
 
-def _are_structured(documents: list[Node]) -> bool:
+def _are_structured(documents: list[YamlNode]) -> bool:
     """Properties and a tool's output can be YAML by chance: one long text, or a mapping with odd keys."""
     filled = [document for document in documents if document.kind != "null"]
     keys = [child.key for document in filled for child in document.children]
@@ -57,7 +57,7 @@ def _are_structured(documents: list[Node]) -> bool:
     return bool(filled) and are_collections and not has_odd_keys and not has_lost_indentation
 
 
-def _read_documents(documents: list[Node]) -> list[Section]:
+def _read_documents(documents: list[YamlNode]) -> list[Section]:
     sections, resources = [], []
     for document in documents:
         is_list_of_objects = document.kind == "list" and any(
@@ -78,7 +78,7 @@ def _read_documents(documents: list[Node]) -> list[Section]:
     return [*sections, *kubernetes.read_resources(resources)]
 
 
-def _take_out_containers(node: Node, containers: list[Section]) -> Node:
+def _take_out_containers(node: YamlNode, containers: list[Section]) -> YamlNode:
     """In an excerpt or an unknown layout, whatever has an image and an environment is a container."""
     children = []
     for child in node.children:

@@ -2,9 +2,9 @@
 
 import re
 
-from logparse.config.entries import NumberedLines, Reference, Section
+from logparse.config.entries import NumberedLines, Section, SettingsReference
 from logparse.config.formats.values import named_value, read_values
-from logparse.config.formats.yaml_tree import Node, parse_documents
+from logparse.config.formats.yaml_tree import YamlNode, parse_documents
 
 _MAX_LINES = 20_000
 _PAIR_KEYS = ("name", "value", "valueFrom")
@@ -14,7 +14,7 @@ _VARIABLE_FILE_HEADINGS = ("envFrom", "env_file", "Environment Variables from")
 def read_fragments(lines: NumberedLines, section: Section) -> NumberedLines:
     """Gives each line to the YAML parser by itself. Returns the lines, with those that it took blank."""
     rest: NumberedLines = []
-    item: dict[str, Node] = {}
+    item: dict[str, YamlNode] = {}
     for index, (number, line) in enumerate(lines):
         text = line.strip()
         node = _parse_line(number, text) if index < _MAX_LINES else None
@@ -25,7 +25,7 @@ def read_fragments(lines: NumberedLines, section: Section) -> NumberedLines:
         if node and is_part_of_item:
             item[keys[0]] = node.children[0]
         elif node and keys[0] in _VARIABLE_FILE_HEADINGS:
-            section.references.append(Reference(number, "variables", keys[0]))
+            section.references.append(SettingsReference(number, "variables", keys[0]))
         elif node:
             read_values(node, section)
         rest.append((number, "" if node else line))
@@ -33,7 +33,7 @@ def read_fragments(lines: NumberedLines, section: Section) -> NumberedLines:
     return rest
 
 
-def _parse_line(number: int, text: str) -> Node | None:
+def _parse_line(number: int, text: str) -> YamlNode | None:
     if not re.search(r":(\s|$)|\":", text) or text.startswith(("#", "!")) or text.endswith("\\"):
         return None
     documents = parse_documents(text.removeprefix("- ").removesuffix(","), number)
@@ -43,9 +43,9 @@ def _parse_line(number: int, text: str) -> Node | None:
     return documents[0] if key in _VARIABLE_FILE_HEADINGS or re.fullmatch(r"[\w.-]+", key) else None
 
 
-def _add_item(item: dict[str, Node], section: Section) -> None:
+def _add_item(item: dict[str, YamlNode], section: Section) -> None:
     if "name" in item:
-        node = Node("mapping", item["name"].line, children=tuple(item.values()))
+        node = YamlNode("mapping", item["name"].line, children=tuple(item.values()))
         if len(item) > 1 or item["name"].text.startswith("KAFKA_"):
             section.entries.append(named_value(node, is_variable=False))
     item.clear()

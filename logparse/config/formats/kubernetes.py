@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from logparse.config.entries import Entry, Reference, Section
+from logparse.config.entries import Section, SettingEntry, SettingsReference
 from logparse.config.formats.compose import read_container
 from logparse.config.formats.shell import expand_arguments
 from logparse.config.formats.values import read_values
-from logparse.config.formats.yaml_tree import Node
+from logparse.config.formats.yaml_tree import YamlNode
 from logparse.config.placeholders import expand
 
 _OTHER_KINDS = re.compile(
@@ -19,11 +19,11 @@ _OTHER_KINDS = re.compile(
 _STORE_KINDS = ("ConfigMap", "Secret")
 
 
-def is_resource(document: Node) -> bool:
+def is_resource(document: YamlNode) -> bool:
     return document.get("kind").kind == "text"
 
 
-def read_resources(documents: list[Node]) -> list[Section]:
+def read_resources(documents: list[YamlNode]) -> list[Section]:
     resources = [
         resource
         for document in documents
@@ -43,7 +43,7 @@ def read_resources(documents: list[Node]) -> list[Section]:
     return [*stores.unused(), *sections]
 
 
-def _pods(node: Node) -> Iterator[Node]:
+def _pods(node: YamlNode) -> Iterator[YamlNode]:
     if node.get("containers").kind == "list":
         yield node
     else:
@@ -51,13 +51,13 @@ def _pods(node: Node) -> Iterator[Node]:
             yield from _pods(child)
 
 
-def _read_custom_resource(resource: Node) -> Section:
+def _read_custom_resource(resource: YamlNode) -> Section:
     section = Section()
     read_values(resource, section)
     tiered_storage = resource.get("spec", "kafka", "tieredStorage")
     if tiered_storage.children:  # Strimzi sets the switch itself
         section.entries.append(
-            Entry(tiered_storage.line, "remote.log.storage.system.enable", "true", "property")
+            SettingEntry(tiered_storage.line, "remote.log.storage.system.enable", "true", "property")
         )
     return section
 
@@ -65,47 +65,50 @@ def _read_custom_resource(resource: Node) -> Section:
 class _Stores:
     """The ConfigMaps and Secrets of the file. Each method gives None for one that is not in it."""
 
-    def __init__(self, resources: list[Node]) -> None:
+    def __init__(self, resources: list[YamlNode]) -> None:
         self._resources = resources
         self._by_name = {
             (node.get("kind").text, node.get("metadata", "name").text): node for node in resources
         }
         self._used: set[int] = set()
 
-    def variables(self, kind: str, name: str) -> list[Entry] | None:
+    def variables(self, kind: str, name: str) -> list[SettingEntry] | None:
         store = self._use(kind, name)
         if store is None:
             return None
         encoded = store.get("data").children if kind == "Secret" else ()
         return [
-            *(Entry(node.line, node.key, None, "variable") for node in encoded),
-            *(Entry(node.line, node.key, node.text, "variable") for node in _plain_data(store).children),
+            *(SettingEntry(node.line, node.key, None, "variable") for node in encoded),
+            *(
+                SettingEntry(node.line, node.key, node.text, "variable")
+                for node in _plain_data(store).children
+            ),
         ]
 
-    def files(self, kind: str, name: str) -> list[Entry] | None:
+    def files(self, kind: str, name: str) -> list[SettingEntry] | None:
         store = self._use(kind, name)
         return None if store is None else _read_store(store).entries
 
     def unused(self) -> list[Section]:
         return [_read_store(store) for store in self._resources if id(store) not in self._used]
 
-    def _use(self, kind: str, name: str) -> Node | None:
+    def _use(self, kind: str, name: str) -> YamlNode | None:
         store = self._by_name.get((kind, name))
         self._used.add(id(store))
         return store
 
 
-def _plain_data(store: Node) -> Node:
+def _plain_data(store: YamlNode) -> YamlNode:
     return store.get("stringData" if store.get("kind").text == "Secret" else "data")
 
 
-def _read_store(store: Node) -> Section:
+def _read_store(store: YamlNode) -> Section:
     section = Section()
     read_values(_plain_data(store), section)
     return section
 
 
-def _read_container(container: Node, pod: Node, stores: _Stores) -> Section:
+def _read_container(container: YamlNode, pod: YamlNode, stores: _Stores) -> Section:
     own_keys = tuple(child for child in container.children if child.key != "envFrom")
     section = read_container(replace(container, children=own_keys))
     for source in container.get("envFrom").children:
@@ -122,18 +125,18 @@ def _read_container(container: Node, pod: Node, stores: _Stores) -> Section:
     return section
 
 
-def _add_variables_from(source: Node, section: Section, stores: _Stores) -> None:
+def _add_variables_from(source: YamlNode, section: Section, stores: _Stores) -> None:
     kind = "Secret" if source.get("secretRef").children else "ConfigMap"
     variables = stores.variables(kind, source.get(f"{kind}Ref", "name").text)
     if variables is None:
-        section.references.append(Reference(source.line, "variables", "envFrom"))
+        section.references.append(SettingsReference(source.line, "variables", "envFrom"))
     prefix = source.get("prefix").text
     section.entries += (
         replace(entry, name=prefix + entry.name, is_inherited=True) for entry in variables or ()
     )
 
 
-def _fill_in_variables(container: Node, section: Section, stores: _Stores) -> None:
+def _fill_in_variables(container: YamlNode, section: Section, stores: _Stores) -> None:
     """Resolves `valueFrom` and `$(NAME)`, as far as the file allows."""
     filled: dict[str, str] = {}
     known = section.variables()

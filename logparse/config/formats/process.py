@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 
-from logparse.config.entries import Entry, Section
+from logparse.config.entries import Section, SettingEntry
 from logparse.config.formats.shell import read_shell
 
 _START = re.compile(rb"([\w.-]+=[^\0\n]*|[\w./-]{2,})\0[!-~]{2}")
@@ -25,5 +25,5 @@ def read_process_file(data: bytes) -> Section:
     for number, word in enumerate(words, 1):
         name, is_set, value = word.partition("=")
         if is_set:
-            section.entries.append(Entry(number, name, value, "variable"))
+            section.entries.append(SettingEntry(number, name, value, "variable"))
     return section

@@ -2,13 +2,13 @@
 
 import re
 
-from logparse.config.entries import Entry, NumberedLines
+from logparse.config.entries import NumberedLines, SettingEntry
 from logparse.config.text import LineError
 
 _WINDOWS_PATH = re.compile(r"\b[A-Za-z]:\\")
 
 
-def read_properties(lines: NumberedLines) -> list[Entry]:
+def read_properties(lines: NumberedLines) -> list[SettingEntry]:
     import javaproperties  # slow to import
 
     # In a Windows prompt or path, a backslash and a "u" start no escape.
@@ -18,7 +18,7 @@ def read_properties(lines: NumberedLines) -> list[Entry]:
         for element in javaproperties.parse("\n".join(text.replace("\r", "") for text in texts)):
             if isinstance(element, javaproperties.KeyValue):
                 entries.append(
-                    Entry(lines[index][0], element.key, element.value, "property", part=lines[0][0])
+                    SettingEntry(lines[index][0], element.key, element.value, "property", part=lines[0][0])
                 )
             index += element.source.count("\n")
     except javaproperties.InvalidUEscapeError:

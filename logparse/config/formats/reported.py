@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from logparse.config.entries import Entry, NumberedLines, Section
+from logparse.config.entries import NumberedLines, Section, SettingEntry
 from logparse.config.names import USED_NAMES
 
 _HEADING = "KafkaConfig values:"
@@ -34,8 +34,8 @@ def is_log(lines: NumberedLines) -> bool:
 
 def read_log(lines: NumberedLines) -> list[Section]:
     """One section for each node. Containers' lines may be interleaved, and a later listing wins."""
-    listings: list[dict[str, Entry]] = []
-    current: dict[str, dict[str, Entry]] = {}
+    listings: list[dict[str, SettingEntry]] = []
+    current: dict[str, dict[str, SettingEntry]] = {}
     for number, line in _messages(lines):
         matches = list(_LOGGED.finditer(line))
         source = "".join(_TIME.sub("", line[: matches[0].start()]).split()) if matches else ""
@@ -46,8 +46,10 @@ def read_log(lines: NumberedLines) -> list[Section]:
             if source not in current or (name in ("broker.id", "node.id") and name in current[source]):
                 current[source] = {}
                 listings.append(current[source])
-            current[source][name] = Entry(number, name, _LOGGER_AT_END.sub("", value).strip(), "reported")
-    by_node: dict[str | None, dict[str, Entry]] = {}
+            current[source][name] = SettingEntry(
+                number, name, _LOGGER_AT_END.sub("", value).strip(), "reported"
+            )
+    by_node: dict[str | None, dict[str, SettingEntry]] = {}
     node = None
     for listing in listings:
         ids = (listing[name].value for name in ("node.id", "broker.id") if name in listing)
@@ -75,11 +77,11 @@ def _message_of(line: str) -> str:
     return "\n".join(prefix + text for text in message.split("\n"))
 
 
-def described_entry(number: int, line: str) -> Entry | None:
+def described_entry(number: int, line: str) -> SettingEntry | None:
     match = _DESCRIBED.search(line[:_MAX_LINE_LENGTH]) if "sensitive=" in line else None
     if not match or line.lstrip().startswith("#"):
         return None
-    return Entry(number, match[1], match[2], "reported")
+    return SettingEntry(number, match[1], match[2], "reported")
 
 
 def split_described(lines: NumberedLines) -> list[NumberedLines]:

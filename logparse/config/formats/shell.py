@@ -5,7 +5,7 @@ import re
 import shlex
 from dataclasses import replace
 
-from logparse.config.entries import Entry, NumberedLines, Reference, Section
+from logparse.config.entries import NumberedLines, Section, SettingEntry, SettingsReference
 from logparse.config.images import is_broker_image
 from logparse.config.placeholders import expand
 
@@ -42,7 +42,7 @@ def read_shell(lines: NumberedLines, section: Section) -> None:
         if entry := whole_line_variable(number, line):
             section.entries.append(entry)
         elif line.startswith(("[", '"', "'")) and len(quoted := _QUOTED_ASSIGNMENT.findall(line)) > 0:
-            section.entries += (Entry(number, name, value, "variable") for name, value in quoted)
+            section.entries += (SettingEntry(number, name, value, "variable") for name, value in quoted)
         else:
             words += ((number, word) for word in split_words(line))
     read_words(words, section)
@@ -50,11 +50,11 @@ def read_shell(lines: NumberedLines, section: Section) -> None:
         expand_arguments(section)
 
 
-def whole_line_variable(number: int, line: str) -> Entry | None:
+def whole_line_variable(number: int, line: str) -> SettingEntry | None:
     match = _OLD_DOCKERFILE_LINE.fullmatch(line) or _WHOLE_LINE.fullmatch(line)
     if not match or _MORE_THAN_A_VALUE.search(match["value"].split(" #")[0]):
         return None
-    return Entry(number, match["name"], _LINE_END.sub("", match["value"]).strip("\"' "), "variable")
+    return SettingEntry(number, match["name"], _LINE_END.sub("", match["value"]).strip("\"' "), "variable")
 
 
 def split_words(line: str) -> list[str]:
@@ -81,21 +81,23 @@ def read_words(words: list[Word], section: Section, depth: int = 0) -> None:
         option, _, attached = word.partition("=")
         if previous == "--override" or (option == "--override" and attached):
             name, equals, value = (word if previous == "--override" else attached).partition("=")
-            section.entries.append(Entry(number, name.strip(), value if equals else None, "argument"))
+            section.entries.append(SettingEntry(number, name.strip(), value if equals else None, "argument"))
         elif previous in ("-e", "--env") and re.fullmatch(_NAME, word):
-            section.entries.append(Entry(number, word, None, "variable"))
+            section.entries.append(SettingEntry(number, word, None, "variable"))
         elif (assignment := _ASSIGNMENT.fullmatch(word)) and "--override" not in word:
-            section.entries.append(Entry(number, assignment["name"], assignment["value"], "variable"))
+            section.entries.append(SettingEntry(number, assignment["name"], assignment["value"], "variable"))
         elif len(word.split()) > 1 and depth < 3:  # as in sh -c "..."
             inner = [(number, part) for line in word.split("\n") for part in split_words(line.strip())]
             read_words(inner, section, depth + 1)
         elif option in ("--env-file", "EnvironmentFile"):
-            section.references.append(Reference(number, "variables", option))
+            section.references.append(SettingsReference(number, "variables", option))
         elif previous in _MOUNT_OPTIONS or option in _MOUNT_OPTIONS:
             section.add_mount(number, word)
         elif _START_SCRIPT.search(word):
             section.starts_kafka_directly = is_started = True
-            section.references.append(Reference(number, "started-file", "the broker's properties file"))
+            section.references.append(
+                SettingsReference(number, "started-file", "the broker's properties file")
+            )
         elif _IMAGE_SCRIPT.search(word):
             section.starts_kafka_directly = section.runs_client = False
             is_started = True

@@ -2,10 +2,10 @@
 
 import re
 
-from logparse.config.entries import Entry, Reference, Section
+from logparse.config.entries import Section, SettingEntry, SettingsReference
 from logparse.config.formats.lines import read_text_lines
 from logparse.config.formats.shell import Word, read_words, split_words
-from logparse.config.formats.yaml_tree import Node
+from logparse.config.formats.yaml_tree import YamlNode
 from logparse.config.images import is_broker_image
 from logparse.config.names import CLUSTER_ID_VARIABLES, respelled, why_not_a_setting
 
@@ -21,7 +21,7 @@ _NOT_THE_BROKER = re.compile(
 )
 
 
-def read_values(node: Node, section: Section, path: tuple[str, ...] = ()) -> None:
+def read_values(node: YamlNode, section: Section, path: tuple[str, ...] = ()) -> None:
     if _is_named_value(node):
         section.entries.append(named_value(node, is_variable=False))
     elif node.kind == "text":
@@ -35,11 +35,11 @@ def read_values(node: Node, section: Section, path: tuple[str, ...] = ()) -> Non
                 _read_key(child, section, path)
 
 
-def has_environment(node: Node) -> bool:
+def has_environment(node: YamlNode) -> bool:
     return any(child.key.lower() in _ENVIRONMENT_KEYS for child in node.children)
 
 
-def _read_key(node: Node, section: Section, path: tuple[str, ...]) -> None:
+def _read_key(node: YamlNode, section: Section, path: tuple[str, ...]) -> None:
     key = node.key.lower()
     is_given = bool(node.text or node.children)
     if key in _COMMAND_KEYS or _NOT_THE_BROKER.fullmatch(key):
@@ -51,9 +51,9 @@ def _read_key(node: Node, section: Section, path: tuple[str, ...]) -> None:
         if not image.startswith("sha256:") and not is_broker_image(section.image):
             section.image = image
     elif key in _VARIABLE_FILE_KEYS and is_given:
-        section.references.append(Reference(node.line, "variables", node.key))
+        section.references.append(SettingsReference(node.line, "variables", node.key))
     elif key in _PROPERTIES_FILE_KEYS and is_given:
-        section.references.append(Reference(node.line, "mounted-file", node.key))
+        section.references.append(SettingsReference(node.line, "mounted-file", node.key))
     elif key in _MOUNT_KEYS and node.kind == "list" and not any("=" in item.text for item in node.children):
         for text in node.texts():
             section.add_mount(text.line, text.text)
@@ -65,9 +65,9 @@ def _read_key(node: Node, section: Section, path: tuple[str, ...]) -> None:
         read_values(node, section, (*path, node.key))
 
 
-def _setting(node: Node, path: tuple[str, ...]) -> Entry | None:
+def _setting(node: YamlNode, path: tuple[str, ...]) -> SettingEntry | None:
     if node.key.startswith("KAFKA_") or node.key in CLUSTER_ID_VARIABLES:
-        return Entry(node.line, node.key, _value(node), "variable")
+        return SettingEntry(node.line, node.key, _value(node), "variable")
     value = "null" if node.kind == "null" else _value(node)
     if node.kind == "mapping" or (node.kind == "list" and value is None) or "=" in (value or ""):
         return None
@@ -75,59 +75,63 @@ def _setting(node: Node, path: tuple[str, ...]) -> Entry | None:
         name = ".".join((*path[start:], node.key))
         meant = respelled(name)
         if meant == node.key:
-            return Entry(node.line, node.key, value, "property", part=node.line)
+            return SettingEntry(node.line, node.key, value, "property", part=node.line)
         # In a chart, logDir is as likely the folder of the broker's own log.
         if meant and meant != "log.dir" and ("." not in node.key or start < len(path)):
             shortest = node.key if respelled(node.key) == meant else name.removeprefix("kafka.")
-            return Entry(node.line, shortest, "null" if value == "" else value, "chart")
+            return SettingEntry(node.line, shortest, "null" if value == "" else value, "chart")
     nested = ".".join((*path[-1:], node.key))
     if not why_not_a_setting(node.key) and why_not_a_setting(nested):
-        return Entry(node.line, nested, value, "property")
+        return SettingEntry(node.line, nested, value, "property")
     is_other = "\n" in node.text or respelled(node.key) == "log.dir"
-    return None if is_other else Entry(node.line, node.key, value, "property")
+    return None if is_other else SettingEntry(node.line, node.key, value, "property")
 
 
-def _value(node: Node) -> str | None:
+def _value(node: YamlNode) -> str | None:
     if node.kind == "list" and all(item.kind == "text" for item in node.children):
         return ",".join(item.text for item in node.children)
     return node.text if node.kind == "text" else None
 
 
-def _read_text(node: Node, section: Section) -> None:
+def _read_text(node: YamlNode, section: Section) -> None:
     """An embedded server.properties or script, or one line of a list of overrides."""
     if "=" in node.text or "\n" in node.text or ": " in node.text:
         read_text_lines(node.lines(), section)
 
 
-def _is_named_value(node: Node) -> bool:
+def _is_named_value(node: YamlNode) -> bool:
     keys = {child.key.lower() for child in node.children}
     return bool(keys & {"name", "key"}) and bool(keys & {"value", "valuefrom"})
 
 
-def named_value(node: Node, *, is_variable: bool) -> Entry:
+def named_value(node: YamlNode, *, is_variable: bool) -> SettingEntry:
     """`{name: ..., value: ...}`. With `valueFrom`, the value is unknown."""
     name = node.get("name") if node.get("name").text else node.get("key")
     is_variable = is_variable or "." not in name.text
-    return Entry(name.line, name.text, _value(node.get("value")), "variable" if is_variable else "property")
+    return SettingEntry(
+        name.line, name.text, _value(node.get("value")), "variable" if is_variable else "property"
+    )
 
 
-def read_environment(node: Node, section: Section) -> None:
+def read_environment(node: YamlNode, section: Section) -> None:
     if node.kind == "text":
         _read_text(node, section)
     for child in node.children:
         if node.kind == "mapping":
             value = _value(child.get("value") if child.kind == "mapping" else child)
-            section.entries.append(Entry(child.line, child.key, value, "variable"))
+            section.entries.append(SettingEntry(child.line, child.key, value, "variable"))
         elif child.kind == "text":
             name, equals, value = child.text.partition("=")
-            section.entries.append(Entry(child.line, name.strip(), value if equals else None, "variable"))
+            section.entries.append(
+                SettingEntry(child.line, name.strip(), value if equals else None, "variable")
+            )
         elif child.get("name").text:
             section.entries.append(named_value(child, is_variable=True))
         else:
             read_environment(child, section)
 
 
-def read_command(node: Node, section: Section) -> None:
+def read_command(node: YamlNode, section: Section) -> None:
     words: list[Word] = []
     for part in (node.get(key) for key in _COMMAND_KEYS):
         for text in part.texts():

@@ -19,26 +19,26 @@ _TOO_LARGE = "it is too large as YAML or JSON, with its aliases filled in; give 
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class YamlNode:
     kind: Literal["text", "null", "mapping", "list", "placeholder"]
     """A placeholder is `{{ .Values.name }}`, or a value with a tag such as `!Ref`."""
     line: int
     text: str = field(default="", repr=False)
-    children: tuple["Node", ...] = ()
+    children: tuple["YamlNode", ...] = ()
     key: str = ""
     """Its key, if its parent is a mapping. `line` is then the line of the key."""
     text_line: int = 0
     """Where the text begins, if each of its lines is a line of the file."""
 
-    def get(self, *keys: str) -> "Node":
+    def get(self, *keys: str) -> "YamlNode":
         """What is under these keys, one in another, whatever their case. A null node if nothing is."""
         node = self
         for key in keys:
             matching = (child for child in reversed(node.children) if child.key.lower() == key.lower())
-            node = next(matching, Node("null", node.line))
+            node = next(matching, YamlNode("null", node.line))
         return node
 
-    def texts(self) -> Iterator["Node"]:
+    def texts(self) -> Iterator["YamlNode"]:
         if self.kind == "text":
             yield self
         for child in self.children:
@@ -51,7 +51,7 @@ class Node:
         return [(self.line, line) for line in lines]
 
 
-def parse_documents(text: str, first_line: int = 1) -> list[Node] | None:
+def parse_documents(text: str, first_line: int = 1) -> list[YamlNode] | None:
     """None if the text is not YAML. The parser's message is dropped, since it quotes the text."""
     import yaml  # slow to import
 
@@ -74,7 +74,7 @@ class _Builder:
         self._text, self._first_line = text, first_line
         self._nodes = self._characters = 0
 
-    def build(self, node: "yaml.Node", key: "yaml.Node | None", depth: int) -> Node:
+    def build(self, node: "yaml.Node", key: "yaml.Node | None", depth: int) -> YamlNode:
         import yaml
 
         self._count(depth)
@@ -83,20 +83,20 @@ class _Builder:
         self._characters += len(name)
         if isinstance(node, yaml.SequenceNode):
             items = tuple(self.build(item, None, depth + 1) for item in node.value)
-            return Node("list", line, children=items, key=name)
+            return YamlNode("list", line, children=items, key=name)
         if isinstance(node.value, str):
             return self._scalar(node, line, name)
         pairs = self._pairs(node, depth)
         if any(not isinstance(inner.value, str) for inner, _ in pairs):
-            return Node("placeholder", line, key=name)
+            return YamlNode("placeholder", line, key=name)
         children = tuple(self.build(value, inner, depth + 1) for inner, value in pairs)
-        return Node("mapping", line, children=children, key=name)
+        return YamlNode("mapping", line, children=children, key=name)
 
-    def _scalar(self, node: "yaml.Node", line: int, name: str) -> Node:
+    def _scalar(self, node: "yaml.Node", line: int, name: str) -> YamlNode:
         if node.tag == f"{_STANDARD_TAG}null":
-            return Node("null", line, key=name)
+            return YamlNode("null", line, key=name)
         if not node.tag.startswith(_STANDARD_TAG):
-            return Node("placeholder", line, key=name)
+            return YamlNode("placeholder", line, key=name)
         start, end, style = node.start_mark, node.end_mark, getattr(node, "style", None)
         text, text_line = node.value, 0
         if style == "|":
@@ -105,7 +105,7 @@ class _Builder:
             # Lines of properties under a heading are one plain scalar, which YAML folds into one line.
             text, text_line = self._text[start.index : end.index], start.line + self._first_line
         self._characters += len(text)
-        return Node("text", line, text, key=name, text_line=text_line)
+        return YamlNode("text", line, text, key=name, text_line=text_line)
 
     def _pairs(self, mapping: "yaml.Node", depth: int) -> list[tuple["yaml.Node", "yaml.Node"]]:
         """With `<<` merged in: a mapping's own key wins, and then the first that is merged."""

@@ -36,7 +36,7 @@ class Curve:
 
 
 @dataclass(frozen=True, slots=True)
-class Level:
+class SteadyLevel:
     partition: Partition
     bytes_per_ms: float
     basis: Basis
@@ -56,34 +56,34 @@ def measured_at_ms(broker: Broker, now_ms: int) -> int | None:
     return seen_ms or None
 
 
-def find_levels(partition: Partition, at_ms: int | None) -> tuple[Level, Level]:
+def find_levels(partition: Partition, at_ms: int | None) -> tuple[SteadyLevel, SteadyLevel]:
     """Under the settings in force, and under --set."""
     is_supposed = partition.config.is_supposed
     actual = replace(partition, config=partition.config.actual) if is_supposed else partition
     if at_ms is None:
-        return Level(actual, 0, "unknown", None), Level(partition, 0, "unknown", None)
+        return SteadyLevel(actual, 0, "unknown", None), SteadyLevel(partition, 0, "unknown", None)
     rate = write_rate(actual, actual.live_segments, at_ms) if actual.live_segments else 0
 
-    def level_of(copy: Partition) -> Level:
+    def level_of(copy: Partition) -> SteadyLevel:
         return _written(copy, rate, at_ms) if rate else _idle(copy, at_ms)
 
     today = level_of(actual)
     return today, level_of(partition) if is_supposed else today
 
 
-def _idle(partition: Partition, at_ms: int) -> Level:
+def _idle(partition: Partition, at_ms: int) -> SteadyLevel:
     """A nightly job looks idle by day. So the partition is taken to be filled again as it has been."""
     config, size = partition.config, partition.size_bytes
     if not size:
-        return Level(partition, 0, "idle", 0)
+        return SteadyLevel(partition, 0, "idle", 0)
     policy, kept = policy_of(config), size
     actual_ms = policy_of(config.actual).retention_ms
     if config.is_supposed and policy != policy_of(config.actual):
         kept -= sum(segment.size_bytes for segment in schedule(partition, at_ms).due_by(at_ms))
     if actual_ms <= 0 or policy.retention_ms < 0:
-        return Level(partition, 0, "idle", kept)
+        return SteadyLevel(partition, 0, "idle", kept)
     curve = Curve(size / actual_ms, kept, _size_limit(policy.retention_bytes), 0)
-    return Level(partition, 0, "idle", round(curve.size_at(policy.retention_ms)), curve)
+    return SteadyLevel(partition, 0, "idle", round(curve.size_at(policy.retention_ms)), curve)
 
 
 def _size_limit(retention_bytes: int) -> float:
@@ -98,12 +98,12 @@ def _is_stuck(partition: Partition, at_ms: int) -> bool:
     return has_expired(partition, plan.kept[0], plan.policy, at_ms) or is_oversize(plan.kept, plan.policy)
 
 
-def _written(partition: Partition, rate: float, at_ms: int) -> Level:
+def _written(partition: Partition, rate: float, at_ms: int) -> SteadyLevel:
     config, policy = partition.config, policy_of(partition.config)
     if partition.tiering_sign:  # tiered by settings that were not seen
-        return Level(partition, rate, "unknown", None)
+        return SteadyLevel(partition, rate, "unknown", None)
     if not policy.is_checked or _is_stuck(partition, at_ms):
-        return Level(partition, rate, "blocked", None)
+        return SteadyLevel(partition, rate, "blocked", None)
 
     extra = overshoot_bytes(partition, policy, rate) + rate * policy.delete_delay_ms
     most, least = _size_limit(policy.retention_bytes), 0.0
@@ -111,8 +111,8 @@ def _written(partition: Partition, rate: float, at_ms: int) -> Level:
     if config.compacts and not has_time_limit and most == math.inf:
         cleaned = compacted_bytes(partition, rate)
         if cleaned is None:
-            return Level(partition, rate, "unlimited", None)
-        return Level(partition, rate, "compacted", round(cleaned + extra))
+            return SteadyLevel(partition, rate, "unlimited", None)
+        return SteadyLevel(partition, rate, "compacted", round(cleaned + extra))
 
     basis: Basis = "compacted-and-deleted" if config.compacts else "retention"
     if config.uploads:  # a segment waits for its upload, and the local limit cannot exceed the total one
@@ -122,10 +122,10 @@ def _written(partition: Partition, rate: float, at_ms: int) -> Level:
     if max(segment.largest_timestamp_ms for segment in partition.live_segments) > at_ms + _CLOCK_SKEW_MS:
         size_limit = _size_limit(policy.retention_bytes)
         if size_limit < math.inf:
-            return Level(partition, rate, basis, round(size_limit + extra))
-        return Level(partition, rate, "blocked" if has_time_limit else "unlimited", None)
+            return SteadyLevel(partition, rate, basis, round(size_limit + extra))
+        return SteadyLevel(partition, rate, "blocked" if has_time_limit else "unlimited", None)
 
     curve = Curve(rate, least, most, extra) if config.deletes or config.uploads else None
     if curve is None or (not has_time_limit and most == math.inf):
-        return Level(partition, rate, "unlimited", None, curve)
-    return Level(partition, rate, basis, round(curve.size_at(policy.retention_ms)), curve)
+        return SteadyLevel(partition, rate, "unlimited", None, curve)
+    return SteadyLevel(partition, rate, basis, round(curve.size_at(policy.retention_ms)), curve)

@@ -15,7 +15,7 @@ Fit = Literal["too-large", "grows", "tight", "unknown", "fits"]
 
 
 @dataclass(frozen=True)
-class TopicSize:
+class SteadyTopicSize:
     """One topic on one broker, under one set of settings."""
 
     basis: Basis
@@ -33,8 +33,8 @@ class TopicCapacity:
     size_bytes: int
     idle_bytes: int
     """The part of `size_bytes` that is in partitions without recent writes."""
-    today: TopicSize
-    with_set: TopicSize | None
+    today: SteadyTopicSize
+    with_set: SteadyTopicSize | None
     """None unless --set applies to this topic."""
     is_sized: bool
     """Whether a longest retention was looked for. That needs writes, a time limit that acts, and a volume."""
@@ -42,7 +42,7 @@ class TopicCapacity:
     """If the other topics keep their settings, after --set. None if none fits, or if it is not sized."""
 
     @property
-    def outcome(self) -> TopicSize:
+    def outcome(self) -> SteadyTopicSize:
         return self.with_set or self.today
 
 

@@ -7,14 +7,14 @@ from typing import NamedTuple, get_args
 
 from logparse.broker.model import Inspection, Partition
 from logparse.config.keys import LONG_MAX
-from logparse.features.capacity.levels import BASES, GROWING, Level, find_levels, measured_at_ms
+from logparse.features.capacity.levels import BASES, GROWING, SteadyLevel, find_levels, measured_at_ms
 from logparse.features.capacity.model import (
     ANY_RETENTION,
     USABLE_SHARE,
     Capacity,
     Fit,
+    SteadyTopicSize,
     TopicCapacity,
-    TopicSize,
     VolumeCapacity,
     VolumeSize,
 )
@@ -29,8 +29,8 @@ _PRECISION = 1.002
 
 
 class _Pair(NamedTuple):
-    today: Level
-    supposed: Level
+    today: SteadyLevel
+    supposed: SteadyLevel
 
 
 class _Volume(NamedTuple):
@@ -97,12 +97,12 @@ def _with_indexes(partition: Partition, size: float) -> float:
     return size + (size - partition.size_bytes) * (OFFSET_ENTRY_BYTES + TIME_ENTRY_BYTES) / interval_bytes
 
 
-def _least_bytes(level: Level) -> float:
+def _least_bytes(level: SteadyLevel) -> float:
     size = level.partition.size_bytes if level.steady_bytes is None else level.steady_bytes
     return _with_indexes(level.partition, size)
 
 
-def _reserved_bytes(levels: Iterable[Level]) -> float:
+def _reserved_bytes(levels: Iterable[SteadyLevel]) -> float:
     """What others must leave to these partitions. One that never levels off gets a year of writes."""
     return sum(
         _least_bytes(level) + (level.bytes_per_ms * YEAR if level.steady_bytes is None else 0)
@@ -110,7 +110,7 @@ def _reserved_bytes(levels: Iterable[Level]) -> float:
     )
 
 
-def _longest_retention_ms(levels: Sequence[Level], spare_bytes: float) -> int | None:
+def _longest_retention_ms(levels: Sequence[SteadyLevel], spare_bytes: float) -> int | None:
     """The longest time limit for all of `levels`, which may use `spare_bytes` more than they have now."""
     room_bytes = spare_bytes + _reserved_bytes(levels)
     curves = [(level.partition, level.curve) for level in levels if level.curve]
@@ -129,7 +129,7 @@ def _longest_retention_ms(levels: Sequence[Level], spare_bytes: float) -> int | 
     return short
 
 
-def _adjustable(pairs: Iterable[_Pair]) -> list[Level]:
+def _adjustable(pairs: Iterable[_Pair]) -> list[SteadyLevel]:
     """The partitions of written topics whose size follows a time limit. Kafka's own topics are left alone."""
     levels = [level for _, level in pairs if level.curve and not level.partition.topic.startswith("__")]
     written = {level.partition.topic for level in levels if level.bytes_per_ms}
@@ -168,7 +168,7 @@ def _volume(space: Space, disk_bytes: int | None, pairs: Sequence[_Pair]) -> _Vo
     return _Volume(capacity, spare_bytes)
 
 
-def _volume_size(levels: Sequence[Level], other_bytes: int, size_bytes: int) -> VolumeSize:
+def _volume_size(levels: Sequence[SteadyLevel], other_bytes: int, size_bytes: int) -> VolumeSize:
     least_bytes = other_bytes + round(sum(map(_least_bytes, levels)))
     growth = sum(level.bytes_per_ms for level in levels if level.basis in GROWING) * SECOND
     is_steady = all(level.steady_bytes is not None for level in levels)
@@ -203,14 +203,14 @@ def _topic(pairs: Sequence[_Pair], volume_of: dict[str, _Volume]) -> TopicCapaci
     )
 
 
-def _topic_size(levels: Sequence[Level]) -> TopicSize:
+def _topic_size(levels: Sequence[SteadyLevel]) -> SteadyTopicSize:
     sizes = [level.steady_bytes for level in levels if level.steady_bytes is not None]
     basis = min((level.basis for level in levels), key=BASES.index)
-    return TopicSize(basis, sum(sizes) if len(sizes) == len(levels) else None)
+    return SteadyTopicSize(basis, sum(sizes) if len(sizes) == len(levels) else None)
 
 
-def _longest_on_every_volume(levels: Sequence[Level], volume_of: dict[str, _Volume]) -> int | None:
-    by_volume: defaultdict[str, list[Level]] = defaultdict(list)
+def _longest_on_every_volume(levels: Sequence[SteadyLevel], volume_of: dict[str, _Volume]) -> int | None:
+    by_volume: defaultdict[str, list[SteadyLevel]] = defaultdict(list)
     for level in levels:
         by_volume[volume_of[level.partition.log_dir].capacity.log_dirs[0]].append(level)
     limits = []

@@ -9,8 +9,8 @@ from logparse.features.capacity.model import (
     USABLE_SHARE,
     Capacity,
     Fit,
+    SteadyTopicSize,
     TopicCapacity,
-    TopicSize,
     VolumeCapacity,
     VolumeSize,
 )
@@ -131,7 +131,7 @@ def _retention(duration_ms: int) -> str:
     return "over 10y" if duration_ms > 10 * YEAR else format_duration(duration_ms)
 
 
-def _size_cell(size: TopicSize | None) -> str:
+def _size_cell(size: SteadyTopicSize | None) -> str:
     if size is None:
         return ""
     if size.steady_bytes is None:

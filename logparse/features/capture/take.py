@@ -26,7 +26,7 @@ _ROWS_IN_A_LINE = 1000
 _WITHOUT_REMOTE_FILES = "A capture leaves out the files of tiered storage. Run `ls` or `verify` on them."
 
 
-class Taking:
+class CaptureWriter:
     """Iterate over it for the bytes of the capture. Afterwards, `findings` says what could not be read."""
 
     def __init__(self, inspection: Inspection, began_at_ms: int, boot_id: str | None) -> None:

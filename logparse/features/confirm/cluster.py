@@ -39,7 +39,7 @@ class Told:
         match guard:
             case guards.SameTopic():
                 return self._topic(guard)
-            case guards.Deletable() | guards.Uploads():
+            case guards.Deletable() | guards.Uploading():
                 return self._storage(guard)
             case guards.SameReplicas() | guards.LedBy():
                 return self._assignment(guard)
@@ -70,11 +70,11 @@ class Told:
             f" {guard.topic_id or 'none'}. It was made again, or this is another cluster."
         )
 
-    def _storage(self, guard: guards.Deletable | guards.Uploads) -> str | None:
+    def _storage(self, guard: guards.Deletable | guards.Uploading) -> str | None:
         _require(guard.topic in self._described.ids)
         settings = DEFAULTS | self._described.topics.own[guard.topic]  # kafka-topics leaves out the defaults
         is_tiered = settings["remote.storage.enable"] == "true"
-        if isinstance(guard, guards.Uploads):
+        if isinstance(guard, guards.Uploading):
             uploads = is_tiered and settings["remote.log.copy.disable"] == "false"
             return None if uploads else f"Topic {guard.topic} no longer uploads its segments."
         if is_tiered or settings["confluent.tier.enable"] == "true":

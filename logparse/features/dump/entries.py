@@ -9,7 +9,14 @@ from logparse.logdir.names import METADATA_TOPIC
 from logparse.segment.batch import Batch, Record
 from logparse.segment.scan import try_records
 from logparse.segment.walk import Damage, Walk
-from logparse.system_topics.decode import DECODERS, UNKNOWN, Decoded, Decoder, decode_control, decode_metadata
+from logparse.system_topics.decode import (
+    DECODERS,
+    UNKNOWN,
+    DecodedRecord,
+    Decoder,
+    decode_control,
+    decode_metadata,
+)
 from logparse.system_topics.secrets import REDACTED, redact
 
 if TYPE_CHECKING:
@@ -20,7 +27,7 @@ _PROBED_BATCHES = 50
 
 class Entry(NamedTuple):
     record: Record
-    decoded: Decoded | None = None
+    decoded: DecodedRecord | None = None
     fault: str | None = None
     """Why the record could not be decoded."""
     redacted_bytes: int | None = None

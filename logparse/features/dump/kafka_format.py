@@ -17,7 +17,7 @@ from logparse.segment.batch import Batch
 from logparse.segment.index import OffsetEntry, TimeEntry
 from logparse.segment.job import Layout
 from logparse.segment.producers import AbortedTransaction
-from logparse.system_topics.decode import UNKNOWN, Decoded
+from logparse.system_topics.decode import UNKNOWN, DecodedRecord
 
 
 class Detail(NamedTuple):
@@ -105,7 +105,7 @@ def _record_metadata(batch: Batch, entry: Entry, is_valid: str) -> str:
     return f"{text} {_control(entry.decoded)}" if batch.is_control and entry.decoded else text
 
 
-def _control(record: Decoded) -> str:
+def _control(record: DecodedRecord) -> str:
     if record.value is None:
         return f"controlType: UNKNOWN({record.type_id})"
     if record.type in ("COMMIT", "ABORT"):

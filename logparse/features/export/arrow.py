@@ -84,7 +84,7 @@ class Converted(NamedTuple):
     remarks: Remarks
 
 
-class Layout:
+class TopicColumns:
     """The columns of one topic. All its files have the same, whichever schemas each of them meets."""
 
     def __init__(self, catalog: Catalog, uses: SchemaUses) -> None:

@@ -9,12 +9,12 @@ from logparse.broker.model import Inspection
 from logparse.errors import InputError, MissingExtraError, PathError
 from logparse.extras import require
 from logparse.features.export import caveats
-from logparse.features.export.model import Export, Exported, Format, Output, Part, Remarks, Selection
+from logparse.features.export.model import Export, Exported, Format, OutputLog, Part, Remarks, Selection
 from logparse.features.export.omissions import find_omissions
 from logparse.features.export.outputs import merge_logs
-from logparse.features.export.resuming import Earlier
+from logparse.features.export.resuming import ExportProgress
 from logparse.features.export.slices import Slice, iter_slices, slice_bytes
-from logparse.features.export.tasks import Survey, Write, new_file
+from logparse.features.export.tasks import SchemaSurvey, Write, new_file
 from logparse.features.export.workers import Workers
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
@@ -24,7 +24,7 @@ from logparse.schemas.catalog import Catalog
 from logparse.schemas.load import Catalogs
 
 if TYPE_CHECKING:
-    from logparse.features.export.arrow import Layout, SchemaUses
+    from logparse.features.export.arrow import SchemaUses, TopicColumns
 
 Stage = Callable[[str, int], Callable[[int], object]]
 """Is told what begins and how many bytes it has. It returns what to tell how many more are done."""
@@ -38,7 +38,7 @@ class Exporter:
         form: Format,
         schemas: str | None,
         destination: Destination,
-        earlier: Earlier,
+        earlier: ExportProgress,
     ) -> None:
         """`schemas` is the value of --schemas."""
         self._inspection, self._selection, self._format = inspection, selection, form
@@ -121,7 +121,7 @@ class Exporter:
         uses = {name: self._saved_uses(name) for name in catalogs}
         if slices:
             advance = stage("Finding schemas", sum(piece.size_bytes for piece in slices))
-            tasks = [Survey(piece, self._selection, catalogs[piece.directory]) for piece in slices]
+            tasks = [SchemaSurvey(piece, self._selection, catalogs[piece.directory]) for piece in slices]
             for piece, found in zip(slices, workers.run(tasks), strict=True):
                 for part, schemas in found.items():
                     uses[piece.directory][part] |= schemas
@@ -132,7 +132,7 @@ class Exporter:
         saved = self._earlier.directories.get(directory, {}).get("schemas", {})
         return {part: set(map(tuple, saved.get(part, ()))) for part in ("key", "value")}
 
-    def _layout(self, directory: str, catalog: Catalog, uses: "SchemaUses") -> "Layout | None":
+    def _layout(self, directory: str, catalog: Catalog, uses: "SchemaUses") -> "TopicColumns | None":
         """The files of one directory must all have the same columns, whichever run wrote them."""
         saved = self._saved_uses(directory)
         has_files = any(parts for (name, _), parts in self._earlier.parts.items() if name == directory)
@@ -140,10 +140,10 @@ class Exporter:
             raise self._other_columns(directory)
         if self._format == "jsonl" and not catalog:
             return None
-        from logparse.features.export.arrow import Layout
+        from logparse.features.export.arrow import TopicColumns
 
-        layout = Layout(catalog, uses)
-        if has_files and uses != saved and layout.schema != Layout(catalog, saved).schema:
+        layout = TopicColumns(catalog, uses)
+        if has_files and uses != saved and layout.schema != TopicColumns(catalog, saved).schema:
             raise self._other_columns(directory)
         return layout
 
@@ -153,7 +153,7 @@ class Exporter:
 
     def _sum_up(
         self,
-        output: Output,
+        output: OutputLog,
         parts: list[tuple[Part, Remarks]],
         unreadable: list[Gap],
         key_failure: str | None,
@@ -174,7 +174,9 @@ class Exporter:
             next(filter(None, failures), None),
         )
 
-    def _settle_files(self, partitions: list[Exported], layouts: "dict[str, Layout | None]") -> list[str]:
+    def _settle_files(
+        self, partitions: list[Exported], layouts: "dict[str, TopicColumns | None]"
+    ) -> list[str]:
         """Returns the files of other partitions. A topic without records gets an empty one, for queries."""
         present = set(self._destination.names())
         listed = [part for partition in partitions for part, _ in partition.parts]

@@ -12,7 +12,7 @@ from logparse.schemas.values import jsonable
 from logparse.segment.batch import NO_TIMESTAMP
 
 if TYPE_CHECKING:
-    from logparse.features.export.arrow import Layout
+    from logparse.features.export.arrow import TopicColumns
 
 
 def _as_text(value: Any) -> Any:
@@ -49,7 +49,7 @@ def _decoded(value: Any) -> str:
 
 
 class JsonLinesFile:
-    def __init__(self, layout: "Layout | None", partition: int) -> None:
+    def __init__(self, layout: "TopicColumns | None", partition: int) -> None:
         """Without a layout nothing is decoded, and no extra is needed."""
         self._layout, self._partition = layout, partition
         self._pieces: list[bytes] = []

@@ -84,7 +84,7 @@ class Remarks(NamedTuple):
         )
 
 
-class Output(NamedTuple):
+class OutputLog(NamedTuple):
     """A merged log, and the directory that its records go to."""
 
     merged: MergedLog
@@ -102,7 +102,7 @@ class Output(NamedTuple):
 class Exported:
     """One partition, or one diverged tail."""
 
-    output: Output
+    output: OutputLog
     parts: list[tuple[Part, Remarks]]
     unreadable: list[Gap]
     """Batches whose CRC holds, and whose records cannot be read."""

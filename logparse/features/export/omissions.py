@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from logparse.broker.model import Inspection, partition_name
 from logparse.cluster.model import Cluster, find_clusters
-from logparse.features.export.model import Omissions, Output, Selection
+from logparse.features.export.model import Omissions, OutputLog, Selection
 from logparse.features.export.outputs import KAFKAS_TOPICS
 from logparse.logdir.names import PartitionName
 from logparse.records.model import Log
@@ -19,7 +19,7 @@ _MOST_PARTITIONS = 10_000
 def find_omissions(
     inspection: Inspection,
     selection: Selection,
-    outputs: Sequence[Output],
+    outputs: Sequence[OutputLog],
     globs: Collection[str],
     unlisted: list[str],
 ) -> Omissions:
@@ -91,7 +91,7 @@ def _iter_assigned(inspection: Inspection, cluster: Cluster) -> Iterator[tuple[s
         yield from ((*name, listed.replicas) for name, listed in topic_file.assignments.items())
 
 
-def _without_a_count(outputs: Sequence[Output]) -> dict[str, list[Log]]:
+def _without_a_count(outputs: Sequence[OutputLog]) -> dict[str, list[Log]]:
     """By directory, the logs of the topics that no metadata lists: deleted ones, or ZooKeeper's."""
     found: defaultdict[str, list[Log]] = defaultdict(list)
     for output in outputs:

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 
 from logparse.broker.model import Inspection
 from logparse.errors import InputError
-from logparse.features.export.model import Output, Selection
+from logparse.features.export.model import OutputLog, Selection
 from logparse.logdir import names
 from logparse.records.logs import find_logs
 from logparse.records.merging import merge, merge_tail
@@ -108,18 +108,20 @@ def merge_logs(
     selection: Selection,
     jobs: int | None,
     on_progress: Callable[[int], object] | None = None,
-) -> list[Output]:
+) -> list[OutputLog]:
     """This checks the CRC of every batch, and decompresses none but the markers of transactions."""
 
-    def merged(place: tuple[Log, str, str]) -> list[Output]:
+    def merged(place: tuple[Log, str, str]) -> list[OutputLog]:
         log, directory, incarnation = place
         options = _within_named_files(log, selection.merging)
-        outputs = [Output(merge(log, options, on_progress), directory, incarnation)]
+        outputs = [OutputLog(merge(log, options, on_progress), directory, incarnation)]
         for tail in outputs[0].merged.diverged_tails if selection.include_diverged else ():
             broker_id = log.copies[tail.copy].broker.id
             owner = f"copy-{tail.copy}" if broker_id is None else f"broker-{broker_id}"
             alone = merge_tail(log, tail, options)
-            outputs.append(Output(alone, f"{directory}@diverged-{owner}", incarnation, is_diverged_tail=True))
+            outputs.append(
+                OutputLog(alone, f"{directory}@diverged-{owner}", incarnation, is_diverged_tail=True)
+            )
         return outputs
 
     found = ordered_map(merged, _iter_places(logs), jobs)

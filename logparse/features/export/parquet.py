@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from logparse.features.export.arrow import Layout
+from logparse.features.export.arrow import TopicColumns
 from logparse.features.export.model import Remarks
 from logparse.features.export.reading import Block
 
@@ -12,7 +12,7 @@ _SEARCHED_COLUMNS = ["partition", "offset", "timestamp"]
 
 
 class ParquetFile:
-    def __init__(self, layout: Layout, partition: int) -> None:
+    def __init__(self, layout: TopicColumns, partition: int) -> None:
         self._layout, self._partition = layout, partition
         # Arrow's default pool would keep the memory that this buffer frees each time it grows.
         self._sink = pa.BufferOutputStream(pa.system_memory_pool())

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from logparse.broker.model import Inspection
-from logparse.features.export.arrow import Layout, SchemaUses, producer_ids
-from logparse.features.export.model import Output, Selection
+from logparse.features.export.arrow import SchemaUses, TopicColumns, producer_ids
+from logparse.features.export.model import OutputLog, Selection
 from logparse.features.export.outputs import choose_logs, merge_logs
 from logparse.features.export.reading import Block, iter_blocks
 from logparse.features.export.slices import Slice, iter_slices
-from logparse.features.export.tasks import Survey
+from logparse.features.export.tasks import SchemaSurvey
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.records.model import Gap
@@ -25,7 +25,7 @@ def read_record_batches(
     inspection: Inspection, selection: Selection, schemas: str | None, findings: list[Finding]
 ) -> Iterator[pa.RecordBatch]:
     catalogs = Catalogs(inspection, schemas, findings)
-    topics: defaultdict[str, list[Output]] = defaultdict(list)
+    topics: defaultdict[str, list[OutputLog]] = defaultdict(list)
     for output in merge_logs(choose_logs(inspection, selection), selection, jobs=None):
         topics[output.directory].append(output)
         findings += (_missing(output, gap) for gap in output.merged.gaps if gap.cause in ("lost", "remote"))
@@ -42,15 +42,17 @@ def read_record_batches(
                     yield _record_batch(output, layout, found, findings)
 
 
-def _layout(slices: list[Slice], selection: Selection, catalog: Catalog) -> Layout:
+def _layout(slices: list[Slice], selection: Selection, catalog: Catalog) -> TopicColumns:
     uses: SchemaUses = defaultdict(set)
     for piece in slices if catalog else ():
-        for part, found in Survey(piece, selection, catalog)().items():
+        for part, found in SchemaSurvey(piece, selection, catalog)().items():
             uses[part] |= found
-    return Layout(catalog, uses)
+    return TopicColumns(catalog, uses)
 
 
-def _record_batch(output: Output, layout: Layout, block: Block, findings: list[Finding]) -> pa.RecordBatch:
+def _record_batch(
+    output: OutputLog, layout: TopicColumns, block: Block, findings: list[Finding]
+) -> pa.RecordBatch:
     log = output.merged.log
     batch, remarks = layout.convert(block, log.partition)
     if remarks.undecoded:
@@ -61,7 +63,7 @@ def _record_batch(output: Output, layout: Layout, block: Block, findings: list[F
     return batch.append_column("producer_id", producer_ids(block))
 
 
-def _missing(output: Output, gap: Gap) -> Finding:
+def _missing(output: OutputLog, gap: Gap) -> Finding:
     log = output.merged.log
     message = (
         f"{log.name} lacks offsets from {gap.from_offset} to {gap.to_offset}: {gap.reason or gap.cause}."

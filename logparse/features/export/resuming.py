@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from logparse.errors import InputError, PathError
 from logparse.features.export.anchors import Anchor, anchor_of, has_changed
-from logparse.features.export.model import Output, Part, Remarks
+from logparse.features.export.model import OutputLog, Part, Remarks
 from logparse.features.export.slices import Ranges
 from logparse.output.destinations import Destination
 from logparse.records.gaps import Gaps
@@ -58,7 +58,7 @@ def _owed_after(row: dict[str, Any]) -> list[tuple[int, int]]:
     return [*gaps, *files, (row["end_offset"], NO_END)]
 
 
-class Earlier:
+class ExportProgress:
     """What earlier runs have left in the destination. Their files are never removed or replaced."""
 
     def __init__(self, destination: Destination, options: dict[str, Any]) -> None:
@@ -97,7 +97,7 @@ class Earlier:
                     " Give the same options to resume it, or choose a new folder"
                 )
 
-    def require_same_logs(self, outputs: list[Output]) -> None:
+    def require_same_logs(self, outputs: list[OutputLog]) -> None:
         """Two topics of one name must never share a directory, and nor must two histories of one log."""
         self._require_same_topics({output.directory: output.incarnation for output in outputs})
         for output in (output for output in outputs if self.parts[output.key]):
@@ -123,7 +123,7 @@ class Earlier:
                     " Choose a new folder"
                 )
 
-    def overtaken(self, output: Output) -> list[Gap]:
+    def overtaken(self, output: OutputLog) -> list[Gap]:
         """What is owed, is in no file, and now lies below the start of the log. Call `begin` first."""
         merged, gaps = output.merged, Gaps()
         written = Ranges([range(part.first_offset, part.last_offset + 1) for part in self.parts[output.key]])
@@ -139,7 +139,7 @@ class Earlier:
             return Remarks(**json.loads(self._destination.read(_note_name(part)) or "{}"))
         return self._remarks.get(part.name, Remarks())
 
-    def begin(self, outputs: list[Output], uses: "dict[str, SchemaUses]") -> None:
+    def begin(self, outputs: list[OutputLog], uses: "dict[str, SchemaUses]") -> None:
         """From here on the destination has no manifest, so no reader takes it for finished."""
         for output in outputs:
             saved = self.directories.setdefault(output.directory, {"incarnation": output.incarnation})

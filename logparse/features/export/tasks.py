@@ -13,7 +13,7 @@ from logparse.records.model import Gap
 from logparse.schemas.catalog import Catalog
 
 if TYPE_CHECKING:
-    from logparse.features.export.arrow import Layout, SchemaUses
+    from logparse.features.export.arrow import SchemaUses, TopicColumns
 
 _FILE_BYTES = 32 << 20
 """A file is held in memory until it is published. The next begins once it has this size."""
@@ -28,7 +28,7 @@ class _File(Protocol):
     def finish(self) -> bytes: ...
 
 
-def new_file(form: Format, layout: "Layout | None", partition: int) -> _File:
+def new_file(form: Format, layout: "TopicColumns | None", partition: int) -> _File:
     if form == "jsonl":
         from logparse.features.export.jsonl import JsonLinesFile
 
@@ -40,7 +40,7 @@ def new_file(form: Format, layout: "Layout | None", partition: int) -> _File:
 
 
 @dataclass(frozen=True)
-class Survey:
+class SchemaSurvey:
     """Finds the schemas that the records name, so that the columns are known before any file is written."""
 
     piece: Slice
@@ -65,7 +65,7 @@ class Write:
     piece: Slice
     selection: Selection
     catalog: Catalog
-    layout: "Layout | None"
+    layout: "TopicColumns | None"
     format: Format
     destination: Destination
 

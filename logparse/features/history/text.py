@@ -14,14 +14,14 @@ _HIDDEN_KINDS = "isr", "broker-unfenced", "broker-shutting-down"
 _FOLDED_KINDS = "leader", "topic-created", "broker-started", "segment-deleted", "reassignment"
 
 
-class Line(NamedTuple):
+class EventRun(NamedTuple):
     """One event, or a run of routine ones."""
 
     first: Event
     text: str
 
 
-def fold(say: phrases.Phrases, events: Sequence[Event]) -> list[Line]:
+def fold(say: phrases.Phrases, events: Sequence[Event]) -> list[EventRun]:
     """Routine events of one kind that follow each other closely become one line."""
     runs: list[list[Event]] = []
     for event in (event for event in events if event.kind not in _HIDDEN_KINDS):
@@ -33,7 +33,7 @@ def fold(say: phrases.Phrases, events: Sequence[Event]) -> list[Line]:
             runs[-1].append(event)
         else:
             runs.append([event])
-    return [Line(run[0], run[0].message if len(run) == 1 else _describe_run(say, run)) for run in runs]
+    return [EventRun(run[0], run[0].message if len(run) == 1 else _describe_run(say, run)) for run in runs]
 
 
 def _is_routine(event: Event) -> bool:
@@ -99,7 +99,7 @@ def draw(say: phrases.Phrases, history: History) -> Blocks:
     yield Paragraph(verdict(history), "strong")
     yield GAP
     lines = (
-        [Line(event, event.message) for event in history.events]
+        [EventRun(event, event.message) for event in history.events]
         if say.wants_detail
         else fold(say, history.events)
     )

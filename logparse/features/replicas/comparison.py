@@ -11,7 +11,7 @@ from logparse.cluster.ranking import rank, with_latest_first
 from logparse.cluster.rejoining import iter_marks, lacks_epochs, predict_rejoining
 from logparse.features.replicas.contents import compare
 from logparse.features.replicas.dropped import measure_dropped
-from logparse.features.replicas.model import STATUSES, Copy, Dropped, Replicas, ReplicaSet, Share
+from logparse.features.replicas.model import STATUSES, ComparedCopy, Dropped, LogDirLoad, Replicas, ReplicaSet
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.records.absences import Absences
@@ -50,13 +50,13 @@ def _compare(cluster: Cluster, replicas: list[Replica], compare_contents: bool) 
     read = {copy.broker_id for copy in copies}
     unseen = [broker_id for broker_id in cluster.unseen_brokers(copies[0]) or [] if broker_id not in read]
     best = with_latest_first(rank(copies))[0]
-    judged = [Copy(copy) if copy is best else _judge(copy, best, compare_contents) for copy in copies]
+    judged = [ComparedCopy(copy) if copy is best else _judge(copy, best, compare_contents) for copy in copies]
     if compare_contents:
         judged = [_with_losses(copy, copies) for copy in judged]
     return ReplicaSet(best, judged, unseen)
 
 
-def _with_losses(copy: Copy, copies: list[Partition]) -> Copy:
+def _with_losses(copy: ComparedCopy, copies: list[Partition]) -> ComparedCopy:
     """A hole is a difference if another copy has records in it, unless that copy's cleaner is only behind."""
     losses = tuple(Absences(copy.partition).iter_losses())
     others = [other for other in copies if other is not copy.partition]
@@ -72,7 +72,7 @@ def _with_losses(copy: Copy, copies: list[Partition]) -> Copy:
     return replace(copy, losses=losses, differs_at_offset=min(differences, default=None))
 
 
-def _judge(copy: Partition, best: Partition, compare_contents: bool) -> Copy:
+def _judge(copy: Partition, best: Partition, compare_contents: bool) -> ComparedCopy:
     rejoining = predict_rejoining(copy, best)
     differs_at, uncompared = rejoining.diverges_at, range(0)
     if compare_contents or lacks_epochs(copy) or lacks_epochs(best):
@@ -83,7 +83,7 @@ def _judge(copy: Partition, best: Partition, compare_contents: bool) -> Copy:
     restarts_at = None if has_kept_up else rejoining.restarts_at
     first_lost = rejoining.keeps_below if restarts_at is None else copy.log_start_offset
     dropped = measure_dropped(copy, first_lost) if first_lost < copy.log_end_offset else None
-    return Copy(copy, dropped, restarts_at, differs_at, uncompared)
+    return ComparedCopy(copy, dropped, restarts_at, differs_at, uncompared)
 
 
 def _iter_findings(replica_set: ReplicaSet) -> Iterator[Finding]:
@@ -120,7 +120,7 @@ def _owner(partition: Partition) -> str:
     return partition.log_dir if partition.broker_id is None else f"broker {partition.broker_id}"
 
 
-def _describe_loss(replica_set: ReplicaSet, copy: Copy, dropped: Dropped) -> str:
+def _describe_loss(replica_set: ReplicaSet, copy: ComparedCopy, dropped: Dropped) -> str:
     name, best = copy.partition.name, replica_set.best
     amount = (
         counted(copy.would_lose, "offset") if dropped.records is None else counted(dropped.records, "record")
@@ -142,7 +142,7 @@ def _describe_loss(replica_set: ReplicaSet, copy: Copy, dropped: Dropped) -> str
     return text
 
 
-def _iter_balance(clusters: list[Cluster]) -> Iterator[Share]:
+def _iter_balance(clusters: list[Cluster]) -> Iterator[LogDirLoad]:
     for broker in (broker for cluster in clusters for broker in cluster.brokers):
         for log_dir in broker.log_dirs:
             held = [
@@ -150,4 +150,4 @@ def _iter_balance(clusters: list[Cluster]) -> Iterator[Share]:
             ]
             held = [partition for partition in held if partition.is_current]
             leaders = sum(partition.role == "leader" for partition in held)
-            yield Share(broker.id, log_dir.path, len(held), leaders, sum(p.size_bytes for p in held))
+            yield LogDirLoad(broker.id, log_dir.path, len(held), leaders, sum(p.size_bytes for p in held))

@@ -24,7 +24,7 @@ class Dropped:
 
 
 @dataclass(frozen=True)
-class Copy:
+class ComparedCopy:
     """One broker's replica."""
 
     partition: Partition
@@ -70,7 +70,7 @@ class ReplicaSet:
     """All the copies of one partition that were read."""
 
     best: Partition
-    copies: list[Copy]
+    copies: list[ComparedCopy]
     unseen_brokers: list[int]
     """Those that hold a replica which was not read."""
 
@@ -122,7 +122,7 @@ class ReplicaSet:
         return assignment is not None and len(assignment.isr) < len(assignment.replicas)
 
 
-class Share(NamedTuple):
+class LogDirLoad(NamedTuple):
     """What one log dir holds."""
 
     broker_id: int | None
@@ -138,5 +138,5 @@ class Replicas:
 
     partitions: list[ReplicaSet]
     """Worst first."""
-    balance: list[Share]
+    balance: list[LogDirLoad]
     findings: list[Finding]

@@ -1,10 +1,10 @@
 """`segments replicas` as JSON and CSV."""
 
-from logparse.features.replicas.model import Copy, Replicas, ReplicaSet
+from logparse.features.replicas.model import ComparedCopy, Replicas, ReplicaSet
 from logparse.output.rows import Row
 
 
-def _copy_row(copy: Copy) -> Row:
+def _copy_row(copy: ComparedCopy) -> Row:
     partition, dropped = copy.partition, copy.dropped
     return {
         "broker_id": copy.broker_id,

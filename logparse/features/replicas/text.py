@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from logparse.features.replicas.model import Copy, Replicas, ReplicaSet, Share
+from logparse.features.replicas.model import ComparedCopy, LogDirLoad, Replicas, ReplicaSet
 from logparse.findings.model import Finding
 from logparse.output import phrases
 from logparse.output.advice import Fix, draw_fix
@@ -81,7 +81,7 @@ def _id(broker_id: int | None) -> str:
     return "?" if broker_id is None else str(broker_id)
 
 
-def _state(replica_set: ReplicaSet, copy: Copy) -> str:
+def _state(replica_set: ReplicaSet, copy: ComparedCopy) -> str:
     if copy.would_lose:
         return f"drops {copy.would_lose:,}"
     if copy.differs_at_offset is not None:
@@ -120,7 +120,7 @@ def balance_table(answer: Replicas) -> Block:
     knows_leaders = any(replica_set.isr is not None for replica_set in answer.partitions)
     total = sum(share.size_bytes for share in answer.balance) or 1
 
-    def row(share: Share) -> list[str]:
+    def row(share: LogDirLoad) -> list[str]:
         return [
             _id(share.broker_id),
             phrases.short_path(share.log_dir),

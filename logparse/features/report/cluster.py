@@ -1,7 +1,7 @@
 """The sections about several brokers: their replicas, and their history."""
 
 from logparse.features.history import text as history_text
-from logparse.features.history.text import Line
+from logparse.features.history.text import EventRun
 from logparse.features.replicas import text as replicas_text
 from logparse.features.report.contents import Contents
 from logparse.features.report.markup import Html, Section, legend, tag, tip
@@ -35,7 +35,7 @@ def history(contents: Contents) -> Section:
     yield tag("div.scrolls", _chart(lines[-_MOST_MARKS:], contents.inspection.now_ms))
     yield legend([("closed", "event"), ("held", "may have cost data")])
 
-    def row(line: Line) -> list[str]:
+    def row(line: EventRun) -> list[str]:
         when = phrases.instant(line.first.at_ms)
         badge = tag("span.badge.lost", "possible loss") if line.first.is_loss else ""
         return [when if line.first.is_exact else f"by {when}", badge, line.text]
@@ -43,7 +43,7 @@ def history(contents: Contents) -> Section:
     yield Table([Column("NEWEST FIRST"), Column(""), Column("WHAT HAPPENED")], lines[::-1], row, noun="event")
 
 
-def _chart(lines: list[Line], now_ms: int) -> Html:
+def _chart(lines: list[EventRun], now_ms: int) -> Html:
     """A row for each kind of event, and a dot for each event."""
     start_ms, end_ms = lines[0].first.at_ms, max(now_ms, lines[-1].first.at_ms)
     parts = []

@@ -7,12 +7,12 @@ from typing import Any, TypeAlias, assert_never
 
 from logparse.output.blocks import (
     NBSP,
+    BlankLine,
     Block,
     Column,
     Command,
     Drawing,
     Excerpt,
-    Gap,
     Heading,
     Line,
     Paragraph,
@@ -82,7 +82,7 @@ def _markup(block: Block | Html, most: int | None) -> Html:
             shown = items[:most]
             rest = _left_out(len(items) - len(shown), block.noun) if block.noun else ""
             return join([*(_markup(inner, most) for inner in draw(shown)), rest])
-        case Gap() | Drawing() | Line():
+        case BlankLine() | Drawing() | Line():
             return Html()
         case _:
             assert_never(block)

@@ -10,7 +10,7 @@ from logparse.features.groups.positions import Position
 from logparse.features.report.contents import Contents
 from logparse.features.report.markup import Html, legend, plain, tag
 from logparse.features.timeline import cells
-from logparse.features.timeline.layout import Lane, Layout, Span
+from logparse.features.timeline.layout import Lane, Span, Timeline
 from logparse.output import phrases
 from logparse.rules.retention import Verdict
 from logparse.units import format_instant
@@ -85,7 +85,7 @@ def _lane(say: phrases.Phrases, name: str, lane: Lane, now_ms: int) -> dict[str,
     }
 
 
-def _bars(lane: Lane, layout: Layout) -> Iterator[list[object]]:
+def _bars(lane: Lane, layout: Timeline) -> Iterator[list[object]]:
     """In the order of the script's `describeBar`. Offsets are text, as they can outgrow its numbers."""
     verdicts: dict[str, Verdict] = {verdict.segment.file: verdict for verdict in lane.diagnosis.plan.taken}
     slots: defaultdict[tuple[str, str | None, int], list[Span]] = defaultdict(list)
@@ -108,7 +108,7 @@ def _bars(lane: Lane, layout: Layout) -> Iterator[list[object]]:
         ]
 
 
-def _readers(say: phrases.Phrases, lane: Lane, layout: Layout) -> Iterator[list[object]]:
+def _readers(say: phrases.Phrases, lane: Lane, layout: Timeline) -> Iterator[list[object]]:
     slots: defaultdict[int, list[Position]] = defaultdict(list)
     for position in lane.positions:
         slots[int(layout.place_of(position) * _SLOTS)].append(position)

@@ -111,7 +111,10 @@ class RecordAdvisor:
         is_known = partition.config.actual.uploads
         doubt = None if is_known else "Only --set says that the topic uploads its segments."
         check = actions.DescribeSettings(partition.topic)
-        tests = same_topic(cluster_of(self._clusters, partition), partition), guards.Uploads(partition.topic)
+        tests = (
+            same_topic(cluster_of(self._clusters, partition), partition),
+            guards.Uploading(partition.topic),
+        )
         return Advice(
             actions.LowerRetention(partition.topic, "local.retention.bytes", size_bytes, guards=tests),
             (Precondition("the topic uploads its segments to remote storage", doubt, check),),

@@ -12,7 +12,7 @@ from logparse.features.explain.disk_usage import Foreign
 from logparse.features.groups.consumers import Groups
 from logparse.features.groups.rollup import GroupSummary, roll_up
 from logparse.features.replicas.model import Replicas
-from logparse.features.summary.overview import Overview, VolumeState
+from logparse.features.summary.overview import DiskOverview, VolumeState
 from logparse.findings.codes import Code
 from logparse.findings.model import SEVERITIES, Finding, Severity
 from logparse.units import (
@@ -52,7 +52,7 @@ _NO_FAULTS = Code.PARTIAL_COVERAGE, Code.SHARE_GROUPS, Code.ZOOKEEPER_GROUPS, Co
 class Summary:
     """What is on the disks, and what is wrong."""
 
-    overview: Overview
+    overview: DiskOverview
     findings: list[Finding]
     """Gravest first."""
     unseen: list[str]
@@ -63,7 +63,7 @@ class Summary:
 
 class Concerns:
     def __init__(
-        self, inspection: Inspection, overview: Overview, inputs: Sequence[str], disk_bytes: int | None
+        self, inspection: Inspection, overview: DiskOverview, inputs: Sequence[str], disk_bytes: int | None
     ) -> None:
         """`inputs` are the arguments that make another command read what this one has read."""
         self._inspection, self._overview, self._inputs = inspection, overview, tuple(inputs)

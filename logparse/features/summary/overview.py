@@ -46,7 +46,7 @@ class VolumeState(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Overview:
+class DiskOverview:
     """What is on the disks."""
 
     volumes: list[VolumeState]
@@ -60,7 +60,7 @@ class Overview:
         return sum(topic.allocated_bytes for topic in self.topics)
 
 
-def make_overview(inspection: Inspection, estimates: Estimates, disk_bytes: int | None) -> Overview:
+def make_overview(inspection: Inspection, estimates: Estimates, disk_bytes: int | None) -> DiskOverview:
     served = [partition for partition in inspection.partitions if partition.state == "live"]
     sizes: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for partition in served:
@@ -81,7 +81,7 @@ def make_overview(inspection: Inspection, estimates: Estimates, disk_bytes: int 
         volumes.append(VolumeState(space, brokers, full_at_ms, rate, topics, other_bytes))
     volumes.sort(key=lambda volume: -volume.space.used_share)
     names = {(partition.cluster_id, partition.name) for partition in served if partition.is_retained}
-    return Overview(volumes, _add_up(sizes.values()), len(names))
+    return DiskOverview(volumes, _add_up(sizes.values()), len(names))
 
 
 def _add_up(sizes: Iterable[Counter[str]]) -> list[TopicSize]:

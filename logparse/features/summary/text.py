@@ -11,7 +11,7 @@ from logparse.features.predict.estimates import Estimates
 from logparse.features.predict.forecast import Forecast
 from logparse.features.predict.text import headline
 from logparse.features.summary.concerns import Summary
-from logparse.features.summary.overview import Overview, TopicSize, VolumeState
+from logparse.features.summary.overview import DiskOverview, TopicSize, VolumeState
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.output import phrases
@@ -133,7 +133,7 @@ def _describe_contents(say: phrases.Phrases, volume: VolumeState, *, is_one_of_m
         yield f"The largest there: {_describe_sizes(say, volume.topics, _MOST_TOPICS - 1)}."
 
 
-def _draw_overview(say: phrases.Phrases, overview: Overview) -> Blocks:
+def _draw_overview(say: phrases.Phrases, overview: DiskOverview) -> Blocks:
     is_cut = not say.wants_detail and len(overview.volumes) > _MOST_VOLUMES + 1
     shown = overview.volumes[:_MOST_VOLUMES] if is_cut else overview.volumes
     for number, volume in enumerate(shown):

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from logparse.features.explain.causes import Diagnosis
 from logparse.features.groups.positions import Position
 from logparse.features.predict.estimates import EstimatedDeletion, date_of
-from logparse.features.timeline.layout import Lane, Layout, SpanState
+from logparse.features.timeline.layout import Lane, SpanState, Timeline
 from logparse.output import phrases
 from logparse.rules.assumptions import assumption
 from logparse.rules.retention import BY_TIME
@@ -22,7 +22,7 @@ STATE_LABELS: dict[SpanState, str] = {
 """Where two states share a cell, the one that is listed later is drawn."""
 
 
-def oldest_cell(layout: Layout, now_ms: int) -> str:
+def oldest_cell(layout: Timeline, now_ms: int) -> str:
     if layout.oldest_ms is None or layout.oldest_ms > now_ms + MINUTE:
         return "-"
     return format_duration(max(0, now_ms - layout.oldest_ms))

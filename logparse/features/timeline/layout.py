@@ -79,12 +79,12 @@ class Lane:
         return bool(self.diagnosis.blocker) or any(p.status in ("lost", "ahead") for p in self.positions)
 
     @cached_property
-    def layout(self) -> "Layout":
+    def layout(self) -> "Timeline":
         """It is worked out only for the rows that are shown."""
         return _lay_out(self)
 
 
-class Layout(NamedTuple):
+class Timeline(NamedTuple):
     axis: Axis
     spans: list[Span]
     oldest_ms: int | None
@@ -137,7 +137,7 @@ def _is_drawn(segment: Segment) -> bool:
     return segment.size_bytes > 0 or segment.age_source == "unknown"
 
 
-def _lay_out(lane: Lane) -> Layout:
+def _lay_out(lane: Lane) -> Timeline:
     """A segment ends at the timestamp that retention uses, and starts where the previous one ends."""
     diagnosis, first_ms, now_ms = lane.diagnosis, lane.first_timestamp_ms, lane.now_ms
     partition, blocker = diagnosis.partition, diagnosis.blocker
@@ -162,4 +162,4 @@ def _lay_out(lane: Lane) -> Layout:
         is_point = not start_ms <= stamp_ms <= next_ms or stamp_ms > now_ms + MINUTE
         end = axis.place(stamp_ms)
         spans.append(Span(segment, state, stamp_ms, end if is_point else axis.place(start_ms), end))
-    return Layout(axis, spans, oldest_ms if segments else None)
+    return Timeline(axis, spans, oldest_ms if segments else None)

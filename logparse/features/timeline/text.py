@@ -19,7 +19,7 @@ from logparse.features.timeline.cells import (
     oldest_cell,
     once,
 )
-from logparse.features.timeline.layout import LEAST_SHARE, Lane, Layout
+from logparse.features.timeline.layout import LEAST_SHARE, Lane, Timeline
 from logparse.output import phrases
 from logparse.output.blocks import GAP, NBSP, Block, Blocks, Drawing, Excerpt, Line, Paragraph, Tone, more
 from logparse.output.screen import escape, width_of
@@ -46,7 +46,7 @@ class _Ruler:
         middle = "horizon" if self.now - self.horizon > 11 else ""
         return f"{left:<{self.horizon}}|{middle:<{self.now - self.horizon - 4}}now|".ljust(self.width)
 
-    def picture(self, layout: Layout) -> str:
+    def picture(self, layout: Timeline) -> str:
         cells, order = [" "] * self.width, list(STATE_LABELS)
         if layout.axis.is_cut and layout.spans:
             cut = self.cell(1.5 - LEAST_SHARE / 2)

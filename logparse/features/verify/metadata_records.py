@@ -17,19 +17,19 @@ from logparse.system_topics.wire import Message
 _REGISTER_BROKER, _FEATURE_LEVEL = 0, 12
 
 
-class Level(NamedTuple):
+class VersionLevel(NamedTuple):
     """A value of metadata.version, and the file that sets it."""
 
     level: int
     file: str
 
 
-def levels_in_log(log: Partition) -> list[Level]:
+def levels_in_log(log: Partition) -> list[VersionLevel]:
     """Every level that a start replays, and not only the last one."""
     return _levels(_replayed(log, _FEATURE_LEVEL))
 
 
-def levels_in_file(folder: Folder, file: str) -> list[Level]:
+def levels_in_file(folder: Folder, file: str) -> list[VersionLevel]:
     return _levels(_fields_in(folder, file, _FEATURE_LEVEL))
 
 
@@ -39,9 +39,11 @@ def registered_directories(log: Partition, node_id: int | None) -> set[str]:
     return set(own[-1].get("logDirs") or ()) if own else set()
 
 
-def _levels(found: Iterator[tuple[str, Message]]) -> list[Level]:
+def _levels(found: Iterator[tuple[str, Message]]) -> list[VersionLevel]:
     return [
-        Level(fields["featureLevel"], path) for path, fields in found if fields["name"] == "metadata.version"
+        VersionLevel(fields["featureLevel"], path)
+        for path, fields in found
+        if fields["name"] == "metadata.version"
     ]
 
 

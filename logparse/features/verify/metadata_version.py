@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from logparse.broker.release import Release
 from logparse.broker.release_detection import release_of_level
-from logparse.features.verify.metadata_records import Level, levels_in_file, levels_in_log
+from logparse.features.verify.metadata_records import VersionLevel, levels_in_file, levels_in_log
 from logparse.features.verify.nodes import Node
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
@@ -42,7 +42,7 @@ def _metadata_dirs(node: Node) -> list[LogDir]:
     return [log_dir for log_dir in node.started_dirs if not log or log_dir.path == log.log_dir]
 
 
-def _describe_unknown(found: Level, release: Release) -> str | None:
+def _describe_unknown(found: VersionLevel, release: Release) -> str | None:
     introduced = Release(release_of_level(found.level), "metadata-log")
     fact = f"This file sets metadata.version to level {found.level}"
     if release.predates(introduced):

@@ -9,7 +9,7 @@ from logparse.rules.retention import RemoteReason
 from logparse.system_topics.remote_log import RemoteSegment
 
 
-class Window(NamedTuple):
+class Period(NamedTuple):
     """A period of time."""
 
     start_ms: int
@@ -30,20 +30,20 @@ Outcome = Literal["hit", "miss", "unforeseen"]
 
 
 @dataclass(frozen=True)
-class Event:
+class SegmentEvent:
     """Something that happened to a segment."""
 
     kind: EventKind
     partition: Partition
     segment: Segment | RemoteSegment
-    observed: Window
+    observed: Period
     """The two polls between which it happened."""
     reason: RemoteReason | None = None
-    predicted: Window | None = None
+    predicted: Period | None = None
     outcome: Outcome | None = None
 
 
-def judge(predicted: Window, observed: Window, slack_ms: int) -> Outcome:
+def judge(predicted: Period, observed: Period, slack_ms: int) -> Outcome:
     is_early = observed.end_ms < predicted.start_ms - slack_ms
     is_late = observed.start_ms > predicted.end_ms + slack_ms
     return "miss" if is_early or is_late else "hit"

@@ -6,7 +6,7 @@ from logparse.broker.model import Inspection, Partition
 from logparse.cluster.model import find_clusters
 from logparse.features.predict.forecast import RemoteDeletion
 from logparse.features.predict.remote import iter_tiered, remote_deletions_of
-from logparse.features.watch.events import Event, Outcome, Window, judge
+from logparse.features.watch.events import Outcome, Period, SegmentEvent, judge
 from logparse.logdir.evidence import NotAvailable, if_available
 from logparse.system_topics.remote_log import RemoteSegment
 
@@ -24,9 +24,9 @@ class _Log(NamedTuple):
     """By base offset."""
 
 
-def window_of(deletion: RemoteDeletion) -> Window:
+def window_of(deletion: RemoteDeletion) -> Period:
     """A segment that has yet to be uploaded has only an earliest date."""
-    return Window(deletion.due_at_ms, deletion.latest_at_ms or deletion.due_at_ms)
+    return Period(deletion.due_at_ms, deletion.latest_at_ms or deletion.due_at_ms)
 
 
 class RemoteWatcher:
@@ -41,11 +41,11 @@ class RemoteWatcher:
         found = (deletion for log in self._logs.values() for deletion in log.deletions.values())
         return sorted(found, key=window_of)
 
-    def adopt(self, inspection: Inspection, observed: Window) -> list[Event]:
+    def adopt(self, inspection: Inspection, observed: Period) -> list[SegmentEvent]:
         """Returns the deletions since the last inspection."""
         earlier, self._logs, self.unseen_partitions = self._logs, {}, 0
         is_tiered = any(partition.config.may_have_remote_data for partition in inspection.partitions)
-        events: list[Event] = []
+        events: list[SegmentEvent] = []
         for cluster, held in iter_tiered(find_clusters(inspection) if is_tiered else []):
             broker, partition = held
             deletions = remote_deletions_of(cluster, held, inspection.now_ms)
@@ -63,7 +63,7 @@ class RemoteWatcher:
                 events += (self._deleted(old, new, s, observed) for s in old.segments if s not in left)
         return events
 
-    def _deleted(self, old: _Log, new: _Log, segment: RemoteSegment, observed: Window) -> Event:
+    def _deleted(self, old: _Log, new: _Log, segment: RemoteSegment, observed: Period) -> SegmentEvent:
         deletion = old.deletions.get(segment.base_offset)
         window = window_of(deletion) if deletion else None
         outcome: Outcome | None = judge(window, observed, _SLACK_MS) if window else "miss"
@@ -73,9 +73,9 @@ class RemoteWatcher:
         elif outcome == "miss" and _has_other_cause(old.partition, new.partition, segment):
             outcome = "unforeseen"
         reason = deletion.reason if deletion else None
-        return Event("remote-deleted", new.partition, segment, observed, reason, window, outcome)
+        return SegmentEvent("remote-deleted", new.partition, segment, observed, reason, window, outcome)
 
-    def missed(self, observed: Window) -> list[Event]:
+    def missed(self, observed: Period) -> list[SegmentEvent]:
         """Reports the segments that are still there after their window has passed."""
         events = []
         for partition, is_running, segments, deletions in self._logs.values():
@@ -88,7 +88,9 @@ class RemoteWatcher:
                     break  # the later ones are due no sooner
                 self._overdue.add(segment)
                 events.append(
-                    Event("remote-overdue", partition, segment, observed, deletion.reason, window, "miss")
+                    SegmentEvent(
+                        "remote-overdue", partition, segment, observed, deletion.reason, window, "miss"
+                    )
                 )
         return events
 

@@ -1,11 +1,11 @@
 """`segments watch` as JSON Lines."""
 
-from logparse.features.watch.events import Event
+from logparse.features.watch.events import SegmentEvent
 from logparse.features.watch.watcher import Watcher
 from logparse.output.rows import Row, about
 
 
-def event_row(event: Event) -> Row:
+def event_row(event: SegmentEvent) -> Row:
     predicted = event.predicted
     return {
         "event": event.kind,

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from logparse.features.predict.forecast import Deletion, RemoteDeletion
-from logparse.features.watch.events import Event, Window
+from logparse.features.watch.events import Period, SegmentEvent
 from logparse.features.watch.remote import window_of
 from logparse.features.watch.watcher import Watcher
 from logparse.logdir.model import Segment
@@ -26,13 +26,13 @@ def _clock(instant_ms: int) -> str:
     return format_instant(instant_ms, zone=False)[-8:]
 
 
-def _span(window: Window, now_ms: int) -> str:
+def _span(window: Period, now_ms: int) -> str:
     if abs(window.start_ms - now_ms) >= DAY:
         return format_instant(window.start_ms, zone=False)[:16]
     return f"{_clock(window.start_ms)}-{_clock(window.end_ms)}"
 
 
-def draw_event(say: phrases.Phrases, event: Event, width: int) -> Blocks:
+def draw_event(say: phrases.Phrases, event: SegmentEvent, width: int) -> Blocks:
     now_ms = event.observed.end_ms
     lead = f"{_clock(now_ms)}  {event.kind:<9}  "
     tail = f"  predicted {_span(event.predicted, now_ms)}" if event.predicted else ""
@@ -44,7 +44,7 @@ def draw_event(say: phrases.Phrases, event: Event, width: int) -> Blocks:
 
 
 class _Upcoming(NamedTuple):
-    window: Window
+    window: Period
     name: str
     what: Segment | RemoteDeletion
     rule: str
@@ -55,7 +55,7 @@ def _rule(deletion: Deletion | RemoteDeletion) -> str:
     return f"{deletion.reason} *" if deletion.settled_by else deletion.reason
 
 
-def _countdown(window: Window, now_ms: int) -> str:
+def _countdown(window: Period, now_ms: int) -> str:
     if now_ms < window.start_ms:
         return format_duration(-((now_ms - window.start_ms) // 1000) * 1000)
     return "now" if now_ms <= window.end_ms + 2000 else "overdue"

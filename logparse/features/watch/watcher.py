@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from logparse.broker.model import Inspection, Partition
 from logparse.features.predict.forecast import Deletion, Forecast, predict
-from logparse.features.watch.events import Event, Outcome, Window, judge
+from logparse.features.watch.events import Outcome, Period, SegmentEvent, judge
 from logparse.features.watch.remote import RemoteWatcher
 from logparse.logdir.model import Segment
 from logparse.units import LAST_DATE_MS
@@ -18,20 +18,20 @@ _Key = tuple[str, int, int]  # the partition's path, a base offset and an inode:
 
 class _Prediction(NamedTuple):
     deletion: Deletion
-    window: Window
+    window: Period
 
 
 class Watcher:
     def __init__(self, inspection: Inspection) -> None:
         self.tally = Counter[Outcome]()
-        self._phases: dict[int | None, Window] = {}  # by broker: when one retention check began
-        self._removals: dict[_Key, Window] = {}
+        self._phases: dict[int | None, Period] = {}  # by broker: when one retention check began
+        self._removals: dict[_Key, Period] = {}
         self._predictions: dict[_Key, _Prediction] = {}
         self._overdue: set[_Key] = set()
         self._starts: dict[int | None, int | None] = {}  # of the brokers that were running at the last poll
         self._adopt(inspection)
         self.remote = RemoteWatcher()
-        self.remote.adopt(inspection, Window(inspection.now_ms, inspection.now_ms))
+        self.remote.adopt(inspection, Period(inspection.now_ms, inspection.now_ms))
 
     def _adopt(self, inspection: Inspection) -> None:
         self.inspection = inspection
@@ -52,27 +52,27 @@ class Watcher:
             else:
                 self._predictions[key] = _Prediction(deletion, self._narrow(deletion))
 
-    def window(self, deletion: Deletion) -> Window:
+    def window(self, deletion: Deletion) -> Period:
         return self._predictions[_key(deletion.partition, deletion.segment)].window
 
     @property
     def knows_phase(self) -> bool:
         return bool(self._phases)
 
-    def _narrow(self, deletion: Deletion) -> Window:
+    def _narrow(self, deletion: Deletion) -> Period:
         """Retention runs at a fixed rate, so one deletion dates all later checks. The cleaner does not."""
         due_ms, latest_ms, period_ms = deletion.due_at_ms, deletion.latest_at_ms, deletion.policy.period_ms
         phase = self._phases.get(deletion.partition.broker_id)
         if not phase or deletion.partition.config.compacts or phase.end_ms - phase.start_ms >= period_ms:
-            return Window(due_ms, latest_ms)
+            return Period(due_ms, latest_ms)
         shift_ms = (
             -((phase.end_ms - due_ms) // period_ms) * period_ms
         )  # to the first check that can end after it
         if phase.start_ms + shift_ms - SLACK_MS < due_ms:  # that check may be just too early
-            return Window(due_ms, latest_ms)
-        return Window(phase.start_ms + shift_ms, phase.end_ms + shift_ms)
+            return Period(due_ms, latest_ms)
+        return Period(phase.start_ms + shift_ms, phase.end_ms + shift_ms)
 
-    def observe(self, inspection: Inspection | None, observed: Window) -> list[Event]:
+    def observe(self, inspection: Inspection | None, observed: Period) -> list[SegmentEvent]:
         """`observed` runs from the start of the last reading to the end of this one.
 
         `inspection` is None if the files are as they were.
@@ -84,7 +84,7 @@ class Watcher:
         self.tally.update(event.outcome for event in events if event.outcome and event.kind != "removed")
         return events
 
-    def _compare(self, inspection: Inspection, observed: Window) -> list[Event]:
+    def _compare(self, inspection: Inspection, observed: Period) -> list[SegmentEvent]:
         before = {
             partition.path: partition for partition in self.inspection.partitions if partition.is_retained
         }
@@ -97,32 +97,36 @@ class Watcher:
         self._adopt(inspection)
         return events + self.remote.adopt(inspection, observed)
 
-    def _changes(self, old: Partition, new: Partition, observed: Window) -> list[Event]:
+    def _changes(self, old: Partition, new: Partition, observed: Period) -> list[SegmentEvent]:
         now = {_key(new, segment): segment for segment in new.segments}
         live = new.live_segments
         if not live:
             return []
         last_base = max((segment.base_offset for segment in old.live_segments), default=-1)
         events = [
-            Event("roll", new, segment, observed) for segment in live if segment.base_offset > last_base
+            SegmentEvent("roll", new, segment, observed)
+            for segment in live
+            if segment.base_offset > last_base
         ]
         for segment in old.segments:
             key = _key(old, segment)
             current = now.get(key)
             if segment.is_live and not (current and current.is_live):
                 if segment.base_offset >= live[0].base_offset:
-                    events.append(Event("compacted", new, segment, observed))
+                    events.append(SegmentEvent("compacted", new, segment, observed))
                     continue
                 events.append(self._deleted(old, new, segment, observed))
                 delay_ms = new.config.number("file.delete.delay.ms")
-                self._removals[key] = Window(observed.start_ms + delay_ms, observed.end_ms + delay_ms)
+                self._removals[key] = Period(observed.start_ms + delay_ms, observed.end_ms + delay_ms)
             if not current and (segment.state == "deleted" or key in self._removals):
                 window = self._removals.pop(key, None)
                 outcome = judge(window, observed, SLACK_MS) if window else None
-                events.append(Event("removed", new, segment, observed, predicted=window, outcome=outcome))
+                events.append(
+                    SegmentEvent("removed", new, segment, observed, predicted=window, outcome=outcome)
+                )
         return events
 
-    def _deleted(self, old: Partition, new: Partition, segment: Segment, observed: Window) -> Event:
+    def _deleted(self, old: Partition, new: Partition, segment: Segment, observed: Period) -> SegmentEvent:
         key = _key(old, segment)
         deletion, window = self._predictions.get(key, (None, None))
         outcome: Outcome | None = judge(window, observed, SLACK_MS) if window else "miss"
@@ -142,11 +146,11 @@ class Watcher:
             outcome = "unforeseen"
         if not new.config.compacts:
             self._phases[new.broker_id] = observed
-        return Event(
+        return SegmentEvent(
             "deleted", new, segment, observed, deletion.reason if deletion else None, window, outcome
         )
 
-    def _missed(self, observed: Window) -> list[Event]:
+    def _missed(self, observed: Period) -> list[SegmentEvent]:
         """Reports the segments that are still there after their window has passed."""
         events, self._first_overdue_ms = [], LAST_DATE_MS
         for key, (deletion, window) in self._predictions.items():
@@ -163,7 +167,7 @@ class Watcher:
             else:
                 self._overdue.add(key)
                 events.append(
-                    Event(
+                    SegmentEvent(
                         "overdue",
                         deletion.partition,
                         deletion.segment,
