@@ -181,8 +181,8 @@ class RemoveIndexes(Guarded):
     """Whether recovery-point-offset-checkpoint vouches for some of the folder's segments."""
 
 
-AWAITS_REPAIR = ".awaits-repair"
-"""After a partition's name, this makes the name of a folder that no broker starts with."""
+UNFINISHED_REPAIR, AWAITS_REPAIR = "unfinished-repair", ".awaits-repair"
+"""No broker starts with a folder of the first name, or with a partition's name and then the second."""
 
 
 @dataclass(frozen=True)

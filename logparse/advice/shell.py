@@ -175,7 +175,7 @@ def _replace_folder(action: actions.ReplaceFolder) -> Command:
         changes = [f"mv {folder} {kept}", *copying, f"mv new {folder}"]
     else:
         changes = [*copying, f"mv {folder} old", f"mv new {folder}", f"mv old {kept}"]
-    entering = ["mkdir unfinished-repair", "cd unfinished-repair"]
+    entering = [f"mkdir {actions.UNFINISHED_REPAIR}", f"cd {actions.UNFINISHED_REPAIR}"]
     blocker = action.name + actions.AWAITS_REPAIR
     holding = []
     for other in action.holds_back:
@@ -188,6 +188,6 @@ def _replace_folder(action: actions.ReplaceFolder) -> Command:
         *entering,
         *changes,
         *leaving,
-        "rmdir unfinished-repair)",
+        f"rmdir {actions.UNFINISHED_REPAIR})",
     ]
     return [f"(cd {quote(action.log_dir)}", *(f"&& {step}" for step in steps)]

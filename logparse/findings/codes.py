@@ -172,6 +172,11 @@ class Code(StrEnum):
         "Move the folder out of the log dir. A mount point with lost+found needs a subfolder as its log "
         "dir: move all of Kafka's files into it, and name it in log.dirs.",
     )
+    UNFINISHED_REPAIR = (
+        "unfinished-repair",
+        "Do not just remove the folder, as a start could then lose records. Run the command that "
+        "`segments repair` printed for this replica, or see docs/repair.md.",
+    )
     FOREIGN_FILE = ("foreign-file", "Move the file out of the partition's folder, and keep it.")
     DUPLICATE_PARTITION = (
         "duplicate-partition",

@@ -48,11 +48,14 @@ class Steps:
 
     def of(self, repaired: RepairedPartition) -> Iterator[Step]:
         candidates: list[_Candidate] = []
-        for copy in repaired.merged.log.copies:
+        # A leader that cannot be read at all ranks last among the copies, but would still lead.
+        for copy in sorted(repaired.merged.log.copies, key=lambda copy: copy.partition.role != "leader"):
             if any(copy.partition is partition for partition in repaired.damaged):
                 candidates.append(self._judge(repaired, copy, candidates))
         unseen: tuple[str, ...] = ()
-        if others := unread_brokers(repaired.merged):
+        if (others := unread_brokers(repaired.merged)) is None:
+            unseen = ("No file names the replicas. A follower drops whatever its leader lacks.",)
+        elif others:
             unseen = (f"Not read: {broker_list(others)}. A follower drops whatever its leader lacks.",)
         for candidate in candidates:
             rivals = [other for other in candidates if other.is_safe and other.threatens(candidate.copy)]

@@ -161,6 +161,11 @@ def _draw_steps(say: phrases.Phrases, result: Repair) -> Blocks:
         yield from draw_fixes(
             say, fixes, most=len(fixes)
         )  # a replica that is passed over is cut at the start
+    if withheld and any(each.recovery_cuts for each in result.partitions):
+        yield GAP
+        yield Paragraph(
+            "Do not start a broker on a damaged folder meanwhile: its recovery cuts the log.", "bad"
+        )
     if safe:
         changed = {step.partition.log_dir for step in safe}
         brokers = [

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from logparse.advice.actions import AWAITS_REPAIR, UNFINISHED_REPAIR
 from logparse.broker.model import Partition
 from logparse.broker.volumes import is_on_own_volume
 from logparse.features.verify.nodes import METADATA_FOLDER, Node
@@ -27,7 +28,10 @@ def find_foreign_directories(node: Node) -> Iterator[Finding]:
             if names.parse_partition_name(folder) or folder == names.REMOTE_CACHE:
                 continue
             path = os.path.join(log_dir.path, folder)
-            if node.takes_partitions(log_dir):
+            if folder == UNFINISHED_REPAIR or folder.endswith(AWAITS_REPAIR):
+                message = "A repair has left this folder, so that no broker starts before it is finished."
+                yield Finding(Code.UNFINISHED_REPAIR, "error", message, path)
+            elif node.takes_partitions(log_dir):
                 message = "This folder is not named like a partition, and a broker refuses it in a log dir."
                 yield Finding(Code.FOREIGN_DIRECTORY, "error", message, path)
             elif not node.entry_for(log_dir) and not any(p.live_segments for p in log_dir.partitions):

@@ -1,5 +1,6 @@
 """A repair ends no transaction otherwise, ages no segment, and leaves no replica to cut another."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -191,16 +192,15 @@ def crashed(tmp_path):
 
 @pytest.mark.parametrize("first", [0, 1])
 def test_no_broker_starts_until_each_replica_that_could_cut_the_others_is_replaced(crashed, repair, first):
-    def will_start():
-        return [
-            run("verify", each.log_dir, "--json").stdout.count('"will_start": false') == 0 for each in crashed
-        ]
+    def blockers():
+        answers = (json.loads(run("verify", each.log_dir, "--json").stdout) for each in crashed)
+        return [[blocker["code"] for blocker in answer["blockers"]] for answer in answers]
 
     steps = repair("--stopped", exit_code=0)["steps"]
     assert bash(steps[first]["command"]) == 0
-    assert will_start() == [first == 0, first == 1]
+    assert blockers() == [["unfinished-repair"] * (first == 1), ["unfinished-repair"] * (first == 0)]
     assert bash(steps[1 - first]["command"]) == 0
-    assert will_start() == [True, True]
+    assert blockers() == [[], []]
     assert [logs_in(each.path) for each in crashed] == [{0: encode_log(BATCHES)}] * 2
 
 
@@ -220,6 +220,14 @@ def test_across_machines_the_leader_is_repaired_first(tmp_path, crashed, repair,
         assert "Do not start broker 2" in leader["advice"]["loss"]["summary"]
     else:
         assert "Broker 1 would cut this copy back to offset 10" in doubts(follower)
+
+
+def test_a_leader_that_cannot_be_read_at_all_is_still_repaired_first(tmp_path, crashed, repair):
+    crashed[0].segments[0].file().write_bytes(b"\xa5" * 200)
+    archive = shutil.make_archive(tmp_path / "other", "tar", crashed[0].log_dir)
+    shutil.rmtree(crashed[0].log_dir)
+    _, follower = repair(archive, "--stopped")["steps"]
+    assert "Broker 1 would cut this copy back to offset 0" in doubts(follower)
 
 
 def test_a_whole_copy_is_not_put_under_a_leader_that_was_not_read(tmp_path):
