@@ -88,7 +88,7 @@ class Ages:
                     hastened.append((segment, verdict.due_at_ms))
         return Expiry(_span(due), _span([each for each, _ in hastened]), hastened[0][1] if hastened else None)
 
-    def _schedule(self, segments: list[Segment], now_ms: int) -> list[retention.Verdict]:
+    def _schedule(self, segments: list[Segment], now_ms: int) -> Sequence[retention.Verdict]:
         """Of a broker that has started, and has every one of these segments below its high watermark."""
         loaded = [
             replace(segment, state="closed", age_source="index", size_bytes=max(1, segment.size_bytes))
