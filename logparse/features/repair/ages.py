@@ -62,11 +62,7 @@ class Ages:
             while self._is_older(segments[at], age_ms) and (joined := self._join(segments[at : at + 2])):
                 segments[at : at + 2] = [joined]
             if self._is_older(segments[at], age_ms) and number in self._lost:
-                segments[at] = self._date(segments[at], self._lost[number].start, age_ms)
-                for later in segments[at + 1 : at + 2]:
-                    segments[at + 1] = later._replace(
-                        base_offset=max(later.base_offset, segments[at].end_offset)
-                    )
+                segments[at : at + 2] = self._date(segments[at : at + 2], self._lost[number].start, age_ms)
         return segments
 
     def expiry(self, segments: list[NewSegment], now_ms: int) -> Expiry:
@@ -123,12 +119,14 @@ class Ages:
             if entry and (is_final or entry.offset >= lost[-1]):
                 return entry.timestamp_ms
             return max(segment.mtime_ms, entry.timestamp_ms if entry else 0)
-        if segment.age_source == "mtime" or self._goes_by_its_file(segment):
+        if self._goes_by_its_file(segment):
             return segment.mtime_ms
         return entry.timestamp_ms if entry else 0  # its records give the same age in the copy
 
     def _goes_by_its_file(self, segment: Segment) -> bool:
-        """A start gives an empty time index to a segment that has only the other one."""
+        """So does one that has only its offset index, as a start gives it an empty time index."""
+        if segment.age_source == "mtime":
+            return bool(segment.totals and segment.totals.batches)
         if segment.age_source != "records" or self._partition.mtimes_were_reset:
             return False
         folder = self._partition.evidence.folder
@@ -172,15 +170,24 @@ class Ages:
         fits = size_bytes <= most_bytes and joined.end_offset - joined.base_offset <= MOST_IN_A_SEGMENT
         return joined if fits else None
 
-    def _date(self, segment: NewSegment, lost_offset: int, age_ms: int) -> NewSegment:
-        """Gives the timestamp to a batch that is new anyway, or else to an empty one at a lost offset."""
+    def _date(self, pair: list[NewSegment], lost_from: int, age_ms: int) -> list[NewSegment]:
+        """The first gets the timestamp, in a batch that is new anyway or in an empty one at a lost offset."""
+        segment, *following = pair
         first = segment.stretches[0]
         if next(iter_batches(folder_of(self._merged.log, first), first)).magic < 2:
-            return segment  # the older formats have no empty batch
+            return pair  # the older formats have no empty batch
+        free = max(lost_from, segment.base_offset)
+        for part in segment.parts:
+            free = part.last_offset + 1 if part.first_offset <= free <= part.last_offset else free
         new = (part for part in segment.parts if not isinstance(part.content, Stretch))
-        dated = next(new, Part(lost_offset, lost_offset, None))
+        dated = next(new, Part(free, free, None))
+        ends = (part.first_offset for later in following for part in later.parts[:1])
+        if dated.first_offset >= min(ends, default=self._merged.end_offset):
+            return pair
         parts = [*(part for part in segment.parts if part is not dated), dated._replace(timestamp_ms=age_ms)]
-        return segment._replace(parts=sorted(parts, key=lambda part: part.first_offset))
+        segment = segment._replace(parts=sorted(parts, key=lambda part: part.first_offset))
+        moved = (each._replace(base_offset=max(each.base_offset, segment.end_offset)) for each in following)
+        return [segment, *moved]
 
 
 def _numbers_at(segments: Sequence[Segment], first_offset: int, last_offset: int) -> range:

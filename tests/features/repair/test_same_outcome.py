@@ -2,7 +2,9 @@
 
 import json
 import os
+import random
 import shutil
+import struct
 import subprocess
 
 import pytest
@@ -177,6 +179,42 @@ def test_a_segment_without_timestamps_keeps_its_file_time_when_an_older_file_fil
     os.utime(file, (NEW / 1000,) * 2)
     assert bash(repair(exit_code=0)["steps"][0]["command"]) == 0
     assert (file.read_bytes(), file.stat().st_mtime) == (encode_log(batches), NEW / 1000)
+
+
+def test_an_emptied_segment_that_a_replica_fills_goes_by_its_records(tmp_path, repair):
+    batches = dated(NEW, NEW)
+    written(*(replicas := [replica(tmp_path / "in", n, batches, rolls=[1], config=WEEK) for n in (1, 2)]))
+    replicas[0].segments[1].file().write_bytes(b"")
+    assert repair(exit_code=0)["steps"][0]["command"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_intact_batch_is_held_for_less_long_than_it_was(tmp_path, repair, seed):
+    def held_until(folder):
+        """By batch, the newest timestamp up to the end of its segment. Offsets must rise."""
+        ages, newest, reached = {}, 0, 0
+        for base, data in logs_in(folder).items():
+            assert base >= reached
+            offsets, reached = [], base
+            while data:
+                offset, length, delta, timestamp = struct.unpack_from(">qi11xi8xq", data)
+                assert offset >= reached
+                offsets.append(offset)
+                data, newest, reached = data[12 + length :], max(newest, timestamp), offset + delta + 1
+            ages |= dict.fromkeys(offsets, newest)
+        return ages
+
+    chance = random.Random(seed)
+    batches = dated(*(T0 - chance.randrange(200) * HOUR for _ in range(12)))
+    config = WEEK | {"segment.index.bytes": "24", "index.interval.bytes": chance.choice(["9", "700", "4096"])}
+    leader = replica(tmp_path / "in", 1, batches, rolls=chance.sample(range(12), 4), config=config)
+    written(leader)
+    before, lost = held_until(leader.path), chance.sample(range(0, 60, 5), 4)
+    for offset in lost:
+        spoil(leader, offset, **chance.choice([{}, GARBAGE]))
+    assert repair()["steps"][0]["command"]
+    after = held_until(tmp_path / "out/t-0")
+    assert [offset for offset, age in before.items() if offset not in lost and after[offset] < age] == []
 
 
 @pytest.fixture
