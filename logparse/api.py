@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from logparse.answers import Answers, SavedOffsets
-from logparse.broker.load import Loader, Request
+from logparse.broker.load import Loader
 from logparse.broker.model import Inspection, Partition
+from logparse.broker.purposes import Purpose
+from logparse.broker.request import Request
 from logparse.errors import InputError, PathError, SegmentsError
 from logparse.extras import require
 from logparse.features.capacity.model import Capacity
@@ -106,9 +108,7 @@ def inspect(
         deep=deep,
         jobs=jobs,
         limits=limits,
-        check_indexes=deep,
-        may_decode=True,
-        remote="apart",
+        purpose=Purpose.ANY,
         private_keys=_names(*private_keys),
     )
     return Loader(request).load()

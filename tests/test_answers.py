@@ -5,7 +5,8 @@ import os
 import pytest
 
 from logparse.answers import Answers
-from logparse.broker.load import Loader, Request
+from logparse.broker.load import Loader
+from logparse.broker.request import Request
 from logparse.features.compaction import text as compaction_text
 from logparse.features.explain import rows as explain_rows
 from logparse.features.explain import text as explain_text

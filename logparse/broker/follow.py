@@ -3,8 +3,9 @@
 import os
 from collections.abc import Hashable
 
-from logparse.broker.load import Loader, Request
+from logparse.broker.load import Loader
 from logparse.broker.model import Inspection
+from logparse.broker.request import Request
 from logparse.logdir import names
 from logparse.logdir.folder import Folder
 from logparse.logdir.model import LogDir

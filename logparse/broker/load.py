@@ -12,6 +12,7 @@ from logparse.broker.configured_dirs import configured_paths, match_configured_d
 from logparse.broker.grouping import group_by_broker
 from logparse.broker.mode import check_migration
 from logparse.broker.model import Broker, Clock, Inspection, Origin, OwnMetadata
+from logparse.broker.purposes import Purpose
 from logparse.broker.release import parse_release
 from logparse.broker.remote_segments import add_remote_segments
 from logparse.broker.request import Request
@@ -39,8 +40,6 @@ from logparse.system_topics.metadata import Image, read_metadata
 if TYPE_CHECKING:
     from logparse.capture.restore import Capture
     from logparse.config.broker_file import BrokerFile
-
-__all__ = ["Loader", "Request"]
 
 _MOST_FOLDERS_NAMED = 3
 _NO_CAUSES = Code.BAD_CHECKPOINT, Code.NOTHING_FOUND
@@ -122,9 +121,9 @@ class Loader:
             origin_findings += capture.overview.findings
         found = _Found(log_dirs, sites, discovery.remote_folders, missing, origin_findings, discovery.hint)
         inspection = self._inspect(found, request, on_progress)
-        if request.remote != "apart" or not found.remote_folders:
+        if request.purpose.remote != "apart" or not found.remote_folders:
             return inspection
-        joined = request._replace(remote="joined", reads_records=True, deep=False)
+        joined = request._replace(purpose=Purpose.DUMPING)
         return replace(inspection, with_remote_segments=partial(self._inspect, found, joined, None))
 
     def _inspect(self, found: _Found, request: Request, on_progress: Progress | None) -> Inspection:
@@ -137,8 +136,10 @@ class Loader:
         findings += self._running_findings
         clock = choose_clock(request.now, log_dirs, request.host.now_ms())
         findings += iter_older_captures(log_dirs, clock.wall_ms)
-        if request.deep:
-            log_dirs = deepen(log_dirs, request.jobs, on_progress, check_indexes=request.check_indexes)
+        if request.is_deep:
+            log_dirs = deepen(
+                log_dirs, request.jobs, on_progress, check_indexes=request.purpose.checks_indexes
+            )
         for log_dir in log_dirs:
             findings += (
                 f for partition in log_dir.partitions if partition.is_selected for f in partition.findings
@@ -153,13 +154,13 @@ class Loader:
         named = {name_of(folder, in_log_dir=False) for site in sites for folder in site.partitions}
         remote = [p for broker in brokers if broker.log_dirs[0].is_remote_storage for p in broker.partitions]
         named |= {PartitionName(partition.topic, partition.partition, "live") for partition in remote}
-        is_apart = request.remote == "apart"
+        is_apart = request.purpose.remote == "apart"
         inspection = Inspection(
             clock=clock,
             brokers=tuple(b for b in brokers if not (is_apart and b.log_dirs[0].is_remote_storage)),
             remote_partitions=tuple(remote) if is_apart else (),
             findings=(),
-            is_deep=request.deep,
+            is_deep=request.is_deep,
             limits=request.limits,
             selects=lambda name: request.selects(name) and (is_broad or name in named),
             selects_topic=lambda topic: (
@@ -176,7 +177,7 @@ class Loader:
             from logparse.capture.restore import Capture  # slow to import
 
             capture = Capture(source)
-            if self._request.deep and not capture.overview.verification:
+            if self._request.is_deep and not capture.overview.verification:
                 raise InputError(
                     f"this question needs every batch, and {capture.path} was captured without them."
                     " Ask it on the broker. For verify, ls and replicas, `segments capture --deep` will do"
@@ -187,7 +188,7 @@ class Loader:
         """Also returns the configured folders that do not exist."""
         request = self._request
         host = request.host
-        if request.deep or request.reads_records:
+        if request.is_deep or request.reads_records:
             host = host._replace(disk=host.disk.for_scanning())
         options = SourceOptions(host, request.limits, KafkaFileRoles(self._needs_records_of, request.selects))
         if not request.includes_unformatted:
@@ -220,11 +221,10 @@ class Loader:
         if any(segment.age_source != "unknown" or segment.totals for segment in segments):
             return
         request, where = self._request, ", ".join(self._paths)
-        needs_match = bool(request.filters) and not request.accepts_no_match
         has_partitions = any(site.partitions for site in found.sites) or (
             found.remote_folders and not findings
         )
-        if needs_match and not selected and has_partitions:
+        if request.needs_match and not selected and has_partitions:
             folders = {folder for site in found.sites for folder in site.partitions}
             meant = (name_of(glob, in_log_dir=False) for glob in request.topics if glob in folders)
             meant_hint = next(

@@ -18,10 +18,10 @@ def add_remote_segments(
 ) -> list[LogDir]:
     if not folders:
         return log_dirs
-    first = next(iter(folders)).path
-    if request.remote in ("left-out", "spare") and not log_dirs:
+    first, use = next(iter(folders)).path, request.purpose.remote
+    if use in ("left-out", "spare") and not log_dirs:
         raise only_remote_error(first)
-    if request.remote == "left-out":
+    if use == "left-out":
         message = f"The segments of tiered storage in {counted(len(folders), 'folder')} were left out."
         findings.append(Finding(Code.REMOTE_LEFT_OUT, "info", message, first))
         return log_dirs
@@ -32,10 +32,10 @@ def add_remote_segments(
 
     keys = PrivateKeys({path: "\n".join(read_lines(path)) for path in request.private_keys})
     storage = RemoteStorage(folders, request.selects, keys, findings)
-    if request.reads_records or request.deep:
+    if request.reads_records or request.is_deep:
         storage.require_keys()
-    if request.remote == "apart":
+    if use == "apart":
         return [*log_dirs, *storage.apart()]
-    if request.remote == "spare":
+    if use == "spare":
         return storage.as_spares_of(log_dirs)
-    return storage.joined_with(log_dirs, with_named=request.remote == "merged")
+    return storage.joined_with(log_dirs, with_named=use == "merged")

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from logparse.broker.purposes import Purpose
 from logparse.limits import DEFAULT_LIMITS, Limits
 from logparse.logdir.names import (
     METADATA_TOPIC,
@@ -31,27 +32,34 @@ class Request(NamedTuple):
     deep: bool = False
     jobs: int | None = None
     limits: Limits = DEFAULT_LIMITS
-    check_indexes: bool = False
-    """With `deep`: hold every index entry against the log."""
-    reads_records: bool = False
-    """Whether records will be read afterwards, so that a compressed archive has to keep them."""
-    may_decode: bool = False
-    """Whether the topic _schemas may be needed, although `reads_records` is false."""
-    accepts_empty: bool = False
-    """Whether a log dir without partitions is an answer."""
-    accepts_no_match: bool = False
-    """Whether the filters may match no folder, because the question can be about a deleted topic."""
     host: Host = Host()
-    includes_unformatted: bool = False
-    """Whether a folder that --broker-config names counts as a log dir even if it is empty or missing."""
-    remote: Literal["left-out", "apart", "joined", "merged", "spare"] = "left-out"
-    """What to do with the segments of tiered storage. `apart` gives `Inspection.remote_partitions`.
-
-    `joined` makes them a part of each replica's log. That is right only for reading records: they take no
-    room on a broker's disk, and its retention does not see them. A file that is named as PATH stays whole
-    and by itself, unless this is `merged`. `spare` leaves each log as it is, and gives it a `remote_copy`.
-    """
     private_keys: Sequence[str] = ()
+    purpose: Purpose = Purpose.STATE
+
+    @property
+    def is_deep(self) -> bool:
+        return self.deep if self.purpose.depth == "as-asked" else self.purpose.depth == "deep"
+
+    @property
+    def reads_records(self) -> bool:
+        return self.purpose.reads == "records"
+
+    @property
+    def includes_unformatted(self) -> bool:
+        """Whether a folder that --broker-config names counts as a log dir even if it is empty or missing."""
+        return self.purpose.accepts == "unformatted"
+
+    @property
+    def needs_match(self) -> bool:
+        """A question about the past can name a topic that has been deleted."""
+        return bool(self.filters) and self.purpose.accepts != "no-match"
+
+    @property
+    def accepts_empty(self) -> bool:
+        """Whether a log dir without partitions is an answer."""
+        return (
+            bool(self.filters) if self.purpose.accepts == "no-match" else self.purpose.accepts != "segments"
+        )
 
     @property
     def filters(self) -> list[str]:
@@ -61,7 +69,7 @@ class Request(NamedTuple):
     @property
     def context_topics(self) -> tuple[str, ...]:
         """These are read even if they were not asked for."""
-        return (*_CONTEXT_TOPICS, SCHEMAS_TOPIC) if self.reads_records or self.may_decode else _CONTEXT_TOPICS
+        return _CONTEXT_TOPICS if self.purpose.reads == "state" else (*_CONTEXT_TOPICS, SCHEMAS_TOPIC)
 
     def selects_topic(self, topic: str) -> bool:
         return not self.topics or any(fnmatchcase(topic, glob) for glob in self.topics)

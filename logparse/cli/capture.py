@@ -6,6 +6,7 @@ from functools import partial
 
 import click
 
+from logparse.broker.purposes import Purpose
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import inspecting
 from logparse.errors import InputError
@@ -36,12 +37,10 @@ def command(run: Invocation, output: str, offsets_files: Sequence[str]) -> None:
         raise InputError(f"a capture does not keep {flag}; give it to the command that reads the capture")
     if output == "-" and sys.stdout.isatty():
         raise InputError("a capture is not text. Redirect standard output, and run exec or ssh without -t")
-    run.request = run.request._replace(accepts_empty=True)
-    if run.request.deep:  # as for `verify`
-        run.request = run.request._replace(check_indexes=True, reads_records=True, includes_unformatted=True)
+    purpose = Purpose.RECORDING_VERDICT if run.request.deep else Purpose.RECORDING
     host = run.request.host
     began_at_ms = host.now_ms()
-    inspection = run.answers_for_file(output, (), None).inspection
+    inspection = run.answers_for_file(output, (), None, purpose).inspection
     writer = take.CaptureWriter(inspection, began_at_ms, host.processes.boot_id())
     save_bytes(output, writer)
     if not run.is_quiet:

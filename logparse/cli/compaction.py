@@ -5,6 +5,7 @@ import os
 import click
 
 from logparse.answers import Answers
+from logparse.broker.purposes import Purpose
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import inspecting
 from logparse.cli.record_filters import key_of
@@ -29,7 +30,7 @@ def command(run: Invocation, key: str | None, key_hex: str | None) -> None:
         _answer_for_key(run, wanted, is_text=key_hex is None)
         return
     is_deep = run.request.deep
-    answers = Answers(run.inspect(reads_records=is_deep))
+    answers = Answers(run.inspect(Purpose.COMPARING if is_deep else Purpose.STATE))
     inspection, cleanings, findings = answers.inspection, answers.cleanings, list[Finding]()
     removals = answers.removals(findings) if is_deep else {}
     run.answer(
@@ -44,7 +45,7 @@ def command(run: Invocation, key: str | None, key_hex: str | None) -> None:
 def _answer_for_key(run: Invocation, key: bytes, *, is_text: bool) -> None:
     from logparse.features.compaction import key_search, key_text
 
-    answers = Answers(run.inspect(reads_records=True, remote="apart"))
+    answers = Answers(run.inspect(Purpose.SEARCHING))
     inspection, cleanings, findings = answers.inspection, answers.cleanings, list[Finding]()
     removals = answers.removals(findings, key)
     result = answers.key_copies(key, removals, run.request.jobs, is_text=is_text)

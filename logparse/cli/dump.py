@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from logparse.broker.model import Inspection
+from logparse.broker.purposes import Purpose
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import SIZE, inspecting
 from logparse.cli.record_filters import query_of, record_filters, schemas_option
@@ -125,7 +126,8 @@ def command(run: Invocation, batches: bool, limit: int | None, files: str | None
             raise click.UsageError("--format kafka cannot show decoded records. Use --format jsonl")
         require("export", "decoding")
     paths = [*run.request.paths, *filter(None, (files or "").split(","))]
-    inspection = run.inspect(paths=paths, reads_records=True, deep=False, remote="joined")
+    run.request = run.request._replace(paths=paths)
+    inspection = run.inspect(Purpose.DUMPING)
     query = _query(run, inspection, batches, options)
     dumped = find_files(inspection, paths, query, whole_files=run.format == "kafka")
     if run.format == "csv" and len({"log" if file.holds_records else file.kind for file in dumped}) > 1:

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from logparse.broker.model import Inspection
+from logparse.broker.purposes import Purpose
 from logparse.buckets.urls import absolute
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import inspecting
@@ -75,8 +76,8 @@ def command(run: Invocation, output: str, schemas: str | None, scheduler: str | 
         raise InputError(
             "an export is several files. To write records to standard output, use `segments dump`"
         )
-    request = run.request = run.request._replace(reads_records=True, deep=False, remote="merged")
-    inspection = run.answers_for_file(output, (), None).inspection
+    request = run.request
+    inspection = run.answers_for_file(output, (), None, Purpose.EXPORTING).inspection
     destination, began_ms = open_destination(output), None
     if inspection.clock.source == "clock" and (options["since"] or options["until"]):
         began_ms = first_run_ms(destination) or inspection.now_ms

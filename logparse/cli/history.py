@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import click
 
 from logparse.answers import Answers, SavedOffsets
+from logparse.broker.purposes import Purpose
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import inspecting, offsets_option
 from logparse.errors import PathError
@@ -26,10 +27,7 @@ def command(run: Invocation, since: str | None, until: str | None, offsets_files
       segments history /var/lib/kafka --since -6h
       segments history /mnt/brokers --topic orders --all
     """
-    answers = Answers(
-        run.inspect(accepts_no_match=True, accepts_empty=bool(run.request.filters)),
-        SavedOffsets(offsets_files),
-    )
+    answers = Answers(run.inspect(Purpose.HISTORY), SavedOffsets(offsets_files))
     inspection = answers.inspection
     since_ms, until_ms = (
         None if time is None else parse_instant(time, inspection.now_ms) for time in (since, until)

@@ -11,8 +11,10 @@ from typing import Any
 import click
 
 from logparse.answers import Answers, SavedOffsets
-from logparse.broker.load import Loader, Request
+from logparse.broker.load import Loader
 from logparse.broker.model import Inspection
+from logparse.broker.purposes import Purpose
+from logparse.broker.request import Request
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding, one_by_one
 from logparse.logdir.deep import Progress
@@ -34,9 +36,9 @@ class Invocation:
         self.request, self.format, self.show_all = request, output_format, show_all
         self.is_quiet = is_quiet
 
-    def inspect(self, **changes: Any) -> Inspection:
-        request = self.request._replace(**changes)
-        with self.progress(is_slow=request.deep) as on_progress:
+    def inspect(self, purpose: Purpose = Purpose.STATE) -> Inspection:
+        request = self.request._replace(purpose=purpose)
+        with self.progress(is_slow=request.is_deep) as on_progress:
             inspection = Loader(request).load(on_progress)
         self.name_running_brokers(inspection)
         return inspection
@@ -50,10 +52,21 @@ class Invocation:
             if finding.code == Code.RUNNING_BROKER and self.format != "json":
                 self.remark(escape(finding.message))
 
-    def answers(self, offsets_files: Sequence[str] = (), disk_bytes: int | None = None) -> Answers:
-        return Answers(self.inspect(), SavedOffsets(offsets_files), disk_bytes=disk_bytes)
+    def answers(
+        self,
+        offsets_files: Sequence[str] = (),
+        disk_bytes: int | None = None,
+        purpose: Purpose = Purpose.STATE,
+    ) -> Answers:
+        return Answers(self.inspect(purpose), SavedOffsets(offsets_files), disk_bytes=disk_bytes)
 
-    def answers_for_file(self, output: str, offsets_files: Sequence[str], disk_bytes: int | None) -> Answers:
+    def answers_for_file(
+        self,
+        output: str,
+        offsets_files: Sequence[str],
+        disk_bytes: int | None,
+        purpose: Purpose = Purpose.STATE,
+    ) -> Answers:
         """Refuses an output file that lies among the inputs. Where it can, it does so before a long scan."""
         from logparse.cli.stopping import signals_as_exceptions
 
@@ -62,7 +75,7 @@ class Invocation:
         refuse_among_inputs(
             output, [*request.paths, *request.broker_configs, *request.topic_configs, *offsets_files]
         )
-        answers = self.answers(offsets_files, disk_bytes)
+        answers = self.answers(offsets_files, disk_bytes, purpose)
         refuse_among_inputs(output, _iter_folders(answers.inspection))
         return answers
 

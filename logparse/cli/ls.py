@@ -2,6 +2,7 @@
 
 import click
 
+from logparse.broker.purposes import Purpose
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import inspecting
 from logparse.features.ls import rows, text
@@ -25,7 +26,7 @@ def command(run: Invocation, order: Order | None) -> None:
       segments ls /var/lib/kafka --sort size
       segments ls /var/lib/kafka --topic orders --deep
     """
-    inspection = run.inspect(remote="apart")
+    inspection = run.inspect(Purpose.LISTING)
     is_broad = len(inspection.remote_partitions) > 1 or any(d.is_whole for d in inspection.log_dirs)
     by_segment = bool(run.request.filters) or not is_broad
     partitions = [*inspection.partitions, *inspection.remote_partitions]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from logparse.broker.load import Request
+from logparse.broker.request import Request
 from logparse.cli.invocation import Invocation
 from logparse.errors import InputError
 from logparse.limits import DEFAULT_LIMITS, Limits

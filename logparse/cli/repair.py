@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import click
 
+from logparse.broker.purposes import Purpose
 from logparse.buckets.urls import absolute
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import inspecting
@@ -49,8 +50,7 @@ def command(
 
     wishes = model.Wishes(outcomes.parse_decisions(lost_markers), stopped, last_copy, allow_expiry)
     directory = NewDirectory(output)
-    run.request = run.request._replace(deep=True, check_indexes=True, reads_records=True, remote="spare")
-    answers = run.answers_for_file(output, (), None)
+    answers = run.answers_for_file(output, (), None, Purpose.REPAIRING)
     inspection, named = answers.inspection, list(map(absolute, run.request.paths))
     with run.progress() as on_progress:
         result = repairing.repair(inspection, answers.verification, directory, wishes, named, on_progress)

@@ -1,6 +1,7 @@
 """The options and the exit status of `segments replicas`."""
 
 from logparse.answers import Answers
+from logparse.broker.purposes import Purpose
 from logparse.cli import conditions
 from logparse.cli.fail_on import Condition, exit_if, fail_on_option
 from logparse.cli.invocation import Invocation
@@ -20,7 +21,7 @@ def command(run: Invocation, fail_on: list[Condition]) -> None:
       segments replicas broker-1.tar.gz broker-2.tar.gz broker-3.tar.gz
       segments replicas /mnt/brokers --topic orders --deep
     """
-    answers = Answers(run.inspect(reads_records=run.request.deep))
+    answers = Answers(run.inspect(Purpose.COMPARING if run.request.deep else Purpose.STATE))
     inspection, replicas = answers.inspection, answers.replicas
     run.answer(
         inspection,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from logparse.broker.load import Request
+from logparse.broker.request import Request
 from logparse.cli import conditions
 from logparse.cli.fail_on import Condition, exit_if, fail_on_option
 from logparse.cli.invocation import Invocation

@@ -5,6 +5,7 @@ from dataclasses import replace
 import click
 
 from logparse.answers import Answers
+from logparse.broker.purposes import Purpose
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import inspecting
 from logparse.features.verify import rows, text
@@ -28,14 +29,7 @@ def command(run: Invocation, records: bool) -> None:
       segments verify /var/lib/kafka --topic orders --records
       segments verify --broker-config /etc/kafka/server.properties
     """
-    inspection = run.inspect(
-        deep=True,
-        check_indexes=True,
-        reads_records=True,
-        accepts_empty=True,
-        includes_unformatted=True,
-        remote="apart",
-    )
+    inspection = run.inspect(Purpose.VERIFYING)
     if records:
         from logparse.features.verify.payloads import check_records
 

@@ -10,6 +10,7 @@ from functools import partial
 import click
 
 from logparse.broker.follow import Follower
+from logparse.broker.purposes import Purpose
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import DURATION, inspecting
 from logparse.errors import InputError
@@ -55,7 +56,7 @@ def command(run: Invocation, interval_ms: int, duration_ms: int | None) -> None:
         )
     now_ms = run.request.host.now_ms
     began_ms = polled_ms = now_ms()
-    follower = Follower(run.request._replace(accepts_empty=True))
+    follower = Follower(run.request._replace(purpose=Purpose.RECORDING))
     watcher = Watcher(follower.inspection)
     if watcher.inspection.clock.source == "capture":
         raise InputError("an archive does not change, and a bucket cannot be watched; try `segments predict`")

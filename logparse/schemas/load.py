@@ -23,7 +23,7 @@ def _read_given(location: str) -> Catalog:
 class Catalogs:
     """A catalog for each cluster, because an id means something else in each. None needs an extra.
 
-    The inspection must be one with `reads_records` or `may_decode`. `location` is the value of --schemas.
+    The inspection must be for a purpose that reads schemas or records. `location` is the value of --schemas.
     """
 
     def __init__(self, inspection: Inspection, location: str | None, findings: list[Finding]) -> None:

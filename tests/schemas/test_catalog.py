@@ -7,7 +7,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from logparse.broker.load import Loader, Request
+from logparse.broker.load import Loader
+from logparse.broker.purposes import Purpose
+from logparse.broker.request import Request
 from logparse.errors import InputError
 from logparse.schemas.load import Catalogs
 from logparse.schemas.model import Misfit
@@ -27,7 +29,9 @@ from tests.support.registry import (
 
 def catalogs(*paths, location=None):
     """The catalog of each copy of the topic orders, and the findings."""
-    inspection = Loader(Request([str(path) for path in paths], topics=["orders"], reads_records=True)).load()
+    inspection = Loader(
+        Request([str(path) for path in paths], topics=["orders"], purpose=Purpose.COMPARING)
+    ).load()
     findings = []
     chosen = Catalogs(inspection, location and str(location), findings)
     return [pickle.loads(pickle.dumps(chosen.of(p))) for p in inspection.partitions], findings

@@ -12,7 +12,9 @@ from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format, timestamp_pb2
 
-from logparse.broker.load import Loader, Request
+from logparse.broker.load import Loader
+from logparse.broker.purposes import Purpose
+from logparse.broker.request import Request
 from logparse.schemas.load import Catalogs
 from tests.support.columns import decode
 from tests.support.registry import add_schemas_topic, record_schema, registered
@@ -41,7 +43,7 @@ def decoded(logs, client, *records):
                 )
             )
     add_schemas_topic(logs, *entries)
-    inspection = Loader(Request([str(logs.write())], reads_records=True)).load()
+    inspection = Loader(Request([str(logs.write())], purpose=Purpose.COMPARING)).load()
     values, misfits = decode(Catalogs(inspection, None, []).of(inspection.partitions[0]), records)
     assert not misfits
     return values

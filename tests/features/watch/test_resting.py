@@ -3,7 +3,7 @@
 import pytest
 
 from logparse.broker.follow import Follower
-from logparse.broker.load import Request
+from logparse.broker.request import Request
 from logparse.sources import local
 from logparse.sources.host import Host
 from tests.support.encoder import T0, batch, batch_of, metadata
