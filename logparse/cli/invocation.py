@@ -20,7 +20,6 @@ from logparse.findings.model import Finding, one_by_one
 from logparse.logdir.deep import Progress
 from logparse.output import phrases, rows
 from logparse.output.blocks import Block
-from logparse.output.files import refuse_among_inputs
 from logparse.output.screen import Screen, escape
 from logparse.output.streams import write
 
@@ -69,6 +68,7 @@ class Invocation:
     ) -> Answers:
         """Refuses an output file that lies among the inputs. Where it can, it does so before a long scan."""
         from logparse.cli.stopping import signals_as_exceptions
+        from logparse.output.files import refuse_among_inputs
 
         click.get_current_context().with_resource(signals_as_exceptions())
         request = self.request

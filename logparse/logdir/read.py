@@ -13,7 +13,8 @@ from logparse.logdir.names import PartitionName
 from logparse.logdir.partitions import read_loose_log, read_partition, read_text_file
 from logparse.sources.base import Listing
 from logparse.sources.failures import ignored_specials, unreadable
-from logparse.sources.forks import map_in_processes
+
+_FEW_FOLDERS = 64
 
 
 class PartitionReader:
@@ -26,9 +27,11 @@ class PartitionReader:
             folder = root.below(folder_name)
             return read_partition(folder, named[folder_name], was_stopped_cleanly=was_stopped_cleanly)
 
-        if root.source.local_path(root.path) is None:
+        if len(named) <= _FEW_FOLDERS or root.source.local_path(root.path) is None:
             yield from map(read, named)
             return
+        from logparse.sources.forks import map_in_processes  # slow to import
+
         for partition in map_in_processes(read, list(named)):  # another process sends a copy of the source
             yield partition and partition._replace(folder=root._replace(path=partition.folder.path))
 
