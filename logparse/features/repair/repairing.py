@@ -32,7 +32,7 @@ _FAULTS = (
 """These can be mere warnings, but a repaired copy is free of them."""
 
 
-class Output(Protocol):
+class OutputFolder(Protocol):
     path: str
 
     def require_space(self, size_bytes: int) -> None: ...
@@ -43,7 +43,7 @@ class Output(Protocol):
 def repair(
     inspection: Inspection,
     verification: Verification,
-    output: Output,
+    output: OutputFolder,
     wishes: Wishes,
     named: Collection[str] = (),
     on_progress: Progress | None = None,
@@ -108,7 +108,12 @@ class _Damage:
 
 
 def _repair_one(
-    log: Log, output: Output, wishes: Wishes, damage: _Damage, now_ms: int, advance: Callable[[int], object]
+    log: Log,
+    output: OutputFolder,
+    wishes: Wishes,
+    damage: _Damage,
+    now_ms: int,
+    advance: Callable[[int], object],
 ) -> RepairedPartition:
     best = log.best
     is_tiered = best.partition.config.is_tiered or best.partition.tiering_sign is not None
