@@ -8,36 +8,15 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
 
 from logparse.broker.model import Partition
-from logparse.findings.codes import Code
-from logparse.findings.model import Finding
+from logparse.logdir.losses import Loss
 from logparse.logdir.model import Segment
 from logparse.logdir.names import METADATA_TOPIC
 from logparse.records.traces import Traces
 
 _MOST_GAPS_IN_A_SEGMENT = 20
 _NO_SEGMENT = "no segment holds them"
-
-
-class Loss(NamedTuple):
-    first_offset: int
-    end_offset: int
-    reason: str
-    file: str
-    is_certain: bool
-    """False if Kafka may have removed them, and nothing shows that it did."""
-    is_inside: bool = False
-    """Whether they lie between two batches of one file, as after a repair. No broker stumbles on that."""
-
-    def finding(self, consequence: str = "") -> Finding:
-        first, last = self.first_offset, self.end_offset - 1
-        offsets = f"offset {first} is" if first == last else f"offsets {first} to {last} are"
-        message = f"{offsets} missing{consequence}: {self.reason}"
-        if self.is_inside:
-            return Finding(Code.OFFSET_GAP, "warning", message, self.file)
-        return Finding(Code.SEGMENT_GAP, "error" if self.is_certain else "warning", message, self.file)
 
 
 class Absences:

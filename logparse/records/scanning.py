@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from logparse.findings.codes import Code
 from logparse.logdir.batches import seek
+from logparse.logdir.losses import Loss
 from logparse.logdir.model import Segment
 from logparse.logdir.segment_files import walk_log
-from logparse.records.absences import Absences, Loss
+from logparse.records.absences import Absences
 from logparse.records.model import Cause, Copy, Stretch
 from logparse.segment import fast
 from logparse.segment.batch import HEADER_BYTES, NO_TIMESTAMP, Batch, parse_header

@@ -48,6 +48,7 @@ def draw(say: phrases.Phrases, result: Repair) -> Blocks:
     yield Paragraph(_verdict(result), "strong" if result.is_complete else "bad")
     for sentence in say.inspection.unseen if say.inspection.is_partly_read else ():
         yield Paragraph(sentence, "warning")
+    yield from (Paragraph(doubt, "warning") for each in result.partitions for doubt in each.merged.doubts)
     concerned = [each for each in result.partitions if each.damaged or not each.merged.is_complete]
     concerned.sort(key=lambda each: -each.merged.count("lost"))
     yield _table(result.partitions if say.wants_detail else concerned)

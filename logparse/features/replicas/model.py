@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, get_args
 
 from logparse.broker.model import Partition
 from logparse.findings.model import Finding
-from logparse.records.absences import Loss
+from logparse.logdir.losses import Loss
 from logparse.system_topics.assignments import NO_LEADER
 
 Status = Literal["diverged", "behind", "same", "single"]

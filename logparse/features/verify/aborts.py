@@ -1,6 +1,7 @@
 """Finds the aborted transactions that a .txnindex does not list. A broker goes by that file alone."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from logparse.broker.model import Broker, Partition
 from logparse.cluster.model import Replica
@@ -10,25 +11,34 @@ from logparse.findings.model import Finding
 from logparse.logdir.evidence import required
 from logparse.logdir.model import Segment
 from logparse.logdir.names import sibling
-from logparse.logdir.segment_files import open_sibling
+from logparse.logdir.segment_files import open_sibling, walk_log
 from logparse.records.logs import alone
 from logparse.records.model import Cause
 from logparse.records.traces import Traces
 from logparse.records.transactions import Share, Transactions
+from logparse.segment.batch import Batch
+from logparse.segment.job import Job, Layout
+from logparse.segment.pipeline import run_pipeline
 from logparse.segment.producers import iter_aborted
+from logparse.segment.record_filter import RecordFilter
 from logparse.units import counted
+
+_ABORT_KEY, _ANY_CODEC = bytes(4), 0x07  # a marker is never compressed
+_ABORT_MARKERS = Job(Layout.HAND_BACK, wanted=RecordFilter(key=_ABORT_KEY), skipped_attributes=_ANY_CODEC)
 
 
 def check_aborts(broker: Broker, partition: Partition, present: set[str]) -> Iterator[Finding]:
     """A start rebuilds this file only with a missing .index, or for the active segment after a crash."""
-    if not any(segment.totals and segment.totals.transactions_ended for segment in partition.live_segments):
-        return
     was_stopped_cleanly = broker.log_dir_of(partition).was_stopped_cleanly
-    for segment, markers in _iter_aborts(broker, partition):
-        is_open = segment.state == "active" and not was_stopped_cleanly
-        if is_open or sibling(segment.file, "index") not in present:
-            continue
-        unlisted = sorted(_unlisted(partition, segment, markers))
+    suspects = {
+        segment.file
+        for segment in partition.live_segments
+        if segment.totals and segment.totals.transactions_ended
+        if (segment.state == "closed" or was_stopped_cleanly) and sibling(segment.file, "index") in present
+        if _unlisted(partition, segment, _find_abort_markers(partition, segment))
+    }
+    for segment, markers in _iter_aborts(broker, partition) if suspects else ():
+        unlisted = sorted(_unlisted(partition, segment, markers)) if segment.file in suspects else []
         if unlisted and not Traces(partition).was_replaced(segment):
             file = sibling(segment.file, "txnindex")
             message = (
@@ -37,6 +47,14 @@ def check_aborts(broker: Broker, partition: Partition, present: set[str]) -> Ite
                 f" {unlisted[0]}. The broker takes their records for committed."
             )
             yield Finding(Code.UNINDEXED_ABORT, "error", message, f"{partition.path}/{file}")
+
+
+def _find_abort_markers(partition: Partition, segment: Segment) -> set[int]:
+    """The native reader does this, so that Python follows the transactions only of a log that is suspect."""
+    with suppress(OSError), walk_log(partition.evidence.folder, segment) as walk:
+        batches = (item for item in run_pipeline(walk, _ABORT_MARKERS) if isinstance(item, Batch))
+        return {batch.base_offset for batch in batches if batch.is_control}
+    return set()
 
 
 def _iter_aborts(broker: Broker, partition: Partition) -> Iterator[tuple[Segment, set[int]]]:
