@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from logparse.advice.model import Advice
@@ -79,7 +80,7 @@ class RepairedPartition:
     """The most offsets that a start would cut off one of them, if it were left as it is."""
     lacks_producer_state: bool
     """Whether a transaction may have begun in remote storage, with no snapshot to tell the broker so."""
-    unsettled: list[HarmedTransaction]
+    unsettled: frozenset[HarmedTransaction]
     """Those that a broker on this copy might end otherwise than they did end."""
     expiry: Expiry
 
@@ -99,12 +100,17 @@ class RepairedPartition:
     def gaps(self) -> list[Gap]:
         return self.merged.gaps
 
+    @cached_property
+    def marked(self) -> dict[HarmedTransaction, Decision]:
+        return {marker.transaction: marker.outcome for marker in self.markers}
+
     def served_as(self, transaction: HarmedTransaction) -> Literal[Decision, "open"]:
         """How a broker treats what is left of a transaction in this copy."""
         if transaction.harm == "records-lost":
             return "committed"
-        written = (marker.outcome for marker in self.markers if marker.transaction == transaction)
-        return next(written, "open" if transaction.next_marker == "unknown" else transaction.next_marker)
+        if transaction in self.marked:
+            return self.marked[transaction]
+        return "open" if transaction.next_marker == "unknown" else transaction.next_marker
 
 
 class Step(NamedTuple):

@@ -52,7 +52,7 @@ def choose_markers(merged: MergedLog, decisions: Decisions) -> list[NewMarker]:
 
 def find_unsettled(
     merged: MergedLog, markers: list[NewMarker], decisions: Decisions
-) -> list[HarmedTransaction]:
+) -> frozenset[HarmedTransaction]:
     """Those that a broker on the copy might end otherwise than they did end."""
     marked = {marker.transaction for marker in markers}
     last_marked = {marker.transaction.producer_id: marker.offset for marker in markers}
@@ -63,7 +63,7 @@ def find_unsettled(
         ends_rightly = verdict == transaction.next_marker and not meets_a_new_marker
         return transaction in marked or verdict == "continued" or ends_rightly
 
-    return [each for each in merged.transactions if each.marker_offsets and not is_settled(each)]
+    return frozenset(each for each in merged.transactions if each.marker_offsets and not is_settled(each))
 
 
 def refuse_idle_decisions(merged: MergedLog, decisions: Decisions) -> None:
@@ -77,7 +77,7 @@ def refuse_idle_decisions(merged: MergedLog, decisions: Decisions) -> None:
 def describe_unsettled(repaired: RepairedPartition) -> str | None:
     if not repaired.unsettled:
         return None
-    first, count = repaired.unsettled[0], len(repaired.unsettled)
+    first, count = min(repaired.unsettled, key=lambda each: each.first_offset), len(repaired.unsettled)
     which = f"the transaction at offset {first.first_offset}" + (
         f", and {count - 1} more" if count > 1 else ""
     )
