@@ -122,21 +122,17 @@ def _describe_gap(repaired: RepairedPartition, gap: Gap) -> str:
     return f"{repaired.merged.log.name}, {offsets}: {gap.reason}{place}."
 
 
-def _has_new_marker(repaired: RepairedPartition, transaction: HarmedTransaction) -> bool:
-    return any(marker.transaction == transaction for marker in repaired.markers)
-
-
 def _describe_transaction(repaired: RepairedPartition, transaction: HarmedTransaction) -> str:
     offsets = _offsets(transaction.first_offset, transaction.last_offset)
     subject = f"{repaired.merged.log.name}, producer {transaction.producer_id}, {offsets}:"
     records, served_as = counted(transaction.records, "record"), repaired.served_as(transaction)
     if transaction.harm == "records-lost":
         return f"{subject} it was committed, but may have lost records. It has {records} left."
-    if transaction.outcome != "unknown" and _has_new_marker(repaired, transaction):
+    if transaction.outcome != "unknown" and transaction in repaired.marked:
         return (
             f"{subject} its marker was lost. Other files show that it was {served_as}, so it gets a new one."
         )
-    if _has_new_marker(repaired, transaction):
+    if transaction in repaired.marked:
         return f"{subject} its marker may be lost. A new one makes its {records} {served_as}."
     if transaction in repaired.unsettled:
         return f"{subject} its marker may be lost, with {records} undecided."
