@@ -57,6 +57,21 @@ class Traces:
             if markers := [entry.last_offset for entry in iter_aborted(blob)]:
                 yield Indexed("txnindex", markers[-1])
 
+    def listed_aborts(self, segment: Segment) -> set[int] | None:
+        """The abort markers of the segment that the broker knows of, which are those in its .txnindex.
+
+        None if that file cannot be read, or if a start rebuilds it because the .index is missing.
+        """
+        try:
+            if self._evidence.folder.mtime_ms(names.sibling(segment.file, "index")) is None:
+                return None
+            with open_sibling(self._evidence.folder, segment, "txnindex") as blob:
+                return {entry.last_offset for entry in iter_aborted(blob)}
+        except FileNotFoundError:
+            return set()
+        except _UNREADABLE:
+            return None
+
     def was_replaced(self, segment: Segment) -> bool:
         """Whether a live broker has deleted or cleaned the segment since the inspection."""
         try:

@@ -1,7 +1,10 @@
 """What one cleaning removes, record by record (Cleaner.doClean)."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from operator import attrgetter
 from typing import Literal, NamedTuple, TypeVar, get_args
 
 from logparse.broker.model import Partition
@@ -9,6 +12,7 @@ from logparse.findings.model import Finding
 from logparse.limits import Limits
 from logparse.logdir.evidence import required
 from logparse.logdir.model import Segment
+from logparse.records.traces import Traces
 from logparse.rules.cleaner import Cleaning
 from logparse.segment.batch import HEADER_BYTES, Batch, Record
 from logparse.segment.key_map import KeyMap, Sifted, Superseded
@@ -96,8 +100,20 @@ def _iter_judged(
     ahead = (batch for _, batch in required(partition.evidence.batches([], start)))
     outcomes = Outcomes(ahead, partition.evidence.folder.limits)
 
+    live = partition.live_segments
+
+    @cache
+    def listed_aborts(number: int) -> set[int] | None:
+        """The index of an active segment may trail its log."""
+        return None if live[number].state == "active" else Traces(partition).listed_aborts(live[number])
+
     def is_aborted(batch: Batch) -> bool:
-        return batch.is_transactional and not batch.is_control and outcomes.of(batch) == "ABORT"
+        """The cleaner learns of an abort only from the .txnindex."""
+        marker = outcomes.marker_for(batch) if batch.is_transactional and not batch.is_control else None
+        if marker is None or marker[1] != "ABORT":
+            return False
+        listed = listed_aborts(bisect_right(live, marker[0], key=attrgetter("base_offset")) - 1)
+        return listed is None or marker[0] in listed
 
     def open_batch(batch: Batch, limits: Limits) -> list[Record] | _Quick | Damage:
         quick = None if batch.is_control or is_aborted(batch) else shortcut(batch)

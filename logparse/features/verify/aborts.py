@@ -5,13 +5,12 @@ from contextlib import suppress
 
 from logparse.broker.model import Broker, Partition
 from logparse.cluster.model import Replica
-from logparse.errors import FormatError
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir.evidence import required
 from logparse.logdir.model import Segment
 from logparse.logdir.names import sibling
-from logparse.logdir.segment_files import open_sibling, walk_log
+from logparse.logdir.segment_files import walk_log
 from logparse.records.logs import alone
 from logparse.records.model import Cause
 from logparse.records.traces import Traces
@@ -19,7 +18,6 @@ from logparse.records.transactions import Share, Transactions
 from logparse.segment.batch import Batch
 from logparse.segment.job import Job, Layout
 from logparse.segment.pipeline import run_pipeline
-from logparse.segment.producers import iter_aborted
 from logparse.segment.record_filter import RecordFilter
 from logparse.units import counted
 
@@ -34,7 +32,7 @@ def check_aborts(broker: Broker, partition: Partition, present: set[str]) -> Ite
         segment.file
         for segment in partition.live_segments
         if segment.totals and segment.totals.transactions_ended
-        if (segment.state == "closed" or was_stopped_cleanly) and sibling(segment.file, "index") in present
+        if (segment.state == "closed" or was_stopped_cleanly)
         if _unlisted(partition, segment, _find_abort_markers(partition, segment))
     }
     for segment, markers in _iter_aborts(broker, partition) if suspects else ():
@@ -83,10 +81,5 @@ def _iter_aborts(broker: Broker, partition: Partition) -> Iterator[tuple[Segment
 
 
 def _unlisted(partition: Partition, segment: Segment, markers: set[int]) -> set[int]:
-    try:
-        with open_sibling(partition.evidence.folder, segment, "txnindex") as blob:
-            return markers - {entry.last_offset for entry in iter_aborted(blob)}
-    except FileNotFoundError:
-        return markers
-    except (OSError, FormatError):  # the check of the file itself reports these
-        return set()
+    listed = Traces(partition).listed_aborts(segment)
+    return set() if listed is None else markers - listed

@@ -22,7 +22,6 @@ from logparse.segment.walk import Damage
 
 _ENDS_RECOVERY = Code.BAD_CRC, Code.BAD_FRAMING, Code.TORN_TAIL
 _MAX_RELATIVE_OFFSET = 2**31 - 1
-_INDEX_INTERVAL_BYTES = 4096
 
 
 @dataclass(frozen=True)
@@ -206,8 +205,9 @@ class Loading:
             with self._folder.open(segment.file) as blob:
                 if fault := next((d for d in _damage(segment) if _ends_recovery(blob, d)), None):
                     stop, offset, is_cut = fault.position, fault.first_offset, True
+                interval_bytes = self._partition.config.number("index.interval.bytes")
                 has_strays = any(d.position < stop for d in _damage(segment).of_kind(Code.BAD_OFFSET))
-                if has_strays and not _can_be_indexed(blob, segment, stop):
+                if has_strays and not _can_be_indexed(blob, segment, stop, interval_bytes):
                     return False
         if is_cut:
             self._cut(segment, stop, offset)
@@ -297,7 +297,7 @@ def _is_unpredictable(header: Header, bad_crcs: Callable[[], set[int]]) -> bool:
     return header.is_control and header.position in bad_crcs()
 
 
-def _can_be_indexed(blob: Blob, segment: Segment, end: int) -> bool:
+def _can_be_indexed(blob: Blob, segment: Segment, end: int, interval_bytes: int) -> bool:
     """Recovery checks no order of offsets, but the indexes that it builds refuse one that falls."""
     indexed_position, indexed_offset = 0, -1
     newest = stamped = -1, -1  # a timestamp, and its offset
@@ -306,7 +306,7 @@ def _can_be_indexed(blob: Blob, segment: Segment, end: int) -> bool:
             raise _overflow(segment, header, end)
         if header.max_timestamp_ms > newest[0]:
             newest = header.max_timestamp_ms, header.last_offset
-        if header.position - indexed_position > _INDEX_INTERVAL_BYTES:
+        if header.position - indexed_position > interval_bytes:
             if header.last_offset <= indexed_offset or newest[1] < stamped[1]:
                 return False
             indexed_position, indexed_offset, stamped = header.position, header.last_offset, newest

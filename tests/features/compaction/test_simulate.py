@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from logparse.segment import fast
 from tests.support.cli import ask, run
-from tests.support.encoder import CODECS, T0, Record, batch, batch_of, marker
+from tests.support.encoder import CODECS, T0, AbortedTxn, Record, batch, batch_of, marker
 from tests.support.logdir import DAY, HOUR, MINUTE, SECOND, LogDir
 
 COMPACT = {"cleanup.policy": "compact", "min.cleanable.dirty.ratio": 0}
@@ -79,8 +79,19 @@ def test_a_whole_batch_takes_its_header_along(logs):
 
 def test_aborted_records_go_and_supersede_nothing(logs):
     mixed = [values("ab"), written_by(1, "a"), written_by(2, "b")]
-    lay_out(logs, mixed, [marker(1, commit=False), marker(2)], [])
+    holder = lay_out(logs, mixed, [marker(1, commit=False), marker(2)], []).segments[1]
+    holder.aborted = (AbortedTxn(1, 2, 4, 3),)
     assert removed(logs) == ([[1, 2]], {"superseded": 1, "aborted": 1})
+
+
+@pytest.mark.parametrize(
+    ("indexes", "expected"),
+    [((".index", ".timeindex"), ([[0, 0]], {"superseded": 1})), ((), ([[1, 1]], {"aborted": 1}))],
+)
+def test_an_abort_that_no_index_lists_counts_only_if_a_start_rebuilds_them(logs, indexes, expected):
+    partition = lay_out(logs, [values("a"), written_by(1, "a"), marker(1, commit=False)], [])
+    partition.segments[0].indexes = indexes
+    assert removed(logs) == expected
 
 
 @pytest.mark.parametrize(("horizon", "offsets"), [(None, []), (T0 + 1, []), (T0, [[0, 0]])])
@@ -120,7 +131,8 @@ def test_a_full_key_map_ends_the_cleaning_early(logs, map_of_three):
 
 def test_the_segment_where_the_map_fills_still_loses_its_aborted_records(logs, map_of_three):
     aborted = [written_by(1, "x"), marker(1, commit=False)]
-    lay_out(logs, [values("abcd"), *aborted], aborted, [])
+    first, second, _ = lay_out(logs, [values("abcd"), *aborted], aborted, []).segments
+    first.aborted, second.aborted = (AbortedTxn(1, 4, 5, 6),), (AbortedTxn(1, 6, 7, 8),)
     assert removed(logs, *map_of_three) == ([[4, 4]], {"aborted": 1})
 
 
