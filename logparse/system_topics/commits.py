@@ -23,7 +23,7 @@ from logparse.system_topics.decode import DecodedRecord, decode_group
 from logparse.system_topics.transactions import marker_of
 
 _COMMIT_TYPES = b"\0\0", b"\0\1"  # the same key, in an older spelling and a newer
-_WANTED_TYPES = *_COMMIT_TYPES, b"\0\2", b"\0\5", b"\0\x0a", b"\0\x0b", b"\0\x13"
+_WANTED_TYPES = *_COMMIT_TYPES, b"\0\2", b"\0\3", b"\0\5", b"\0\x0a", b"\0\x0b", b"\0\x11", b"\0\x13"
 
 
 class Commit(NamedTuple):
@@ -44,6 +44,8 @@ class Membership:
     """What they subscribe to; None if that cannot be told."""
     empty_since_ms: int | None = None
     is_share_group: bool = False
+    has_new_protocol: bool = False
+    """Such a group was made by a member. It does not record when the last one left."""
 
     def add(self, topics: list[str] | None) -> None:
         self.members += 1
@@ -180,6 +182,8 @@ def _note_members(record: DecodedRecord, groups: defaultdict[str, Membership]) -
             group.empty_since_ms = value["currentStateTimestamp"]
     elif record.type == "ShareGroupMetadata":
         groups[key["groupId"]].is_share_group = True
+    elif record.type in ("ConsumerGroupMetadata", "StreamsGroupMetadata"):
+        groups[key["groupId"]].has_new_protocol = True
     elif "groupId" in key:  # a member of a new-protocol, share or streams group
         groups[key["groupId"]].add(
             None if value.get("subscribedTopicRegex") else value.get("subscribedTopicNames")

@@ -6,6 +6,7 @@ import pytest
 from tests.broker.cluster import running_broker
 from tests.broker.jars import KAFKA_4
 from tests.broker.log_shapes import four_segments
+from tests.broker.messages import Topic, numbered
 from tests.broker.waiting import now_ms, wait_for
 from tests.support.logdir import HOUR
 from tests.support.product import ask_about
@@ -48,3 +49,19 @@ def test_only_a_member_that_is_close_behind_keeps_up(broker, client, protocol):
         consumer.close()
     wait_for(lambda: positions()[fresh][1] == 0, "the member to leave")
     assert positions() == {fresh: ("at-risk", 0, False), stale: ("at-risk", 0, False)}
+
+
+def test_a_consumer_that_assigns_its_own_partitions_keeps_up(broker, client):
+    client.create_topics(Topic("assigned"))
+    client.produce("assigned", numbered(10, now_ms()))
+    broker.await_checkpoint("replication-offset-checkpoint")
+    settings = {"bootstrap.servers": broker.address, "enable.metrics.push": False, "group.id": "job"}
+    consumer = confluent_kafka.Consumer(settings | {"enable.auto.commit": False})
+    try:
+        position = confluent_kafka.TopicPartition("assigned", 0, 8)
+        consumer.assign([position])
+        consumer.commit(offsets=[position], asynchronous=False)
+        (row,) = ask_about(broker, "groups", "--group", "job")["positions"]
+    finally:
+        consumer.close()
+    assert (row["status"], row["members"], row["keeping_up"]) == ("at-risk", 0, True)

@@ -26,9 +26,10 @@ def with_progress(
 
 def _commits_without_joining(group: Membership, committed_at_ms: int | None, now_ms: int) -> bool:
     """A consumer that assigns its own partitions is no member. Only its commits show that it runs."""
-    if committed_at_ms is None or group.members or committed_at_ms <= (group.empty_since_ms or 0):
+    if committed_at_ms is None or group.members or group.has_new_protocol:
         return False
-    return -_CLOCK_SKEW_MS <= now_ms - committed_at_ms <= _MOST_DELAY_MS
+    is_after_last_member = committed_at_ms > (group.empty_since_ms or 0)
+    return is_after_last_member and -_CLOCK_SKEW_MS <= now_ms - committed_at_ms <= _MOST_DELAY_MS
 
 
 def _is_close_behind(position: Position, now_ms: int) -> bool:

@@ -10,7 +10,7 @@ from logparse.features.predict.forecast import Deletion, Forecast, Kept
 from logparse.logdir.model import Segment
 from logparse.output import phrases
 from logparse.output.blocks import GAP, NBSP, Block, Blocks, Column, Excerpt, Paragraph, Table, figures, names
-from logparse.rules.assumptions import unsettled
+from logparse.rules.assumptions import describe_assumed, unsettled
 from logparse.rules.retention import BY_LOG_START, BY_SIZE, KeptCause
 from logparse.units import DAY, counted, format_duration
 
@@ -243,9 +243,8 @@ def _notes(forecast: Forecast, shown: Sequence[Deletion]) -> Iterator[_Note]:
     is_marked = any(flags)
     flags |= {deletion.partition.config["log.retention.check.interval.ms"].settled_by for deletion in shown}
     flags.update(unsettled(partition for partition, _ in forecast.schedules))
-    if options := " and ".join(sorted(filter(None, flags))):
-        mark = "* " if is_marked else ""
-        yield "Assumed", f"{mark}Kafka's defaults are used. Give the real settings with {options}."
+    for sentence in describe_assumed(sorted(filter(None, flags))):
+        yield "Assumed", f"* {sentence}" if is_marked else sentence
 
     writes = []
     if any(deletion.rolls_active for deletion in shown):

@@ -15,7 +15,7 @@ from logparse.findings.model import SEVERITIES, Finding
 from logparse.output import phrases
 from logparse.output.advice import Fix, draw_fix
 from logparse.output.blocks import Column, Excerpt, Paragraph, Table
-from logparse.rules.assumptions import assumed_limits
+from logparse.rules.assumptions import describe_assumed, unsettled
 from logparse.units import counted
 
 
@@ -102,11 +102,10 @@ def _assumptions(contents: Contents) -> Iterator[str]:
     yield f"{groups.describe_coverage(answer.coverage, answer.share_coverage)}{unseen}."
     yield "Dates are exact if nothing more is written. Dates that depend on writes are marked as estimates."
 
+    yield from describe_assumed(unsettled(partition for partition, _ in contents.forecast.schedules))
     doubts = Counter[str]()
     for partition, plan in contents.forecast.schedules:
-        flag = assumed_limits(partition)
         facts = {
-            f"Kafka's defaults are assumed; give the real settings with {flag}": flag,
             "With retention.bytes, writes make deletions earlier": plan.policy.retention_bytes >= 0,
             "The high watermark is taken to be the log end": partition.high_watermark_source != "checkpoint",
             "With tiered storage, only the local copy is deleted, after its upload": partition.config.uploads,

@@ -12,7 +12,7 @@ from logparse.features.groups.consumers import Groups
 from logparse.features.groups.positions import Position, PositionsByPartition, by_partition, victims_of
 from logparse.features.safety.guarding import same_records, same_topic, still_stopped, unchanged
 from logparse.features.safety.preconditions import broker_is_stopped
-from logparse.rules.assumptions import assumed_limits
+from logparse.rules.assumptions import assumed_limits, describe_assumed
 from logparse.rules.retention import freed_by_log_start
 from logparse.units import counted, listing
 
@@ -172,7 +172,7 @@ class RecordAdvisor:
         elif brokers:
             yield f"{describe_unseen_replicas(brokers)} {about_replicas}"
         if flag := assumed_limits(partition):
-            yield f"The retention limits are assumed, and lower ones would delete more. Give {flag}."
+            yield from ("Lower retention limits would delete more.", *describe_assumed([flag]))
 
 
 def topic_preconditions(partition: Partition) -> Iterator[Precondition]:

@@ -16,7 +16,7 @@ from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.output import phrases
 from logparse.output.blocks import GAP, Block, Blocks, Command, Excerpt, Paragraph, Tone
-from logparse.rules.assumptions import unsettled
+from logparse.rules.assumptions import describe_assumed, unsettled
 from logparse.units import counted, listing
 
 LINES, COLUMNS = 40, 80
@@ -47,8 +47,8 @@ def draw(say: phrases.Phrases, summary: Summary, forecast: Forecast, estimates: 
     yield from _draw_overview(say, summary.overview)
     next_deletion = headline(say, forecast, estimates, say.inspection.now_ms)
     yield _note("Next", next_deletion.removeprefix("Next deletion: "))
-    if flags := unsettled(partition for partition, _ in forecast.schedules):
-        yield _note("Assumed", f"Kafka's defaults are used. Give the real settings with {listing(flags)}.")
+    flags = unsettled(partition for partition, _ in forecast.schedules)
+    yield from (_note("Assumed", sentence) for sentence in describe_assumed(flags))
     yield _note("Unseen", " ".join(summary.unread))
     yield Paragraph(say.footer(), "note")
 

@@ -118,7 +118,7 @@ def test_says_what_it_assumed_and_did_not_see(tmp_path):
         "1 of 50 partitions of __consumer_offsets were read, so groups on the others are not shown"
         in texts["assumptions"]
     )
-    assert "Kafka's defaults are assumed; give the real settings with --topic-config" in texts["assumptions"]
+    assert "Some retention settings are assumed. Give --topic-config." in texts["assumptions"]
     assert "partial-coverage" in texts["findings"]
 
 
