@@ -242,27 +242,31 @@ class Answers:
 
     def summary(self, inputs: Sequence[str]) -> Summary:
         """`inputs` are the arguments with which its advice runs other commands."""
+        from logparse.cluster.disk_use import measure_set_aside
         from logparse.features.summary.concerns import Concerns, Summary
         from logparse.features.summary.overview import make_overview
 
         inspection = self.inspection
         overview = make_overview(inspection, self.estimates, self._disk_bytes)
         concerns = Concerns(inspection, overview, inputs, self._disk_bytes)
+        if concerns.is_short_of_space:  # only then is it worth looking at every file
+            usages = self.explanation.brokers
+        else:
+            usages = [measure_set_aside(broker) for broker in inspection.brokers]
         best = [copy for cluster in self.clusters for _, copy in cluster.best_replicas.values()]
         findings = [
             *concerns.of_volumes(),
             *concerns.of_groups(self.groups),
             *concerns.of_assignments([copy for copy in best if copy.is_selected]),
             *concerns.of_held_data(self.diagnoses),
-            *concerns.of_leftovers(),
+            *concerns.of_leftovers(usages),
+            *concerns.of_foreign_files(usages),
             *inspection.findings,
             *self.forecast.findings,
             *self.groups.findings,
         ]
         if len(inspection.brokers) > 1:
             findings += concerns.of_replicas(self.replicas)
-        if concerns.is_short_of_space:  # only then is it worth looking at every file
-            findings += concerns.of_foreign_files([f for u in self.explanation.brokers for f in u.foreign])
         groups = self.groups
         return Summary(
             overview, concerns.in_order(findings), groups.unseen, groups.unseen_input + groups.unseen_groups

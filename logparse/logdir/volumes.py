@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 from logparse.logdir.model import LogDir
 
-ALL_BUT_FULL = 0.98
-"""From this share on, a volume counts as full, however slowly it is written."""
 _LEAST_FREE_BYTES = 32 << 20
 
 
@@ -21,10 +19,6 @@ class Space(NamedTuple):
     @property
     def used_share(self) -> float:
         return self.used_bytes / max(1, self.used_bytes + self.free_bytes)
-
-    @property
-    def is_all_but_full(self) -> bool:
-        return self.used_share >= ALL_BUT_FULL
 
     @property
     def has_no_room(self) -> bool:

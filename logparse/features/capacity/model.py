@@ -5,8 +5,6 @@ from typing import Literal
 
 from logparse.features.capacity.levels import Basis
 
-USABLE_SHARE = 0.9
-"""A longest retention leaves the rest of the volume free, because rates vary and the cleaner needs room."""
 ANY_RETENTION = -1
 """As a longest retention: other limits keep the size down, whatever the time limit."""
 

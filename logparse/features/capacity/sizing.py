@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, get_args
 
 from logparse.broker.model import Inspection, Partition
+from logparse.cluster.disk_use import NEARLY_FULL
 from logparse.config.keys import LONG_MAX
 from logparse.features.capacity.levels import BASES, GROWING, SteadyLevel, find_levels, measured_at_ms
 from logparse.features.capacity.model import (
     ANY_RETENTION,
-    USABLE_SHARE,
     Capacity,
     Fit,
     SteadyTopicSize,
@@ -151,7 +151,7 @@ def _volume(space: Space, disk_bytes: int | None, pairs: Sequence[_Pair]) -> _Vo
     partitions = [pair.today.partition for pair in pairs]
     other_bytes = max(0, space.used_bytes - sum(map(_log_bytes_on_disk, partitions)))
     supposed = [pair.supposed for pair in pairs]
-    spare_bytes = size_bytes * USABLE_SHARE - other_bytes - _reserved_bytes(supposed)
+    spare_bytes = size_bytes * NEARLY_FULL - other_bytes - _reserved_bytes(supposed)
     sized = [level for level in _adjustable(pairs) if not level.partition.config.uploads]
     capacity = VolumeCapacity(
         log_dirs=space.log_dirs,
@@ -179,7 +179,7 @@ def _volume_size(levels: Sequence[SteadyLevel], other_bytes: int, size_bytes: in
         fit = "grows"
     elif not is_steady:
         fit = "unknown"
-    elif least_bytes > size_bytes * USABLE_SHARE:
+    elif least_bytes > size_bytes * NEARLY_FULL:
         fit = "tight"
     else:
         fit = "fits"

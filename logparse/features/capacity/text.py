@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import assert_never
 
+from logparse.cluster.disk_use import NEARLY_FULL
 from logparse.features.capacity.levels import BASES, GROWING, Basis
 from logparse.features.capacity.model import (
     ANY_RETENTION,
-    USABLE_SHARE,
     Capacity,
     Fit,
     SteadyTopicSize,
@@ -19,7 +19,7 @@ from logparse.output.blocks import GAP, Block, Blocks, Column, Paragraph, Table,
 from logparse.units import SECOND, YEAR, broker_list, counted, format_duration, listing
 
 _TONES: dict[Fit, Tone] = {"too-large": "bad", "grows": "warning", "tight": "warning"}
-_KEPT_FREE = f"{1 - USABLE_SHARE:.0%}"
+_KEPT_FREE = f"{1 - NEARLY_FULL:.0%}"
 
 
 def draw_capacity(say: phrases.Phrases, capacity: Capacity) -> Blocks:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from logparse.features.explain.disk_usage import CLASSES, Usage
+from logparse.cluster.disk_use import CLASSES, Usage
 from logparse.features.explain.explanation import Explanation
 from logparse.features.explain.listings import find_clutter, nearly_full
 from logparse.output import phrases

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from logparse.advice.model import Advice
 from logparse.broker.model import Inspection, Partition
 from logparse.broker.volumes import is_on_own_volume
+from logparse.cluster.disk_use import SegmentClasses, Tally, Usage, UsageClass, measure
 from logparse.cluster.model import Cluster, cluster_of
 from logparse.features.explain.causes import CAUSES, Diagnosis
-from logparse.features.explain.disk_usage import Tally, Usage, measure
 from logparse.features.explain.warnings import find_warnings
 from logparse.features.safety import leftovers
 from logparse.findings.codes import Code
@@ -62,7 +62,8 @@ def explain(
     for broker in inspection.brokers:
         paths = {log_dir.path for log_dir in broker.log_dirs}
         own = [diagnosis for diagnosis in diagnoses if diagnosis.partition.log_dir in paths]
-        usage = measure(broker, {d.partition.path: d for d in own}, roots, result.findings)
+        classes = {diagnosis.partition.path: _classes_of_segments(diagnosis) for diagnosis in own}
+        usage = measure(broker, classes, roots, result.findings)
         result.total.include(usage.total)
         result.brokers.append(usage)
         _add_strays(result, usage, clusters)
@@ -74,6 +75,16 @@ def explain(
             if diagnosis.cause != "empty" and (partition := diagnosis.partition).is_end_known:
                 result.rolls[partition.path] = next_roll(partition, partition.live_segments[-1])
     return result
+
+
+def _classes_of_segments(diagnosis: Diagnosis) -> SegmentClasses:
+    kinds: dict[str, UsageClass] = {}
+    if cleaning := diagnosis.cleaning:
+        closed = diagnosis.partition.live_segments[:-1]
+        kinds = {s.file: "awaiting-compaction" for s in closed if s.end_offset > cleaning.first_dirty_offset}
+    kinds.update((segment.file, "held") for segment in diagnosis.held)
+    kinds.update((segment.file, "due") for segment in diagnosis.due)
+    return kinds
 
 
 def _add_strays(result: Explanation, usage: Usage, clusters: list[Cluster]) -> None:

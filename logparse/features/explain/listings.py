@@ -6,16 +6,15 @@ from math import inf
 from typing import Literal, assert_never, get_args
 
 from logparse.broker.model import Partition
+from logparse.cluster.disk_use import LEFTOVERS, Usage, UsageClass, is_nearly_full
 from logparse.features.explain.causes import Diagnosis
-from logparse.features.explain.disk_usage import Usage, UsageClass
 from logparse.features.explain.explanation import Explanation, VolumeUsage
 from logparse.logdir.names import is_internal
 
 Order = Literal["held", "size", "name", "deletion"]
 ORDERS: tuple[Order, ...] = get_args(Order)
 
-_NEARLY_FULL = 0.9
-_LEFT_BEHIND: tuple[UsageClass, ...] = "deleted", "delete-dirs", "stray-dirs", "future-dirs", "cleaner-files"
+_LEFT_BEHIND: tuple[UsageClass, ...] = (*LEFTOVERS, "future-dirs", "cleaner-files")
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ def _by_name(partition: Partition) -> tuple[bool, str, int, int]:
 
 def nearly_full(explanation: Explanation) -> list[VolumeUsage]:
     """The fullest comes first."""
-    found = (volume for volume in explanation.volumes if volume.space.used_share >= _NEARLY_FULL)
+    found = (volume for volume in explanation.volumes if is_nearly_full(volume.space))
     return sorted(found, key=lambda volume: -volume.space.used_share)
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from logparse.advice import actions
 from logparse.advice.model import Advice
 from logparse.advice.shell import command_line, delete_records_request
+from logparse.cluster.disk_use import CLASSES, Tally
 from logparse.features.explain.advice import DiskAdvice
 from logparse.features.explain.causes import Diagnosis
-from logparse.features.explain.disk_usage import CLASSES, Tally
 from logparse.features.explain.explanation import Explanation
 from logparse.features.explain.record_fate import RecordFate
 from logparse.output.advice import advice_row

@@ -9,8 +9,8 @@ from operator import add
 from typing import NamedTuple
 
 from logparse.broker.model import Partition
+from logparse.cluster.disk_use import CLASSES
 from logparse.cluster.model import Cluster
-from logparse.features.explain.disk_usage import CLASSES
 from logparse.features.explain.explanation import Explanation
 from logparse.features.groups.consumers import Groups
 from logparse.features.history.model import Event

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from logparse.broker.model import Broker
+from logparse.cluster.disk_use import Usage
 from logparse.cluster.model import Cluster, cluster_of
 from logparse.features.explain.causes import Diagnosis, diagnose
-from logparse.features.explain.disk_usage import Usage
 from logparse.features.explain.explanation import Explanation
 from logparse.features.plan.steps import Step, newest_ms, sizes_of
 from logparse.features.safety import leftovers

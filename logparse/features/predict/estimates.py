@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from logparse.broker.model import Broker, Inspection, Partition
 from logparse.broker.volumes import volumes_of
+from logparse.cluster.disk_use import is_full
 from logparse.features.predict.forecast import Deletion, Forecast
 from logparse.logdir.evidence import if_available
 from logparse.logdir.segment_list import Segment, Segments
@@ -106,7 +107,7 @@ def estimate(inspection: Inspection, forecast: Forecast, disk_bytes: int | None 
             own = [growth for growth in growths if growth.partition.log_dir in paths]
             schedules = [entry for entry in forecast.schedules if entry[0].log_dir in paths]
             full_at_ms: int | None = inspection.now_ms
-            if not space.is_all_but_full:
+            if not is_full(space):
                 full_at_ms = _full_at_ms(schedules, own, free_bytes, inspection.now_ms)
             rate = sum(growth.bytes_per_second for growth in own)
             volumes.append(Volume(paths, broker.id, free_bytes, rate, full_at_ms))
@@ -250,8 +251,4 @@ def measured_volumes(broker: Broker, disk_bytes: int | None) -> list[Space]:
     found = volumes_of([broker], disk_bytes)
     is_measured = broker.is_running or disk_bytes is not None
     whole = {log_dir.path for log_dir in broker.log_dirs if log_dir.is_whole}
-    return [
-        space
-        for space in found
-        if space.is_all_but_full or (is_measured and whole.issuperset(space.log_dirs))
-    ]
+    return [space for space in found if is_full(space) or (is_measured and whole.issuperset(space.log_dirs))]

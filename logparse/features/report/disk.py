@@ -1,6 +1,6 @@
 """Disk use by class and by topic."""
 
-from logparse.features.explain.disk_usage import CLASSES, LEFTOVERS, Tally, Usage, UsageClass
+from logparse.cluster.disk_use import CLASSES, LEFTOVERS, Tally, Usage, UsageClass
 from logparse.features.explain.disk_usage_text import CLASS_LABELS
 from logparse.features.report.contents import Contents
 from logparse.features.report.markup import Html, Section, join, render, tag, tip

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from logparse.advice.actions import AskSegments
 from logparse.advice.model import Advice
 from logparse.broker.model import Inspection, Partition
+from logparse.cluster.disk_use import LEFTOVERS, Usage, UsageClass
 from logparse.features.explain.causes import Diagnosis
-from logparse.features.explain.disk_usage import Foreign
 from logparse.features.groups.consumers import Groups
 from logparse.features.groups.rollup import GroupSummary, roll_up
 from logparse.features.replicas.model import Replicas
@@ -29,6 +29,12 @@ from logparse.units import (
 _SOON_MS = DAY
 _NOTABLE_SHARE = 0.1
 """Leftovers and held data are a warning from this share of the data on, or on a volume that is worrying."""
+
+_LEFTOVER_PLACES: dict[UsageClass, str] = {
+    "deleted": ".deleted files",
+    "delete-dirs": "-delete folders",
+    "stray-dirs": "-stray folders",
+}
 
 _GRAVEST_FIRST = (
     Code.VOLUME_FILLING,
@@ -177,30 +183,30 @@ class Concerns:
             remedy = self._ask("explain", "--topic", topic)
             yield Finding(Code.EXPIRED_DATA_HELD, self._weight_of(size_bytes), message, remedy=remedy)
 
-    def of_leftovers(self) -> Iterator[Finding]:
+    def of_leftovers(self, usages: Iterable[Usage]) -> Iterator[Finding]:
         """A running broker soon removes all but strays, so the others matter only where space is short."""
-        sizes = Counter[str]()
-        for partition in self._inspection.partitions:
-            if partition.state in ("stray", "delete"):
-                kind = f"-{partition.state} folders" if partition.partition >= 0 else "misnamed folders"
-                sizes[kind] += sum(segment.allocated_bytes for segment in partition.segments)
-            elif len(partition.segments) > len(partition.live_segments):
-                deleted = (segment for segment in partition.segments if segment.state == "deleted")
-                sizes[".deleted files"] += sum(segment.allocated_bytes for segment in deleted)
-        if parts := [f"{format_size(size)} in {kind}" for kind, size in (+sizes).most_common()]:
-            lasting_bytes = sizes["-stray folders"] + sizes["misnamed folders"]
+        sizes = sum((usage.total.allocated for usage in usages), Counter[UsageClass]())
+        if parts := [
+            f"{format_size(size)} in {_LEFTOVER_PLACES[kind]}"
+            for kind, size in sizes.most_common()
+            if kind in LEFTOVERS
+        ]:
+            lasting_bytes = sizes["stray-dirs"]
             severity = self._weight_of(lasting_bytes) if lasting_bytes or self.is_short_of_space else "info"
             message = f"Leftovers use {listing(parts)}."
             yield Finding(Code.LEFTOVERS, severity, message, remedy=self._ask("explain"))
 
-    def of_foreign_files(self, foreign: Sequence[Foreign]) -> Iterator[Finding]:
+    def of_foreign_files(self, usages: Iterable[Usage]) -> Iterator[Finding]:
+        foreign = [file for usage in usages for file in usage.foreign]
         if total := sum(file.allocated_bytes for file in foreign):
             largest = max(foreign, key=lambda file: file.allocated_bytes).path
             message = f"This is the largest of {len(foreign):,} files that are not Kafka's, and use"
             if len(foreign) == 1:
                 message = "This is not Kafka's, and uses"
             message += f" {format_size(total)}."
-            yield Finding(Code.FOREIGN_FILES, "warning", message, largest, remedy=self._ask("explain"))
+            yield Finding(
+                Code.FOREIGN_FILES, self._weight_of(total), message, largest, remedy=self._ask("explain")
+            )
 
     def in_order(self, findings: Iterable[Finding]) -> list[Finding]:
         """Gravest first."""

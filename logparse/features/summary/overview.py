@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from logparse.broker.model import Broker, Inspection
 from logparse.broker.volumes import volumes_of
+from logparse.cluster import disk_use
 from logparse.features.predict.estimates import Estimates
 from logparse.logdir.volumes import Space
 from logparse.units import DAY
-
-_NEARLY_FULL = 0.85
 
 
 class TopicSize(NamedTuple):
@@ -33,10 +32,14 @@ class VolumeState(NamedTuple):
 
     @property
     def is_nearly_full(self) -> bool:
-        return self.space.used_share >= _NEARLY_FULL
+        return disk_use.is_nearly_full(self.space)
+
+    @property
+    def is_full(self) -> bool:
+        return disk_use.is_full(self.space)
 
     def is_critical(self, now_ms: int) -> bool:
-        return self.space.is_all_but_full or self._fills_by(now_ms + DAY)
+        return self.is_full or self._fills_by(now_ms + DAY)
 
     def is_worrying(self, now_ms: int) -> bool:
         return self.is_nearly_full or self._fills_by(now_ms + 7 * DAY)

@@ -116,7 +116,7 @@ def _describe_volume(say: phrases.Phrases, volume: VolumeState) -> str:
     if say.has_many_brokers and ids:
         where += f"@{','.join(ids)}"
     text = f"{where} is {space.used_share:.0%} full, with {phrases.size(space.free_bytes)} free"
-    if volume.full_at_ms is None or space.is_all_but_full:
+    if volume.full_at_ms is None or volume.is_full:
         return f"{text}."
     return f"{text}, and fills {say.relative(volume.full_at_ms)}."
 

@@ -129,7 +129,9 @@ def test_held_data_and_strays_are_warnings_when_they_are_large(logs):
     logs.partition("old", state="stray").segment(batch(value=bytes(9000)))
     found = {finding["code"]: finding["message"] for finding in notable(logs.write(), *ROOMY)}
     assert "of blocked has expired, and cannot be deleted (future-timestamp)" in found["expired-data-held"]
-    assert found["leftovers"] == "Leftovers use 12.0 KiB in -stray folders."
+    [stray] = logs.path.glob("old-*-stray")
+    on_disk_kib = sum(file.stat().st_blocks for file in stray.iterdir()) / 2
+    assert found["leftovers"] == f"Leftovers use {on_disk_kib} KiB in -stray folders."
 
 
 def test_a_diverged_replica_comes_with_the_command_that_saves_its_records():

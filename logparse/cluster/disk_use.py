@@ -1,16 +1,17 @@
-"""Sorts every byte under a log dir into one class."""
+"""The one account of disk use: the class of every byte under a log dir, and when a volume is full."""
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, NamedTuple, get_args
 
 from logparse.broker.model import Broker, Partition
-from logparse.features.explain.causes import Diagnosis
 from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.model import LogDir, Segment, Survey
+from logparse.logdir.volumes import Space
 from logparse.segment.fast import Sizes
 from logparse.segment.threads import ordered_map
 
@@ -31,11 +32,18 @@ UsageClass = Literal[
 ]
 CLASSES: tuple[UsageClass, ...] = get_args(UsageClass)
 LEFTOVERS: tuple[UsageClass, ...] = "deleted", "delete-dirs", "stray-dirs"
+SegmentClasses = Mapping[str, UsageClass]
+"""By file, the segments of a partition that are more than just `live`."""
+
+NEARLY_FULL = 0.9
+"""From this share on, a volume needs attention, because rates vary and the cleaner needs room."""
+FULL = 0.98
+"""From this share on, a volume counts as full, however slowly it is written."""
 
 _BLOCK_BYTES = 4096
 _CLASSES_OF_KINDS: dict[names.FileKind, UsageClass] = {"log": "live", "snapshot": "metadata"}
 _CLASSES_OF_FOLDERS: dict[names.PartitionState, UsageClass] = {
-    "live": "metadata",  # only the metadata log is live, and has no diagnosis
+    "live": "metadata",  # only the metadata log is live, and is not under retention
     "delete": "delete-dirs",
     "future": "future-dirs",
     "stray": "stray-dirs",
@@ -44,6 +52,14 @@ _OWN_FILES = {
     *(names.META_PROPERTIES, names.CLEAN_SHUTDOWN, names.LOCK, names.BOOTSTRAP, *names.CHECKPOINTS),
     *(names.LEADER_EPOCHS, names.PARTITION_METADATA),
 }
+
+
+def is_nearly_full(space: Space) -> bool:
+    return space.used_share >= NEARLY_FULL
+
+
+def is_full(space: Space) -> bool:
+    return space.used_share >= FULL
 
 
 class Tally:
@@ -86,6 +102,10 @@ class Usage:
     foreign: list[Foreign]
     """The files and folders that Kafka did not put there."""
 
+    @classmethod
+    def empty(cls, broker: Broker) -> "Usage":
+        return cls(broker, Tally(), defaultdict(Tally), [], Counter(), [])
+
     @property
     def largest_topics(self) -> list[tuple[str, Tally]]:
         return sorted(self.topics.items(), key=lambda item: (-item[1].allocated.total(), item[0]))
@@ -94,6 +114,11 @@ class Usage:
         self.total.include(tally)
         self.log_dirs[log_dir] += tally.allocated.total()
 
+    def include_folder(self, partition: Partition, tally: Tally) -> None:
+        self.folders.append((partition, tally))
+        self.topics[partition.topic].include(tally)
+        self.include(partition.log_dir, tally)
+
     def add(self, tally: Tally, kind: UsageClass, path: str, sizes: Sizes) -> None:
         tally.add(kind, *sizes)
         if kind == "foreign":
@@ -101,27 +126,37 @@ class Usage:
 
 
 def measure(
-    broker: Broker, diagnoses: dict[str, Diagnosis], other_roots: set[str], findings: list[Finding]
+    broker: Broker, classes: Mapping[str, SegmentClasses], other_roots: set[str], findings: list[Finding]
 ) -> Usage:
-    """`diagnoses` are by path. Whatever lies under `other_roots` is counted there."""
-    usage = Usage(broker, Tally(), defaultdict(Tally), [], Counter(), [])
+    """`classes` are by the partition's path. Whatever lies under `other_roots` is counted there."""
+    usage = Usage.empty(broker)
 
     def survey_of(partition: Partition) -> tuple[Survey | None, list[Finding]]:
         found: list[Finding] = []
-        is_needed = partition.path in diagnoses and not partition.focus
+        is_needed = partition.is_retained and not partition.focus
         return partition.evidence.sizes(found).survey() if is_needed else None, found
 
     partitions = [partition for partition in broker.partitions if partition.is_selected]
     jobs = None if all(log_dir.is_local for log_dir in broker.log_dirs) else 1
     for partition, (survey, found) in zip(partitions, ordered_map(survey_of, partitions, jobs), strict=True):
         findings += found
-        tally = _measure_partition(usage, partition, diagnoses.get(partition.path), survey, findings)
-        usage.folders.append((partition, tally))
-        usage.topics[partition.topic].include(tally)
-        usage.include(partition.log_dir, tally)
+        kinds = classes.get(partition.path, {})
+        usage.include_folder(partition, _measure_partition(usage, partition, kinds, survey, findings))
     for log_dir in broker.log_dirs:
         if log_dir.is_whole:
             usage.include(log_dir.path, _measure_root(usage, log_dir, other_roots, findings))
+    return usage
+
+
+def measure_set_aside(broker: Broker) -> Usage:
+    """Like `measure`, for only those folders that are leftovers, that hold one, or that are misnamed."""
+    usage = Usage.empty(broker)
+    for partition in (partition for partition in broker.partitions if partition.is_selected):
+        if partition.state in ("delete", "stray") or partition.focus:
+            usage.include_folder(partition, _measure_partition(usage, partition, {}, None, []))
+        elif partition.is_retained and len(partition.segments) > len(partition.live_segments):
+            survey = partition.evidence.sizes([]).survey()
+            usage.include_folder(partition, _measure_partition(usage, partition, {}, survey, []))
     return usage
 
 
@@ -149,19 +184,18 @@ def _class_of_file(file: str) -> UsageClass:
 def _measure_partition(
     usage: Usage,
     partition: Partition,
-    diagnosis: Diagnosis | None,
+    kinds: SegmentClasses,
     survey: Survey | None,
     findings: list[Finding],
 ) -> Tally:
     tally, sizes, path = Tally(), partition.evidence.sizes(findings), partition.path
-    kinds = _classes_of_segments(diagnosis) if diagnosis else {}
     if partition.focus:
         logs = {segment.file for segment in partition.live_segments}
         for file in partition.focus:
             kind = kinds.get(file, "live") if file in logs else _class_of_file(file)
             tally.add(kind, *sizes.of_files(file))
         return tally
-    if not diagnosis:
+    if not partition.is_retained:
         kind = _CLASSES_OF_FOLDERS[partition.state]
         is_misnamed = partition.state == "stray" and not partition.is_stray  # such as a copy by hand
         usage.add(tally, "foreign" if is_misnamed else kind, path, sizes.of_tree())
@@ -191,14 +225,3 @@ def _measure_partition(
     for name in survey.rest.folders:
         usage.add(tally, "foreign", f"{path}/{name}", sizes.of_tree(name))
     return tally
-
-
-def _classes_of_segments(diagnosis: Diagnosis) -> dict[str, UsageClass]:
-    """By file, for those that are not just live."""
-    kinds: dict[str, UsageClass] = {}
-    if cleaning := diagnosis.cleaning:
-        closed = diagnosis.partition.live_segments[:-1]
-        kinds = {s.file: "awaiting-compaction" for s in closed if s.end_offset > cleaning.first_dirty_offset}
-    kinds.update((segment.file, "held") for segment in diagnosis.held)
-    kinds.update((segment.file, "due") for segment in diagnosis.due)
-    return kinds
