@@ -53,6 +53,12 @@ def _afterwards(advice: Advice) -> Action | None:
     return None if advice.is_withheld else advice.afterwards
 
 
+def advice_fields(advice: Advice | None) -> dict[str, Any]:
+    """For a row that gives the command by itself too, as a script most often wants only that."""
+    row = advice_row(advice)
+    return {"command": row["command"] if row else None, "advice": row}
+
+
 def advice_row(advice: Advice | None) -> dict[str, Any] | None:
     if advice is None:
         return None

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from logparse.advice.shell import command_line
 from logparse.features.compaction.key_copies import KeyCopies, KeyCopy
 from logparse.features.compaction.simulate import KINDS, KeyVersion, Removal, Removals
-from logparse.output.advice import advice_row
+from logparse.output.advice import advice_fields
 from logparse.output.rows import Row, about, json_bytes
 from logparse.rules.cleaner import Cleaning
 from logparse.segment.batch import NO_TIMESTAMP
@@ -53,8 +52,7 @@ def partition_rows(cleanings: Sequence[Cleaning], removals: Removals, has_key: b
             "latest_at_ms": cleaning.latest_at_ms,
             "cause": cleaning.cause,
             "transaction": cleaning.transaction._asdict() if cleaning.transaction else None,
-            "command": command_line(cleaning.advice.action) if cleaning.advice else None,
-            "advice": advice_row(cleaning.advice),
+            **advice_fields(cleaning.advice),
         }
         if removal := removals.get(cleaning.partition.path):
             row["removes"] = _removal_row(removal)

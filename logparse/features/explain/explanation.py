@@ -48,10 +48,6 @@ class Explanation:
     rolls: dict[str, Roll]
     """When the active segment rolls, by the partition's path. It is filled only for `FEW_PARTITIONS`."""
 
-    @property
-    def is_overdue(self) -> bool:
-        return any(diagnosis.overdue for diagnosis in self.diagnoses)
-
 
 def explain(
     inspection: Inspection, clusters: list[Cluster], diagnoses: list[Diagnosis], disk_bytes: int | None = None

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from logparse.advice import actions
 from logparse.advice.model import Advice
-from logparse.advice.shell import command_line, delete_records_request
+from logparse.advice.shell import delete_records_request
 from logparse.cluster.disk_use import CLASSES, Tally
 from logparse.features.explain.advice import DiskAdvice
 from logparse.features.explain.causes import Diagnosis
 from logparse.features.explain.explanation import Explanation
 from logparse.features.explain.record_fate import RecordFate
-from logparse.output.advice import advice_row
+from logparse.output.advice import advice_fields, advice_row
 from logparse.output.rows import Row, about
 from logparse.rules.assumptions import assumption
 from logparse.rules.retention import BY_TIME
@@ -49,8 +49,7 @@ def _partition_row(diagnosis: Diagnosis, advice: Advice | None) -> Row:
         if unblocking
         else None,
         "settled_by": assumption(partition, BY_TIME),
-        "command": command_line(fix),
-        "advice": advice_row(advice),
+        **advice_fields(advice),
     }
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from logparse.advice import actions
-from logparse.advice.shell import command_line, delete_records_file, reassignment_file
+from logparse.advice.shell import delete_records_file, reassignment_file
 from logparse.features.plan.planner import Plans
 from logparse.features.plan.steps import Step
 from logparse.features.plan.tasks import as_batches
-from logparse.output.advice import advice_row
+from logparse.output.advice import advice_fields, advice_row
 from logparse.output.rows import Row, about
 
 
@@ -22,8 +22,7 @@ def step_row(step: Step, number: int | None = None) -> Row:
         "log_start_offset_after": step.log_start_offset_after,
         "victims": [asdict(victim) for victim in step.victims],
         "settled_by": next(iter(step.settled_by), None),
-        "command": command_line(step.action),
-        "advice": advice_row(step.advice),
+        **advice_fields(step.advice),
         "step": number,
         "newest_lost_ms": step.newest_lost_ms,
         "last_resorts": list(step.last_resorts),

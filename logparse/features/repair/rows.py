@@ -2,7 +2,7 @@
 
 from logparse.broker.model import Inspection
 from logparse.features.repair.model import MANIFEST, Repair, RepairedPartition, Step
-from logparse.output.advice import advice_row
+from logparse.output.advice import advice_fields
 from logparse.output.files import save
 from logparse.output.manifest import partition_row
 from logparse.output.rows import Row, about, document, iter_json
@@ -37,4 +37,4 @@ def _partition_row(repaired: RepairedPartition) -> Row:
 
 
 def _step_row(step: Step) -> Row:
-    return about(step.partition) | {"command": step.command, "advice": advice_row(step.advice)}
+    return about(step.partition) | advice_fields(step.advice)
