@@ -16,10 +16,10 @@ class Loss(NamedTuple):
     is_inside: bool = False
     """Whether they lie between two batches of one file, as after a repair. No broker stumbles on that."""
 
-    def finding(self, consequence: str = "") -> Finding:
+    def finding(self, detail: str = "") -> Finding:
         first, last = self.first_offset, self.end_offset - 1
         offsets = f"offset {first} is" if first == last else f"offsets {first} to {last} are"
-        message = f"{offsets} missing{consequence}: {self.reason}"
+        message = f"{offsets} missing{detail}: {self.reason}"
         if self.is_inside:
             return Finding(Code.OFFSET_GAP, "warning", message, self.file)
         return Finding(Code.SEGMENT_GAP, "error" if self.is_certain else "warning", message, self.file)

@@ -100,7 +100,7 @@ def _iter_findings(replica_set: ReplicaSet) -> Iterator[Finding]:
             message = _describe_loss(replica_set, copy, dropped)
             yield Finding(Code.REJOIN_TRUNCATES, "warning", message, partition.path, remedy=Advice(save))
         differs_at = copy.differs_at_offset
-        yield from (loss.finding() for loss in copy.losses)
+        yield from (loss.finding(f" from {partition.name} on {_owner(partition)}") for loss in copy.losses)
         is_told = any(differs_at == loss.first_offset for each in replica_set.copies for loss in each.losses)
         if differs_at is not None and not is_told and (not dropped or differs_at < dropped.offsets.start):
             message = (
