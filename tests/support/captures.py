@@ -69,15 +69,28 @@ def _is_left_out(key, value):
     return is_action or key in ("now_source", "command", "commands", "remedy")
 
 
-def assert_same_answers(paths, folder, now_ms, *options, deep=False):
-    """Captures each path by itself. The captures are read a day later, and without the options."""
+def assert_same_answers(paths, folder, now_ms, *options, deep=False, in_order=True):
+    """Captures each path by itself. The captures are read a day later, and without the options.
+
+    Only a directory has steps that are run by hand, which come last. So the order of a plan can differ.
+    """
     host, flags = steady_host(now_ms), ["--deep"] if deep else []
     captures = [take(p, folder / f"{n}.capture", *options, *flags, host=host) for n, p in enumerate(paths)]
     for question in DEEP_QUESTIONS if deep else QUESTIONS:
         expected = answer(question, paths, *options, host=host)
         assert expected[0] in (0, 1), question
         found = answer(question, captures, host=steady_host(now_ms + 86_400_000))
+        if not in_order:
+            found, expected = _unordered(found), _unordered(expected)
         assert found == expected, (question, next(_iter_differences(found, expected)))
+
+
+def _unordered(value):
+    if isinstance(value, list | tuple):
+        return sorted(map(_unordered, value), key=repr)
+    if isinstance(value, dict):
+        return {key: _unordered(item) for key, item in value.items() if key != "step"}
+    return value
 
 
 def _iter_differences(found, expected, place=()):
