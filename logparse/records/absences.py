@@ -68,10 +68,17 @@ class Absences:
     def _at_end(self, segment: Segment) -> Loss | None:
         """Like `after`, for a segment that the inspection has read."""
         totals = segment.totals
-        if not totals or totals.damage or not totals.crc_ok or totals.next_offset >= segment.end_offset:
+        if not totals or totals.next_offset >= segment.end_offset or self._is_damaged(segment):
             return None
         loss = self.after(segment, totals.next_offset, segment.end_offset)
         return loss if loss and not self._traces.was_replaced(segment) else None
+
+    def _is_damaged(self, segment: Segment) -> bool:
+        """A capture keeps the findings of a scan, but not its holes."""
+        about_it = (f for f in self.partition.findings if (f.file or "").endswith(f"/{segment.file}"))
+        return bool(segment.totals and segment.totals.damage) or any(
+            finding.leaves_unread("damage") for finding in about_it
+        )
 
     def after(self, segment: Segment, first: int, end: int) -> Loss | None:
         """The batches of `segment` end at `first`, and the next segment begins at `end`."""

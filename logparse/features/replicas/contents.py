@@ -15,7 +15,7 @@ class Comparison(NamedTuple):
 
 def compare(one: Partition, other: Partition, end_offset: int) -> Comparison:
     """Looks at the offsets below `end_offset` that both should hold."""
-    start = max(max(copy.log_start_offset, copy.live_segments[0].base_offset) for copy in (one, other))
+    start = max(max(copy.log_start_offset, copy.loaded_segments[0].base_offset) for copy in (one, other))
     if start >= end_offset:
         return Comparison(None, range(0))
     if one.was_compacted or other.was_compacted:
