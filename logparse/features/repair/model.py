@@ -113,7 +113,7 @@ class RepairedPartition:
         return "open" if transaction.next_marker == "unknown" else transaction.next_marker
 
 
-class Step(NamedTuple):
+class Replacement(NamedTuple):
     """Replaces one damaged replica."""
 
     partition: Partition
@@ -130,7 +130,7 @@ class Repair:
 
     output: str
     partitions: list[RepairedPartition]
-    steps: list[Step]
+    steps: list[Replacement]
 
     @property
     def is_complete(self) -> bool:

@@ -1,7 +1,7 @@
 """`segments repair` as JSON. Its manifest.json is the same."""
 
 from logparse.broker.model import Inspection
-from logparse.features.repair.model import MANIFEST, Repair, RepairedPartition, Step
+from logparse.features.repair.model import MANIFEST, Repair, RepairedPartition, Replacement
 from logparse.output.advice import advice_fields
 from logparse.output.files import save
 from logparse.output.manifest import partition_row
@@ -36,5 +36,5 @@ def _partition_row(repaired: RepairedPartition) -> Row:
     }
 
 
-def _step_row(step: Step) -> Row:
+def _step_row(step: Replacement) -> Row:
     return about(step.partition) | advice_fields(step.advice)

@@ -10,7 +10,7 @@ from logparse.advice.guards import Guard, Stopped, Unused
 from logparse.advice.model import Advice, Precondition
 from logparse.broker.model import Broker, Partition
 from logparse.features.repair.losses import describe_hastening, find_only_here, state_loss
-from logparse.features.repair.model import RepairedPartition, Step, Wishes
+from logparse.features.repair.model import RepairedPartition, Replacement, Wishes
 from logparse.features.repair.outcomes import describe_unsettled
 from logparse.features.repair.places import Disks, Room
 from logparse.features.repair.rivals import unread_brokers, unread_leaders
@@ -46,7 +46,7 @@ class Steps:
         self._disks = Disks(output)
         self._kept: Counter[tuple[int | None, str]] = Counter()
 
-    def of(self, repaired: RepairedPartition) -> Iterator[Step]:
+    def of(self, repaired: RepairedPartition) -> Iterator[Replacement]:
         candidates: list[_Candidate] = []
         # A leader that cannot be read at all ranks last among the copies, but would still lead.
         for copy in sorted(repaired.merged.log.copies, key=lambda copy: copy.partition.role != "leader"):
@@ -61,7 +61,9 @@ class Steps:
             rivals = [other for other in candidates if other.is_safe and other.threatens(candidate.copy)]
             action = self._action(repaired, candidate, rivals)
             loss = state_loss(repaired, candidate.copy, action)
-            yield Step(candidate.copy.partition, Advice(action, tuple(candidate.preconditions), loss, unseen))
+            yield Replacement(
+                candidate.copy.partition, Advice(action, tuple(candidate.preconditions), loss, unseen)
+            )
 
     def _judge(self, repaired: RepairedPartition, copy: Copy, ahead: list[_Candidate]) -> _Candidate:
         """`ahead` holds those with a better claim to lead. Across machines, they are repaired first."""
