@@ -125,7 +125,7 @@ def test_the_printed_reset_brings_a_group_back_into_range(broker, client, shell,
 
 
 def test_a_group_loses_data_at_its_deadline_unless_the_printed_retention_is_set(broker, client, shell):
-    written_ms = now_ms()
+    written_ms = now_ms() - 10_000  # or the group would count as keeping up
     for topic in ("deadline-met", "deadline-moved"):
         four_segments(client, KAFKA_4, topic, timestamp=written_ms)
         client.commit(f"slow-{topic}", topic, 8)

@@ -8,7 +8,7 @@ import pytest
 from tests.broker.checkpoints import base_offsets
 from tests.broker.cluster import running_broker
 from tests.broker.jars import KAFKA_2, KAFKA_4
-from tests.broker.java_client import JavaClient
+from tests.broker.java_client import JavaClient, KafkaError
 from tests.broker.log_shapes import four_segments, segment_for_each
 from tests.broker.shell import Shell
 from tests.broker.waiting import now_ms, wait_for
@@ -35,10 +35,19 @@ def fill(broker, client, topic, timestamps):
 
 
 def make_again(broker, client, topic, timestamps):
+    def is_name_free():
+        """ZooKeeper keeps it for a moment after the brokers have forgotten the topic."""
+        try:
+            fill(broker, client, topic, timestamps)
+        except KafkaError as error:
+            assert error.name == "TopicExistsException"
+            return False
+        return True
+
     folder = broker.partition_dir(topic)
     client.delete_topics(topic)
-    wait_for(lambda: topic not in client.topics() and not folder.exists(), "the deletion")
-    fill(broker, client, topic, timestamps)
+    wait_for(lambda: not folder.exists(), "the deletion")
+    wait_for(is_name_free, "the new topic")
 
 
 def retention_of(client, topic):

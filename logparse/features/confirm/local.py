@@ -26,7 +26,7 @@ def _why_false(guard: LocalGuard) -> str | None:
         case Stopped(log_dir, mark) if run_mark(log_dir) != mark:
             return f"The broker of {log_dir} has run since it was read, or this is another machine."
         case Unchanged(folder, pattern, mark) if files_mark(folder, pattern) != mark:
-            return f"{folder}/{pattern} has changed since it was read. Has this command run already?"
+            return f"{folder}/{pattern} has changed since it was read, or this command has run already."
         case Unused(path) if os.path.islink(path) or (os.path.exists(path) and not _is_empty_file(path)):
             return f"{path} exists, and may hold the only copy of some records. Move it away first."
         case Before(time_ms) if 1000 * time.time() > time_ms:

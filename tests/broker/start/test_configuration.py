@@ -172,7 +172,7 @@ def test_the_printed_format_and_rebuild_lose_nothing(lab, shell):
     assert lab.serve() == dict.fromkeys(range(PARTITIONS), LOG_END)
     assert (lab.strays(), index.read_bytes()) == (set(), sound)
     for code in ("missing-meta-properties", "bad-index"):
-        assert "has run since" in shell.refusal(remedy(answer, code)["command"])
+        assert "is running" in shell.refusal(remedy(answer, code)["command"])
     assert index.read_bytes() == sound
 
 

@@ -36,7 +36,7 @@ def logs_left(logs):
 def test_a_removal_runs_once(logs, removal):
     assert (paste(removal["check"]).returncode, logs_left(logs)) == (0, [0, 10])
     assert (paste(removal["command"]).returncode, logs_left(logs)) == (0, [10])
-    assert "Has this command run already?" in paste(removal["command"]).stderr
+    assert "this command has run already" in paste(removal["command"]).stderr
 
 
 def test_nothing_is_removed_under_a_running_broker(logs, removal):
