@@ -19,8 +19,8 @@ class _Needs(NamedTuple):
     checks_indexes: bool = False
     """Whether a deep read holds every index entry against the log."""
     accepts: Literal["segments", "empty", "no-match", "unformatted"] = "segments"
-    """The least that is an answer: a log dir without partitions, filters that match no folder, or even a
-    configured folder that is empty or missing."""
+    """The least that is an answer: a log dir without partitions, filters that match no folder, or, in a
+    deep read, even a configured folder that is empty or missing."""
     remote: RemoteUse = "left-out"
 
 
@@ -40,5 +40,5 @@ class Purpose(_Needs, Enum):
     RECORDING_VERDICT = _Needs("records", "deep", checks_indexes=True, accepts="unformatted")
     """To keep what `verify` says of a broker's own files."""
     REPAIRING = _Needs("records", "deep", checks_indexes=True, remote="spare")
-    ANY = _Needs(reads="schemas", checks_indexes=True, remote="apart")
+    ANY = _Needs(reads="schemas", checks_indexes=True, accepts="unformatted", remote="apart")
     """The library cannot know what will be asked."""

@@ -47,7 +47,7 @@ class Request(NamedTuple):
     @property
     def includes_unformatted(self) -> bool:
         """Whether a folder that --broker-config names counts as a log dir even if it is empty or missing."""
-        return self.purpose.accepts == "unformatted"
+        return self.purpose.accepts == "unformatted" and self.is_deep
 
     @property
     def needs_match(self) -> bool:

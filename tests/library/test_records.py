@@ -18,6 +18,17 @@ def test_verify_says_whether_the_broker_will_start(logs, events):
     assert "foreign-directory" in codes(verification.findings)
 
 
+@pytest.mark.parametrize("exists", [True, False])
+def test_verify_counts_a_configured_log_dir_that_was_never_formatted(logs, events, tmp_path, exists):
+    new_disk, properties = tmp_path / "new", tmp_path / "server.properties"
+    if exists:
+        new_disk.mkdir()
+    properties.write_text(f"process.roles=broker,controller\nnode.id=1\nlog.dirs={logs.write()},{new_disk}\n")
+    inspection = logparse.inspect(broker_config=properties, now=T0, deep=True)
+    assert logparse.verify(inspection).will_start is False
+    assert logparse.predict(inspection).next.partition.name == "events-0"
+
+
 def test_verify_refuses_an_inspection_that_is_not_deep(tutorial):
     with pytest.raises(logparse.InputError, match="deep=True"):
         logparse.verify(tutorial)
