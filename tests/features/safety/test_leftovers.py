@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import subprocess
 import sys
 import threading
 
@@ -53,6 +54,27 @@ def test_a_live_replica_must_hold_the_same_records_and_not_only_the_same_offsets
     logs.partition("t", state="stray").segment(batch(5))
     logs.partition("t").segment(live)
     assert is_offered(logs) == [is_safe] * 2
+
+
+def removal(logs):
+    steps = ask("plan", logs.write(), "--now", T0, "--free", 1)["steps"]
+    return next(step["advice"] for step in steps if step["kind"] == "stray-dir")
+
+
+def test_a_moved_replicas_stray_goes_only_while_a_replica_that_was_in_sync_leads(logs):
+    logs.metadata += STORIES["the replica was moved away"][0]
+    logs.partition("t", state="stray").segment(batch(5))
+    assert f"| segments confirm --id t={T} --led-by t:0=2,3 && " in removal(logs)["check"]
+
+
+def test_a_stopped_brokers_stray_goes_only_while_its_live_replica_is_unchanged(logs):
+    logs.running = False
+    logs.partition("t", state="stray").segment(batch(5))
+    live = logs.partition("t").segment(batch(5))
+    check = removal(logs)["check"]
+    assert subprocess.run(["bash", "-c", check]).returncode == 0
+    live.file().write_bytes(b"")
+    assert subprocess.run(["bash", "-c", check]).returncode == 1
 
 
 def test_no_stray_is_offered_without_a_metadata_log(logs):
