@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
@@ -24,6 +25,8 @@ from logparse.output.screen import Screen, escape
 from logparse.output.streams import write
 
 View = Callable[[phrases.Phrases], Iterable[Block]]
+
+_SECONDS_BETWEEN_DRAWINGS = 0.1
 
 
 class Invocation:
@@ -157,9 +160,19 @@ def _progress_bar(is_shown: bool) -> Iterator[Progress | None]:
     from rich import console, progress
 
     columns = progress.BarColumn(), progress.DownloadColumn(binary_units=True), progress.TimeRemainingColumn()
-    with progress.Progress("Reading", *columns, console=console.Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda done, total: bar.update(task, advance=done, total=total)
+    terminal = console.Console(stderr=True)
+    # A thread that redraws the bar would keep the files from being read in several processes.
+    with progress.Progress("Reading", *columns, console=terminal, transient=True, auto_refresh=False) as bar:
+        task, drawn_at = bar.add_task("", total=None), 0.0
+
+        def advance(done_bytes: int, total_bytes: int) -> None:
+            nonlocal drawn_at
+            bar.update(task, advance=done_bytes, total=total_bytes)
+            if time.monotonic() - drawn_at > _SECONDS_BETWEEN_DRAWINGS:
+                drawn_at = time.monotonic()
+                bar.refresh()
+
+        yield advance
 
 
 def _iter_folders(inspection: Inspection) -> Iterator[str]:

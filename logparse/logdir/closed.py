@@ -1,11 +1,11 @@
 """Reads closed segments from the ends of their time indexes. There can be a million."""
 
 import struct
-from array import array
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, takewhile
 
 from logparse.logdir.folder import Folder
+from logparse.logdir.segment_list import PlainRows
 
 _TIME_ENTRY = struct.Struct(">qi")
 
@@ -29,10 +29,9 @@ def read_plain(folder: Folder, logs: list[str], bases: list[int]) -> list[tuple[
     return rows
 
 
-def pack_front(rows: Sequence[tuple[int, ...] | None]) -> "tuple[array[int], int]":
-    """The rows before the first that is missing, for `Segments`, and how many those are."""
-    count = rows.index(None) if None in rows else len(rows)
+def pack_front(rows: Sequence[tuple[int, ...] | None]) -> PlainRows:
+    """The rows before the first that is missing."""
     try:
-        return array("Q", [*chain.from_iterable(filter(None, rows[:count]))]), count
+        return PlainRows([*chain.from_iterable(filter(None, takewhile(bool, rows)))])
     except OverflowError:  # a file from before 1970, or an offset that no broker could reach
-        return array("Q"), 0
+        return PlainRows()

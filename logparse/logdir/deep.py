@@ -2,19 +2,22 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir.model import LogDir, PartitionDir, Segment
 from logparse.logdir.segments import SegmentReader
-from logparse.logdir.small import is_small, read_small
+from logparse.logdir.small import is_small, scan_small
 from logparse.logdir.transactions import find_open_transactions
+from logparse.segment.scan import Totals
 from logparse.segment.threads import default_jobs, ordered_map
+from logparse.sources.forks import map_in_processes
 
 Progress = Callable[[int, int], object]
 """It is called with the number of bytes that have just been read, and the total number of bytes."""
 
-_Task = tuple[LogDir, PartitionDir, list[Segment]]
+_Task = tuple[LogDir, PartitionDir, Segment]
 _Result = tuple[Segment | None, Sequence[Finding]]
 _SMALL_AT_ONCE = 64
 
@@ -26,15 +29,11 @@ class _AbandonedError(Exception):
 def deepen(
     log_dirs: Sequence[LogDir], jobs: int | None, on_progress: Progress | None, *, check_indexes: bool
 ) -> list[LogDir]:
-    tasks = [
-        (log_dir, partition, segments)
-        for log_dir in log_dirs
-        for partition in log_dir.partitions
-        if _is_scanned(partition)
-        for segments in _iter_groups(partition.focused_segments)
-    ]
+    scanned = [(d, partition) for d in log_dirs for partition in d.partitions if _is_scanned(partition)]
     jobs = jobs or default_jobs()
-    total_bytes = sum(segment.size_bytes for *_, segments in tasks for segment in segments)
+    total_bytes = sum(
+        segment.size_bytes for _, partition in scanned for segment in partition.focused_segments
+    )
     stop = threading.Event()
 
     def advance(done_bytes: int) -> None:
@@ -43,44 +42,53 @@ def deepen(
         if on_progress:
             on_progress(done_bytes, total_bytes)
 
-    def read(task: _Task) -> list[_Result]:
-        log_dir, partition, segments = task
-        if len(segments) == 1:
-            return [read_one(log_dir, partition, segments[0])]
-        quick = read_small(partition.folder, segments, check_indexes=check_indexes)
-        advance(sum(segment.size_bytes for segment in quick if segment))
-        return [
-            (scanned, ()) if scanned else read_one(log_dir, partition, segment)
-            for segment, scanned in zip(segments, quick, strict=True)
-        ]
-
-    def read_one(log_dir: LogDir, partition: PartitionDir, segment: Segment) -> _Result:
+    def read(task: _Task) -> _Result:
+        log_dir, partition, segment = task
         reader = SegmentReader(partition.folder, was_stopped_cleanly=log_dir.was_stopped_cleanly)
         own_jobs = round(jobs * segment.size_bytes / max(1, total_bytes))  # its share of the work
         try:
-            scanned: Segment | None = reader.deep(
-                segment, advance, check_indexes=check_indexes, jobs=own_jobs
-            )
+            found: Segment | None = reader.deep(segment, advance, check_indexes=check_indexes, jobs=own_jobs)
         except FileNotFoundError:
-            scanned = None  # the broker removed it meanwhile
-        return scanned, reader.findings
+            found = None  # the broker removed it meanwhile
+        return found, reader.findings
 
-    results = {
-        (partition.folder.path, segment.file): result
-        for (_, partition, segments), found in zip(tasks, ordered_map(read, tasks, jobs, stop), strict=True)
-        for segment, result in zip(segments, found, strict=True)
-    }
+    results: dict[tuple[str, str], _Result] = {}
+    for partition, sound in _iter_small(
+        [p for log_dir, p in scanned if log_dir.is_local], jobs, check_indexes
+    ):
+        results |= {(partition.folder.path, segment.file): (segment, ()) for segment in sound}
+        advance(sum(segment.size_bytes for segment in sound))
+    tasks = [
+        (log_dir, partition, segment)
+        for log_dir, partition in scanned
+        for segment in partition.focused_segments
+        if (partition.folder.path, segment.file) not in results
+    ]
+    for (_, partition, segment), result in zip(tasks, ordered_map(read, tasks, jobs, stop), strict=True):
+        results[partition.folder.path, segment.file] = result
     return [
         log_dir._replace(partitions=tuple(_updated(partition, results) for partition in log_dir.partitions))
         for log_dir in log_dirs
     ]
 
 
-def _iter_groups(segments: Sequence[Segment]) -> Iterator[list[Segment]]:
-    """A large segment is a task of its own."""
-    small = [segment for segment in segments if is_small(segment)]
-    yield from ([segment] for segment in segments if not is_small(segment))
-    yield from (small[at : at + _SMALL_AT_ONCE] for at in range(0, len(small), _SMALL_AT_ONCE))
+def _iter_small(
+    partitions: Sequence[PartitionDir], jobs: int, check_indexes: bool
+) -> Iterator[tuple[PartitionDir, list[Segment]]]:
+    """The small segments that are sound, with their totals."""
+    groups = []
+    for partition in partitions:
+        small = list(filter(is_small, partition.focused_segments))
+        groups += [
+            (partition, small[at : at + _SMALL_AT_ONCE]) for at in range(0, len(small), _SMALL_AT_ONCE)
+        ]
+
+    def scan(group: tuple[PartitionDir, list[Segment]]) -> list[Totals | None]:
+        return scan_small(group[0].folder, group[1], check_indexes=check_indexes)
+
+    for (partition, segments), found in zip(groups, map_in_processes(scan, groups, jobs), strict=True):
+        pairs = zip(segments, found, strict=True)
+        yield partition, [replace(segment, totals=totals) for segment, totals in pairs if totals]
 
 
 def _is_scanned(partition: PartitionDir) -> bool:

@@ -2,14 +2,14 @@
 
 import errno
 import os
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from logparse.findings.model import Finding
 from logparse.limits import Limits
 from logparse.segment.blob import Blob
 from logparse.segment.fast import Sizes
-from logparse.sources.base import Description, FileInfo, Listing, Source
+from logparse.sources.base import Description, FileFields, FileInfo, Listing, Source
 from logparse.sources.failures import unreadable
 
 _MAX_TEXT_BYTES = 64 << 20
@@ -53,8 +53,6 @@ class Folder(NamedTuple):
 
     def small_files(self, names: Sequence[str], max_bytes: int) -> list[bytes | None]:
         """It raises no error. Any file for which it gives None has to be opened."""
-        if self.source.local_path(self.path) is None:  # an archive may know its totals without a read
-            return [None] * len(names)
         ends = self.describe(read=names, length=max_bytes).ends
         return [end[1] if end and len(end[1]) == end[0] else None for end in ends]
 
@@ -91,10 +89,10 @@ class FolderSizes:
 
     def of_tree(self, name: str = "", skip: Container[str] = ()) -> Sizes:
         """The folder of this name, or else this whole folder, without the paths in `skip`."""
-        return _add_up(self._iter_files(self._folder.below(name) if name else self._folder, skip))
+        return _add_up([*self._iter_files(self._folder.below(name) if name else self._folder, skip)])
 
     def newest_mtime_ms(self) -> int:
-        return max((file.mtime_ms for file in self._iter_files(self._folder, ())), default=0)
+        return max((mtime_ms for _, _, mtime_ms, _ in self._iter_files(self._folder, ())), default=0)
 
     def survey(self) -> Survey | None:
         """None if the folder cannot be listed."""
@@ -103,20 +101,24 @@ class FolderSizes:
         except OSError as error:
             self._findings += unreadable(self._folder.path, error)
             return None
-        numbered = [file for file in listing.files if file[:20].isdecimal()]
-        indexes = [file for file in numbered if file[20:] in (".index", ".timeindex")]
-        snapshots = [file for file in numbered if file[20:] == ".snapshot"]
-        rest = listing._replace(files=list(set(listing.files).difference(indexes, snapshots)))
+        indexes: list[str] = []
+        snapshots: list[str] = []
+        rest = listing._replace(files=[])
+        by_suffix = {".index": indexes, ".timeindex": indexes, ".snapshot": snapshots}
+        for file in listing.files:
+            (by_suffix.get(file[20:], rest.files) if file[:20].isdecimal() else rest.files).append(file)
         return Survey(self.of_files(*indexes), self.of_files(*snapshots), rest)
 
-    def _stat_all(self, folder: Folder, names: Sequence[str]) -> Iterator[FileInfo]:
-        for name, found in zip(names, folder.describe(names).measured, strict=True):
+    def _stat_all(self, folder: Folder, names: Sequence[str]) -> list[FileFields]:
+        found = folder.describe(names).measured
+        for name in [name for name, file in zip(names, found, strict=True) if not file]:
             try:
-                yield found or folder.stat(name)
+                found.append(folder.stat(name))
             except OSError as error:
                 self._findings += unreadable(f"{folder.path}/{name}", error)
+        return list(filter(None, found))
 
-    def _iter_files(self, top: Folder, skip: Container[str]) -> Iterator[FileInfo]:
+    def _iter_files(self, top: Folder, skip: Container[str]) -> Iterator[FileFields]:
         """Every file below a folder, once. A link back to a folder above it is not followed."""
         pending, seen = [top], top.source.ancestors(top.path)
         while pending:
@@ -133,9 +135,5 @@ class FolderSizes:
             yield from self._stat_all(folder, listing.files)
 
 
-def _add_up(files: Iterable[FileInfo]) -> Sizes:
-    apparent = allocated = 0
-    for file in files:
-        apparent += file.size_bytes
-        allocated += file.allocated_bytes
-    return Sizes(apparent, allocated)
+def _add_up(files: Sequence[FileFields]) -> Sizes:
+    return Sizes(sum([size for size, _, _, _ in files]), sum([allocated for _, allocated, _, _ in files]))

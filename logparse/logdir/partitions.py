@@ -147,10 +147,10 @@ def _read_segments(
 
     # An index that is a device is not even to be opened.
     rows = [None for _ in logs[:-1]] if listing.others else read_plain(folder, logs[:-1], bases)
-    front, count = pack_front(rows)
+    front = pack_front(rows)
     found = [
         plain_segment(row) if row else read(logs[at], bases[at], bases[at + 1], "closed")
-        for at, row in enumerate(rows[count:], count)
+        for at, row in enumerate(rows[len(front) :], len(front))
     ]
     found += [read(logs[-1], bases[-1], bases[-1], "active")] if logs else []
     segments = Segments(filter(None, found), front)

@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
+from itertools import chain
 from typing import Literal, get_args, overload
 
 from logparse.logdir.lazy import LazySequence
@@ -57,63 +57,94 @@ def plain_segment(numbers: Sequence[int], totals: Totals | None = None) -> Segme
     )
 
 
+class PlainRows:
+    """The numbers of plain segments, one after the other."""
+
+    __slots__ = ("_made", "_numbers")
+
+    def __init__(self, numbers: Sequence[int] = ()) -> None:
+        """Raises `OverflowError` for a number that is negative or needs more than 64 bits."""
+        self._numbers = array("Q", numbers)
+        self._made: list[Segment] = []
+
+    def __len__(self) -> int:
+        return len(self._numbers) // _WIDTH
+
+    def column(self, name: Column, rows: range) -> list[int]:
+        first = rows.start * _WIDTH + _COLUMNS.index(name)
+        return self._numbers[first : rows.stop * _WIDTH : _WIDTH].tolist()
+
+    def segment(self, row: int) -> Segment:
+        return (
+            self._made[row] if self._made else plain_segment(self._numbers[row * _WIDTH : (row + 1) * _WIDTH])
+        )
+
+    def every_segment(self) -> list[Segment]:
+        """They are kept, because what goes through them once will usually do so again."""
+        self._made = self._made or [*map(self.segment, range(len(self)))]
+        return self._made
+
+
+_NO_ROWS = PlainRows()
+
+
 class Segments(LazySequence[Segment]):
     """In the order of offsets. Nearly all are plain, and those at the front are kept as rows of numbers.
 
-    Iterating makes every object, and keeps it. What concerns all partitions should ask for a `column`.
+    Iterating makes every object of the partition. What concerns all partitions should ask for a `column`.
     """
 
-    __slots__ = ("_every", "_rows", "others")
+    __slots__ = ("_length", "_plain", "_rows", "others")
 
-    def __init__(self, others: Iterable[Segment] = (), rows: "array[int] | None" = None) -> None:
+    def __init__(
+        self, others: Iterable[Segment] = (), plain: PlainRows = _NO_ROWS, rows: range | None = None
+    ) -> None:
         self.others = tuple(others)
         """Those after the plain ones at the front. Any that is active, left over or scanned is among them."""
-        self._rows = rows or array("Q")
-        self._every = None if rows else self.others
+        self._plain = plain
+        self._rows = range(len(plain)) if rows is None else rows
+        self._length = len(self._rows) + len(self.others)
 
     def column(self, name: Column) -> list[int]:
-        return [*self._rows[_COLUMNS.index(name) :: _WIDTH], *map(attrgetter(name), self.others)]
+        return self._plain.column(name, self._rows) + [getattr(segment, name) for segment in self.others]
 
     def only_live(self) -> "Segments":
         live = [segment for segment in self.others if segment.is_live]
-        return self if len(live) == len(self.others) else Segments(live, self._rows)
+        return self if len(live) == len(self.others) else Segments(live, self._plain, self._rows)
 
     def next_undated(self, start: int) -> int:
         """The index of the first from `start` on whose age is unknown, or else the length."""
-        numbered = enumerate(self.others, len(self._rows) // _WIDTH)
-        return next((at for at, s in numbered if at >= start and s.age_source == "unknown"), len(self))
+        for index, segment in enumerate(self.others, len(self._rows)):
+            if index >= start and segment.age_source == "unknown":
+                return index
+        return self._length
 
     def __len__(self) -> int:
-        return len(self._rows) // _WIDTH + len(self.others)
+        return self._length
 
     def _item(self, index: int) -> Segment:
-        if self._every:
-            return self._every[index]
-        row = self._rows[index * _WIDTH : (index + 1) * _WIDTH]
-        return plain_segment(row) if row else self.others[index - len(self)]
+        if index < len(self._rows):
+            return self._plain.segment(self._rows[index])
+        return self.others[index - self._length]
 
     @overload
     def __getitem__(self, index: int) -> Segment: ...
     @overload
     def __getitem__(self, index: slice) -> "Segments": ...
     def __getitem__(self, index: int | slice) -> "Segment | Segments":
-        chosen = range(len(self))[index]
+        chosen = range(self._length)[index]
         if isinstance(chosen, int):
             return self._item(chosen)
-        if chosen.step != 1:
+        if chosen.step != 1 or not chosen:
             return Segments(map(self._item, chosen))
-        plain = len(self._rows) // _WIDTH
+        plain = len(self._rows)
         others = self.others[max(0, chosen.start - plain) : max(0, chosen.stop - plain)]
-        part = Segments(others, self._rows[chosen.start * _WIDTH : chosen.stop * _WIDTH])
-        if self._every:
-            part._every = self._every[chosen.start : chosen.stop]
-        return part
+        return Segments(others, self._plain, self._rows[chosen.start : chosen.stop])
 
     def __iter__(self) -> Iterator[Segment]:
-        if self._every is None:
-            rows = (self._rows[at : at + _WIDTH] for at in range(0, len(self._rows), _WIDTH))
-            self._every = (*map(plain_segment, rows), *self.others)
-        return iter(self._every)
+        if not self._rows:
+            return iter(self.others)
+        return chain(self._plain.every_segment()[self._rows.start : self._rows.stop], self.others)
 
 
 def as_segments(segments: Sequence[Segment]) -> Segments:

@@ -1,13 +1,12 @@
 """Reads many small closed segments in depth at once. Opening them one by one is most of the work."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from logparse.logdir.folder import Folder
 from logparse.logdir.model import Segment
 from logparse.logdir.names import sibling
 from logparse.segment.index import OFFSET_ENTRY_BYTES, TIME_ENTRY_BYTES
-from logparse.segment.scan import scan_healthy
+from logparse.segment.scan import Totals, scan_healthy
 
 MAX_BYTES = 64 << 10
 
@@ -16,8 +15,8 @@ def is_small(segment: Segment) -> bool:
     return segment.size_bytes <= MAX_BYTES and segment.state == "closed" and segment.age_source == "index"
 
 
-def read_small(folder: Folder, segments: Sequence[Segment], *, check_indexes: bool) -> list[Segment | None]:
-    """A fast `SegmentReader.deep`, for segments with nothing wrong in them. For any other it gives None."""
+def scan_small(folder: Folder, segments: Sequence[Segment], *, check_indexes: bool) -> list[Totals | None]:
+    """What `SegmentReader.deep` would find in each segment with nothing wrong in it, and else None."""
     logs = folder.small_files([segment.file for segment in segments], MAX_BYTES)
     offsets: Sequence[bytes | None] = [b""] * len(segments)
     times = offsets
@@ -36,7 +35,7 @@ def _scanned(
     offsets: bytes | None,
     times: bytes | None,
     has_indexes: bool,
-) -> Segment | None:
+) -> Totals | None:
     if log is None or offsets is None or times is None or len(log) != segment.size_bytes:
         return None
     if not _is_trimmed(offsets, OFFSET_ENTRY_BYTES) or not _is_trimmed(times, TIME_ENTRY_BYTES):
@@ -47,7 +46,7 @@ def _scanned(
     # A scan holds an entry's position against the log, and only a lower bound against its offset.
     last_indexed = segment.base_offset + int.from_bytes(offsets[-OFFSET_ENTRY_BYTES:][:4])
     totals.are_indexes_sound = has_indexes and last_indexed < totals.next_offset
-    return replace(segment, totals=totals)
+    return totals
 
 
 def _is_trimmed(index: bytes, entry_bytes: int) -> bool:

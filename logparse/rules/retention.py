@@ -64,9 +64,8 @@ class Verdicts(LazySequence[Verdict]):
         self.reasons: list[Reason] = []
         self.dates_ms = array("q")
 
-    @property
-    def segments(self) -> Segments:
-        return self._live[: len(self)]
+    def segment(self, index: int) -> Segment:
+        return self._live[index]
 
     def column(self, name: Column) -> list[int]:
         return self._live.column(name)[: len(self)]
@@ -86,7 +85,7 @@ class Schedule(NamedTuple):
     """Why the first of `kept` stays, and with it all that follow."""
 
     def due_by(self, instant_ms: int) -> list[Segment]:
-        return list(self.taken.segments[: bisect_right(self.taken.dates_ms, instant_ms)])
+        return [self.taken.segment(at) for at in range(bisect_right(self.taken.dates_ms, instant_ms))]
 
 
 def policy_of(config: Config) -> Policy:
@@ -127,6 +126,11 @@ def expired_among(
         segments[at] for at, basis_ms in ages if expires_at_ms(basis_ms, policy.retention_ms) <= now_ms
     )
     return [segment for segment in expired if segment.age_source != "unknown"]
+
+
+def dated_after(partition: Partition, segments: Segments, instant_ms: int) -> Iterator[Segment]:
+    ages = enumerate(segments.column(_age_basis(partition)))
+    return (segments[at] for at, basis_ms in ages if basis_ms > instant_ms)
 
 
 def has_expired(partition: Partition, segment: Segment, policy: Policy, now_ms: int) -> bool:
@@ -179,8 +183,11 @@ def schedule(partition: Partition, now_ms: int) -> Schedule:
         if policy.retention_ms < 0:
             return
         ages = segments.column(_age_basis(partition))[len(taken) : segments.next_undated(len(taken))]
-        expiries = [expires_at_ms(basis_ms, policy.retention_ms) for basis_ms in ages]
-        _, *dates_ms = accumulate(expiries, max, initial=earliest_ms)
+        due_at_ms, dates_ms, life_ms = earliest_ms, [], expires_at_ms(0, policy.retention_ms)
+        for basis_ms in ages:
+            if basis_ms + life_ms > due_at_ms:
+                due_at_ms = basis_ms + life_ms
+            dates_ms.append(due_at_ms)
         take(BY_TIME, dates_ms[: bisect_right(dates_ms, horizon_ms)])
 
     if partition.release.retention_checks_time_last:

@@ -24,6 +24,10 @@ class FileInfo(NamedTuple):
     inode: int
 
 
+FileFields = tuple[int, int, int, int]
+"""Those of a `FileInfo`. A plain tuple is much quicker to make."""
+
+
 class Listing(NamedTuple):
     """The names in a folder, in no order. A symbolic link counts as what it points to."""
 
@@ -35,7 +39,7 @@ class Listing(NamedTuple):
 class Description(NamedTuple):
     """What `Source.describe` found, in the order asked. None stands for a file that needs a closer look."""
 
-    measured: list[FileInfo | None]
+    measured: list[FileFields | None]
     ends: list[tuple[int, bytes] | None]
     """Each file's size and its last bytes."""
 

@@ -8,7 +8,7 @@ import gc
 import os
 import pickle
 import signal
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from itertools import chain, cycle
 from typing import IO, NoReturn, TypeVar
@@ -24,7 +24,7 @@ _READS_IN_FLIGHT = 8
 
 
 def map_in_processes(
-    work: Callable[[_Item], _Result], items: Sequence[_Item]
+    work: Callable[[_Item], _Result], items: Sequence[_Item], most: int = _READS_IN_FLIGHT
 ) -> Generator[_Result, None, None]:
     """Like `map`, for work that changes nothing. What a process fails to deliver is done here instead."""
     jobs = [items[at : at + _ITEMS_IN_A_JOB] for at in range(0, len(items), _ITEMS_IN_A_JOB)]
@@ -32,12 +32,12 @@ def map_in_processes(
     def run(job: Sequence[_Item]) -> list[_Result]:
         return [work(item) for item in job]
 
-    if len(jobs) <= 2:
+    if len(jobs) <= 2 or most == 1:
         yield from map(work, items)
     elif not _is_only_thread():
-        yield from chain.from_iterable(ordered_map(run, jobs, _READS_IN_FLIGHT))
+        yield from chain.from_iterable(ordered_map(run, jobs, most))
     else:
-        count = min(_READS_IN_FLIGHT, len(jobs))
+        count = min(most, len(jobs))
         with ExitStack() as workers:
             pipes: list[IO[bytes]] = []
             for number in range(count):
@@ -63,7 +63,7 @@ def _is_only_thread() -> bool:
         return False
 
 
-def _start(results: "map[list[_Result]]", pipes: list[IO[bytes]], workers: ExitStack) -> None:
+def _start(results: Iterable[object], pipes: list[IO[bytes]], workers: ExitStack) -> None:
     """Adds the pipe from a new process. Signals are held back, so that no handler ever runs in it."""
     reading, writing = os.pipe()
     pipe = workers.enter_context(open(reading, "rb"))  # noqa: SIM115
@@ -78,7 +78,7 @@ def _start(results: "map[list[_Result]]", pipes: list[IO[bytes]], workers: ExitS
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
-def _serve(results: "map[list[_Result]]", writing: int, inherited: list[IO[bytes]]) -> NoReturn:
+def _serve(results: Iterable[object], writing: int, inherited: list[IO[bytes]]) -> NoReturn:
     try:
         gc.freeze()  # the caller's garbage is the caller's to finalize
         for pipe in inherited:  # so that a write fails once the caller has gone

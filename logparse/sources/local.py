@@ -9,7 +9,7 @@ from operator import attrgetter
 
 from logparse.segment.blob import Blob
 from logparse.sources import page_cache
-from logparse.sources.base import Description, FileInfo, Listing, Source, VolumeInfo
+from logparse.sources.base import Description, FileFields, FileInfo, Listing, Source, VolumeInfo
 from logparse.sources.file_blob import FileBlob
 
 _FILE_TIME_TICK_NS = 50_000_000
@@ -48,7 +48,7 @@ class LocalDisk(Source):
         return listing
 
     def stat(self, path: str) -> FileInfo:
-        return _file_info(os.stat(path))
+        return FileInfo(*_measure(os.stat(path)))
 
     def open(self, path: str) -> Blob:
         return FileBlob.open(path, releases_cache=self.releases_cache)
@@ -115,7 +115,7 @@ class LocalDisk(Source):
         except OSError:
             return super().describe(folder, measured, read, length)
         try:
-            return Description(_measure(opened, measured), self._read_ends(opened, read, length))
+            return Description(_measure_all(opened, measured), self._read_ends(opened, read, length))
         finally:
             os.close(opened)
 
@@ -150,15 +150,15 @@ class LocalDisk(Source):
         return None if any(earliest_ns < ctime_ns < latest_ns for _, _, ctime_ns in marks) else marks
 
 
-def _file_info(status: os.stat_result) -> FileInfo:
-    return FileInfo(status.st_size, 512 * status.st_blocks, status.st_mtime_ns // 1_000_000, status.st_ino)
+def _measure(status: os.stat_result) -> FileFields:
+    return status.st_size, 512 * status.st_blocks, status.st_mtime_ns // 1_000_000, status.st_ino
 
 
-def _measure(folder: int, names: Sequence[str]) -> list[FileInfo | None]:
-    found: list[FileInfo | None] = []
+def _measure_all(folder: int, names: Sequence[str]) -> list[FileFields | None]:
+    found: list[FileFields | None] = []
     for name in names:
         try:
-            found.append(_file_info(os.stat(name, dir_fd=folder)))
+            found.append(_measure(os.stat(name, dir_fd=folder)))
         except OSError:
             found.append(None)
     return found

@@ -168,7 +168,7 @@ def test_only_a_folder_that_a_shell_can_reach_has_a_local_path_and_a_volume(sour
 def test_many_files_are_described_at_once(source, root):
     log, index, empty = (os.path.basename(path) for path in list(FILES)[1:])
     measured, ends = source.describe(f"{root}/orders-0", [log, "missing"], [index, "missing", empty], 4)
-    assert [file and file.size_bytes for file in measured] == [len(FILES[LOG]), None]
+    assert [file and file[0] for file in measured] == [len(FILES[LOG]), None]
     assert ends == [(12, b"\0\0\0\2"), None, (0, b"")]
     assert source.describe(f"{root}/missing", [log], [index], 4) == ([None], [None])
 

@@ -119,7 +119,7 @@ def _written(partition: Partition, rate: float, at_ms: int) -> SteadyLevel:
         basis, least = "tiered", rate * config.number("remote.log.manager.task.interval.ms")
         if config.number(BY_TIME) >= 0:
             most = min(most, rate * config.number(BY_TIME))
-    if max(segment.largest_timestamp_ms for segment in partition.live_segments) > at_ms + _CLOCK_SKEW_MS:
+    if max(partition.live_segments.column("largest_timestamp_ms")) > at_ms + _CLOCK_SKEW_MS:
         size_limit = _size_limit(policy.retention_bytes)
         if size_limit < math.inf:
             return SteadyLevel(partition, rate, basis, round(size_limit + extra))

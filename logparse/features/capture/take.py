@@ -17,10 +17,12 @@ from logparse.features.capture.digests import save_digests
 from logparse.features.capture.evidence import Allowance, save_evidence
 from logparse.features.capture.files import files_of_log_dir, files_of_partition
 from logparse.findings.codes import Code
+from logparse.findings.model import Finding
 from logparse.logdir.evidence import required
 from logparse.logdir.model import LogDir, PartitionDir, Segment
 from logparse.sources.base import Moment
 from logparse.sources.capture import Member, pack
+from logparse.sources.forks import map_in_processes
 
 _ROWS_IN_A_LINE = 1000
 _WITHOUT_REMOTE_FILES = "A capture leaves out the files of tiered storage. Run `ls` or `verify` on them."
@@ -58,16 +60,25 @@ class CaptureWriter:
         yield saved.OVERVIEW, [self._converter.unstructure(self._overview())]
 
     def _iter_partitions(self) -> Iterator[saved.SavedPartition]:
-        number = 0
+        places = []
         for broker in self._inspection.brokers:
             by_folder = {(partition.path, partition.focus): partition for partition in broker.partitions}
             for log_dir in broker.log_dirs:
-                for files in log_dir.partitions:
-                    partition = by_folder[files.folder.path, files.focus]
-                    line = self._partition(broker, log_dir, files, partition)
-                    self._add_whole_log(partition, line.evidence, number)
-                    number += 1
-                    yield line
+                places += [
+                    (broker, log_dir, p, by_folder[p.folder.path, p.focus]) for p in log_dir.partitions
+                ]
+
+        def save(
+            place: tuple[Broker, LogDir, PartitionDir, Partition],
+        ) -> tuple[saved.SavedPartition, list[Finding]]:
+            findings: list[Finding] = []
+            return self._partition(*place, findings), findings
+
+        is_local = all(log_dir.is_local for log_dir in self._inspection.log_dirs)
+        for number, (line, findings) in enumerate((map_in_processes if is_local else map)(save, places)):
+            self.findings += findings
+            self._add_whole_log(places[number][-1], line.evidence, number)
+            yield line
 
     def _add_whole_log(self, partition: Partition, evidence: saved.SavedEvidence, number: int) -> None:
         end = partition.log_end_offset
@@ -79,10 +90,15 @@ class CaptureWriter:
             self._whole_logs.append((saved.records_member(number), _in_lines(records)))
 
     def _partition(
-        self, broker: Broker, log_dir: LogDir, files: PartitionDir, partition: Partition
+        self,
+        broker: Broker,
+        log_dir: LogDir,
+        files: PartitionDir,
+        partition: Partition,
+        findings: list[Finding],
     ) -> saved.SavedPartition:
         inspection = self._inspection
-        other_files, folders = files_of_partition(files, self.findings)
+        other_files, folders = files_of_partition(files, findings)
         return saved.SavedPartition(
             log_dir=log_dir.path,
             folder=os.path.basename(files.folder.path),

@@ -1,19 +1,19 @@
 """Why a partition's data is still on disk, with the evidence."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, get_args
 
 from logparse.broker.model import Broker, Partition
 from logparse.features.safety.records import is_expendable
 from logparse.findings.model import Finding
-from logparse.logdir.model import Segment
+from logparse.logdir.segment_list import Segment, Segments
 from logparse.rules.cleaner import Cleaning
 from logparse.rules.overdue import find_overdue
 from logparse.rules.retention import (
     Policy,
     Schedule,
     age_basis_ms,
+    dated_after,
     expired_among,
     freed_by_log_start,
     has_expired,
@@ -142,7 +142,7 @@ def diagnose(
 
 
 def _obstacle(
-    partition: Partition, plan: Schedule, waiting: Sequence[Segment], held: list[Segment], now_ms: int
+    partition: Partition, plan: Schedule, waiting: Segments, held: list[Segment], now_ms: int
 ) -> tuple[Cause, Blocker] | None:
     """The first thing in retention's way, among the segments that are not due now."""
     if plan.cause in ("orphan", "partition-moving"):
@@ -156,7 +156,7 @@ def _obstacle(
     is_making_progress = not held and len(waiting) < len(partition.live_segments)
     if waiting and plan.policy.retention_ms >= 0 and not is_making_progress:
         in_the_way = (held or waiting[:1])[-1].base_offset
-        for segment in waiting:
+        for segment in dated_after(partition, waiting, now_ms):
             if stop and segment.base_offset > stop.segment.base_offset:
                 break
             # Further on, a stamp matters only if no clock skew explains it.

@@ -128,8 +128,10 @@ class Deletions(_Shares[Deletion]):
     def _positions(self) -> Sequence[int]:
         if len(self.shares) == 1:
             return range(len(self))
-        dates_ms = [plan.taken.dates_ms[index] for _, plan, indexes in self.shares for index in indexes]
-        return array("Q", sorted(range(len(self)), key=dates_ms.__getitem__))
+        count = len(self)  # a date and a position make one number, which takes less room than a pair
+        dates_ms = (plan.taken.dates_ms[index] for _, plan, indexes in self.shares for index in indexes)
+        keys = sorted(date_ms * count + position for position, date_ms in enumerate(dates_ms))
+        return array("Q", (key % count for key in keys))
 
     def _item(self, index: int) -> Deletion:
         partition, plan, at = self._locate(self._positions[index])
