@@ -46,7 +46,7 @@ def _label(kind: StepKind) -> str:
 def _caution(reason: LastResort, topics: str) -> str:
     match reason:
         case "kept-for-ever":
-            return f"Someone chose to keep {topics} for ever."
+            return f"The data of {topics} may be meant to stay for ever."
         case "compacted":
             return f"Compaction keeps the current value of each key in {topics}, and some would be lost."
         case "no-known-reader":
@@ -77,7 +77,7 @@ def _verdict(plan: Plan, answer: Plans) -> Iterator[str]:
         yield f"{wanted} cannot be freed: this plan frees only {freed}."
         if plan.withheld:
             size = phrases.size(plan.withheld_bytes)
-            yield f"Another {size} is left out, because the files do not show that deleting it is safe."
+            yield f"Another {size} is left out, because the files do not show that freeing it is safe."
     if is_waiting and not is_here:
         yield "The broker seems to be down. Run `plan` on its machine to see what can be freed without it."
     elif is_waiting:
@@ -170,6 +170,8 @@ def _purpose(say: phrases.Phrases, steps: list[Step], running: set[int | None]) 
     goal = f"To free {phrases.size(sum(step.allocated_bytes for step in steps))} in {where}"
     if first.kind == "stray-dir" and first.partition.broker_id in running and not first.is_withheld:
         return f"{goal} at the broker's next restart"  # the broker holds these files open
+    if first.kind == "move" and first.is_withheld:
+        return f"{goal} by a move"
     if first.kind == "move":
         return f"{goal} without any loss, move {counted(len(steps), 'replica')}"
     return goal

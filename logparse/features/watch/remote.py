@@ -39,7 +39,7 @@ class RemoteWatcher:
     def deletions(self) -> list[RemoteDeletion]:
         """Soonest first."""
         found = (deletion for log in self._logs.values() for deletion in log.deletions.values())
-        return sorted(found, key=window_of)
+        return sorted(found, key=lambda deletion: deletion.due_at_ms)
 
     def adopt(self, inspection: Inspection, observed: Period) -> list[SegmentEvent]:
         """Returns the deletions since the last inspection."""

@@ -83,7 +83,7 @@ def draw_countdown(say: phrases.Phrases, watcher: Watcher, now_ms: int, most: in
         ),
         *(_Upcoming(window_of(d), say.name(d.partition), d, f"remote {_rule(d)}", 1) for d in remote[:most]),
     ]
-    shown = sorted(upcoming, key=lambda each: each.window)[:most]
+    shown = sorted(upcoming, key=lambda each: each.window.start_ms)[:most]
     rows = [
         [
             _countdown(window, now_ms),

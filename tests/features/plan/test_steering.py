@@ -72,7 +72,7 @@ def test_the_last_resorts_say_why_and_each_step_has_its_age(shop):
     assert "1 read data clicks-0@1,2,3 384 KiB 22h old" in text
     assert "The data of step 1 expires within 2h anyway." in text
     assert "No known group reads dead-letters, but having no reader is not having no value." in text
-    assert "Someone chose to keep audit for ever." in text
+    assert "The data of audit may be meant to stay for ever." in text
 
 
 @pytest.mark.parametrize(("age_ms", "first"), [(23 * HOUR, "clicks"), (12 * HOUR, "payments")])
