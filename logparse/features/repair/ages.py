@@ -119,19 +119,9 @@ class Ages:
             if entry and (is_final or entry.offset >= lost[-1]):
                 return entry.timestamp_ms
             return max(segment.mtime_ms, entry.timestamp_ms if entry else 0)
-        if self._goes_by_its_file(segment):
+        if segment.age_source == "mtime" and segment.totals and segment.totals.batches:
             return segment.mtime_ms
         return entry.timestamp_ms if entry else 0  # its records give the same age in the copy
-
-    def _goes_by_its_file(self, segment: Segment) -> bool:
-        """So does one that has only its offset index, as a start gives it an empty time index."""
-        if segment.age_source == "mtime":
-            return bool(segment.totals and segment.totals.batches)
-        if segment.age_source != "records" or self._partition.mtimes_were_reset:
-            return False
-        folder = self._partition.evidence.folder
-        offsets, times = (folder.mtime_ms(sibling(segment.file, kind)) for kind in ("index", "timeindex"))
-        return offsets is not None and times is None
 
     def _last_time_entry(self, segment: Segment) -> TimeEntry | None:
         folder = self._partition.evidence.folder
