@@ -1,5 +1,6 @@
 """Follows the transactions of a merged log to their markers, and notes what the holes do to them."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -215,8 +216,9 @@ class Transactions:
         )
 
     def _indexed_as_aborted(self, found: _Open) -> AbortedTransaction | None:
-        entries = self._aborted.get(found.producer_id, ())
-        return next((e for e in entries if e.first_offset <= found.last_offset < e.last_offset), None)
+        entries = self._aborted.get(found.producer_id, [])
+        at = bisect_right(entries, found.last_offset, key=lambda entry: entry.last_offset)
+        return next((e for e in entries[at : at + 1] if e.first_offset <= found.last_offset), None)
 
     @cached_property
     def _aborted(self) -> dict[int, list[AbortedTransaction]]:
@@ -231,4 +233,6 @@ class Transactions:
                     for entry in iter_aborted(blob):
                         if entry.last_offset < shared_end:
                             entries[entry.producer_id].append(entry)
+        for own in entries.values():
+            own.sort(key=lambda entry: (entry.last_offset, entry.first_offset))
         return entries
