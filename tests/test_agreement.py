@@ -42,6 +42,13 @@ def copies_with_known_ends(said):
     }
 
 
+def judged_positions(said):
+    """A group's position is unknown only where no copy has a known end."""
+    positions = {topic: row for topic, row in said.topics("groups", "positions").items() if row["broker_id"]}
+    assert set(positions) == {topic for topic, _ in copies_with_known_ends(said)}
+    return positions
+
+
 def of_best_copies(said, values):
     return {topic: values.get((topic, broker)) for topic, broker in best_brokers(said).items()}
 
@@ -68,7 +75,7 @@ def assert_outrun(replica_set, broker):
 def test_the_best_copy(said):
     best = best_brokers(said)
     assert set(best) == set(TOPICS)
-    for topic, position in said.topics("groups", "positions").items():
+    for topic, position in judged_positions(said).items():
         if position["broker_id"] != best[topic] and (topic, best[topic]) in copies_with_known_ends(said):
             assert_outrun(said.topics("replicas", "partitions")[topic], position["broker_id"])
     assert first_copies(said.exported()[0]) == best
@@ -82,28 +89,31 @@ def test_the_bounds_of_each_log(said, field):
     inspected = {(each.topic, each.broker_id): getattr(each, field) for each in said.inspection.partitions}
     for stated in column(compared_copies(said), field), inspected:
         assert {copy: stated.get(copy) for copy in listed} == listed
-    assert column(said.copies("groups", "positions"), field).items() <= listed.items()
+    assert {copy_of(row): row[field] for row in judged_positions(said).values()}.items() <= listed.items()
 
 
 def test_where_reading_starts(said):
     starts = column(said.copies("ls", "partitions"), "log_start_offset")
     assert starts.items() <= said.gauge("log_start_offset", "topic", "broker").items()
-    served = column(said.topics("groups", "positions"), "log_start_offset")
-    expected = {topic: max(start, served[topic]) for topic, start in of_best_copies(said, starts).items()}
+    served = column(judged_positions(said), "log_start_offset")
+    expected = {
+        topic: max(start, served.get(topic, 0)) for topic, start in of_best_copies(said, starts).items()
+    }
     assert column(said.exported()[0], "start_offset") == expected
     for broker in said.cluster.log_dirs:
         assert [t for t, offsets in said.dumped(broker).items() if offsets[0] < starts[t, broker]] == []
 
 
 def test_lag_and_loss(said):
-    positions = said.topics("groups", "positions")
+    positions = judged_positions(said)
     for topic, position in positions.items():
         copy = said.copies("ls", "partitions")[copy_of(position)]
         assert position["lag"] == max(0, copy["high_watermark"] - position["committed_offset"]), topic
         assert position["lost"] == max(0, copy["log_start_offset"] - position["committed_offset"]), topic
     lost = column(positions, "lost")
     assert said.gauge("group_lost_offsets", "topic") == lost
-    assert {p.topic: p.lag for p in logparse.groups(said.inspection).positions} == column(positions, "lag")
+    in_library = logparse.groups(said.inspection).positions
+    assert {each.topic: each.lag for each in in_library if each.replica} == column(positions, "lag")
     told = [f["message"] for f in said.json("summary")["findings"] if f["code"] == "group-lost-data"]
     assert [int(message.split()[4]) for message in told] == [sum(lost.values())] * any(lost.values())
 
@@ -193,7 +203,7 @@ def test_the_times_of_deletions(said):
 
 
 def test_when_a_group_loses_records(said):
-    deletions, positions = said.json("predict")["deletions"], said.topics("groups", "positions")
+    deletions, positions = said.json("predict")["deletions"], judged_positions(said)
     for position in positions.values():
         unread = max(position["committed_offset"], position["log_start_offset"])
         own = (row for row in deletions if copy_of(row) == copy_of(position))
