@@ -23,7 +23,6 @@ from logparse.config.overrides import parse_override
 from logparse.errors import InputError, PathError
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding, worst_first
-from logparse.logdir.deep import Progress, deepen
 from logparse.logdir.discover import Discovery, KafkaFileRoles, RemoteFolders, Site, name_of
 from logparse.logdir.evidence import PartitionEvidence
 from logparse.logdir.model import LogDir, PartitionDir
@@ -40,6 +39,7 @@ from logparse.system_topics.metadata import Image, read_metadata
 if TYPE_CHECKING:
     from logparse.capture.restore import Capture
     from logparse.config.broker_file import BrokerFile
+    from logparse.logdir.deep import Progress
 
 _MOST_FOLDERS_NAMED = 3
 _NO_CAUSES = Code.BAD_CHECKPOINT, Code.NOTHING_FOUND
@@ -103,7 +103,7 @@ class Loader:
         self._running = running if uses_settings else []
         self._broker_files += (broker.file for broker in self._running)
 
-    def load(self, on_progress: Progress | None = None) -> Inspection:
+    def load(self, on_progress: "Progress | None" = None) -> Inspection:
         request = self._request
         discovery, missing = self._discover()
         sites = discovery.sites
@@ -126,7 +126,7 @@ class Loader:
         joined = request._replace(purpose=Purpose.DUMPING)
         return replace(inspection, with_remote_segments=partial(self._inspect, found, joined, None))
 
-    def _inspect(self, found: _Found, request: Request, on_progress: Progress | None) -> Inspection:
+    def _inspect(self, found: _Found, request: Request, on_progress: "Progress | None") -> Inspection:
         log_dirs, sites, remote_folders, missing, *_ = found
         origin_findings = list(found.findings)
         log_dirs = add_remote_segments(log_dirs, remote_folders, request, origin_findings)
@@ -137,6 +137,8 @@ class Loader:
         clock = choose_clock(request.now, log_dirs, request.host.now_ms())
         findings += iter_older_captures(log_dirs, clock.wall_ms)
         if request.is_deep:
+            from logparse.logdir.deep import deepen  # threads are slow to import
+
             log_dirs = deepen(
                 log_dirs, request.jobs, on_progress, check_indexes=request.purpose.checks_indexes
             )

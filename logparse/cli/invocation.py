@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,7 +18,6 @@ from logparse.broker.purposes import Purpose
 from logparse.broker.request import Request
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding, one_by_one
-from logparse.logdir.deep import Progress
 from logparse.output import phrases, rows
 from logparse.output.blocks import Block
 from logparse.output.screen import Screen, escape
@@ -27,6 +26,9 @@ from logparse.output.streams import write
 View = Callable[[phrases.Phrases], Iterable[Block]]
 
 _SECONDS_BETWEEN_DRAWINGS = 0.1
+
+if TYPE_CHECKING:
+    from logparse.logdir.deep import Progress
 
 
 class Invocation:
@@ -45,7 +47,7 @@ class Invocation:
         self.name_running_brokers(inspection)
         return inspection
 
-    def progress(self, *, is_slow: bool = True) -> AbstractContextManager[Progress | None]:
+    def progress(self, *, is_slow: bool = True) -> "AbstractContextManager[Progress | None]":
         return _progress_bar(is_slow and not self.is_quiet and sys.stderr.isatty())
 
     def name_running_brokers(self, inspection: Inspection) -> None:
@@ -153,7 +155,7 @@ def _is_piped(stream: Any) -> bool:
 
 
 @contextmanager
-def _progress_bar(is_shown: bool) -> Iterator[Progress | None]:
+def _progress_bar(is_shown: bool) -> "Iterator[Progress | None]":
     if not is_shown:
         yield None
         return
