@@ -63,8 +63,6 @@ class Unblocking:
 
     offset: int
     freed: list[Segment]
-    unexpired_offsets: int
-    """How many offsets it destroys before they have expired."""
 
     @property
     def log_start_offset_after(self) -> int:
@@ -215,5 +213,4 @@ def _unblocking(partition: Partition, plan: Schedule, blocker: Segment, now_ms: 
     if offset is None:
         return None
     freed = freed_by_log_start(partition, offset, now_ms)[len(plan.due_by(now_ms)) :]
-    unexpired = (segment for segment in freed if not has_expired(partition, segment, plan.policy, now_ms))
-    return Unblocking(offset, freed, sum(max(0, s.end_offset - max(s.base_offset, start)) for s in unexpired))
+    return Unblocking(offset, freed)
