@@ -10,10 +10,8 @@ from typing import Literal, NamedTuple, get_args
 from logparse.broker.model import Broker, Partition
 from logparse.findings.model import Finding
 from logparse.logdir import names
-from logparse.logdir.model import LogDir, Segment, Survey
+from logparse.logdir.model import LogDir, Sizes, Survey, map_reading
 from logparse.logdir.volumes import Space
-from logparse.segment.fast import Sizes
-from logparse.segment.threads import ordered_map
 
 UsageClass = Literal[
     "live",
@@ -137,8 +135,8 @@ def measure(
         return partition.evidence.sizes(found).survey() if is_needed else None, found
 
     partitions = [partition for partition in broker.partitions if partition.is_selected]
-    jobs = None if all(log_dir.is_local for log_dir in broker.log_dirs) else 1
-    for partition, (survey, found) in zip(partitions, ordered_map(survey_of, partitions, jobs), strict=True):
+    surveys = map_reading(broker.log_dirs, survey_of, partitions)
+    for partition, (survey, found) in zip(partitions, surveys, strict=True):
         findings += found
         kinds = classes.get(partition.path, {})
         usage.include_folder(partition, _measure_partition(usage, partition, kinds, survey, findings))
@@ -190,7 +188,7 @@ def _measure_partition(
 ) -> Tally:
     tally, sizes, path = Tally(), partition.evidence.sizes(findings), partition.path
     if partition.focus:
-        logs = {segment.file for segment in partition.live_segments}
+        logs = partition.live_segments.files()
         for file in partition.focus:
             kind = kinds.get(file, "live") if file in logs else _class_of_file(file)
             tally.add(kind, *sizes.of_files(file))
@@ -204,23 +202,22 @@ def _measure_partition(
         return tally
 
     live = partition.live_segments
-
-    def class_of(segment: Segment) -> UsageClass:
-        return kinds.get(segment.file, "live")
-
-    for kind, run in groupby(live[:-1], key=class_of):
-        alike = list(run)
-        tally.add(kind, sum(s.size_bytes for s in alike), sum(s.allocated_bytes for s in alike))
+    logs, data_sizes, allocations = live.files(), live.column("size_bytes"), live.column("allocated_bytes")
+    start = 0
+    for kind, run in groupby([kinds.get(log, "live") for log in logs[:-1]]):
+        end = start + len(list(run))
+        tally.add(kind, sum(data_sizes[start:end]), sum(allocations[start:end]))
+        start = end
     for active in live[-1:]:
         apparent, allocated = sizes.of_files(active.file)
         data = min(active.size_bytes, apparent)
         used = min(allocated, math.ceil(data / _BLOCK_BYTES) * _BLOCK_BYTES) if data < apparent else allocated
-        tally.add(class_of(active), data, used)
+        tally.add(kinds.get(active.file, "live"), data, used)
         tally.add("preallocation", apparent - data, allocated - used)
 
     tally.add("indexes", *survey.indexes)
     tally.add("metadata", *survey.snapshots)
-    for file in sorted(set(survey.rest.files).difference([segment.file for segment in live])):
+    for file in sorted(set(survey.rest.files).difference(logs)):
         usage.add(tally, _class_of_file(file), f"{path}/{file}", sizes.of_files(file))
     for name in survey.rest.folders:
         usage.add(tally, "foreign", f"{path}/{name}", sizes.of_tree(name))

@@ -8,11 +8,17 @@ from typing import NamedTuple
 from logparse.findings.model import Finding
 from logparse.limits import Limits
 from logparse.segment.blob import Blob
-from logparse.segment.fast import Sizes
 from logparse.sources.base import Description, FileFields, FileInfo, Listing, Source
 from logparse.sources.failures import unreadable
 
 _MAX_TEXT_BYTES = 64 << 20
+
+
+class Sizes(NamedTuple):
+    apparent: int
+    """As `ls -l` shows it. This counts the holes in a sparse file."""
+    allocated: int
+    """As `du` shows it."""
 
 
 class Folder(NamedTuple):

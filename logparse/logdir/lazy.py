@@ -1,11 +1,12 @@
 """The base of the sequences that keep a million items as numbers, and make an object only on request."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from operator import eq
-from typing import TypeVar, overload
+from typing import Generic, TypeVar, overload
 
 _Item = TypeVar("_Item")
+_Source = TypeVar("_Source")
 
 
 class LazySequence(Sequence[_Item]):
@@ -38,3 +39,21 @@ class LazySequence(Sequence[_Item]):
 
     def __repr__(self) -> str:
         return repr(list(self))
+
+
+class Mapped(LazySequence[_Item], Generic[_Item, _Source]):
+    """Like `map`, but a sequence."""
+
+    __slots__ = ("_make", "_sources")
+
+    def __init__(self, make: Callable[[_Source], _Item], sources: Sequence[_Source]) -> None:
+        self._make, self._sources = make, sources
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def _item(self, index: int) -> _Item:
+        return self._make(self._sources[index])
+
+    def __iter__(self) -> Iterator[_Item]:
+        return map(self._make, self._sources)

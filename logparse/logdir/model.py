@@ -1,12 +1,13 @@
 """What is on disk, as it was found."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 from logparse.findings.model import Finding
 from logparse.logdir.checkpoints import Checkpoint, Identity
 from logparse.logdir.epochs import NO_EPOCHS, LeaderEpochs
 from logparse.logdir.folder import Folder, FolderSizes
+from logparse.logdir.folder import Sizes as Sizes
 from logparse.logdir.folder import Survey as Survey
 from logparse.logdir.loading import loaded_segments
 from logparse.logdir.names import CLEAN_SHUTDOWN, LOCK, PartitionState, log_name, marks_log_dir
@@ -14,7 +15,11 @@ from logparse.logdir.segment_list import Segment as Segment
 from logparse.logdir.segment_list import Segments, as_segments
 from logparse.segment.scan import OpenTransaction
 from logparse.segment.walk import NO_END
+from logparse.sources.forks import map_in_processes
 from logparse.units import MINUTE
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 def only_live(segments: Sequence[Segment]) -> Segments:
@@ -123,3 +128,12 @@ class LogDir(NamedTuple):
     def checkpointed(self, file: str, topic: str, partition: int) -> int | None:
         checkpoint = self.checkpoints.get(file)
         return checkpoint.offsets.get((topic, partition)) if checkpoint else None
+
+
+def map_reading(
+    log_dirs: Iterable[LogDir], read: Callable[[_Item], _Result], items: Sequence[_Item]
+) -> Iterator[_Result]:
+    """Like `map`, for work that only reads small files of these log dirs. It may run in other processes."""
+    return (
+        map_in_processes(read, items) if all(log_dir.is_local for log_dir in log_dirs) else map(read, items)
+    )

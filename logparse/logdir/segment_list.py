@@ -48,10 +48,14 @@ _COLUMNS: tuple[Column, ...] = get_args(Column)
 _WIDTH = len(_COLUMNS)
 
 
+def _log_name(base_offset: int) -> str:
+    return str(base_offset).zfill(20) + ".log"
+
+
 def plain_segment(numbers: Sequence[int], totals: Totals | None = None) -> Segment:
     """A closed segment that is named as a broker names it, and dated by its index. It has each `Column`."""
     base, end, newest_ms, size, allocated, mtime_ms, inode = numbers
-    file = f"{base:020}.log"
+    file = _log_name(base)
     return Segment(
         base, end, "closed", file, size, newest_ms, newest_ms, "index", mtime_ms, allocated, inode, totals
     )
@@ -107,6 +111,10 @@ class Segments(LazySequence[Segment]):
 
     def column(self, name: Column) -> list[int]:
         return self._plain.column(name, self._rows) + [getattr(segment, name) for segment in self.others]
+
+    def files(self) -> list[str]:
+        bases = self._plain.column("base_offset", self._rows)
+        return [*map(_log_name, bases), *(segment.file for segment in self.others)]
 
     def only_live(self) -> "Segments":
         live = [segment for segment in self.others if segment.is_live]

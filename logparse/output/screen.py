@@ -4,7 +4,7 @@ import textwrap
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import starmap
+from itertools import islice, starmap
 from typing import Any, NamedTuple, assert_never
 
 from logparse.advice.words import NewLine
@@ -26,6 +26,7 @@ from logparse.output.blocks import (
 )
 
 _CODES: dict[Tone, int] = {"strong": 1, "note": 2, "bad": 31, "good": 32, "warning": 33, "action": 36}
+_ROWS_AT_ONCE = 8192
 _BETWEEN = "  "
 _LEAST_WIDTH = 12
 _WIDEST_PARAGRAPH = 100
@@ -129,7 +130,9 @@ class Screen(NamedTuple):
                         lines.extend(self._table_lines(block, shown))
                         add(more(len(block.items) - len(shown), block.noun))
                     case Excerpt():
-                        shown = self._first(block.items, block.most)[: room if block.gives_way else None]
+                        shown = self._first(block.items, block.most)
+                        if block.gives_way and room is not None:
+                            shown = shown[:room]
                         add(*block.draw(shown))
                         if block.noun:
                             add(more(len(block.items) - len(shown), block.noun))
@@ -150,11 +153,8 @@ class Screen(NamedTuple):
     def _table_lines(self, table: Table[Any], shown: Sequence[Any]) -> list[str]:
         """Works a column at a time, because there can be a million rows."""
         rows = map(table.row, shown) if table.row else shown
-        filled = [
-            (column, _texts((column.title, *cells)))
-            for column, cells in zip(table.columns, zip(*rows, strict=True), strict=bool(shown))
-            if cells.count("") < len(cells)
-        ]
+        every = zip(table.columns, _as_columns(table.columns, rows), strict=True)
+        filled = [(column, texts) for column, texts in every if any(islice(texts, 1, None))]
         if not filled:
             return []
         is_ascii = all("".join(texts).isascii() for _, texts in filled)
@@ -206,6 +206,17 @@ class Screen(NamedTuple):
                 lines[-1] += " " * (position - taken) + text
             start += width + len(_BETWEEN)
         return "\n".join(lines)
+
+
+def _as_columns(columns: Sequence[Column], rows: Iterable[Sequence[object]]) -> list[list[str]]:
+    """Each with its title. Only some rows exist at a time, and their equal texts are kept once."""
+    found = [_texts([column.title]) for column in columns]
+    rest = iter(rows)
+    while some := list(islice(rest, _ROWS_AT_ONCE)):
+        for column, cells in zip(found, zip(*some, strict=True), strict=True):
+            texts = _texts(cells)
+            column.extend(map(dict[str, str]().setdefault, texts, texts))
+    return found
 
 
 def _texts(cells: Iterable[object]) -> list[str]:

@@ -19,6 +19,7 @@ from logparse.features.capacity.model import (
     VolumeSize,
 )
 from logparse.features.predict.estimates import measured_volumes
+from logparse.logdir.segment_list import as_segments
 from logparse.logdir.volumes import Space, find_volumes
 from logparse.rules.assumptions import unsettled
 from logparse.segment.batch import HEADER_BYTES
@@ -142,8 +143,10 @@ def _is_supposed(pairs: Iterable[_Pair]) -> bool:
 
 def _log_bytes_on_disk(partition: Partition) -> int:
     """Preallocated space and the unused end of a block stay among the other bytes."""
-    counted = (segment for segment in partition.segments if segment.is_live or segment.state == "deleted")
-    return sum(min(segment.size_bytes, segment.allocated_bytes) for segment in counted)
+    live = partition.live_segments
+    deleted = (segment for segment in as_segments(partition.segments).others if segment.state == "deleted")
+    live_bytes = sum(map(min, live.column("size_bytes"), live.column("allocated_bytes")))
+    return live_bytes + sum(min(segment.size_bytes, segment.allocated_bytes) for segment in deleted)
 
 
 def _volume(space: Space, disk_bytes: int | None, pairs: Sequence[_Pair]) -> _Volume:

@@ -6,9 +6,8 @@ from contextlib import suppress
 from logparse.capture.format import SUMMED_INDEXES, SUMMED_SNAPSHOTS, SavedFile
 from logparse.findings.model import Finding
 from logparse.logdir import names
-from logparse.logdir.folder import Folder, FolderSizes
+from logparse.logdir.folder import Folder, FolderSizes, Sizes
 from logparse.logdir.model import LogDir, PartitionDir
-from logparse.segment.fast import Sizes
 
 
 def files_of_log_dir(

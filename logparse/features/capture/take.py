@@ -19,10 +19,9 @@ from logparse.features.capture.files import files_of_log_dir, files_of_partition
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir.evidence import required
-from logparse.logdir.model import LogDir, PartitionDir, Segment
+from logparse.logdir.model import LogDir, PartitionDir, Segment, map_reading
 from logparse.sources.base import Moment
 from logparse.sources.capture import Member, pack
-from logparse.sources.forks import map_in_processes
 
 _ROWS_IN_A_LINE = 1000
 _WITHOUT_REMOTE_FILES = "A capture leaves out the files of tiered storage. Run `ls` or `verify` on them."
@@ -74,8 +73,7 @@ class CaptureWriter:
             findings: list[Finding] = []
             return self._partition(*place, findings), findings
 
-        is_local = all(log_dir.is_local for log_dir in self._inspection.log_dirs)
-        for number, (line, findings) in enumerate((map_in_processes if is_local else map)(save, places)):
+        for number, (line, findings) in enumerate(map_reading(self._inspection.log_dirs, save, places)):
             self.findings += findings
             self._add_whole_log(places[number][-1], line.evidence, number)
             yield line

@@ -77,7 +77,8 @@ def _classes_of_segments(diagnosis: Diagnosis) -> SegmentClasses:
     kinds: dict[str, UsageClass] = {}
     if cleaning := diagnosis.cleaning:
         closed = diagnosis.partition.live_segments[:-1]
-        kinds = {s.file: "awaiting-compaction" for s in closed if s.end_offset > cleaning.first_dirty_offset}
+        ends = zip(closed.files(), closed.column("end_offset"), strict=True)
+        kinds = {file: "awaiting-compaction" for file, end in ends if end > cleaning.first_dirty_offset}
     kinds.update((segment.file, "held") for segment in diagnosis.held)
     kinds.update((segment.file, "due") for segment in diagnosis.due)
     return kinds

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate, compress
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from logparse.broker.volumes import volumes_of
 from logparse.cluster.disk_use import is_full
 from logparse.features.predict.forecast import Deletion, Forecast
 from logparse.logdir.evidence import if_available
+from logparse.logdir.lazy import Mapped
 from logparse.logdir.segment_list import Segment, Segments
 from logparse.logdir.volumes import Space
 from logparse.rules.retention import Policy, Schedule, iter_size_headroom
@@ -54,7 +56,7 @@ class Growth:
     partition: Partition
     bytes_per_second: float
     next_roll_at_ms: int
-    size_deletions: list[EstimatedDeletion]
+    size_deletions: Sequence[EstimatedDeletion]
     """Oldest first."""
     steady_bytes: int | None
     """The size at which it levels off, just before a deletion; None if it never does."""
@@ -125,7 +127,7 @@ def grow(broker: Broker, partition: Partition, plan: Schedule, now_ms: int) -> G
     limit_ms = roll_limit_ms(partition.config)
     until_roll_ms = max(0, min(roll.bytes_left / rate, (roll.after_ms or now_ms + limit_ms) - now_ms))
 
-    size_deletions = []
+    sooner = []
     if policy.retention_bytes >= 0 and policy.is_checked:
         for index, headroom in enumerate(iter_size_headroom(live, policy)):
             is_active = index == len(live) - 1 and live[index].state == "active"
@@ -133,10 +135,16 @@ def grow(broker: Broker, partition: Partition, plan: Schedule, now_ms: int) -> G
             at_ms = now_ms + max(0, headroom) / rate + delay_ms
             date_ms = plan.taken.dates_ms[index] if index < len(plan.taken) else LAST_DATE_MS
             if at_ms < date_ms + delay_ms:
-                size_deletions.append(EstimatedDeletion(partition, live[index], int(at_ms), rate * SECOND))
+                sooner.append((index, int(at_ms)))
+    size_deletions = Mapped(partial(_estimated, partition, rate * SECOND), sooner) if sooner else ()
 
     rolls_at_ms = min(now_ms + int(until_roll_ms), LAST_DATE_MS)
     return Growth(partition, rate * SECOND, rolls_at_ms, size_deletions, _steady_bytes(partition, plan, rate))
+
+
+def _estimated(partition: Partition, bytes_per_second: float, found: tuple[int, int]) -> EstimatedDeletion:
+    index, at_ms = found
+    return EstimatedDeletion(partition, partition.live_segments[index], at_ms, bytes_per_second)
 
 
 def _steady_bytes(partition: Partition, plan: Schedule, bytes_per_ms: float) -> int | None:

@@ -134,9 +134,21 @@ class Deletions(_Shares[Deletion]):
         return array("Q", (key % count for key in keys))
 
     def _item(self, index: int) -> Deletion:
-        partition, plan, at = self._locate(self._positions[index])
-        segment, taken = partition.live_segments[at], plan.taken
-        return Deletion(partition, segment, taken.reasons[at], taken.dates_ms[at], plan.policy)
+        return _deletion(*self._locate(self._positions[index]))
+
+    def one_of_each_kind(self) -> list[Deletion]:
+        """Each that is left out differs from one of these only in its offsets, its size and its date."""
+        found = []
+        for partition, plan, indexes in self.shares:
+            plain = len(partition.live_segments) - len(partition.live_segments.others)
+            by_kind = {plan.taken.reasons[index] if index < plain else index: index for index in indexes}
+            found += [_deletion(partition, plan, index) for index in by_kind.values()]
+        return found
+
+
+def _deletion(partition: Partition, plan: Schedule, index: int) -> Deletion:
+    segment, taken = partition.live_segments[index], plan.taken
+    return Deletion(partition, segment, taken.reasons[index], taken.dates_ms[index], plan.policy)
 
 
 class KeptSegments(_Shares[Kept]):

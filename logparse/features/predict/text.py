@@ -6,7 +6,8 @@ from itertools import compress, takewhile
 from typing import assert_never
 
 from logparse.features.predict.estimates import EstimatedDeletion, Estimates, Volume
-from logparse.features.predict.forecast import Deletion, Forecast, Kept
+from logparse.features.predict.forecast import Deletion, Deletions, Forecast, Kept
+from logparse.logdir.lazy import Mapped
 from logparse.logdir.model import Segment
 from logparse.output import phrases
 from logparse.output.blocks import GAP, NBSP, Block, Blocks, Column, Excerpt, Paragraph, Table, figures, names
@@ -63,19 +64,18 @@ def _subject(name: str, segment: Segment) -> str:
 
 def _first_rows(
     say: phrases.Phrases, deletions: Sequence[Deletion], count: int
-) -> list[phrases.Alike[Deletion]]:
+) -> Sequence[phrases.Alike[Deletion]]:
     """The first deletions, each with the copies that lose the same segment at the same time."""
 
     def facts(deletion: Deletion) -> Hashable:
         return deletion.segment.base_offset, deletion.segment.size_bytes, deletion.due_at_ms, deletion.reason
 
-    # There can be a million. The other copies of the first rows are due at the same instants as those.
+    if not say.has_many_brokers:  # there can be a million
+        first = deletions if count == len(deletions) else deletions[:count]
+        return Mapped(lambda deletion: phrases.Alike(deletion.partition.name, [deletion]), first)
+    # The other copies of the first rows are due at the same instants as those.
     last_ms = deletions[count - 1].due_at_ms if deletions else 0
-    candidates = (
-        takewhile(lambda deletion: deletion.due_at_ms <= last_ms, deletions)
-        if say.has_many_brokers
-        else deletions[:count]
-    )
+    candidates = takewhile(lambda deletion: deletion.due_at_ms <= last_ms, deletions)
     return say.once(candidates, lambda deletion: deletion.partition, facts)[:count]
 
 
@@ -157,14 +157,19 @@ def _marks(deletion: Deletion) -> str:
 def draw_deletions(
     say: phrases.Phrases, deletions: Sequence[Deletion], total_bytes: int, first: Sequence[Deletion]
 ) -> Blocks:
+    rules: dict[Hashable, str] = {}
+
     def row(copies: phrases.Alike[Deletion]) -> list[object]:
         deletion = copies.first
+        kind = deletion.partition.path, deletion.reason, deletion.segment.state, deletion.segment.age_source
+        if kind not in rules:
+            rules[kind] = f"{_RULES.get(deletion.reason, deletion.reason)} {_marks(deletion)}".strip()
         return [
             *say.time_cells(deletion.due_at_ms),
             copies.name,
             deletion.segment.base_offset,
             phrases.size(deletion.segment.size_bytes),
-            f"{_RULES.get(deletion.reason, deletion.reason)} {_marks(deletion)}".strip(),
+            rules[kind],
         ]
 
     def remark(copies: phrases.Alike[Deletion]) -> str:
@@ -175,7 +180,9 @@ def draw_deletions(
     shown = _first_rows(say, deletions, len(first))
     columns = [*say.time_columns("DUE"), names("PARTITION"), *figures("SEGMENT", "SIZE"), names("RULE")]
     yield Table(columns, shown, row, noun="deletion", remark=remark)
-    if hidden := len(deletions) - sum(len(copies.items) for copies in shown):
+    if len(first) < len(deletions) and (
+        hidden := len(deletions) - sum(len(copies.items) for copies in shown)
+    ):
         in_table = {_identity(d): d.segment.size_bytes for copies in shown for d in copies.items}
         total = phrases.size(total_bytes - sum(in_table.values()))
         last = say.relative(next(d for d in reversed(deletions) if _identity(d) not in in_table).due_at_ms)
@@ -235,6 +242,8 @@ def _estimates(say: phrases.Phrases, estimates: Estimates) -> Iterator[_Note]:
 
 
 def _notes(forecast: Forecast, shown: Sequence[Deletion]) -> Iterator[_Note]:
+    if isinstance(shown, Deletions):  # all are shown, and there can be a million
+        shown = [*shown[:1], *shown.one_of_each_kind()]
     if shown:
         period, delay = map(format_duration, (shown[0].policy.period_ms, shown[0].policy.delete_delay_ms))
         yield "Timing", f"The broker deletes up to {period} after DUE, and frees the space {delay} later."
