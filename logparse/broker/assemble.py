@@ -162,6 +162,7 @@ class _Assembly(NamedTuple):
             release=self.release,
             was_compacted=config.compacts or was_cleaned,
             cleaned_below=(cleaned_below or 0) if has_cleaner_checkpoint else None,
+            captured_losses=files.captured_losses,
             tiering_sign=tiering_sign,
             tiering_doubt=tiering_sign
             or tiering_signs.weak_sign(self.tiering_folders, log_dir, files, config, image),

@@ -148,6 +148,9 @@ class Capture:
             is_selected=line.is_selected,
             focus=line.focus,
         )
+        if (losses := line.evidence.losses) is not None:
+            placed = (loss._replace(file=partition.folder.path + loss.file) for loss in losses)
+            partition = partition._replace(captured_losses=tuple(placed))
         evidence = CapturedEvidence(partition, line.evidence, line.digests, number, self._iter_rows)
         self.evidence[folder.path] = evidence
         return partition

@@ -32,6 +32,9 @@ class Absences:
 
     def iter_losses(self) -> Iterator[Loss]:
         """All that the inspection has read enough to show. Damaged bytes have findings of their own."""
+        if self.partition.captured_losses is not None:
+            yield from self.partition.captured_losses
+            return
         if loss := self.before_start():
             yield loss
         start = self.partition.log_start_offset

@@ -76,6 +76,8 @@ def test_every_command_reports_the_same_hole(logs, tmp_path, cleaned_below, harm
     [position] = json.loads(run("groups", logs.path, "--format", "json").stdout)["positions"]
     expected = (0, [(first, last)]) if first else (10, [])
     assert (position["lost"], holes_in("groups", "--deep", logs.path)) == expected
+    run("capture", logs.path, "--deep", "-o", tmp_path / "capture")
+    assert holes_in("replicas", "--deep", tmp_path / "capture") == [(first, last)]
 
 
 @pytest.mark.parametrize("config", [COMPACT, None])

@@ -9,6 +9,7 @@ from logparse.capture.format import SavedEvidence, SavedExtent
 from logparse.logdir import names
 from logparse.logdir.evidence import BatchMark, NotAvailable, if_available, required
 from logparse.logdir.model import LogDir, Segment
+from logparse.records.absences import Absences
 from logparse.rules.retention import age_basis_ms, expires_at_ms, policy_of
 from logparse.rules.rolling import may_fill_an_index
 from logparse.units import HOUR, LAST_DATE_MS, MINUTE
@@ -68,6 +69,10 @@ def save_evidence(
         tail=tail,
         has_all_batches=is_compared and tail_from > 0,
         has_all_records=is_compared and partition.was_compacted,
+        losses=[
+            loss._replace(file=loss.file.removeprefix(partition.path))
+            for loss in Absences(partition).iter_losses()
+        ],
     )
 
 
