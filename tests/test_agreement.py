@@ -213,5 +213,6 @@ def test_when_a_group_loses_records(said):
     assert seconds == {topic: at / 1000 for topic, at in column(positions, "loses_at_ms").items() if at}
 
 
-def test_directories_and_their_captures(said, tmp_path):
-    assert_same_answers(list(said.cluster.log_dirs.values()), tmp_path, T0, in_order=False)
+@pytest.mark.parametrize("deep", [False, True], ids=["quick", "deep"])
+def test_directories_and_their_captures(said, tmp_path, deep):
+    assert_same_answers(list(said.cluster.log_dirs.values()), tmp_path, T0, deep=deep, in_order=False)
