@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from logparse.cluster.model import Cluster
-from logparse.features.plan.cuts import Cut, Front, TopicCut
+from logparse.features.plan.cuts import Cut, DeletableSegments, TopicCut
 from logparse.features.plan.goals import Ledger, Wishes
 from logparse.features.plan.worth import Readership, Worth, worst, worth_of
 from logparse.features.safety.lower_retention import restored_by_ms
@@ -31,16 +31,18 @@ class _Offer(NamedTuple):
     change: _Change
 
 
-def readership_of(advisor: RecordAdvisor, cut: Cut, front: Front, last: Segment) -> Readership:
+def readership_of(
+    advisor: RecordAdvisor, cut: Cut, deletable: DeletableSegments, last: Segment
+) -> Readership:
     """Of all the data up to the end of `last`."""
     if (
-        front.due_count > 0
-        and last.end_offset <= front.partition.live_segments[front.due_count - 1].end_offset
+        deletable.due_count > 0
+        and last.end_offset <= deletable.partition.live_segments[deletable.due_count - 1].end_offset
     ):
         return "due"
     if not advisor.readers_of(cut.best):
         return "no-group"
-    first_offset = front.segments[min(front.already_gone, len(front.segments) - 1)].base_offset
+    first_offset = deletable.segments[min(deletable.already_gone, len(deletable.segments) - 1)].base_offset
     return "unread" if advisor.victims(cut.best, range(first_offset, last.end_offset)) else "read"
 
 
@@ -67,24 +69,26 @@ class Chooser:
 
     def cut(self, cuts: Sequence[Cut]) -> list[Cut]:
         """Sets the offsets of `cuts`, and the retention of their topics. Returns them in the order taken."""
-        fronts = [(cut, front) for cut in cuts for front in cut.fronts if front.is_counted]
+        deletables = [
+            (cut, deletable) for cut in cuts for deletable in cut.deletables if deletable.is_counted
+        ]
         queues: defaultdict[str, list[tuple[Worth, int]]] = defaultdict(list)
-        for number, (cut, front) in enumerate(fronts):
-            if offer := self._offer(cut, front):
-                heapq.heappush(queues[front.partition.log_dir], (offer.worth, number))
+        for number, (cut, deletable) in enumerate(deletables):
+            if offer := self._offer(cut, deletable):
+                heapq.heappush(queues[deletable.partition.log_dir], (offer.worth, number))
 
         undoings: list[_Change] = []
         order: dict[Cut, None] = {}
         while neediest := self._ledger.neediest(path for path, queue in queues.items() if queue):
             queue = min((queues[path] for path in neediest), key=lambda queue: queue[0])
             worth, number = heapq.heappop(queue)
-            cut, front = fronts[number]
-            offer = self._offer(cut, front)
+            cut, deletable = deletables[number]
+            offer = self._offer(cut, deletable)
             if offer and offer.worth == worth:  # otherwise a cut for another replica has taken that segment
                 undoings.append(self._apply(offer.change))
                 order.pop(cut, None)
                 order[cut] = None
-                offer = self._offer(cut, front)
+                offer = self._offer(cut, deletable)
             if offer:
                 heapq.heappush(queue, (offer.worth, number))
         self._give_back(undoings)
@@ -112,24 +116,24 @@ class Chooser:
         self._ledger.add({path: size - before[path] for path, size in _freed_by(subject).items()})
         return _Change(subject, previous)
 
-    def _offer(self, cut: Cut, front: Front) -> _Offer | None:
+    def _offer(self, cut: Cut, deletable: DeletableSegments) -> _Offer | None:
         """How the next segment of this replica can be freed, if it may be."""
-        segment = cut.next_segment(front)
+        segment = cut.next_segment(deletable)
         if segment is None or self._wishes.keeps(segment, self._now_ms):
             return None
-        readership = readership_of(self._advisor, cut, front, segment)
+        readership = readership_of(self._advisor, cut, deletable, segment)
         if segment.state == "closed":
             change = self._raise_log_start(cut, segment)
         else:
-            change = self._lower_retention(cut, front, segment)
-            lowered_for_ms = restored_by_ms(self._cluster, front.partition, self._now_ms) - self._now_ms
+            change = self._lower_retention(cut, deletable, segment)
+            lowered_for_ms = restored_by_ms(self._cluster, deletable.partition, self._now_ms) - self._now_ms
             others = self._readerships_up_to(cut.topic, segment.largest_timestamp_ms + lowered_for_ms)
             readership = worst(readership, *others)
         if change is None:
             return None
         victims = self._advisor.victims(cut.best, range(segment.base_offset, segment.end_offset))
         unread = sum(victim.offsets for victim in victims)
-        return _Offer(worth_of(front.partition, segment, readership, unread, self._now_ms), change)
+        return _Offer(worth_of(deletable.partition, segment, readership, unread, self._now_ms), change)
 
     def _raise_log_start(self, cut: Cut, segment: Segment) -> _Change | None:
         offset = segment.end_offset
@@ -138,12 +142,14 @@ class Chooser:
         )
         return None if takes_young or offset > cut.best.high_watermark else _Change(cut, offset)
 
-    def _lower_retention(self, cut: Cut, front: Front, active: Segment) -> _Change | None:
+    def _lower_retention(self, cut: Cut, deletable: DeletableSegments, active: Segment) -> _Change | None:
         """DeleteRecords leaves the active segment on disk. Only retention rolls it, once it has expired."""
         retention_ms = retention_that_takes(active, self._now_ms)
         if retention_ms is None or retention_ms < (self._wishes.keep_ms or 0):
             return None
-        is_possible = front.policy is not None and not front.is_being_written and cut.topic in self._lowerable
+        is_possible = (
+            deletable.policy is not None and not deletable.is_being_written and cut.topic in self._lowerable
+        )
         return _Change(cut.topic, retention_ms) if is_possible else None
 
     def _readerships_up_to(self, topic: TopicCut, timestamp_ms: int) -> list[Readership]:
@@ -153,10 +159,10 @@ class Chooser:
     def _find_first_of_each_readership(self, topic: TopicCut) -> dict[Readership, int]:
         """The oldest timestamp that a segment of each readership has, in any partition of the topic."""
         firsts: dict[Readership, int] = {}
-        for cut, front in topic.fronts:
-            for segment in front.segments[front.already_gone :]:
+        for cut, deletable in topic.deletables:
+            for segment in deletable.segments[deletable.already_gone :]:
                 readership, stamp = (
-                    readership_of(self._advisor, cut, front, segment),
+                    readership_of(self._advisor, cut, deletable, segment),
                     segment.largest_timestamp_ms,
                 )
                 firsts[readership] = min(stamp, firsts.get(readership, stamp))

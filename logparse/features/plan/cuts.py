@@ -18,7 +18,7 @@ from logparse.rules.retention import Policy, has_expired, policy_of
 
 
 @dataclass(eq=False)
-class Front:
+class DeletableSegments:
     """The oldest segments of one replica, which are the only ones that can go."""
 
     partition: Partition
@@ -58,7 +58,7 @@ class Front:
         return self._running_bytes[count] - self._running_bytes[self.already_gone] if self.is_counted else 0
 
 
-def front_for_broker(in_force: Partition, diagnosis: Diagnosis) -> Front:
+def deletable_for_broker(in_force: Partition, diagnosis: Diagnosis) -> DeletableSegments:
     """For DeleteRecords or a lower retention.ms, after what retention takes anyway."""
     live, due = in_force.live_segments, diagnosis.due
 
@@ -67,10 +67,12 @@ def front_for_broker(in_force: Partition, diagnosis: Diagnosis) -> Front:
         return segment.end_offset <= in_force.high_watermark and not is_kept_active
 
     segments = [*due, *takewhile(can_go, live[len(due) :])]
-    return Front(in_force, segments, None if diagnosis.overdue else diagnosis.plan.policy, len(due))
+    return DeletableSegments(
+        in_force, segments, None if diagnosis.overdue else diagnosis.plan.policy, len(due)
+    )
 
 
-def front_by_hand(broker: Broker, diagnosis: Diagnosis, now_ms: int) -> Front:
+def deletable_by_hand(broker: Broker, diagnosis: Diagnosis, now_ms: int) -> DeletableSegments:
     """For `rm`, on a broker that a full disk keeps from starting. It relies on no retention limit."""
     partition = diagnosis.partition
     # A start would raise the high watermark to the new log start, so only the one on disk counts.
@@ -79,13 +81,13 @@ def front_by_hand(broker: Broker, diagnosis: Diagnosis, now_ms: int) -> Front:
     # A start would finish an interrupted cleaning or move, and so bring removed offsets back.
     is_cleaning = any(segment.state in ("swap", "cleaned") for segment in partition.segments)
     if partition.is_moving or is_cleaning or not is_expendable(partition):
-        return Front(partition, [], None)
+        return DeletableSegments(partition, [], None)
     closed = takewhile(lambda s: s.state == "closed" and s.end_offset <= watermark, partition.live_segments)
     # What the first check takes anyway goes first, unless the broker had been ignoring that limit.
     was_ignored = find_overdue(replace(broker, is_running=True), partition, diagnosis.plan, now_ms)
     due = [] if was_ignored or unsettled([partition]) else diagnosis.due
     due_count = len(list(takewhile(lambda segment: segment.age_source != "records", due)))
-    return Front(partition, list(closed), None, due_count=due_count)
+    return DeletableSegments(partition, list(closed), None, due_count=due_count)
 
 
 @dataclass(eq=False)
@@ -96,8 +98,8 @@ class TopicCut:
     retention_ms: int | None = None
 
     @property
-    def fronts(self) -> list[tuple["Cut", Front]]:
-        return [(cut, front) for cut in self.cuts for front in cut.fronts]
+    def deletables(self) -> list[tuple["Cut", DeletableSegments]]:
+        return [(cut, deletable) for cut in self.cuts for deletable in cut.deletables]
 
 
 @dataclass(eq=False)
@@ -107,29 +109,29 @@ class Cut:
     topic: TopicCut
     best: Partition
     """The copy that speaks for the others."""
-    fronts: list[Front]
+    deletables: list[DeletableSegments]
     now_ms: int
     offset: int | None = None
 
-    def count_gone(self, front: Front) -> int:
-        return front.count_gone(self.offset, self.topic.retention_ms, self.now_ms)
+    def count_gone(self, deletable: DeletableSegments) -> int:
+        return deletable.count_gone(self.offset, self.topic.retention_ms, self.now_ms)
 
-    def next_segment(self, front: Front) -> Segment | None:
-        count = self.count_gone(front)
-        return front.segments[count] if count < len(front.segments) else None
+    def next_segment(self, deletable: DeletableSegments) -> Segment | None:
+        count = self.count_gone(deletable)
+        return deletable.segments[count] if count < len(deletable.segments) else None
 
     def also_gone_at(self, offset: int) -> Iterator[Segment]:
         """What a deeper cut would add on any replica, with the expired segments that it uncovers."""
-        for front in self.fronts:
-            partition, policy = front.partition, policy_of(front.partition.config)
-            before, after = self.count_gone(front), front.count_gone(offset, None, self.now_ms)
-            yield from front.segments[before:after]
+        for deletable in self.deletables:
+            partition, policy = deletable.partition, policy_of(deletable.partition.config)
+            before, after = self.count_gone(deletable), deletable.count_gone(offset, None, self.now_ms)
+            yield from deletable.segments[before:after]
             behind = partition.live_segments[after:]
             yield from takewhile(partial(has_expired, partition, policy=policy, now_ms=self.now_ms), behind)
 
     def freed_bytes(self) -> Counter[str]:
         """By log dir."""
         freed = Counter[str]()
-        for front in self.fronts:
-            freed[front.partition.log_dir] += front.freed_bytes(self.count_gone(front))
+        for deletable in self.deletables:
+            freed[deletable.partition.log_dir] += deletable.freed_bytes(self.count_gone(deletable))
         return freed
