@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-NATIVE := $(wildcard logparse/*/native/*)
+LOOPS := $(wildcard logparse/loops/*.py logparse/loops/*.pxd)
 TUTORIAL := fixtures/tutorial
 
 .PHONY: demo test test-broker test-tools lint parsers check-parsers docs bench standalone test-standalone
@@ -50,7 +50,7 @@ formats/node_modules: formats/package.json
 	cd formats && npm install --silent
 	touch $@
 
-$(VENV)/.test $(VENV)/.dev $(VENV)/.fuzz: $(VENV)/.%: pyproject.toml setup.py $(NATIVE)
+$(VENV)/.test $(VENV)/.dev $(VENV)/.fuzz: $(VENV)/.%: pyproject.toml setup.py $(LOOPS)
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	$(BIN)/python -m compileall -q logparse

@@ -1,27 +1,34 @@
-"""The native reader is optional: without a compiler the install goes on, and the portable one serves."""
+"""Compiles the loops. That is optional: without a compiler the install goes on, and they run as they are."""
 
-from glob import glob
+import os
+from pathlib import Path
 
+from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-native = Extension(
-    "logparse.segment._native",
-    sources=sorted(glob("logparse/segment/native/*.c")),
-    depends=sorted(glob("logparse/segment/native/*.h")),
-    define_macros=[("Py_LIMITED_API", "0x030B0000")],
-    extra_compile_args=["-O3", "-fvisibility=hidden"],
-    libraries=["dl"],  # glibc before 2.34 keeps dlopen apart
-    py_limited_api=True,
-    optional=True,
-)
+LOOPS = [
+    Extension(
+        ".".join(source.with_suffix("").parts),
+        sources=[str(source)],
+        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        extra_compile_args=["-O3", "-g0", "-fwrapv"],
+        py_limited_api=True,
+    )
+    for source in sorted(Path("logparse/loops").glob("*.py"))
+    if "\nimport cython\n" in source.read_text()
+]
+DIRECTIVES = {
+    "language_level": 3,
+    "wraparound": False,
+    "initializedcheck": False,
+    "show_performance_hints": False,
+}
 
-avro = Extension(
-    "logparse.schemas._avro",
-    sources=["logparse/schemas/native/avro.c"],
-    define_macros=[("Py_LIMITED_API", "0x030B0000")],
-    extra_compile_args=["-O3"],
-    py_limited_api=True,
-    optional=True,
-)
+extensions = cythonize(LOOPS, build_dir="build/cython", compiler_directives=DIRECTIVES, quiet=True)
+for extension in extensions:
+    extension.optional = True  # cythonize drops this
 
-setup(ext_modules=[native, avro], options={"bdist_wheel": {"py_limited_api": "cp311"}})
+setup(
+    ext_modules=extensions,
+    options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"parallel": os.cpu_count()}},
+)

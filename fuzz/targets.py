@@ -10,6 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from logparse.segment.columns import read_columns
+from logparse.segment.job import Job, Layout
+
 from fuzz import seeds
 from fuzz.avro import avro_seeds, check_avro
 from logparse.config.broker_file import read_broker_files
@@ -23,9 +26,7 @@ from logparse.logdir.discover import KafkaFileRoles
 from logparse.segment import _native, fast
 from logparse.segment.batch import CODECS, CONTROL, TRANSACTIONAL, Batch, Record
 from logparse.segment.codecs import decompress
-from logparse.segment.columns import read_columns
 from logparse.segment.index import OffsetIndex, TimeIndex
-from logparse.segment.job import Job, Layout
 from logparse.segment.producers import iter_aborted, read_producers
 from logparse.segment.record_filter import EVERY_RECORD, RecordFilter
 from logparse.segment.salvage import find_candidates

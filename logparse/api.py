@@ -28,6 +28,7 @@ from logparse.findings.model import Finding
 from logparse.limits import DEFAULT_LIMITS, Limits
 from logparse.logdir.model import Segment
 from logparse.rules.cleaner import Cleaning
+from logparse.segment.record_filter import RecordFilter
 from logparse.segment.walk import NO_END
 
 if TYPE_CHECKING:
@@ -218,8 +219,8 @@ def iter_messages(
     """`segments dump`. It reads past damage, and appends each hole to `findings`."""
     last = NO_END if to_offset is None else to_offset
     wanted = key.encode() if isinstance(key, str) else key
-    query = Query(from_offset, last, key=wanted, committed=committed, include_deleted=include_deleted)
-    query = query._replace(is_key_text=isinstance(key, str))
+    records = RecordFilter(from_offset, last, key=wanted, is_key_text=isinstance(key, str))
+    query = Query(records, committed=committed, include_deleted=include_deleted, redacts_credentials=False)
     yield from read_messages(inspection.for_reading_records(), query, findings)
 
 
@@ -233,7 +234,7 @@ def iter_batches(
 ) -> Iterator[BatchHeader]:
     """`segments dump --batches`. It reads past damage, and appends each hole to `findings`."""
     last = NO_END if to_offset is None else to_offset
-    query = Query(from_offset, last, include_deleted=include_deleted, include_control=True)
+    query = Query(RecordFilter(from_offset, last), include_deleted=include_deleted, include_control=True)
     yield from read_batch_headers(inspection.for_reading_records(), query, findings)
 
 
@@ -252,7 +253,7 @@ def iter_record_batches(
     from logparse.features.export.model import Selection
     from logparse.features.export.record_batches import read_record_batches
 
-    wanted = Query(from_offset, NO_END if to_offset is None else to_offset).record_filter(from_offset)
+    wanted = RecordFilter(from_offset, NO_END if to_offset is None else to_offset)
     selection = Selection(wanted, include_deleted=include_deleted, include_uncommitted=include_uncommitted)
     return read_record_batches(
         inspection.for_reading_records(), selection, next(iter(_names(schemas)), None), findings

@@ -8,6 +8,8 @@ class Limits(NamedTuple):
     """The size of one batch, on disk or decompressed. Brokers accept 1 MiB by default."""
     max_batch_records: int = 1_000_000
     max_batch_headers: int = 1_000_000
+    max_text_record_bytes: int = 16 << 20
+    """The size of one record that `export` writes as JSON Lines."""
     max_archive_members: int = 5_000_000
     max_depth: int = 16
     """The number of folder levels between PATH and a partition."""

@@ -8,7 +8,6 @@ from functools import cache
 import pytest
 from hypothesis import HealthCheck, settings
 
-from logparse.segment import fast
 from tests.support import FIXTURES
 from tests.support.cluster import Cluster
 from tests.support.encoder import batch
@@ -56,12 +55,6 @@ def unpacked(tmp_path_factory):
         return folder
 
     return unpack
-
-
-@pytest.fixture(params=["native", "portable"] if fast.use_native else ["portable"])
-def each_reader(request, monkeypatch):
-    """Runs a test with each reader that this installation has."""
-    monkeypatch.setattr(fast, "use_native", request.param == "native")
 
 
 @pytest.fixture

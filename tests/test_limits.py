@@ -10,7 +10,7 @@ from functools import cache
 import cramjam
 import pytest
 
-from logparse.segment import fast
+from logparse.loops.memory import IS_COMPILED
 from logparse.segment.scan import scan
 from logparse.segment.walk import Walk
 from logparse.sources.file_blob import FileBlob
@@ -206,7 +206,6 @@ def test_very_long_lines_in_text_files(logs, tmp_path):
     assert results["--offsets"].exit_code == 0
 
 
-@both_readers
 @pytest.mark.parametrize(
     ("flag", "large", "allowed"),
     [
@@ -217,8 +216,7 @@ def test_very_long_lines_in_text_files(logs, tmp_path):
         ("--max-batch-headers", batch(2, headers=[("a", b"b")] * 5), 10),
     ],
 )
-def test_each_limit_on_a_batch_has_a_flag(logs, flag, large, allowed, portable, monkeypatch):
-    monkeypatch.setattr(fast, "use_native", fast.use_native and not portable)
+def test_each_limit_on_a_batch_has_a_flag(logs, flag, large, allowed):
     segment = logs.partition("orders").segment(batch(), large, batch())
     logs.write()
     refused, read = (
@@ -246,21 +244,21 @@ def test_the_limit_on_depth_has_a_flag(logs, tmp_path):
 @pytest.mark.parametrize("was_mapped", [False, True], ids=["before the map", "under the map"])
 def test_a_file_that_is_truncated_during_the_scan(tmp_path, monkeypatch, was_mapped):
     """Touching a mapped page beyond the new end raises SIGBUS, which must not end the process."""
-    batches = [batch(value=bytes(10_000), offset=offset) for offset in range(100)]
+    batches = [batch(value=bytes(10_000), offset=offset) for offset in range(200)]
     (path := tmp_path / "log").write_bytes(encode_log(batches))
     original = FileBlob.map
 
     def map_and_truncate(blob, position, length):
         view = original(blob, position, length)
-        os.truncate(path, 10 * batches[0].size)
+        os.truncate(path, 90 * batches[0].size)
         return view
 
     monkeypatch.setattr(FileBlob, "map", map_and_truncate)
     with FileBlob.open(str(path)) as blob:
-        if not (was_mapped and fast.use_native):  # the portable reader maps nothing
-            os.truncate(path, 10 * batches[0].size)
+        if not (was_mapped and IS_COMPILED):  # the portable reader maps nothing
+            os.truncate(path, 90 * batches[0].size)
         totals = scan(Walk(blob))
-    assert (totals.batches, totals.next_offset, list(totals.damage)) == (10, 10, [])
+    assert (totals.batches, totals.next_offset, list(totals.damage)) == (90, 90, [])
 
 
 def claim(offset, size):
@@ -283,10 +281,8 @@ def claims_that_end_inside_a_batch(count):
     return b"".join(claim(n, step * (count - n) - 1) + batch(offset=n).encoded for n in range(count))
 
 
-@both_readers
 @pytest.mark.parametrize("damage", [claims, claims_between_sound_batches, claims_that_end_inside_a_batch])
-def test_resynchronising_takes_linear_work(tmp_path, monkeypatch, damage, portable):
-    monkeypatch.setattr(fast, "use_native", fast.use_native and not portable)
+def test_resynchronising_takes_linear_work(tmp_path, monkeypatch, damage):
     original, reads = FileBlob.read, []
     monkeypatch.setattr(FileBlob, "read", lambda *args: reads.append(len(data := original(*args))) or data)
     work = []

@@ -118,9 +118,9 @@ def _say(error: BaseException, arguments: Sequence[str] = ()) -> None:
 
 def _print_version(ctx: click.Context, _param: click.Parameter, is_asked: bool) -> None:
     if is_asked and not ctx.resilient_parsing:
-        from logparse.segment import fast
+        from logparse import loops
 
-        click.echo(f"segments {__version__} ({fast.describe()})")
+        click.echo(f"segments {__version__} ({loops.describe()})")
         ctx.exit()
 
 

@@ -141,7 +141,7 @@ def command(run: Invocation, batches: bool, limit: int | None, files: str | None
     reader = Reader(inspection, query, list(omitted), run.request.jobs)
     dump = Dump(reader, dumped, batches=batches, limit=limit)
     if run.format == "json":
-        rows = {"batches" if batches else "records": dump.rows()}
+        rows = {"batches" if batches else "records": dump.json_rows()}
         write(data.iter_json(data.document(replace(inspection, findings=()), rows, reader.findings)))
     elif run.format == "jsonl":
         write_bytes(dump.jsonl())
@@ -151,7 +151,7 @@ def command(run: Invocation, batches: bool, limit: int | None, files: str | None
             are_all_named = bool(dumped) and all(file.is_named for file in dumped)
             has_read_everything = query.include_deleted or are_all_named
             hint = "" if has_read_everything else " Add --include-deleted to search deleted data too."
-            if query.text is not None and not query.decode and _has_schemas(inspection):
+            if query.records.text is not None and not query.decode and _has_schemas(inspection):
                 hint += " Add --decode to search decoded keys and values."
             run.remark(f"Nothing matches.{hint}")
     elif run.format == "csv":
@@ -173,6 +173,7 @@ def _query(run: Invocation, inspection: Inspection, batches: bool, options: dict
         to_log_end=options["to_log_end"],
         include_control=options["include_control"] or batches or run.format in ("table", "kafka"),
         include_damaged=options["include_damaged"] or prints_only_batches,
+        marks_aborted=not batches and run.format != "kafka",
         show_secrets=options["show_secrets"],
         decode_as=options["decode_as"] or None,
         max_bytes=options["max_bytes"],

@@ -83,9 +83,7 @@ def command(run: Invocation, output: str, schemas: str | None, scheduler: str | 
         began_ms = first_run_ms(destination) or inspection.now_ms
     query = query_of(inspection, options, began_ms)
     selection = Selection(
-        records=query.record_filter(query.from_offset),
-        is_key_text=query.is_key_text,
-        headers=query.headers,
+        records=query.records,
         broker_id=query.broker_id,
         include_deleted=options["include_deleted"],
         include_uncommitted=options["include_uncommitted"],

@@ -155,6 +155,7 @@ _SHARED = (
     ),
     _limit("max_batch_records", "records in a batch"),
     _limit("max_batch_headers", "headers in a batch"),
+    _limit("max_text_record_bytes", "bytes in a record that is exported as JSON Lines"),
     _limit("max_archive_members", "files in an archive"),
     _limit("max_depth", "folder levels below PATH"),
 )

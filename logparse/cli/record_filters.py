@@ -10,6 +10,7 @@ from logparse.broker.model import Inspection
 from logparse.cli.options import OFFSET
 from logparse.errors import InputError
 from logparse.features.dump.query import Query
+from logparse.segment.record_filter import RecordFilter
 from logparse.segment.walk import NO_END
 from logparse.units import parse_instant
 
@@ -51,7 +52,7 @@ def query_of(inspection: Inspection, options: dict[str, Any], now_ms: int | None
     first, last = options["from_offset"], options["to_offset"]
     if options["offset"] is not None:
         first = last = options["offset"]
-    query = Query(
+    wanted = RecordFilter(
         from_offset=first,
         to_offset=NO_END if last is None else last,
         since_ms=parse_instant(options["since"], now_ms) if options["since"] else None,
@@ -60,9 +61,9 @@ def query_of(inspection: Inspection, options: dict[str, Any], now_ms: int | None
         is_key_text=options["key"] is not None and options["key_hex"] is None,
         text=None if options["grep"] is None else os.fsencode(options["grep"]),
         headers=tuple(map(_header, options["headers"])),
-        broker_id=options["broker_id"],
     )
-    if query.from_offset > query.to_offset or query.time_range[0] > query.time_range[1]:
+    query = Query(wanted, broker_id=options["broker_id"])
+    if wanted.from_offset > wanted.to_offset or wanted.time_range[0] > wanted.time_range[1]:
         raise click.UsageError("the range ends before it begins")
     if query.broker_id not in (None, *(broker.id for broker in inspection.brokers)):
         raise InputError(f"no log dir of broker {query.broker_id} was read")

@@ -12,19 +12,17 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from logparse.errors import InputError
 from logparse.findings.model import Finding
-from logparse.limits import Limits
-from logparse.logdir import batches
-from logparse.logdir.batches import FoundRecord
+from logparse.logdir.cursor import Cursor, FoundRecord
 from logparse.logdir.folder import Folder, FolderSizes
 from logparse.logdir.model import PartitionDir, Segment
 from logparse.logdir.names import PartitionName, is_remote_segment
 from logparse.logdir.partitions import read_partition
 from logparse.logdir.segment_files import open_sibling
 from logparse.logdir.transactions import find_open_transactions, last_producers
-from logparse.segment.batch import HEADER_BYTES, Batch, Record, parse_header
+from logparse.segment.batch import HEADER_BYTES, NO_END, Batch, Record, parse_header
+from logparse.segment.blocks import Block
 from logparse.segment.index import OffsetIndex, TimeIndex
 from logparse.segment.scan import OpenTransaction
-from logparse.segment.walk import Damage
 from logparse.sources.failures import describe_error
 
 _Value = TypeVar("_Value")
@@ -159,6 +157,10 @@ class PartitionEvidence:
         """The files themselves, for a question about every byte. Raises `InputError` if there are none."""
         return required(self._no_payloads or self._folder)
 
+    @property
+    def _log(self) -> Sequence[Segment]:
+        return self._files.loaded_segments
+
     def sizes(self, findings: list[Finding]) -> FolderSizes:
         return FolderSizes(self._folder, findings)
 
@@ -193,8 +195,8 @@ class PartitionEvidence:
         damage: list[Finding] = []
         extent = None
         for segment, batch in chain(
-            batches.iter_batches(self._files, damage, transaction.first_offset, end),
-            batches.iter_batches(self._files, damage, max(transaction.first_offset, snapshot_offset)),
+            Cursor(self._folder, damage, transaction.first_offset, end).batches(self._log),
+            Cursor(self._folder, damage, max(transaction.first_offset, snapshot_offset)).batches(self._log),
         ):
             if batch.producer_id != transaction.producer_id:
                 continue
@@ -214,19 +216,19 @@ class PartitionEvidence:
     def batch_marks(self, start: int) -> Iterator[BatchMark] | NotAvailable:
         """The headers of the valid batches, from the one that holds `start` to the end of the log."""
         return self._no_payloads or (
-            _mark(batch) for _, batch in batches.iter_batches(self._files, [], start)
+            _mark(batch) for _, batch in Cursor(self._folder, [], start).batches(self._log)
         )
 
     def record_marks(self, start: int) -> Iterator[RecordMark] | NotAvailable:
         return self._no_payloads or (
             _record_mark(record)
-            for _, _, records in batches.iter_records(self._files, [], start)
+            for _, _, records in Cursor(self._folder, [], start).records(self._log)
             for record in records
             if record.offset >= start
         )
 
     def first_batch_since(self, timestamp_ms: int) -> BatchMark | NotAvailable | None:
-        found = batches.iter_batches(self._files, [], since_ms=timestamp_ms)
+        found = Cursor(self._folder, [], since_ms=timestamp_ms).batches(self._log)
         return self._no_payloads or next((_mark(batch) for _, batch in found), None)
 
     def written_at_ms(self, offset: int) -> int | None:
@@ -275,34 +277,25 @@ class PartitionEvidence:
 
     def find_record(self, start: int, since_ms: int | None = None) -> FoundRecord | NotAvailable | None:
         """The record that a consumer would get first if it sought this offset and this time."""
-        return self._no_payloads or batches.find_record(self._files, start, since_ms)
+        return self._no_payloads or Cursor(self._folder, [], start, since_ms=since_ms).find_record(self._log)
 
     def batches(
         self, findings: list[Finding], start: int = 0, among: Sequence[Segment] | None = None
     ) -> Iterator[tuple[Segment, Batch]] | NotAvailable:
         """The valid batches from `start` on, in the live segments or in those of `among`."""
-        return self._no_payloads or batches.iter_batches(self._files, findings, start, among=among)
+        return self._no_payloads or Cursor(self._folder, findings, start).batches(among or self._log)
+
+    def blocks(
+        self, findings: list[Finding], start: int = 0, end: int = NO_END
+    ) -> Iterator[tuple[Segment, Block]] | NotAvailable:
+        """The valid batches that overlap this range of offsets, with all their records."""
+        return self._no_payloads or Cursor(self._folder, findings, start, end).blocks(self._log)
 
     def records(
-        self,
-        findings: list[Finding],
-        start: int = 0,
-        end: int | None = None,
-        among: Sequence[Segment] | None = None,
+        self, findings: list[Finding], start: int = 0, end: int = NO_END
     ) -> Iterator[tuple[Segment, Batch, list[Record]]] | NotAvailable:
-        """The valid batches that overlap this range of offsets, each with all its records."""
-        return self._no_payloads or batches.iter_records(self._files, findings, start, end, among=among)
-
-    def opened(
-        self,
-        open_batch: Callable[[Batch, Limits], _Value | Damage],
-        findings: list[Finding],
-        start: int = 0,
-        end: int | None = None,
-    ) -> Iterator[tuple[Segment, Batch, _Value]] | NotAvailable:
-        """Like `records`, for a caller that has a faster way to get what it needs from a batch."""
-        found = batches.iter_batches(self._files, findings, start, end)
-        return self._no_payloads or batches.iter_opened(self._files, findings, found, open_batch)
+        """Like `blocks`, a batch at a time."""
+        return self._no_payloads or Cursor(self._folder, findings, start, end).records(self._log)
 
 
 EvidenceOf = Callable[[PartitionDir], PartitionEvidence]

@@ -101,9 +101,8 @@ def read_loose_log(folder: Folder, file: str, name: PartitionName) -> PartitionD
         batch = walk.step() if item and not isinstance(item, Batch) else item
     if not isinstance(batch, Batch):
         return None
-    is_wrapper = batch.magic < 2 and batch.codec != "none"
     reader = SegmentReader(folder, was_stopped_cleanly=True)
-    segment = reader.active(file, 0 if is_wrapper or batch is not item else batch.base_offset)
+    segment = reader.active(file, 0 if batch.is_wrapper or batch is not item else batch.base_offset)
     return PartitionDir(
         folder,
         name.topic,

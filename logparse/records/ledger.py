@@ -10,7 +10,7 @@ from logparse.records.scanning import Hole, Piece
 from logparse.records.stretches import folder_of, iter_batches
 from logparse.records.transactions import Share, Transactions
 from logparse.segment.batch import Batch
-from logparse.segment.scan import try_records
+from logparse.segment.splitting import try_records
 from logparse.segment.walk import NO_END, Damage
 
 _ABOVE_WATERMARK = "they are above the high watermark"
@@ -194,10 +194,9 @@ class _Ledger:
         """The range of the wanted offsets that a batch covers, and the number of its records in there."""
         wanted = self._wanted
         first, end = max(batch.base_offset, wanted.start), min(batch.last_offset + 1, wanted.stop)
-        is_wrapper = batch.magic < 2 and batch.codec != "none"
-        if first >= end and not is_wrapper:
+        if first >= end and not batch.is_wrapper:
             return first, end, 0
-        is_whole = end - first > batch.last_offset - batch.base_offset and not is_wrapper
+        is_whole = end - first > batch.last_offset - batch.base_offset and not batch.is_wrapper
         is_plain = is_whole and (batch.num_records == end - first or self.gaps.is_folded("compacted"))
         found = None if is_plain else try_records(batch, self._log.best.partition.evidence.folder.limits)
         if found is None or isinstance(found, Damage):  # whoever reads the records reports that damage
@@ -205,7 +204,7 @@ class _Ledger:
             self._account(first, end, count)
             return first, end, count
         offsets = [record.offset for record in found if record.offset in wanted]
-        if is_wrapper and not offsets:
+        if batch.is_wrapper and not offsets:
             return first, first, 0
         for offset in offsets:
             self._account(offset, offset + 1, 1)

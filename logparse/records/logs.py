@@ -36,11 +36,11 @@ def find_logs(
     return sorted(logs, key=lambda log: (log.topic, log.partition, not log.is_current))
 
 
-def alone(replica: Replica) -> Log:
+def alone(replica: Replica, *, include_deleted: bool = False) -> Log:
     """One folder as a log of its own."""
     partition = replica.partition
     name = partition.cluster_id, partition.topic, partition.partition, partition.topic_id
-    return Log(*name, partition.is_current, False, (read_copy(replica, include_deleted=False),))
+    return Log(*name, partition.is_current, include_deleted, (read_copy(replica, include_deleted),))
 
 
 def _is_set_aside(partition: Partition) -> bool:

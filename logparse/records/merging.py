@@ -22,7 +22,7 @@ Progress = Callable[[int], object]
 
 def merge(log: Log, options: Options = _COMMITTED, on_progress: Progress | None = None) -> MergedLog:
     """Reads every batch of the best copy. Raises `InputError` if a broker removes a file meanwhile."""
-    merger = _Merger(log, on_progress)
+    merger = Merger(log, on_progress)
     start = max(merger.start_offset, options.from_offset)
     try:
         pieces = list(_joined(merger.iter_pieces(start)))
@@ -52,7 +52,9 @@ def merge_tail(
     return replace(merge(alone, options, on_progress), doubts=())
 
 
-class _Merger:
+class Merger:
+    """Gives the stretches and the holes of a log, in order."""
+
     def __init__(self, log: Log, on_progress: Progress | None) -> None:
         self._log, self._best = log, log.best
         self._scanners = [Scanner(log.best, 0, on_progress)]

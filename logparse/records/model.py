@@ -75,7 +75,7 @@ class Options(NamedTuple):
 
 
 class Stretch(NamedTuple):
-    """Whole batches with good CRCs, which follow each other in one file. `read_stretch` gives their bytes."""
+    """Whole batches with good CRCs, which follow each other in one file. `stretches.py` reads them."""
 
     copy: int
     """An index into `Log.copies`."""

@@ -1,6 +1,6 @@
 """Finds the sound batches of one copy, and the holes between them.
 
-The C reader takes a healthy log a mebibyte at a time. Python looks at single batches only near a hole.
+It takes a healthy log a run at a time, and looks at single batches only near a hole.
 """
 
 from bisect import bisect_left, bisect_right
@@ -8,21 +8,19 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from logparse.findings.codes import Code
-from logparse.logdir.batches import seek
+from logparse.logdir.cursor import seek
 from logparse.logdir.losses import Loss
 from logparse.logdir.model import Segment
 from logparse.logdir.segment_files import walk_log
+from logparse.loops import frames
 from logparse.records.absences import Absences
 from logparse.records.model import Cause, Copy, Stretch
-from logparse.segment import fast
 from logparse.segment.batch import HEADER_BYTES, NO_TIMESTAMP, Batch, parse_header
-from logparse.segment.scan import try_records
+from logparse.segment.splitting import try_records
 from logparse.segment.walk import NO_END, Damage, Walk
 from logparse.sources.failures import describe_error
 
-_STEP_BYTES = 1 << 20
 _MOST_HEADERS = 1000
-_NO_INDEX = memoryview(b"")
 
 
 class Hole(NamedTuple):
@@ -106,8 +104,7 @@ class Scanner:
         while self._next_offset < end:
             position, least_offset = walk.position, walk.next_offset
             self._bookmark = segment.file, position, least_offset
-            may_hurry = fast.use_native and position >= one_by_one_below
-            found = self._take_natively(walk, segment, end) if may_hurry else None
+            found = self._take_run(walk, segment, end) if position >= one_by_one_below else None
             if found and (found.first_offset < self._next_offset or self._may_hide_a_hole(found, segment)):
                 one_by_one_below, found = walk.position, None
                 walk.position, walk.next_offset = position, least_offset
@@ -140,23 +137,16 @@ class Scanner:
         file, position, next_offset = self._bookmark
         if file == segment.file and position > walk.position and next_offset <= self._next_offset:
             walk.position, walk.next_offset = position, next_offset
-        while fast.use_native and self._take_natively(walk, segment, self._next_offset):
+        while walk.sound_run(self._next_offset):
             pass
 
-    def _take_natively(self, walk: Walk, segment: Segment, end: int) -> Stretch | None:
-        def scan_a_step(window: fast.Window) -> fast.Advance[fast.Scanned | None]:
-            step = window._replace(data=window.data[:_STEP_BYTES], end_offset=min(window.end_offset, end))
-            return fast.scan(step, NO_TIMESTAMP, 0, _NO_INDEX, _NO_INDEX)
-
+    def _take_run(self, walk: Walk, segment: Segment, end: int) -> Stretch | None:
         position = walk.position
-        scanned = walk.advance_natively(scan_a_step, mapped=True)
-        if scanned is None:
-            walk.stop_mapping()
-        if not scanned or not scanned.batches:
+        if not (run := walk.sound_run(end)):
             return None
-        return self._stretch(walk, segment, position, scanned.first_offset, scanned.records)._replace(
-            has_transactions=bool(scanned.producers)
-        )
+        records, _, has_transactions = frames.add_up(run.batches, NO_TIMESTAMP)
+        stretch = self._stretch(walk, segment, position, run.batches.base_offsets[0], records)
+        return stretch._replace(has_transactions=has_transactions)
 
     def _take_one(self, item: Batch | Damage, walk: Walk, segment: Segment) -> Stretch | None:
         if isinstance(item, Damage):
@@ -166,7 +156,7 @@ class Scanner:
                 self._note_damage(walk, segment, item.position, item.reason)
             return None
         first_offset, count = item.base_offset, item.num_records
-        if item.magic < 2 and item.codec != "none":  # a wrapper's header holds only its last offset
+        if item.is_wrapper:
             inner = try_records(item, walk.limits)
             if isinstance(inner, Damage):
                 return self._take_one(inner, walk, segment)

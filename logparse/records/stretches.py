@@ -1,55 +1,69 @@
 """Reads the batches that a stretch stands for."""
 
 import errno
-import struct
 from array import array
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from itertools import chain
 
+from logparse.findings.codes import Code
 from logparse.logdir.folder import Folder
+from logparse.loops.columns import have_bits
 from logparse.records.model import Log, Stretch
-from logparse.segment.batch import FRAME_BYTES, Batch
+from logparse.segment.batch import CONTROL, Batch
 from logparse.segment.blob import Blob
+from logparse.segment.blocks import Block, both, negated
+from logparse.segment.pipeline import Pipeline, the_block
+from logparse.segment.record_filter import RecordFilter
+from logparse.segment.runs import Run
 from logparse.segment.scan import scan
+from logparse.segment.splitting import Splitter
 from logparse.segment.walk import Damage, Walk
 
-_HEAD = struct.Struct(">qi4xb5xb")  # base offset, length, magic, and the low byte of format 2's attributes
-_CONTROL = 0x20
+_BLOCK_BYTES = 4 << 20
 
 
 def folder_of(log: Log, stretch: Stretch) -> Folder:
     return log.copies[stretch.copy].partition.evidence.folder.narrowed_to(stretch.file)
 
 
-def read_stretch(folder: Folder, stretch: Stretch) -> bytes:
-    """Its batches, without those that it leaves out. Raises `OSError` if the file has changed since."""
-    with _open(folder, stretch) as blob:
-        data = blob.read(stretch.start_position, stretch.size_bytes)
-    if len(data) < stretch.size_bytes:
-        raise _changed(folder, stretch)
-    if not stretch.drops_markers:
-        return data
-    view, left_out = memoryview(data), set(array("q", stretch.left_out))
-    kept, position = [], 0
-    while position + _HEAD.size <= len(data):
-        base_offset, length, magic, attributes = _HEAD.unpack_from(data, position)
-        if length <= 0:
-            raise _changed(folder, stretch)
-        if base_offset not in left_out and not (magic == 2 and attributes & _CONTROL):
-            kept.append(view[position : position + FRAME_BYTES + length])
-        position += FRAME_BYTES + length
-    return b"".join(kept)
-
-
-def iter_batches(folder: Folder, stretch: Stretch) -> Iterator[Batch]:
+def iter_runs(folder: Folder, stretch: Stretch) -> Iterator[Run]:
     """All its batches, also those that it leaves out. Raises `OSError` if the file has changed since."""
-    with _open(folder, stretch) as blob:
-        blob.size = min(blob.size, stretch.end_position)
-        walk = Walk(blob, position=stretch.start_position, limits=folder.limits)
-        for item in walk:
+    with _walk(folder, stretch) as walk:
+        while item := walk.next_run():
             if isinstance(item, Damage):
                 raise _changed(folder, stretch)
             yield item
+
+
+def iter_batches(folder: Folder, stretch: Stretch) -> Iterator[Batch]:
+    return chain.from_iterable(iter_runs(folder, stretch))
+
+
+def iter_blocks_of(folder: Folder, stretch: Stretch, wanted: RecordFilter) -> Iterator[Block | Damage]:
+    """The batches that it keeps. Damage is a batch whose records cannot be read."""
+    left_out = set(array("q", stretch.left_out))
+
+    def kept(run: Run) -> Run:
+        if stretch.drops_markers and run.magic == 2:
+            is_left_out = bytes(map(left_out.__contains__, run.batches.base_offsets))
+            run = run.only(both(negated(is_left_out), have_bits(run.batches.attributes, CONTROL, 0)))
+        return wanted.batches_of(run)
+
+    with _walk(folder, stretch) as walk:
+        for item in Pipeline(walk, the_block, kept, 1, Splitter(folder.limits, _BLOCK_BYTES)).results():
+            if isinstance(item, Damage) and item.code not in (Code.BAD_RECORDS, Code.BATCH_OVER_LIMIT):
+                raise _changed(folder, stretch)
+            yield item
+
+
+@contextmanager
+def _walk(folder: Folder, stretch: Stretch) -> Iterator[Walk]:
+    with _open(folder, stretch) as blob:
+        blob.size = min(blob.size, stretch.end_position)
+        walk = Walk(blob, position=stretch.start_position, limits=folder.limits)
+        walk.expect_health()
+        yield walk
         if walk.position != stretch.end_position:
             raise _changed(folder, stretch)
 

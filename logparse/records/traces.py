@@ -118,8 +118,7 @@ class Traces:
         """The offsets that the batches of a sound segment skip."""
         next_offset = segment.base_offset
         for batch in self._iter_batches(segment):
-            is_wrapper = batch.magic < 2 and batch.codec != "none"  # its header holds only its last offset
-            if next_offset < batch.base_offset and not is_wrapper:
+            if next_offset < batch.base_offset and not batch.is_wrapper:
                 yield range(next_offset, batch.base_offset)
             next_offset = batch.last_offset + 1
 

@@ -48,6 +48,7 @@ _STUCK: tuple[CleaningCause, ...] = (
 class Cleaning:
     """The next cleaning of one partition, or the reason why none comes."""
 
+    broker: Broker
     partition: Partition
     first_dirty_offset: int
     start_offset: int
@@ -183,6 +184,7 @@ def next_cleaning(broker: Broker, partition: Partition, now_ms: int) -> Cleaning
     else:
         cause = "active-segment" if log.segments[-1].size_bytes else "clean"
     return Cleaning(
+        broker=broker,
         partition=partition,
         first_dirty_offset=first_dirty,
         start_offset=log.segments[log.start_at(due_at_ms or now_ms)].base_offset,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from logparse.schemas.avro_columns import decode_natively
+from logparse.schemas.avro_columns import decode_column
 from logparse.schemas.catalog import Catalog
 from logparse.schemas.codecs import Codec, Codecs
 from logparse.schemas.column_types import fitter, is_json, merge, stored_type
@@ -135,11 +135,15 @@ class ColumnDecoder:
             misfits += (Failure(row, str(misfit)) for row in rows.to_pylist())
             return
         records = column if len(rows) == len(column) else column.take(rows)
-        if codec.avro and (taken := decode_natively(codec.avro, self._merged, records)):
-            yield rows.filter(taken.mask), taken.values
-            rows, records = rows.filter(pc.invert(taken.mask)), records.filter(pc.invert(taken.mask))
-        if len(rows):
+        if not codec.avro or not (taken := decode_column(codec.avro, self._merged, records)):
             yield self._decode_one_by_one(codec, rows, records, misfits)
+            return
+        if taken.misfits:
+            misfits += (
+                Failure(rows[n].as_py(), codec.why_not(misfit)) for n, misfit in taken.misfits.items()
+            )
+            rows = rows.filter([n not in taken.misfits for n in range(len(rows))])
+        yield rows, taken.values
 
     def _decode_one_by_one(
         self, codec: Codec, rows: pa.Array, records: pa.Array, misfits: list[Failure]

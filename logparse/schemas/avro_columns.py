@@ -1,47 +1,40 @@
-"""Decodes a column of Avro records with no Python object for a record. It alone calls the C extension.
+"""Decodes a column of Avro records with no Python object for a record.
 
-The extension gives each type of the schema its own values, with no gaps. This joins them into Arrow arrays.
+The tape gives each type of the schema its own values, with no gaps. This joins them into Arrow arrays.
 """
 
-from array import array
 from collections.abc import Iterator
-from enum import IntEnum
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from logparse.loops.avro import Tape, widen
+from logparse.loops.columns import gather, positions_of
+from logparse.schemas.avro_reader import FLOAT_BYTES, MAP_KEY, AvroReader
 from logparse.schemas.avro_schema import AvroNode, arrow_type
 from logparse.schemas.column_types import Nesting, is_json, stored_type
-from logparse.segment import fast
-
-try:
-    from logparse.schemas._avro import split
-except ImportError:
-    _is_built = False
-else:
-    _is_built = True
-
-_Step = IntEnum("_Step", "RECORD NUMBER BOOLEAN FIXED BYTES UUID DECIMAL ARRAY UNION", start=0)
-_STEP_NUMBERS = 4
-_FLOAT_BYTES = {"float": 4, "double": 8}
-_MAP_KEY = AvroNode("string")
+from logparse.schemas.model import FRAME_BYTES, FieldMisfit
 
 
 class _Column(NamedTuple):
-    length: int
-    numbers: bytes
-    data: bytes
+    data: memoryview
+    numbers: memoryview
+    sizes: memoryview
+
+    @property
+    def length(self) -> int:
+        return len(self.numbers)
 
 
 class Taken(NamedTuple):
-    mask: pa.BooleanArray
-    """Which records were decoded. The others are left to the portable reader."""
     values: pa.Array
+    """One for each record that fits the schema."""
+    misfits: dict[int, FieldMisfit]
 
 
 def _suits(node: AvroNode, target: pa.DataType) -> bool:
-    """JSON text needs the portable reader. Every recursive schema has some, so this ends."""
+    """JSON text is made from Python values. Every recursive schema has some, so this ends."""
     if node.kind == "null":
         return True
     if is_json(target) or (node.kind, node.logical) == ("fixed", "uuid"):
@@ -56,29 +49,8 @@ def _suits(node: AvroNode, target: pa.DataType) -> bool:
     return True
 
 
-def _compile(node: AvroNode, program: "array[int]") -> None:
-    start, children = len(program), list(node.children.values())
-    least = most = 0
-    if node.kind in ("int", "long", "enum"):
-        step, least, most = _Step.NUMBER, node.allowed.start, node.allowed.stop - 1
-    elif node.logical == "decimal":
-        step, most = _Step.DECIMAL, node.size if node.kind == "fixed" else -1
-    elif node.kind in ("fixed", *_FLOAT_BYTES):
-        step, most = _Step.FIXED, _FLOAT_BYTES.get(node.kind, node.size)
-    elif node.kind in ("string", "bytes"):
-        step = _Step.UUID if node.logical else _Step.BYTES
-    elif node.kind == "map":
-        step, children = _Step.ARRAY, [AvroNode("record", children={"key": _MAP_KEY, "value": node.item})]
-    else:
-        step = _Step.RECORD if node.kind == "null" else _Step[node.kind.upper()]
-    program.extend((step, 0, least, most))
-    for child in children:
-        _compile(child, program)
-    program[start + 1] = len(program) // _STEP_NUMBERS
-
-
-def _numbers(data: bytes) -> pa.Int64Array:
-    return pa.Array.from_buffers(pa.int64(), len(data) // 8, [None, pa.py_buffer(data)])
+def _numbers(data: memoryview) -> pa.Int64Array:
+    return pa.Array.from_buffers(pa.int64(), len(data), [None, pa.py_buffer(data)])
 
 
 def _struct(
@@ -90,7 +62,7 @@ def _struct(
 
 
 def _join(node: AvroNode, target: pa.DataType, columns: Iterator[_Column]) -> pa.Array:
-    """Takes the columns in the order in which `_compile` made their steps."""
+    """Takes the columns in the order of their steps."""
     column = next(columns)
     if node.kind == "null":
         return pa.nulls(column.length, target)
@@ -101,18 +73,20 @@ def _join(node: AvroNode, target: pa.DataType, columns: Iterator[_Column]) -> pa
         return _join_union(node, target, column, columns)
     if node.kind == "array":
         items = _join(node.item, target.value_type, columns)
-        return pa.ListArray.from_arrays(_numbers(column.numbers).cast(pa.int32()), items, target)
+        return pa.ListArray.from_arrays(
+            _numbers(positions_of(column.numbers)).cast(pa.int32()), items, target
+        )
     if node.kind == "map":
         next(columns)  # the entries
-        keys, items = _join(_MAP_KEY, pa.string(), columns), _join(node.item, target.item_type, columns)
-        offsets = _numbers(column.numbers).cast(pa.int32())
+        keys, items = _join(MAP_KEY, pa.string(), columns), _join(node.item, target.item_type, columns)
+        offsets = _numbers(positions_of(column.numbers)).cast(pa.int32())
         _require_distinct(pa.ListArray.from_arrays(offsets, keys))
         return pa.MapArray.from_arrays(offsets, keys, items, target)
     return _scalars(node, column).cast(target)
 
 
 def _require_distinct(keys: pa.ListArray) -> None:
-    """DuckDB refuses a file in which a map repeats a key. The portable reader keeps the key's last value."""
+    """DuckDB refuses a file in which a map repeats a key. A dict keeps the key's last value."""
     names = keys.values.dictionary_encode()
     pairs = pc.add(pc.multiply(pc.list_parent_indices(keys), len(names.dictionary)), names.indices)
     if len(pc.unique(pairs)) < len(pairs):
@@ -120,7 +94,7 @@ def _require_distinct(keys: pa.ListArray) -> None:
 
 
 def _join_union(node: AvroNode, target: pa.DataType, column: _Column, columns: Iterator[_Column]) -> pa.Array:
-    branches, places = _numbers(column.numbers), _numbers(column.data)
+    branches = _numbers(column.numbers)
     has_one_choice = len(node.choices) == 1
     fields, is_null = {}, None
     for index, (name, child) in enumerate(node.children.items()):
@@ -131,39 +105,45 @@ def _join_union(node: AvroNode, target: pa.DataType, column: _Column, columns: I
         else:
             values = _join(child, target if has_one_choice else target.field(name).type, columns)
             is_whole = len(values) == column.length
+            places = pc.subtract(pc.cumulative_sum(is_chosen.cast(pa.int64())), 1)
             fields[name] = values if is_whole else values.take(pc.if_else(is_chosen, places, None))
     return next(iter(fields.values())) if has_one_choice else _struct(target, fields, column.length, is_null)
 
 
 def _scalars(node: AvroNode, column: _Column) -> pa.Array:
-    """Raises `ArrowInvalid` at text that is not UTF-8, or a decimal with too many digits."""
-    own, data = arrow_type(node, Nesting()), pa.py_buffer(column.data)
+    """Raises `ArrowInvalid` at a decimal with too many digits."""
+    own = arrow_type(node, Nesting())
     if node.kind == "enum":
         return pa.array(node.symbols, pa.string()).take(_numbers(column.numbers))
     if node.kind in ("int", "long", "boolean"):
         return _numbers(column.numbers).cast(pa.int32() if node.kind == "int" else pa.int64()).cast(own)
-    if node.logical == "decimal" or node.kind in _FLOAT_BYTES:
-        values = pa.Array.from_buffers(own, column.length, [None, data])
+    if node.logical == "decimal":
+        if (wide := widen(*column)) is None:
+            raise pa.ArrowInvalid("a decimal is too long")
+        values = pa.Array.from_buffers(own, column.length, [None, pa.py_buffer(wide)])
         values.validate(full=True)
         return values
-    if node.kind == "fixed":
-        return pa.Array.from_buffers(pa.binary(node.size), column.length, [None, data])
-    buffers = [None, pa.py_buffer(column.numbers), data]
-    return pa.Array.from_buffers(pa.large_binary(), column.length, buffers).cast(own)
+    data = pa.py_buffer(gather(*column))
+    if node.kind in ("fixed", *FLOAT_BYTES):
+        kind = pa.binary(node.size) if node.kind == "fixed" else own
+        return pa.Array.from_buffers(kind, column.length, [None, data])
+    kind = pa.large_string() if node.kind == "string" else pa.large_binary()
+    return pa.Array.from_buffers(
+        kind, column.length, [None, pa.py_buffer(positions_of(column.sizes)), data]
+    ).cast(own)
 
 
-def decode_natively(root: AvroNode, target: pa.DataType, records: pa.LargeBinaryArray) -> Taken | None:
-    """`target` is a merged type that covers `root`. None means that the portable reader must do it all."""
-    if not (_is_built and fast.use_native) or root.kind == "bytes" or not _suits(root, target):
+def decode_column(root: AvroNode, target: pa.DataType, records: pa.LargeBinaryArray) -> Taken | None:
+    """`target` is a merged type that covers `root`. None means that it takes Python values to fill that."""
+    if not _suits(root, target):
         return None
-    program = array("q")
-    _compile(root, program)
-    _, positions, data = records.buffers()
-    bounds = positions.slice(8 * records.offset, 8 * (len(records) + 1))
-    flags, columns = split(program, memoryview(bounds), memoryview(data))
+    reader = AvroReader(root, shares_steps=False)
+    _, positions, buffer = records.buffers()
+    bounds = memoryview(positions).cast("B").cast("q")[records.offset : records.offset + len(records) + 1]
+    data, tape = memoryview(buffer).cast("B"), Tape(reader.program)
+    failures = tape.read(data, bounds, FRAME_BYTES)
     try:
-        values = _join(root, stored_type(target), map(_Column._make, columns))
+        values = _join(root, stored_type(target), (_Column(data, *column) for column in tape.by_step()))
     except pa.ArrowInvalid:
         return None
-    mask = pa.Array.from_buffers(pa.uint8(), len(flags), [None, pa.py_buffer(flags)]).cast(pa.bool_())
-    return Taken(mask, values)
+    return Taken(values, {row: reader.misfit(failure, data) for row, failure in failures.items()})

@@ -1,155 +1,165 @@
-"""Reads Avro's binary encoding, one record at a time, and says what is wrong with a record that is bad.
+"""Makes the program that reads an Avro schema's records, words its failures, and gives Python values.
 
 fastavro does not serve here. It takes a negative index for a branch of a union or a symbol of an enum, so
 a damaged record gives a wrong value, and a deeply nested record crashes the interpreter.
 """
 
 import struct
-from collections.abc import Iterator
+from array import array
+from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from functools import cached_property, partial
 from typing import Any
 from uuid import UUID
 
+from logparse.loops.avro import Failure, Fault, Kind, Program, Tape
 from logparse.schemas.avro_schema import AvroNode
 from logparse.schemas.model import FieldMisfit, brief
 
+FLOAT_BYTES = {"float": 4, "double": 8}
+MAP_KEY = AvroNode("string")
 _EPOCH = datetime(1970, 1, 1)
-_FLOAT, _DOUBLE = struct.Struct("<f"), struct.Struct("<d")
-_LONGEST_NUMBER_BYTES = 10
-_SPARE_VALUES = 100_000
-_VALUES_A_BYTE = 64
 
 
-def read_avro(node: AvroNode, payload: bytes) -> Any:
-    """A union with several branches other than null gives a dict of one entry, named after the branch."""
-    if node.kind == "bytes":  # Confluent's serializers leave out the length when the bytes are all there is
-        return _from_bytes(node, payload)
-    reader = _Reader(payload)
-    value = reader.value(node)
-    if reader.position < len(payload):
-        raise FieldMisfit(f"the schema accounts for only {reader.position:,} of {len(payload):,} bytes")
-    return value
+class AvroReader:
+    def __init__(self, root: AvroNode, *, shares_steps: bool = True) -> None:
+        """Without `shares_steps`, each use of a type gets new steps, so it must not be recursive."""
+        self.nodes: list[AvroNode] = []
+        """The type that each step reads."""
+        self._children: list[list[int]] = []
+        self._steps: dict[AvroNode, int] | None = {} if shares_steps else None
+        self._paths: list[tuple[str, ...]] = []
+        self._add(root, ())
+        rows, first_child = [], 0
+        for node, children in zip(self.nodes, self._children, strict=True):
+            rows.append((*_step_of(node, is_root=node is root), first_child, len(children)))
+            first_child += len(children)
+        columns = *zip(*rows, strict=True), [child for children in self._children for child in children]
+        self.program = Program(*(memoryview(array("q", column)) for column in columns))
+
+    def _add(self, node: AvroNode, path: tuple[str, ...]) -> int:
+        if self._steps is not None and node in self._steps:
+            return self._steps[node]
+        step, children = len(self.nodes), list(node.children.values())
+        if self._steps is not None:
+            self._steps[node] = step
+        if node.kind == "map":
+            children = [AvroNode("entry", children={"key": MAP_KEY, "value": node.item})]
+        self.nodes.append(node)
+        self._children.append([])
+        self._paths.append(path)
+        paths = [(*path, name) for name in node.children] if node.kind == "record" else [path] * len(children)
+        self._children[step] = list(map(self._add, children, paths))
+        return step
+
+    def read(self, payload: bytes) -> Any:
+        """A union with several branches other than null gives a dict of one entry, named after the branch."""
+        tape = Tape(self.program)
+        if failures := tape.read(payload, memoryview(array("q", (0, len(payload)))), 0):
+            raise self.misfit(failures[0], payload)
+        return tape.first_value(self._finishers)
+
+    def misfit(self, failure: Failure, data: bytes | memoryview) -> FieldMisfit:
+        """`data` is what the tape was read from."""
+        misfit = FieldMisfit(_describe(failure, self.nodes[failure.step], data))
+        for step, place in failure.fields if failure.fault != Fault.TOO_DEEP else ():
+            if self.nodes[step].kind == "record":
+                misfit = misfit.inside(self.nodes[step].branches[place][0])
+        return misfit
+
+    @cached_property
+    def _finishers(self) -> list[Callable[[Any], Any] | None]:
+        return list(map(_finisher, self.nodes, self._paths))
 
 
-class _Reader:
-    def __init__(self, data: bytes) -> None:
-        self._data = data
-        self.position = 0
-        # A null takes no bytes, so a few bytes could otherwise ask for any number of values.
-        self._values_left = _SPARE_VALUES + _VALUES_A_BYTE * len(data)
-
-    def _take(self, size: int) -> bytes:
-        start = self.position
-        self.position += size
-        if size < 0:
-            raise FieldMisfit("a length is negative")
-        if self.position > len(self._data):
-            raise FieldMisfit("the bytes end too soon")
-        return self._data[start : self.position]
-
-    def _long(self) -> int:
-        number = shift = 0
-        for byte in self._data[self.position : self.position + _LONGEST_NUMBER_BYTES]:
-            number |= (byte & 0x7F) << shift
-            shift += 7
-            if byte < 0x80 and number < 2**64:
-                self.position += shift // 7
-                return (number >> 1) ^ -(number & 1)
-        raise FieldMisfit("a number needs more than 64 bits" if shift > 64 else "the bytes end too soon")
-
-    def _string(self) -> str:
-        data = self._take(self._long())
-        try:
-            return data.decode()
-        except UnicodeDecodeError:
-            raise FieldMisfit(f"{brief(data)} is not UTF-8") from None
-
-    def _iter_items(self) -> Iterator[None]:
-        """Arrays and maps come in blocks. A negative count is followed by the block's size in bytes."""
-        while count := self._long():
-            if count < 0:
-                self._long()
-            for _ in range(abs(count)):
-                yield None
-
-    def value(self, node: AvroNode) -> Any:
-        self._values_left -= 1
-        if self._values_left < 0:
-            raise FieldMisfit("it has far more values than bytes")
-        match node.kind:
-            case "string":
-                return _checked_uuid(self._string()) if node.logical else self._string()
-            case "int" | "long" | "enum":
-                return _from_number(node, self._long())
-            case "union":
-                return self._union(node)
-            case "record":
-                return self._record(node)
-            case "null":
-                return None
-            case "double":
-                return _DOUBLE.unpack(self._take(8))[0]
-            case "float":
-                return _FLOAT.unpack(self._take(4))[0]
-            case "boolean":
-                if (byte := self._take(1)[0]) > 1:
-                    raise FieldMisfit(f"{byte} is not a boolean")
-                return byte == 1
-            case "array":
-                return [self.value(node.item) for _ in self._iter_items()]
-            case "map":
-                return {self._string(): self.value(node.item) for _ in self._iter_items()}
-            case _:
-                return _from_bytes(node, self._take(node.size if node.kind == "fixed" else self._long()))
-
-    def _record(self, node: AvroNode) -> dict[str, Any]:
-        record = {}
-        for name, child in node.children.items():
-            try:
-                record[name] = self.value(child)
-            except FieldMisfit as misfit:
-                raise misfit.inside(name) from None
-        return record
-
-    def _union(self, node: AvroNode) -> Any:
-        index = self._long()
-        if not 0 <= index < len(node.children):
-            raise FieldMisfit(f"the union has no branch {index}")
-        name, branch = node.branches[index]
-        value = self.value(branch)
-        return {name: value} if branch.kind != "null" and len(node.choices) > 1 else value
+def _step_of(node: AvroNode, *, is_root: bool) -> tuple[Kind, int, int]:
+    match node.kind:
+        case "int" | "long" | "enum":
+            return Kind.NUMBER, node.allowed.start, node.allowed.stop - 1
+        case "boolean":
+            return Kind.BOOLEAN, 0, 1
+        case "union":
+            return Kind.UNION, 0, len(node.children) - 1
+        case "fixed" | "float" | "double":
+            return Kind.FIXED, 0, FLOAT_BYTES.get(node.kind, node.size)
+        case "bytes":  # Confluent's serializers leave out the length when the bytes are all there is
+            return Kind.REST if is_root else Kind.BYTES, 0, 0
+        case "string":
+            return Kind.STRING, 0, 0
+    return Kind.ARRAY if node.kind in ("array", "map") else Kind.RECORD, 0, 0
 
 
-def _checked_uuid(text: str) -> str:
-    try:
-        UUID(text)
-    except ValueError:
-        raise FieldMisfit(f"{brief(text)} is not a UUID") from None
-    return text
+def _describe(failure: Failure, node: AvroNode, data: bytes | memoryview) -> str:
+    number = failure.number
+    match failure.fault:
+        case Fault.OUT_OF_RANGE if node.kind == "union":
+            return f"the union has no branch {number}"
+        case Fault.OUT_OF_RANGE if node.kind == "boolean":
+            return f"{number} is not a boolean"
+        case Fault.OUT_OF_RANGE:
+            return f"{number} is out of range for {node.logical or node.name or node.kind}"
+        case Fault.NOT_UTF8:
+            return f"{brief(bytes(data[number : number + failure.size]))} is not UTF-8"
+        case Fault.LEFT_OVER:
+            return f"the schema accounts for only {number:,} of {failure.size:,} bytes"
+        case Fault.NEGATIVE:
+            return "a length is negative"
+        case Fault.TOO_WIDE:
+            return "a number needs more than 64 bits"
+        case Fault.TOO_MANY:
+            return "it has far more values than bytes"
+        case Fault.TOO_DEEP:
+            return "it is nested too deeply"
+    return "the bytes end too soon"
 
 
-def _from_number(node: AvroNode, number: int) -> Any:
-    if number not in node.allowed:
-        raise FieldMisfit(f"{number} is out of range for {node.logical or node.name or node.kind}")
-    if node.kind == "enum":
-        return node.symbols[number]
-    if not node.logical or node.logical.endswith("nanos"):  # a datetime would lose the last three digits
-        return number
-    if node.logical == "date":
+def _finisher(node: AvroNode, path: tuple[str, ...]) -> Callable[[Any], Any] | None:
+    match node.kind:
+        case "null":
+            return lambda _: None
+        case "record":
+            names = tuple(node.children)
+            return lambda values: dict(zip(names, values, strict=True))
+        case "union":
+            return partial(_branch, node)
+        case "map":
+            return dict
+        case "boolean":
+            return bool
+        case "enum":
+            return node.symbols.__getitem__
+        case "float" | "double":
+            unpack = struct.Struct("<f" if node.kind == "float" else "<d").unpack
+            return lambda data: unpack(data)[0]
+        case "int" | "long" if node.logical and not node.logical.endswith("nanos"):
+            return partial(_as_time, node.logical)  # a datetime would lose the last three digits of nanos
+        case "bytes" | "fixed" if node.logical:
+            return (
+                partial(_as_decimal, node, path)
+                if node.logical == "decimal"
+                else lambda data: str(UUID(bytes=data))
+            )
+    return None
+
+
+def _branch(union: AvroNode, chosen: list[Any]) -> Any:
+    index, value = chosen
+    name, branch = union.branches[index]
+    return {name: value} if branch.kind != "null" and len(union.choices) > 1 else value
+
+
+def _as_time(logical: str, number: int) -> Any:
+    if logical == "date":
         return date.fromordinal(_EPOCH.toordinal() + number)
-    instant = _EPOCH + timedelta(microseconds=number * 1000 if node.logical.endswith("millis") else number)
-    if node.logical.startswith("time-"):
+    instant = _EPOCH + timedelta(microseconds=number * 1000 if logical.endswith("millis") else number)
+    if logical.startswith("time-"):
         return instant.time()
-    return instant if node.logical.startswith("local-") else instant.replace(tzinfo=UTC)
+    return instant if logical.startswith("local-") else instant.replace(tzinfo=UTC)
 
 
-def _from_bytes(node: AvroNode, data: bytes) -> Any:
-    if node.logical == "uuid":
-        return str(UUID(bytes=data))
-    if node.logical != "decimal":
-        return data
+def _as_decimal(node: AvroNode, path: tuple[str, ...], data: bytes) -> Decimal:
     unscaled = int.from_bytes(data, signed=True)
     if abs(unscaled) >= 10**node.precision:
-        raise FieldMisfit(f"the decimal has more than {node.precision} digits")
+        raise FieldMisfit(f"the decimal has more than {node.precision} digits", *path[:8])
     return Decimal(f"{unscaled}e-{node.scale}")

@@ -1,12 +1,12 @@
 """A schema, made ready to decode. Importing this needs the export extra."""
 
 from collections.abc import Callable, Iterable
-from functools import partial, reduce
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from logparse.schemas.avro_reader import read_avro
+from logparse.schemas.avro_reader import AvroReader
 from logparse.schemas.avro_schema import AvroNode, arrow_type, parse_avro_schema
 from logparse.schemas.catalog import Catalog
 from logparse.schemas.column_types import Nesting, merge
@@ -27,7 +27,7 @@ class Codec:
         self._read: Callable[[bytes], Any]
         if schema.kind == "AVRO":
             self.avro = parse_avro_schema(schema)
-            self._read, self._type = partial(read_avro, self.avro), arrow_type(self.avro, Nesting())
+            self._read, self._type = AvroReader(self.avro).read, arrow_type(self.avro, Nesting())
         elif schema.kind == "JSON":
             self._read, self._type = read_json, json_type(schema)
         elif schema.kind == "PROTOBUF":
@@ -44,12 +44,15 @@ class Codec:
             return self._type
         return reduce(merge, map(self.protobuf.arrow_type, messages), pa.null())
 
+    def why_not(self, misfit: FieldMisfit) -> str:
+        return f"it does not fit schema {self.id}: {misfit}"
+
     def decode(self, framed: bytes, finish: Callable[[Any], Any]) -> Any:
         """Applies `finish` to the decoded value. Raises only `Misfit`."""
         try:
             return finish(self._read(framed[FRAME_BYTES:]))
         except FieldMisfit as misfit:
-            raise Misfit(f"it does not fit schema {self.id}: {misfit}") from None
+            raise Misfit(self.why_not(misfit)) from None
         except RecursionError:
             raise Misfit(f"it is nested too deeply to be decoded with schema {self.id}") from None
 

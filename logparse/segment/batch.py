@@ -10,10 +10,20 @@ from logparse._kaitai.legacy_message import LegacyMessage
 from logparse._kaitai.record_batch import RecordBatch
 
 NO_TIMESTAMP = -1
+NO_END = 2**63 - 1
+"""An offset that no log reaches."""
 FRAME_BYTES = 12  # the offset and length that open every entry
 MAGIC_POSITION = 16
 HEADER_BYTES = 61
-TRANSACTIONAL, CONTROL = 0x10, 0x20  # among a batch's attributes
+CODEC, LOG_APPEND_TIME, TRANSACTIONAL, CONTROL, DELETE_HORIZON = (
+    0x07,
+    0x08,
+    0x10,
+    0x20,
+    0x40,
+)  # the attributes
+ABORTED = 0x10000
+"""No batch on disk has this attribute. A reader adds it to a run, once it knows."""
 CODECS = ("none", "gzip", "snappy", "lz4", "zstd")
 
 KAITAI_ERRORS = (KaitaiStructError, EOFError, struct.error)
@@ -41,6 +51,11 @@ def take_apart(parsed: Any) -> None:
         fields.clear()
 
 
+def codec_name(attributes: int) -> str:
+    number = attributes & CODEC
+    return CODECS[number] if number < len(CODECS) else f"unknown ({number})"
+
+
 class Batch(NamedTuple):
     """One entry of a log. In formats 0 and 1 both offsets are the last record's, and `num_records` is 1."""
 
@@ -63,12 +78,16 @@ class Batch(NamedTuple):
 
     @property
     def codec(self) -> str:
-        number = self.attributes & 0x07
-        return CODECS[number] if number < len(CODECS) else f"unknown ({number})"
+        return codec_name(self.attributes)
+
+    @property
+    def is_wrapper(self) -> bool:
+        """An old compressed message. Its header has only the last offset of the messages inside it."""
+        return self.magic < 2 and bool(self.attributes & CODEC)
 
     @property
     def has_log_append_time(self) -> bool:
-        return self.magic > 0 and bool(self.attributes & 0x08)
+        return self.magic > 0 and bool(self.attributes & LOG_APPEND_TIME)
 
     @property
     def timestamp_type(self) -> str:
@@ -86,10 +105,13 @@ class Batch(NamedTuple):
 
     @property
     def delete_horizon_ms(self) -> int | None:
-        return self.base_timestamp_ms if self.magic == 2 and self.attributes & 0x40 else None
+        return self.base_timestamp_ms if self.magic == 2 and self.attributes & DELETE_HORIZON else None
 
     def sequence_at(self, offset: int) -> int:
         return -1 if self.base_sequence < 0 else (self.base_sequence + offset - self.base_offset) % 2**31
+
+
+Header = tuple[bytes, bytes | None]
 
 
 class Record(NamedTuple):
@@ -97,7 +119,7 @@ class Record(NamedTuple):
     timestamp_ms: int
     key: bytes | None
     value: bytes | None
-    headers: tuple[tuple[bytes, bytes | None], ...]
+    headers: tuple[Header, ...]
     size_bytes: int
     """The record's size before compression."""
     crc: int | None

@@ -20,7 +20,7 @@ class Blob(Protocol):
     def map(self, position: int, length: int) -> memoryview:
         """Like `read`, but without a copy where that is possible.
 
-        Only the native scan may touch the result. Anywhere else, a shrinking file raises SIGBUS.
+        Touch the result only within `loops.memory.guarded`. Anywhere else, a shrinking file raises SIGBUS.
         """
         ...
 

@@ -2,25 +2,38 @@
 
 import zlib
 from collections.abc import Callable
+from typing import NamedTuple
 
-from logparse.segment import fast
 from logparse.segment.batch import MAGIC_POSITION, Batch
 from logparse.segment.blob import Blob
+from logparse.segment.crc32c import crc32c
 
 _BLOCK = 4096
-_Crc = Callable[[bytes | memoryview, int], int]
 
 
-def _scheme(batch: Batch) -> tuple[_Crc, int, int]:
-    """The function, its reflected polynomial, and the first byte that it covers."""
-    if batch.magic == 2:
-        return fast.crc32c, 0x82F63B78, 21
-    return zlib.crc32, 0xEDB88320, MAGIC_POSITION
+class Scheme(NamedTuple):
+    """How a message format checks its batches."""
+
+    crc: Callable[..., int]
+    polynomial: int
+    """In its reflected form."""
+    skip: int
+    """The first byte that the CRC covers."""
+    link: int
+    """Any bytes, followed by their CRC with these bits flipped, in little-endian order, have the CRC 0."""
+
+
+_CURRENT = Scheme(crc32c, 0x82F63B78, 21, 0x9BE09BAB)
+_LEGACY = Scheme(zlib.crc32, 0xEDB88320, MAGIC_POSITION, 0x6DD90A9D)
+
+
+def scheme_of(magic: int) -> Scheme:
+    return _CURRENT if magic == 2 else _LEGACY
 
 
 def crc_holds(batch: Batch) -> bool:
-    crc, _, start = _scheme(batch)
-    return crc(memoryview(batch.data)[start:], 0) == batch.crc
+    scheme = scheme_of(batch.magic)
+    return scheme.crc(memoryview(batch.data)[scheme.skip :]) == batch.crc
 
 
 class RangeChecker:
@@ -35,7 +48,7 @@ class RangeChecker:
         self._powers: dict[int, list[int]] = {}  # by polynomial, x to the 8 * 2**k
 
     def holds(self, batch: Batch) -> bool:
-        crc, polynomial, skip = _scheme(batch)
+        crc, polynomial, skip, _ = scheme_of(batch.magic)
         start, end = batch.position + skip, batch.position + batch.size_bytes
         before = self._prefix(crc, polynomial, start)
         if polynomial not in self._powers:
@@ -47,7 +60,7 @@ class RangeChecker:
                 before = _multiply(before, power, polynomial)
         return self._prefix(crc, polynomial, end) ^ before == batch.crc
 
-    def _prefix(self, crc: _Crc, polynomial: int, end: int) -> int:
+    def _prefix(self, crc: Callable[..., int], polynomial: int, end: int) -> int:
         known = self._prefixes.setdefault(polynomial, [0])
         blocks, rest = divmod(end, _BLOCK)
         while len(known) <= blocks:

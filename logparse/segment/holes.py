@@ -1,19 +1,17 @@
 """All the damage that was found in one file. There can be millions of places, so most are kept compressed."""
 
 import marshal
-import struct
 import zlib
 from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
 from logparse.findings.codes import Code
-from logparse.segment.batch import HEADER_BYTES, Batch, parse_header
+from logparse.loops.tables import Batches
+from logparse.segment.batch import Batch
 from logparse.segment.walk import BAD_CRC_REASON, Damage
 
 _PAGE_LENGTH = 128
-_NOTE = struct.Struct("=qqq64s")  # BadBatch in native/scan.h
-NOTE_BYTES = _NOTE.size
 
 
 class Extent(NamedTuple):
@@ -50,13 +48,14 @@ class Holes:
             self._turn_page()
         self._recent.append(damage)
 
-    def add_notes(self, notes: bytes | bytearray, size_bytes: int) -> None:
-        """Adds the bad batches that the native scan has noted, which are `size_bytes` long in all."""
-        [first], [last] = _read_notes(notes[:NOTE_BYTES]), _read_notes(notes[-NOTE_BYTES:])
-        self._extend(Extent(first, last, len(notes) // NOTE_BYTES, size_bytes))
+    def add_bad_batches(self, batches: Batches, first_offsets: list[int], end_offsets: list[int]) -> None:
+        """Adds many batches whose CRCs do not hold, without an object for each."""
+        data = marshal.dumps((bytes(batches.cells), first_offsets, end_offsets))
+        first, last = (_bad_batch(batches, row, first_offsets, end_offsets) for row in (0, len(batches) - 1))
+        self._extend(Extent(first, last, len(batches), sum(batches.sizes)))
         if self._recent:
             self._turn_page()
-        self._pages.append(_Page({Code.BAD_CRC}, zlib.compress(notes, 1), _read_notes))
+        self._pages.append(_Page({Code.BAD_CRC}, zlib.compress(data, 1), _read_bad_batches))
 
     def _extend(self, added: Extent) -> None:
         code, self.last = added.first.code, added.last
@@ -102,8 +101,13 @@ def _read_rows(data: bytes) -> Iterator[Damage]:
         yield Damage._make([Code(code), *fields, Batch._make(batch) if batch else None])
 
 
-def _read_notes(data: bytes | bytearray) -> Iterator[Damage]:
-    for position, first_offset, end_offset, header in _NOTE.iter_unpack(data):
-        batch = parse_header(header, position)  # None only if a live broker was rewriting it
-        size_bytes = batch.size_bytes if batch else HEADER_BYTES
-        yield Damage(Code.BAD_CRC, position, size_bytes, BAD_CRC_REASON, first_offset, end_offset, batch)
+def _read_bad_batches(data: bytes) -> Iterator[Damage]:
+    cells, first_offsets, end_offsets = marshal.loads(data)
+    batches = Batches(len(first_offsets), memoryview(cells).cast("q"), len(first_offsets))
+    return (_bad_batch(batches, row, first_offsets, end_offsets) for row in range(len(batches)))
+
+
+def _bad_batch(batches: Batches, row: int, first_offsets: list[int], end_offsets: list[int]) -> Damage:
+    batch = Batch._make([*batches.row(row), b""])
+    offsets = first_offsets[row], end_offsets[row]
+    return Damage(Code.BAD_CRC, batch.position, batch.size_bytes, BAD_CRC_REASON, *offsets, batch)

@@ -1,112 +1,86 @@
-"""Reads, checks, decompresses, filters and writes the batches of one file, a block at a time on each core.
+"""Reads the records of one file, a block at a time. While it is healthy, each core takes blocks."""
 
-The native reader does all of that for a valid batch of format 2. Anything else comes out as it would from
-a `Walk`, in its place, for the caller to handle. With the portable reader, everything does.
-"""
-
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from typing import NamedTuple
+from itertools import chain, islice
+from typing import Generic, TypeVar
 
-from logparse.segment import fast
-from logparse.segment.batch import Batch
-from logparse.segment.job import Job, Note
+from logparse.segment.batch import NO_END
+from logparse.segment.blocks import Block
+from logparse.segment.runs import Run
+from logparse.segment.splitting import Splitter
 from logparse.segment.threads import ordered_map
-from logparse.segment.walk import NO_END, Damage, Walk
+from logparse.segment.walk import Damage, Walk
 
-_FIRST_BLOCK_BYTES = 64 << 10  # a short file, or a short way to the next damage, needs no threads
-_BLOCK_BYTES = 512 << 10
-_LINE_BYTES = 3 << 20  # what a block should give. At twice as much, the native reader stops short
-_LARGEST_BATCH_BYTES = 8 << 20
-_OFFSET_BYTES = 8
+_Result = TypeVar("_Result")
+_RESULTS_AHEAD = 2
 
 
-class Lines(NamedTuple):
-    """The finished lines of some batches, which may have none."""
-
-    text: memoryview
-    batch: Batch | None = None
-    """The one batch that they come from, if the job asked to have it noted."""
+def every_batch(run: Run) -> Run:
+    return run
 
 
-Item = Lines | Batch | Damage
+def the_block(block: Block) -> list[Block]:
+    return [block]
 
 
-def run_pipeline(
-    walk: Walk, job: Job, *, stop_offset: int = NO_END, jobs: int | None = None
-) -> Generator[Item, None, None]:
-    """Goes to the end of the file. A batch that reaches `stop_offset` always comes out as a `Batch`.
+class Pipeline(Generic[_Result]):
+    """`choose` picks the batches to split. The caller's thread calls it, before their CRCs are checked.
 
-    The walk may be a block ahead of what has come out. Close the generator to stop early.
+    `work` gives the results for a block. It may be called on any thread, so it must change nothing.
     """
-    is_worth_trying = fast.use_native
-    while True:
-        if is_worth_trying:
-            yield from _run_natively(walk, job, max(0, min(stop_offset, walk.end_offset)), jobs)
-        if not (item := walk.step()):
-            return
-        yield item
-        is_worth_trying = fast.use_native and not (isinstance(item, Batch) and item.magic < 2)
 
+    def __init__(
+        self,
+        walk: Walk,
+        work: Callable[[Block], Iterable[_Result]],
+        choose: Callable[[Run], Run] = every_batch,
+        jobs: int | None = None,
+        splitter: Splitter | None = None,
+    ) -> None:
+        self._walk, self._work, self._choose, self._jobs = walk, work, choose, jobs
+        self._splitter = splitter or Splitter(walk.limits)
 
-def _run_natively(walk: Walk, job: Job, end_offset: int, jobs: int | None) -> Iterator[Item]:
-    """Blocks are cut by headers that nobody has checked yet, so the walk must confirm each one's start."""
-    blocks = _Blocks(walk, end_offset)
-    with closing(ordered_map(lambda block: (block, fast.lines(block.window, job)), blocks, jobs)) as results:
-        for (window, end), advance in results:
-            blocks.adapt(advance.position - window.position, len(advance.result[0]))
-            while walk.position < end:
-                if (walk.position, walk.next_offset) != (window.position, window.next_offset):
-                    rest = window.data[walk.position - window.position :]
-                    window = window._replace(data=rest, position=walk.position, next_offset=walk.next_offset)
-                    advance = fast.lines(window, job)
-                if advance.position > walk.position:
-                    walk.position, walk.next_offset = advance.position, advance.next_offset
-                    yield from _interleave(*advance.result)
-                elif item := walk.step():
-                    yield item
-                else:
+    def results(
+        self, stop_offset: Callable[[], int] = lambda: NO_END
+    ) -> Generator[_Result | Damage, None, None]:
+        """In order, with the damage in its place. It may go a little beyond `stop_offset`, which may fall."""
+        walk = self._walk
+        while walk.next_offset < stop_offset():
+            if walk.is_healthy_so_far:
+                yield from self._from_threads(stop_offset)
+            item = walk.next_run(stop_offset()) if walk.next_offset < stop_offset() else None
+            if item is None or (isinstance(item, Damage) and item.first_offset >= stop_offset()):
+                return
+            yield from [item] if isinstance(item, Damage) else self._of_run(self._choose(item))
+
+    def _of_run(self, run: Run) -> Iterator[_Result | Damage]:
+        return self._of_items(self._splitter.iter_blocks(run))
+
+    def _of_items(self, items: Iterable[Block | Damage]) -> Iterator[_Result | Damage]:
+        for item in items:
+            yield from [item] if isinstance(item, Damage) else self._work(item)
+
+    def _from_threads(self, stop_offset: Callable[[], int]) -> Iterator[_Result | Damage]:
+        """Runs are cut by headers that nobody has checked yet, so it ends at the first bad CRC."""
+        runs = self._walk.iter_unchecked_runs(lambda: self._splitter.fitting_bytes, stop_offset())
+        tasks = ((run, self._choose(run)) for run in runs)
+        with closing(ordered_map(self._begin, tasks, self._jobs)) as outcomes:
+            for sound, is_whole, results in outcomes:
+                if sound:
+                    self._walk.pass_over(sound)
+                yield from results
+                if not is_whole or self._walk.next_offset >= stop_offset():
                     return
 
-
-class _Block(NamedTuple):
-    window: fast.Window
-    end_position: int
-
-
-class _Blocks:
-    """Cuts the file from the walk's position on, up to a header that does not follow from the last."""
-
-    def __init__(self, walk: Walk, end_offset: int) -> None:
-        self._walk, self._end_offset = walk, end_offset
-        self._usual_bytes = _FIRST_BLOCK_BYTES
-
-    def adapt(self, read_bytes: int, written_bytes: int) -> None:
-        """The better the records compress, the smaller the blocks have to be."""
-        fitting_bytes = _LINE_BYTES * read_bytes // written_bytes if written_bytes else _BLOCK_BYTES
-        self._usual_bytes = min(fitting_bytes + 1, 2 * self._usual_bytes, _BLOCK_BYTES)
-
-    def __iter__(self) -> Iterator[_Block]:
-        walk = self._walk
-        position, next_offset, needed_bytes = walk.position, walk.next_offset, 1
-        while 0 < needed_bytes <= min(_LARGEST_BATCH_BYTES, walk.blob.size - position):
-            data = memoryview(walk.blob.read(position, max(self._usual_bytes, needed_bytes)))
-            if len(data) < needed_bytes:  # the file has shrunk
-                return
-            window = fast.window(data, position, next_offset, self._end_offset, walk.limits)
-            position, next_offset, needed_bytes = fast.frame(window)
-            if position > window.position:
-                # After a gap in the offsets, a batch is believed only if the next offset supports it.
-                yield _Block(
-                    window._replace(data=data[: position - window.position + _OFFSET_BYTES]), position
-                )
-
-
-def _interleave(text: memoryview, notes: list[Note]) -> Iterator[Item]:
-    done = 0
-    for note in notes:
-        if note.start > done:
-            yield Lines(text[done : note.start])
-        yield note.batch if note.is_handed_back else Lines(text[note.start : note.end], note.batch)
-        done = note.end
-    yield Lines(text[done:])
+    def _begin(self, task: tuple[Run, Run]) -> tuple[Run, bool, Iterable[_Result | Damage]]:
+        """It leaves whatever could take much memory to the caller's thread, which does it alone."""
+        run, chosen = task
+        sound = run.sound_part()
+        is_whole = len(sound) == len(run)
+        if not is_whole:
+            chosen = chosen.before(run.batches.positions[len(sound)])
+        items, rest = self._splitter.split_first(chosen, may_be_large=False) if chosen else ([], chosen)
+        results = self._of_items(items)
+        ahead = list(islice(results, _RESULTS_AHEAD))
+        return sound, is_whole, chain(ahead, results, self._of_run(rest))

@@ -7,9 +7,9 @@ from logparse._kaitai.producer_snapshot import ProducerSnapshot
 from logparse._kaitai.txn_index import TxnIndex
 from logparse.errors import FormatError, LimitError
 from logparse.limits import Limits, over_limit
-from logparse.segment import fast
 from logparse.segment.batch import KAITAI_ERRORS, parse, take_apart
 from logparse.segment.blob import Blob
+from logparse.segment.crc32c import crc32c
 
 EMPTY_SNAPSHOT_BYTES = 10
 _ABORTED_BYTES = 34
@@ -41,7 +41,7 @@ def read_producers(blob: Blob, limits: Limits) -> list[Producer]:
         snapshot = parse(ProducerSnapshot, data)
     except KAITAI_ERRORS:
         raise FormatError("it is not a whole producer snapshot of version 1") from None
-    if fast.crc32c(memoryview(data)[6:]) != snapshot.crc:
+    if crc32c(memoryview(data)[6:]) != snapshot.crc:
         raise FormatError("its CRC does not hold")
     entries = snapshot.producers
     producers = [Producer._make(getattr(entry, name) for name in Producer._fields) for entry in entries]

@@ -1,47 +1,77 @@
-"""Which records are wanted, in terms that the native reader can test too."""
+"""Which records are wanted. `dump`, `export` and the library all choose by this."""
 
 from typing import NamedTuple
 
-from logparse.segment.batch import Batch, Record
-
-_INT64_MAX = 2**63 - 1
+from logparse.loops import columns
+from logparse.segment.batch import NO_END
+from logparse.segment.blocks import Block, Flags, both, either
+from logparse.segment.runs import Run
 
 
 class RecordFilter(NamedTuple):
-    """Each range includes both of its ends, which must fit in 64 bits.
-
-    The extension reads these fields in this order.
-    """
+    """A range of offsets or times includes both of its ends."""
 
     from_offset: int = 0
-    to_offset: int = _INT64_MAX
-    since_ms: int = -_INT64_MAX - 1
-    """A record without a timestamp counts as -1."""
-    until_ms: int = _INT64_MAX
+    to_offset: int = NO_END
+    since_ms: int | None = None
+    until_ms: int | None = None
     key: bytes | None = None
+    is_key_text: bool = False
+    """Whether `key` was given as text. Then it also matches a key that decodes to that text.
+
+    Only a decoder can judge that, so every key that may name a schema is let through.
+    """
     text: bytes | None = None
     """What the value must contain."""
-    header_key: bytes | None = None
-    """The record must have such a header. With `header_value`, it must also have that value."""
-    header_value: bytes | None = None
+    headers: tuple[tuple[bytes, bytes | None], ...] = ()
+    """A record must have all of these. A value of None stands for any value."""
 
-    def may_match(self, batch: Batch) -> bool:
-        """Judges by the header alone. Before format 2, that holds only the last offset."""
-        is_too_late = batch.magic == 2 and batch.base_offset > self.to_offset
-        return batch.last_offset >= self.from_offset and not is_too_late
+    @property
+    def has_times(self) -> bool:
+        return self.since_ms is not None or self.until_ms is not None
 
-    def matches(self, record: Record) -> bool:
-        return (
-            self.from_offset <= record.offset <= self.to_offset
-            and self.since_ms <= record.timestamp_ms <= self.until_ms
-            and self.key in (None, record.key)
-            and (self.text is None or (record.value is not None and self.text in record.value))
-            and (self.header_key is None or has_header(record, self.header_key, self.header_value))
-        )
+    @property
+    def looks_at_records(self) -> bool:
+        """Whether it can leave out a record within its range of offsets."""
+        return self.has_times or self.key is not None or self.text is not None or bool(self.headers)
 
+    @property
+    def time_range(self) -> tuple[int, int]:
+        """A record without a timestamp is in no range of times."""
+        since_ms = max(0, min(self.since_ms or 0, NO_END))
+        return since_ms, NO_END if self.until_ms is None else max(-1, min(self.until_ms, NO_END))
 
-def has_header(record: Record, key: bytes, value: bytes | None) -> bool:
-    return any(key == own_key and value in (None, own_value) for own_key, own_value in record.headers)
+    def within(self, start: int, end: int) -> "RecordFilter":
+        """Only the offsets from `start` to below `end`."""
+        return self._replace(from_offset=max(self.from_offset, start), to_offset=min(self.to_offset, end - 1))
+
+    def batches_of(self, run: Run) -> Run:
+        """Judges by the headers alone. Before format 2, those hold only the last offset."""
+        batches, (first, last) = run.batches, self._offsets
+        if not run or (first <= batches.last_offsets[0] and batches.base_offsets[-1] <= last):
+            return run
+        flags: Flags = columns.are_between(batches.last_offsets, first, NO_END)
+        if run.magic == 2:
+            flags = both(flags, columns.are_between(batches.base_offsets, -NO_END, last))
+        return run.only(flags)
+
+    def matches(self, block: Block) -> Flags:
+        records = block.records
+        flags: Flags = columns.are_between(records.offsets, *self._offsets)
+        if self.has_times:
+            flags = both(flags, columns.are_between(records.timestamps, *self.time_range))
+        if self.key is not None:
+            equal = block.keys.equal(self.key)
+            flags = both(flags, either(equal, block.keys.begin_with(b"\0")) if self.is_key_text else equal)
+        for name, value in self.headers:
+            fitting = block.header_keys.equal(name)
+            fitting = fitting if value is None else both(fitting, block.header_values.equal(value))
+            flags = both(flags, columns.any_in_ranges(fitting, records.first_headers, records.header_counts))
+        return flags if self.text is None else both(flags, block.values.contain(self.text))
+
+    @property
+    def _offsets(self) -> tuple[int, int]:
+        return min(self.from_offset, NO_END), min(self.to_offset, NO_END)
 
 
 EVERY_RECORD = RecordFilter()

@@ -1,16 +1,16 @@
 """Reads every batch of a log, checks its CRC, and keeps only the totals."""
 
-import gc
 from collections.abc import Callable
 from contextlib import closing
 from typing import NamedTuple
 
-from logparse.errors import FormatError, LimitError
 from logparse.findings.codes import Code
 from logparse.limits import Limits
-from logparse.segment import fast
-from logparse.segment.batch import NO_TIMESTAMP, Batch, Record
-from logparse.segment.holes import NOTE_BYTES, Holes
+from logparse.loops import frames
+from logparse.loops.memory import IS_COMPILED, guarded
+from logparse.loops.tables import Batches
+from logparse.segment.batch import NO_END, NO_TIMESTAMP, Batch
+from logparse.segment.holes import Holes
 from logparse.segment.index import (
     OFFSET_ENTRY_BYTES,
     TIME_ENTRY_BYTES,
@@ -19,11 +19,11 @@ from logparse.segment.index import (
     parse_offset_entries,
     parse_time_entries,
 )
-from logparse.segment.records import read_records
-from logparse.segment.walk import NO_END, Damage, Walk, skipped
+from logparse.segment.runs import Run, Window
+from logparse.segment.walk import Damage, Walk
 
+_LEAST_MAP_BYTES, _MAP_BYTES = 1 << 20, 16 << 20
 _SPLIT_BYTES = 64 << 20
-_NOTES_AT_ONCE = 2048
 _NO_ENTRIES = memoryview(b"")
 
 
@@ -46,7 +46,12 @@ class Totals:
     are_indexes_sound = False
     """True if both indexes are known to be whole, trimmed and right. False says nothing."""
 
-    def __init__(self, walk: "Walk | _Start", offset_index: bytes = b"", time_index: bytes = b"") -> None:
+    def __init__(
+        self,
+        walk: "Walk | _Start",
+        offset_index: bytes | memoryview = b"",
+        time_index: bytes | memoryview = b"",
+    ) -> None:
         self.start = walk.position
         self.batches = 0
         self.records = 0
@@ -68,101 +73,146 @@ class Totals:
     def crc_ok(self) -> bool:
         return Code.BAD_CRC not in self.damage.extents and Code.BAD_FRAMING not in self.damage.extents
 
-    def _add_natively(self, walk: Walk, notes: bytearray | None) -> None:
-        def scan_window(window: fast.Window) -> fast.Advance[fast.Scanned | None]:
-            return fast.scan(
-                window, self.max_timestamp_ms, self._base_offset, self._offset_index, self._time_index, notes
+    def _add(self, batches: Batches, least_offset: int) -> None:
+        """Adds sound batches, before which the log had reached `least_offset`."""
+        if self.first_offset is None:
+            self.first_offset = batches.base_offsets[0]
+        if self._offset_index or self._time_index:
+            self._confirm_indexes(batches, least_offset)
+        if self._count(batches):
+            ended, opened = frames.follow_transactions(batches)
+            facts = (
+                batches.producer_ids,
+                batches.producer_epochs,
+                batches.base_offsets,
+                batches.max_timestamps,
+            )
+            self._add_transactions(
+                ended,
+                {
+                    producer: OpenTransaction(*(fact[row] for fact in facts))
+                    for producer, row in opened.items()
+                },
             )
 
-        scanned = walk.advance_natively(scan_window, mapped=True)
-        if scanned is None:
-            walk.stop_mapping()
-            return
-        if notes and scanned.noted_bytes:
-            self.damage.add_notes(notes[: scanned.noted_bytes], scanned.bad_bytes)
-        self._add_scanned(scanned)
+    def _count(self, batches: Batches) -> bool:
+        """Returns whether any of them is in a transaction."""
+        records, self.max_timestamp_ms, has_transactions = frames.add_up(batches, self.max_timestamp_ms)
+        self.batches += len(batches)
+        self.records += records
+        return has_transactions
+
+    def _add_transactions(self, ended: set[int], opened: dict[int, OpenTransaction]) -> None:
+        self.transactions_ended |= ended
+        for producer_id in ended:
+            self.transactions_open.pop(producer_id, None)
+        for producer_id, transaction in opened.items():
+            self.transactions_open.setdefault(producer_id, transaction)
+
+    def _confirm_indexes(self, batches: Batches, least_offset: int) -> None:
+        used, is_wrong = frames.confirm_offsets(self._offset_index, self._base_offset, least_offset, batches)
+        self._offset_index = self._offset_index[used:]
+        if is_wrong:
+            self._blame_offset_entry()
+        used, is_wrong = frames.confirm_times(
+            self._time_index, self._base_offset, self.max_timestamp_ms, batches
+        )
+        self._time_index = self._time_index[used:]
+        if is_wrong:
+            self._blame_time_entry()
+
+    def _blame_offset_entry(self) -> None:
+        [self.bad_offset_entry] = parse_offset_entries(
+            self._offset_index[:OFFSET_ENTRY_BYTES], self._base_offset
+        )
+        self._offset_index = _NO_ENTRIES
+
+    def _blame_time_entry(self) -> None:
+        [self.bad_time_entry] = parse_time_entries(self._time_index[:TIME_ENTRY_BYTES], self._base_offset)
+        self._time_index = _NO_ENTRIES
+
+    def _add_window(self, window: Window) -> Window:
+        """Adds the batches at its start that need no judgement, and returns the rest."""
+        for run in window.iter_sound_runs():
+            self._add(run.batches, window.next_offset)
+            window = window.after(run)
+        return window
+
+    def _add_mapped(self, walk: Walk) -> bool:
+        """Returns whether it got far."""
+        window = walk.window_of(walk.blob.map(walk.position, _MAP_BYTES))
+        with guarded(window.data):
+            rest = self._add_window(window)
+        walk.position, walk.next_offset = rest.position, rest.next_offset
+        return rest.position - window.position > _LEAST_MAP_BYTES
 
     def _add_pieces(self, walk: Walk, jobs: int, report: Callable[[], None]) -> None:
         """Goes as far as the pieces give what a scan from the start would have given."""
-        from logparse.segment.split import scan_pieces
+        from logparse.segment.pieces import MOST_JOBS, Piece, iter_pieces
+        from logparse.segment.threads import ordered_map
 
-        with closing(scan_pieces(walk, self._offset_index, self._time_index, jobs)) as pieces:
-            for (window, offsets, times), (position, next_offset, scanned) in pieces:
+        def scan_piece(piece: Piece) -> tuple[Piece, Totals, Window]:
+            window, offsets, times = piece
+            totals = Totals(_Start(window.position, walk.base_offset, window.next_offset), offsets, times)
+            with guarded(window.data):
+                return piece, totals, totals._add_window(window)
+
+        pieces = iter_pieces(walk, self._offset_index, self._time_index)
+        with closing(ordered_map(scan_piece, pieces, min(jobs, MOST_JOBS))) as scanned:
+            for (window, offsets, times), totals, rest in scanned:
                 guess = window.position, window.next_offset, len(offsets), len(times)
                 truth = walk.position, walk.next_offset, len(self._offset_index), len(self._time_index)
                 # The piece has held its time index against its own timestamps alone.
                 is_outdone = bool(times) and int.from_bytes(times[:8], signed=True) < self.max_timestamp_ms
-                if scanned is None or guess != truth or is_outdone:
+                if guess != truth or is_outdone or totals.bad_offset_entry or totals.bad_time_entry:
                     return
-                self._add_scanned(scanned)
-                walk.position, walk.next_offset = position, next_offset
+                self._extend(totals)
+                walk.position, walk.next_offset = rest.position, rest.next_offset
                 report()
 
-    def _add_scanned(self, scanned: fast.Scanned) -> None:
-        if scanned.first_offset >= 0 and self.first_offset is None:
-            self.first_offset = scanned.first_offset
-        self.batches += scanned.batches
-        self.records += scanned.records
-        self.max_timestamp_ms = max(self.max_timestamp_ms, scanned.max_timestamp_ms)
-        self._offset_index, self._time_index = scanned.offset_index_left, scanned.time_index_left
-        for producer in scanned.producers:
-            if producer.has_ended_a_transaction:
-                self._end_transaction(producer.producer_id)
-            if producer.first_offset >= 0:
-                opened = OpenTransaction(
-                    producer.producer_id, producer.epoch, producer.first_offset, producer.timestamp_ms
-                )
-                self.transactions_open.setdefault(producer.producer_id, opened)
-
-    def _end_transaction(self, producer_id: int) -> None:
-        self.transactions_ended.add(producer_id)
-        self.transactions_open.pop(producer_id, None)
-
-    def _count(self, batch: Batch, records: int) -> None:
-        self.batches += 1
-        self.records += records
-        self.max_timestamp_ms = max(self.max_timestamp_ms, batch.max_timestamp_ms)
-
-    def _add_batch(self, batch: Batch, walk: Walk, least_offset: int) -> None:
-        first_offset, count = batch.base_offset, batch.num_records
-        if batch.magic < 2 and batch.codec != "none":
-            inner = try_records(batch, walk.limits)
-            if isinstance(inner, Damage):
-                self._add_damage(inner)
-                return
-            first_offset, count = inner[0].offset, len(inner)
-        self._count(batch, count)
+    def _extend(self, later: "Totals") -> None:
         if self.first_offset is None:
-            self.first_offset = first_offset
-        if batch.is_transactional and batch.is_control:
-            self._end_transaction(batch.producer_id)
-        elif batch.is_transactional:
-            opened = OpenTransaction(
-                batch.producer_id, batch.producer_epoch, first_offset, batch.max_timestamp_ms
-            )
-            self.transactions_open.setdefault(batch.producer_id, opened)
-        self._confirm_indexes(batch, least_offset)
+            self.first_offset = later.first_offset
+        self.batches += later.batches
+        self.records += later.records
+        self.max_timestamp_ms = max(self.max_timestamp_ms, later.max_timestamp_ms)
+        self._offset_index, self._time_index = later._offset_index, later._time_index
+        self._add_transactions(later.transactions_ended, later.transactions_open)
 
-    def _confirm_indexes(self, batch: Batch, least_offset: int) -> None:
-        """These rules hold for the index styles of every Kafka version; see formats/."""
-        while self._offset_index:
-            [entry] = parse_offset_entries(self._offset_index[:OFFSET_ENTRY_BYTES], self._base_offset)
-            if entry.position >= batch.position + batch.size_bytes:
-                break
-            self._offset_index = self._offset_index[OFFSET_ENTRY_BYTES:]
-            if entry.position != batch.position or entry.offset < least_offset:
-                self.bad_offset_entry, self._offset_index = entry, _NO_ENTRIES
-        while self._time_index:
-            [stamp] = parse_time_entries(self._time_index[:TIME_ENTRY_BYTES], self._base_offset)
-            if stamp.offset > batch.last_offset:
-                break
-            self._time_index = self._time_index[TIME_ENTRY_BYTES:]
-            if stamp.timestamp_ms != self.max_timestamp_ms:
-                self.bad_time_entry, self._time_index = stamp, _NO_ENTRIES
+    def _add_lone_faults(self, walk: Walk) -> bool:
+        """Passes bad CRCs between sound batches, as there can be millions. Returns whether it met any."""
+        run = walk.unchecked_run()
+        are_sound = run.check_each() if run else b""
+        count = frames.count_lone_faults(run.data, run.position, run.batches, are_sound)
+        rows = [row for row in range(count) if not are_sound[row]]
+        if not rows:
+            return False
+        run, are_sound = run.part(0, count), are_sound[:count]
+        bad = run.only(bytes(not is_sound for is_sound in are_sound)).batches
+        last_offsets, base_offsets = run.batches.last_offsets, run.batches.base_offsets
+        first_offsets = [last_offsets[row - 1] + 1 if row else walk.next_offset for row in rows]
+        self.damage.add_bad_batches(bad, first_offsets, [base_offsets[row + 1] for row in rows])
+        self._count(bad)
+        self._add(run.only(are_sound).batches, walk.next_offset)
+        walk.pass_over(run)
+        return True
+
+    def _add_wrapper(self, batch: Batch, limits: Limits, least_offset: int) -> None:
+        """Only the messages inside it tell its first offset, and how many they are."""
+        from logparse.segment.splitting import try_records
+
+        inner = try_records(batch, limits)
+        if isinstance(inner, Damage):
+            self._add_damage(inner)
+        else:
+            self._add(
+                Run.of(batch._replace(base_offset=inner[0].offset, num_records=len(inner))).batches,
+                least_offset,
+            )
 
     def _add_damage(self, damage: Damage) -> None:
         if damage.batch:
-            self._count(damage.batch, max(damage.batch.num_records, 0))
+            self._count(Run.of(damage.batch._replace(num_records=max(damage.batch.num_records, 0))).batches)
         if damage.code != Code.TORN_TAIL:  # index entries cannot be checked after a hole
             self._offset_index = self._time_index = _NO_ENTRIES
         self.damage.add(damage)
@@ -178,41 +228,30 @@ class Totals:
         if damage and last and last.base_offset == damage.first_offset and last.last_offset < walk.end_offset:
             self.next_offset = max(self.next_offset, last.last_offset + 1)
         if self._offset_index:
-            [self.bad_offset_entry] = parse_offset_entries(
-                self._offset_index[:OFFSET_ENTRY_BYTES], self._base_offset
-            )
+            self._blame_offset_entry()
         if self._time_index:
-            [self.bad_time_entry] = parse_time_entries(self._time_index[:TIME_ENTRY_BYTES], self._base_offset)
-        self._offset_index = self._time_index = _NO_ENTRIES
+            self._blame_time_entry()
 
 
 def scan_healthy(
     log: bytes, base_offset: int, end_offset: int, limits: Limits, offset_index: bytes, time_index: bytes
 ) -> Totals | None:
-    """A fast `scan` of a log that is in memory. It gives None unless the native reader accepts every byte."""
-    if not fast.use_native or end_offset > NO_END:
+    """A quick `scan` of a small log that is in memory. It gives None unless all is well with it."""
+    if end_offset > NO_END:
         return None
-    bounds = limits.max_batch_bytes, limits.max_batch_records, limits.max_batch_headers
-    window = fast.Window(memoryview(log), 0, base_offset, end_offset, *bounds)
-    position, next_offset, scanned = fast.scan(
-        window, NO_TIMESTAMP, base_offset, memoryview(offset_index), memoryview(time_index)
-    )
-    if not scanned or position < len(log) or scanned.offset_index_left or scanned.time_index_left:
+    totals = Totals(_Start(0, base_offset, base_offset), offset_index, time_index)
+    rest = totals._add_window(Window(memoryview(log), 0, base_offset, end_offset, limits))
+    if (
+        rest.data
+        or totals._offset_index
+        or totals._time_index
+        or totals.bad_offset_entry
+        or totals.bad_time_entry
+    ):
         return None
-    totals = Totals(_Start(0, base_offset, next_offset))
-    totals._add_scanned(scanned)
-    totals.data_bytes, totals._offset_index, totals._time_index = position, _NO_ENTRIES, _NO_ENTRIES
+    totals.data_bytes, totals.next_offset = rest.position, rest.next_offset
+    totals._offset_index = totals._time_index = _NO_ENTRIES
     return totals
-
-
-def try_records(batch: Batch, limits: Limits) -> list[Record] | Damage:
-    try:
-        return read_records(batch, limits)
-    except FormatError as error:
-        code = Code.BATCH_OVER_LIMIT if isinstance(error, LimitError) else Code.BAD_RECORDS
-        damage = skipped(batch, code, f"a batch cannot be read: {error}")
-    gc.collect(0)  # a parser that failed halfway could not be taken apart, and holds a copy of the batch
-    return damage
 
 
 def scan(
@@ -233,24 +272,25 @@ def scan(
             on_progress(walk.position - reported)
             reported = walk.position
 
-    if fast.use_native and jobs > 1 and walk.blob.size - walk.position > _SPLIT_BYTES:
+    may_map = IS_COMPILED and walk.blob.size - walk.position > _LEAST_MAP_BYTES
+    if may_map and jobs > 1 and walk.blob.size - walk.position > _SPLIT_BYTES:
         totals._add_pieces(walk, jobs, report)
-    notes = None  # there is room for them only after the first bad CRC, which ends the check of the indexes
-    while walk.position < walk.blob.size:
-        start = walk.position
-        if fast.use_native:
-            if not notes and Code.BAD_CRC in totals.damage.extents:
-                notes = bytearray(_NOTES_AT_ONCE * NOTE_BYTES)
-            totals._add_natively(walk, notes if walk.is_past_damage else None)
-        if walk.position == start:
-            least_offset = walk.next_offset
-            item = walk.step()
-            if item is None:
-                break
-            if isinstance(item, Damage):
-                totals._add_damage(item)
-            else:
-                totals._add_batch(item, walk, least_offset)
+    while True:
+        while (
+            may_map and walk.is_healthy_so_far and walk.position < walk.blob.size and totals._add_mapped(walk)
+        ):
+            report()
+        least_offset = walk.next_offset
+        if (item := walk.next_run()) is None:
+            break
+        if isinstance(item, Damage):
+            totals._add_damage(item)
+            while item.code == Code.BAD_CRC and walk.is_past_damage and totals._add_lone_faults(walk):
+                report()
+        elif item.magic < 2 and (batch := item.batch(0)).is_wrapper:
+            totals._add_wrapper(batch, walk.limits, least_offset)
+        else:
+            totals._add(item.batches, least_offset)
         report()
     totals._finish(walk)
     if on_progress:

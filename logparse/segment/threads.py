@@ -1,13 +1,11 @@
-"""Shares work among threads. That pays only for work that releases the GIL."""
+"""The one pool of threads. It pays only for work that releases the GIL, or waits."""
 
 import os
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from itertools import chain, islice
-from queue import SimpleQueue
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -15,30 +13,6 @@ _Result = TypeVar("_Result")
 
 def default_jobs() -> int:
     return min(os.cpu_count() or 1, 8)
-
-
-class _Task(Generic[_Item, _Result]):
-    """A future. `concurrent.futures` has one, but importing it would add a tenth to a short run."""
-
-    def __init__(self, item: _Item) -> None:
-        self.item = item
-        self.is_cancelled = False
-        self.outcome: SimpleQueue[tuple[_Result] | BaseException] = SimpleQueue()
-
-    def result(self) -> _Result:
-        outcome = self.outcome.get()
-        if isinstance(outcome, BaseException):
-            raise outcome
-        return outcome[0]
-
-
-def _serve(work: Callable[[_Item], _Result], tasks: SimpleQueue[_Task[_Item, _Result] | None]) -> None:
-    while task := tasks.get():
-        try:
-            if not task.is_cancelled:
-                task.outcome.put((work(task.item),))
-        except BaseException as error:
-            task.outcome.put(error)
 
 
 def ordered_map(
@@ -75,17 +49,13 @@ def _until_failure(items: Iterable[_Item], failures: list[Exception]) -> Generat
 def _map_on_threads(
     work: Callable[[_Item], _Result], items: Iterable[_Item], jobs: int, stop: threading.Event | None
 ) -> Generator[_Result, None, None]:
-    tasks: SimpleQueue[_Task[_Item, _Result] | None] = SimpleQueue()
-    pending: deque[_Task[_Item, _Result]] = deque()
-    threads: list[threading.Thread] = []
+    from concurrent.futures import Future, ThreadPoolExecutor  # a short command never gets here
+
+    pending: deque[Future[_Result]] = deque()
+    pool = ThreadPoolExecutor(jobs)
     try:
         for item in items:
-            if len(threads) < jobs:
-                thread = threading.Thread(target=_serve, args=(work, tasks), daemon=True)
-                thread.start()
-                threads.append(thread)
-            pending.append(_Task(item))
-            tasks.put(pending[-1])
+            pending.append(pool.submit(work, item))
             if len(pending) == 2 * jobs:
                 yield pending.popleft().result()
         while pending:
@@ -93,10 +63,4 @@ def _map_on_threads(
     finally:
         if stop:
             stop.set()
-        for task in pending:
-            task.is_cancelled = True
-        for _ in threads:
-            tasks.put(None)
-        if not sys.is_finalizing():  # by then, the threads can never finish
-            for thread in threads:
-                thread.join()
+        pool.shutdown(cancel_futures=True)

@@ -1,25 +1,25 @@
 """Walks the batches of one log file, and goes on after damage.
 
-The C reader speeds up valid batches. Damage is judged here, so the two readers cannot disagree on it. Only
-a bad CRC between sound batches is judged by `native/salvage.c` too, because there can be millions.
+The loops pass sound batches, a run at a time. Whatever they stop at is judged here.
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from logparse.findings.codes import Code
 from logparse.limits import DEFAULT_LIMITS, Limits, over_limit
-from logparse.segment import fast
+from logparse.loops.tables import Batches
 from logparse.segment.batch import HEADER_BYTES, Batch, parse_header
+from logparse.segment.batch import NO_END as NO_END
 from logparse.segment.blob import Blob
 from logparse.segment.checksum import RangeChecker, crc_holds
+from logparse.segment.runs import RUN_BYTES, Run, Window
 from logparse.segment.salvage import is_zeros, iter_candidates, padding_start
 
-NO_END = 2**63 - 1
 BAD_CRC_REASON = "a batch's CRC does not hold"
-_READ_BYTES = 256 << 10
-_MAP_BYTES = 16 << 20
-_T = TypeVar("_T")
+_FIRST_RUN_BYTES = 8 << 10  # the caller may want only one batch, or the next damage may be near
+_LONGEST_RUN_BYTES = 8 << 20
+_NO_RUN = Run(memoryview(b""), 0, Batches(0))
 
 
 class Damage(NamedTuple):
@@ -57,78 +57,75 @@ class Walk:
         self.base_offset = self.next_offset = min(base_offset, NO_END)
         self.end_offset = min(end_offset, NO_END)
         self._trust_padding = trust_padding
-        self._window = memoryview(b"")
-        self._window_position = 0
-        self._window_is_mapped = False
-        self._may_map = blob.size - position > _READ_BYTES
+        self.has_ended = False
+        self._run_bytes = _FIRST_RUN_BYTES
         self._ranges: RangeChecker | None = None
         self._resumption: Batch | None = None
         self._lost_up_to = 0  # the first offset after the last damage
         self._padding_start: int | None = None  # known once no sound batch is left
 
     def __iter__(self) -> Iterator[Batch | Damage]:
-        while True:
-            if fast.use_native and (batches := self.advance_natively(fast.batches)):
-                yield from batches
-            elif item := self.step():
-                yield item
-            else:
+        while item := self.next_run():
+            yield from [item] if isinstance(item, Damage) else item
+
+    def next_run(self, stop_offset: int = NO_END) -> Run | Damage | None:
+        """The next sound batches, or the next damage. A batch that reaches `stop_offset` comes alone."""
+        if run := self.sound_run(stop_offset):
+            return run
+        item = self.step()
+        self.has_ended = item is None
+        return Run.of(item) if isinstance(item, Batch) else item
+
+    def sound_run(self, stop_offset: int = NO_END) -> Run:
+        """It passes the batches that need no judgement, which may be none."""
+        run = self.unchecked_run(stop_offset).sound_part()
+        if run:
+            self.pass_over(run)
+        return run
+
+    def unchecked_run(self, stop_offset: int = NO_END) -> Run:
+        return next(self.iter_unchecked_runs(lambda: self._run_bytes, stop_offset), _NO_RUN)
+
+    def iter_unchecked_runs(self, usual_bytes: Callable[[], int], stop_offset: int = NO_END) -> Iterator[Run]:
+        """The batches from here on, as far as their headers follow each other. It does not move the walk."""
+        position, next_offset, needed_bytes = self.position, self.next_offset, 1
+        most_bytes = _LONGEST_RUN_BYTES if self.is_healthy_so_far else 4 * self._run_bytes  # a length can lie
+        while 0 < needed_bytes <= most_bytes and position < self.blob.size:
+            size = max(usual_bytes(), needed_bytes)
+            data = memoryview(self.blob.read(position, size))
+            end_offset = max(0, min(stop_offset, self.end_offset))
+            run, needed_bytes = Window(data, position, next_offset, end_offset, self.limits).frame()
+            if run:
+                yield run
+                position, next_offset = run.end_position, run.next_offset
+            elif len(data) < size or needed_bytes <= size:
                 return
 
-    def iter_left_by(self, shortcut: "Callable[[Walk], object]") -> Iterator[Batch | Damage]:
-        """Before each step, `shortcut` may move the walk past any batches that it can deal with itself."""
-        while True:
-            start = self.position
-            shortcut(self)
-            if self.position != start:
-                continue
-            if not (item := self.step()):
-                return
-            yield item
+    def pass_over(self, run: Run) -> None:
+        self.position, self.next_offset = run.end_position, run.next_offset
+        self._run_bytes = min(2 * self._run_bytes, RUN_BYTES)
 
-    def advance_natively(
-        self, consume: Callable[[fast.Window], fast.Advance[_T]], *, mapped: bool = False
-    ) -> _T:
-        """Lets a native function take as many valid batches as it can, which may be none."""
-        mapped = mapped and self._may_map
-        data = self._window[self.position - self._window_position :]
-        wanted = min(_READ_BYTES // 4, self.blob.size - self.position)
-        if len(data) < wanted or mapped != self._window_is_mapped:
-            del data
-            self._window = memoryview(b"")  # release the pages behind us before taking more
-            if mapped:
-                data = self.blob.map(self.position, _MAP_BYTES)
-            else:
-                data = memoryview(self.blob.read(self.position, _READ_BYTES))
-            self._window, self._window_position, self._window_is_mapped = data, self.position, mapped
-        advance = consume(self.window_of(data))
-        self.position, self.next_offset = advance.position, advance.next_offset
-        return advance.result
+    def expect_health(self) -> None:
+        """For a part of a file that has been scanned before."""
+        self._run_bytes = RUN_BYTES
 
-    def window_of(self, data: memoryview) -> fast.Window:
+    def window_of(self, data: memoryview) -> Window:
         """`data` begins at the walk's position."""
-        return fast.Window(
-            data=data,
-            position=self.position,
-            next_offset=self.next_offset,
-            end_offset=self.end_offset,
-            max_batch_bytes=self.limits.max_batch_bytes,
-            max_batch_records=self.limits.max_batch_records,
-            max_batch_headers=self.limits.max_batch_headers,
-        )
+        return Window(data, self.position, self.next_offset, self.end_offset, self.limits)
+
+    @property
+    def is_healthy_so_far(self) -> bool:
+        """Whether so much has needed no judgement that it pays to read far ahead."""
+        return self._run_bytes == RUN_BYTES
 
     @property
     def is_past_damage(self) -> bool:
         """Whether the damage so far has no bearing on how the next is judged."""
         return self._lost_up_to <= self.next_offset and self._padding_start is None
 
-    def stop_mapping(self) -> None:
-        """Call this when the file has shrunk while it was mapped. It may shrink again."""
-        self._may_map = False
-        self.blob.notice_truncation()
-
     def step(self) -> Batch | Damage | None:
         """The next batch or damage. At the end of the file, `position` stays where any padding begins."""
+        self._run_bytes = _FIRST_RUN_BYTES
         if self.position >= self.blob.size:
             return None
         batch = self.sound_batch(self.position)
@@ -139,6 +136,8 @@ class Walk:
             return self._skip(Code.BAD_OFFSET, batch.position + batch.size_bytes, reason, batch)
         self.position += batch.size_bytes
         self.next_offset = batch.last_offset + 1
+        if batch.magic == 2:
+            self._run_bytes = max(_FIRST_RUN_BYTES, min(batch.size_bytes, RUN_BYTES))
         if batch.size_bytes > self.limits.max_batch_bytes:
             reason = over_limit("a batch's size", "max_batch_bytes", self.limits)
             return skipped(batch, Code.BATCH_OVER_LIMIT, reason)
@@ -159,7 +158,7 @@ class Walk:
             return None
         if header.last_offset < header.base_offset or header.num_records < 0:
             return None
-        if header.size_bytes > (_READ_BYTES if self._ranges else self.limits.max_batch_bytes):
+        if header.size_bytes > (RUN_BYTES if self._ranges else self.limits.max_batch_bytes):
             self._ranges = self._ranges or RangeChecker(self.blob)
             return self._with_data(header) if self._ranges.holds(header) else None
         batch = header._replace(data=self.blob.read(position, header.size_bytes))

@@ -11,11 +11,10 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
-from logparse.segment import fast
+from logparse.loops.memory import cached_pages
 
 IS_SUPPORTED = sys.platform == "linux"
 
-_IS_SINGLE_EXECUTABLE = getattr(sys, "frozen", False)  # which has the C extension, and no ctypes
 _BLOCK_BYTES = 16 << 20
 _READ_AHEAD_BYTES = 64 << 20  # more than the kernel reads ahead on any usual device
 _SCAN_BYTES = 512 << 10  # whoever has read this much is scanning, and needs the kernel to read ahead
@@ -66,8 +65,7 @@ class BorrowedPages:
         length = min((block + 1) * _BLOCK_BYTES, self._end) - start
         if length <= 0:
             return []
-        ask = fast.cached_pages if fast.use_native or _IS_SINGLE_EXECUTABLE else _cached_pages
-        pages = ask(self._descriptor, start, length)
+        pages = _cached_pages(self._descriptor, start, length)
         ranges, end = [], 0
         while (first := pages.find(0, end)) >= 0:
             end = pages.find(1, first)
@@ -92,15 +90,9 @@ class BorrowedPages:
 
 
 def _cached_pages(descriptor: int, position: int, length: int) -> bytes:
-    """The same as `fast.cached_pages`, without the C extension."""
-    import ctypes  # slow to import
-
-    pages = ctypes.create_string_buffer((length + mmap.PAGESIZE - 1) // mmap.PAGESIZE)
+    """A byte for each page, which is 0 if the page is not cached. It is empty if that is unknown."""
     try:
-        # ctypes gives the address only of a writable map. This one is private, and is never touched.
         with mmap.mmap(descriptor, length, access=mmap.ACCESS_COPY, offset=position) as mapping:
-            address = ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(mapping)))
-            has_failed = ctypes.pythonapi.mincore(address, ctypes.c_size_t(length), pages)
+            return cached_pages(mapping)
     except (OSError, ValueError):  # the file has shrunk, or its file system has no mmap
         return b""
-    return b"" if has_failed else pages.raw

@@ -1,29 +1,26 @@
 """Replays one partition of __consumer_offsets as its coordinator would (OffsetMetadataManager)."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from logparse.errors import FormatError
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
-from logparse.logdir.damage import describe_holes
+from logparse.logdir.cursor import Cursor
 from logparse.logdir.evidence import PartitionEvidence
 from logparse.logdir.folder import Folder
 from logparse.logdir.model import Segment
-from logparse.logdir.segment_files import walk_log
-from logparse.segment import fast
-from logparse.segment.batch import Batch
-from logparse.segment.holes import Holes
-from logparse.segment.scan import try_records
-from logparse.segment.walk import Damage, Walk
-from logparse.sources.failures import unreadable
-from logparse.system_topics.decode import DecodedRecord, decode_group
-from logparse.system_topics.transactions import marker_of
+from logparse.segment.batch import CONTROL, TRANSACTIONAL
+from logparse.segment.blocks import Block
+from logparse.system_topics.decode import DecodedRecord, control_type, decode_group
 
 _COMMIT_TYPES = b"\0\0", b"\0\1"  # the same key, in an older spelling and a newer
 _WANTED_TYPES = *_COMMIT_TYPES, b"\0\2", b"\0\3", b"\0\5", b"\0\x0a", b"\0\x0b", b"\0\x11", b"\0\x13"
+_marker_type = lru_cache(control_type)
 
 
 class Commit(NamedTuple):
@@ -73,43 +70,45 @@ def coordinator_partition(group: str, partition_count: int) -> int:
     return (code if code < 2**31 else (2**32 - code) % 2**31) % partition_count
 
 
+_LatestByKey = dict[bytes | None, tuple[int, bytes | None]]
+"""For each key, the offset and the value of its last record."""
+
+
 class _Replay:
     def __init__(self) -> None:
-        self.latest: fast.LatestByKey = {}
-        self.pending: defaultdict[int, fast.LatestByKey] = defaultdict(dict)
+        self.latest: _LatestByKey = {}
+        self.pending: defaultdict[int, _LatestByKey] = defaultdict(dict)
 
-    def read(self, walk: Walk) -> Holes:
-        damage = Holes()
-        while True:
-            if fast.use_native and (run := walk.advance_natively(fast.latest_by_key)):
-                self._store(run)
-            elif item := walk.step():
-                fault = item if isinstance(item, Damage) else self._add(item, walk)
-                if fault:
-                    damage.add(fault)
+    def add(self, block: Block) -> None:
+        keys = block.keys.to_list()
+        if any(attributes & (TRANSACTIONAL | CONTROL) for attributes in set(block.batches.attributes)):
+            self._add_each_batch(block, keys)
+            return
+        last_rows = dict(zip(keys, range(len(keys)), strict=True))
+        last = block.take(memoryview(array("q", last_rows.values())))
+        self._store(
+            dict(zip(last_rows, zip(last.records.offsets, last.values.to_list(), strict=True), strict=True))
+        )
+
+    def _add_each_batch(self, block: Block, keys: list[bytes | None]) -> None:
+        pairs = list(zip(keys, zip(block.records.offsets, block.values.to_list(), strict=True), strict=True))
+        batches = zip(
+            block.batches.attributes, block.batches.producer_ids, block.iter_rows_by_batch(), strict=True
+        )
+        for attributes, producer_id, rows in batches:
+            if attributes & CONTROL:
+                ended = self.pending.pop(producer_id, {})
+                if rows and _marker_type(keys[rows.start]) == "COMMIT":
+                    # A commit or tombstone written since then, outside the transaction, stands.
+                    self._store(
+                        {k: entry for k, entry in ended.items() if entry[0] > self.latest.get(k, (-1,))[0]}
+                    )
+            elif attributes & TRANSACTIONAL:
+                self.pending[producer_id].update(pairs[rows.start : rows.stop])
             else:
-                return damage
+                self._store(dict(pairs[rows.start : rows.stop]))
 
-    def _add(self, batch: Batch, walk: Walk) -> Damage | None:
-        if batch.is_control:
-            ended = self.pending.pop(batch.producer_id, {})
-            if marker_of(batch, walk.limits) == "COMMIT":
-                # A commit or tombstone written since then, outside the transaction, stands.
-                self._store(
-                    {k: entry for k, entry in ended.items() if entry[0] > self.latest.get(k, (-1,))[0]}
-                )
-            return None
-        records = try_records(batch, walk.limits)
-        if isinstance(records, Damage):
-            return records
-        entries = {record.key: (record.offset, record.value) for record in records}
-        if batch.is_transactional:
-            self.pending[batch.producer_id] |= entries
-        else:
-            self._store(entries)
-        return None
-
-    def _store(self, entries: fast.LatestByKey) -> None:
+    def _store(self, entries: _LatestByKey) -> None:
         self.latest |= entries
         for key in [key for key, (_, value) in entries.items() if value is None]:
             if key and key.startswith(b"\0\1"):
@@ -124,13 +123,8 @@ def replay_commits(log: PartitionEvidence, segments: Sequence[Segment]) -> Coord
 
 def _replay(folder: Folder, segments: Sequence[Segment]) -> Coordinated:
     replay, findings = _Replay(), list[Finding]()
-    for segment in segments:
-        path = f"{folder.path}/{segment.file}"
-        try:
-            with walk_log(folder, segment, trust_padding=segment.state == "active") as walk:
-                findings += describe_holes(replay.read(walk), path, segment.state == "active")
-        except OSError as error:
-            findings += unreadable(path, error)
+    for _, block in Cursor(folder, findings).blocks(segments):
+        replay.add(block)
 
     commits: dict[tuple[str, str, int], Commit] = {}
     groups: defaultdict[str, Membership] = defaultdict(Membership)
@@ -144,7 +138,7 @@ def _replay(folder: Folder, segments: Sequence[Segment]) -> Coordinated:
     return Coordinated(list(commits.values()), dict(groups), pending, findings)
 
 
-def _decode(latest: fast.LatestByKey, folder: Folder, findings: list[Finding]) -> list[DecodedRecord]:
+def _decode(latest: _LatestByKey, folder: Folder, findings: list[Finding]) -> list[DecodedRecord]:
     decoded = []
     for key, (offset, value) in sorted(latest.items(), key=lambda item: item[1][0]):
         try:

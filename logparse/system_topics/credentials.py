@@ -7,6 +7,7 @@ import json
 import re
 from typing import Any
 
+from logparse.segment.blocks import Block, Flags, either
 from logparse.system_topics.secrets import REDACTED
 
 _CONNECT_KEYS = b"connector-", b"task-"
@@ -34,6 +35,16 @@ _HARMLESS_NAMES = r"""(?ix) (.*[._])?
 _SECRET_VALUES = r"(?i)[@?;=]|https?://[^/]+/."  # a URL can carry a password, or be a secret as a whole
 _PLACEHOLDER = r"\$\{[^{}]*\}"
 _SECRET_IN_TEXT = r"(?i)passw|pwd|secret|token|credential|jaas|api.?key|://[^/\s]*@"
+
+
+def may_hold_credentials(block: Block) -> Flags:
+    """A quick test of many records. It flags all for which `without_credentials` could change anything."""
+    keys, flags = block.keys, bytes(len(block))
+    firsts = keys.bytes_at(0, 0)
+    for prefix in KEY_PREFIXES:
+        if prefix[0] in firsts:
+            flags = either(flags, keys.begin_with(prefix))
+    return flags
 
 
 def without_credentials(key: bytes | None, value: bytes | None) -> bytes | None:

@@ -6,14 +6,15 @@ from logparse._kaitai.kraft_snapshot import KraftSnapshot
 from logparse.errors import FormatError
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
-from logparse.logdir.batches import iter_records
+from logparse.logdir.cursor import Cursor
 from logparse.logdir.evidence import PartitionEvidence, if_available
 from logparse.logdir.folder import Folder
 from logparse.logdir.model import PartitionDir
 from logparse.logdir.names import parse_snapshot_name
-from logparse.segment import fast
-from logparse.segment.batch import KAITAI_ERRORS, Record, parse
-from logparse.segment.records import read_records
+from logparse.loops.columns import are_between
+from logparse.segment.batch import CONTROL, KAITAI_ERRORS, NO_END, Record, parse
+from logparse.segment.blocks import Block, both
+from logparse.segment.splitting import read_records
 from logparse.segment.walk import Damage, Walk
 from logparse.sources.failures import describe_error
 from logparse.system_topics.assignments import PARTITION, PARTITION_CHANGE, Assignment, Assignments
@@ -25,8 +26,8 @@ TOPIC, BROKER = 2, 4  # the resource types of a config record
 _REGISTER_BROKER, _TOPIC, _CONFIG = 0, 2, 4
 _REMOVE_TOPIC, _FEATURE_LEVEL, _ZK_MIGRATION_STATE, _BEGIN, _END, _ABORT = 9, 12, 21, 23, 24, 25
 _NEEDED = {_REGISTER_BROKER, _TOPIC, _CONFIG, _REMOVE_TOPIC, _FEATURE_LEVEL, _ZK_MIGRATION_STATE}
-_NOT_ROUTINE = *_NEEDED, PARTITION, _BEGIN, _END, _ABORT
-_ACTIONS = fast.actions_by_type(keep=[PARTITION_CHANGE], stop=_NOT_ROUTINE)
+_ROUTINE = bytes(set(range(256)) - {*_NEEDED, PARTITION, _BEGIN, _END, _ABORT})
+_IS_CHANGE = bytes(kind == PARTITION_CHANGE for kind in range(256))
 
 NO_MIGRATION, TOPICS_COPIED, TOPICS_NOT_COPIED, MIGRATION_FINISHED = 0, 1, 2, 3  # ZkMigrationState
 
@@ -92,18 +93,40 @@ class Image:
         else:
             self._pending.append(record)
 
-    def replay_routine(self, walk: Walk) -> None:
-        """A fast `replay` of the next batches, as far as they hold only partition changes and idle ticks."""
-        if walk.next_offset != self.next_offset or self._pending is not None:
-            return
-        changes, last_offset, epoch, written_ms = walk.advance_natively(
-            lambda window: fast.pick_values(window, _ACTIONS)
-        )
-        if walk.next_offset != self.next_offset:
-            self.next_offset, self.last_epoch, self.last_written_ms = walk.next_offset, epoch, written_ms
-        if changes:
-            self.last_change_offset = last_offset
-            self._assignments.add_changes(changes)
+    def replay_block(self, block: Block) -> str | None:
+        """Returns what is wrong with it. Most blocks hold only partition changes and idle ticks."""
+        values, batches = block.values, block.batches
+        kinds = values.bytes_at(1, _TOPIC)
+        is_whole = batches.base_offsets[0] == self.next_offset == block.run.next_offset - len(block)
+        is_routine = is_whole and self._pending is None and not kinds.translate(None, _ROUTINE)
+        if is_routine and 0 not in both(
+            both(values.begin_with(b"\1"), are_between(values.sizes, 3, NO_END)),
+            block.have_attributes(CONTROL, 0),
+        ):
+            if changes := block.only(kinds.translate(_IS_CHANGE)):
+                self.last_change_offset = changes.records.offsets[-1]
+                self._assignments.add_changes([value or b"" for value in changes.values.to_list()])
+            trouble = None
+        else:
+            trouble = self._replay_each(block)
+        self.next_offset = block.run.next_offset
+        self.last_epoch, self.last_written_ms = batches.leader_epochs[-1], batches.max_timestamps[-1]
+        return trouble
+
+    def _replay_each(self, block: Block) -> str | None:
+        trouble, records, batches = None, block.record_list(), block.batches
+        columns = batches.base_offsets, batches.last_offsets, batches.attributes, block.iter_rows_by_batch()
+        for base_offset, last_offset, attributes, rows in zip(*columns, strict=True):
+            if base_offset > self.next_offset:
+                trouble = f"offsets {self.next_offset} to {base_offset - 1} are in no log or snapshot"
+            for record in () if attributes & CONTROL else records[rows.start : rows.stop]:
+                try:
+                    if record.offset >= self.next_offset:
+                        self.replay(record)
+                except FormatError as error:
+                    trouble = f"offset {record.offset} cannot be decoded: {error}"
+            self.next_offset = last_offset + 1
+        return trouble
 
     def _apply(self, value: bytes, timestamp_ms: int) -> None:
         kind = value[1]
@@ -228,18 +251,8 @@ def read_metadata(log: PartitionDir, findings: list[Finding], earlier: Image | N
     )
     image = earlier if earlier and can_resume else _load_snapshot(log.folder, findings)
     trouble = None
-    shortcut = image.replay_routine if fast.use_native else None
-    for segment, batch, records in iter_records(log, findings, image.next_offset, shortcut=shortcut):
-        if batch.base_offset > image.next_offset:
-            trouble = f"offsets {image.next_offset} to {batch.base_offset - 1} are in no log or snapshot"
-        for record in () if batch.is_control else records:
-            try:
-                if record.offset >= image.next_offset:
-                    image.replay(record)
-            except FormatError as error:
-                trouble = f"offset {record.offset} in {segment.file} cannot be decoded: {error}"
-        image.next_offset = batch.last_offset + 1
-        image.last_epoch, image.last_written_ms = batch.leader_epoch, batch.max_timestamp_ms
+    for _, block in Cursor(log.folder, findings, image.next_offset).blocks(log.loaded_segments):
+        trouble = image.replay_block(block) or trouble
     if live and (image.next_offset < live[-1].end_offset or live[-1].age_source == "unknown"):
         trouble = f"offsets from {image.next_offset} on cannot be read"
     if trouble or not image.next_offset:

@@ -1,42 +1,32 @@
-"""Whether a transactional batch was committed."""
+"""What a transaction's marker says."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator
+from functools import lru_cache
 
 from logparse.limits import Limits
-from logparse.segment.batch import Batch
-from logparse.segment.scan import try_records
+from logparse.segment.batch import HEADER_BYTES, Batch
+from logparse.segment.splitting import try_records
 from logparse.segment.walk import Damage
 from logparse.system_topics.decode import control_type
+
+_USUAL_MARKER_BYTES = 100
 
 
 def marker_of(batch: Batch, limits: Limits) -> str | None:
     """`COMMIT` or `ABORT`; None for any other batch, and for a marker that the cleaner has emptied."""
-    records = try_records(batch, limits) if batch.is_control and batch.is_transactional else []
+    if not (batch.is_control and batch.is_transactional):
+        return None
+    if batch.size_bytes > _USUAL_MARKER_BYTES:
+        return _read_marker(batch, limits)
+    return _read_usual_marker(batch.attributes, batch.num_records, batch.data[HEADER_BYTES:], limits)
+
+
+@lru_cache
+def _read_usual_marker(attributes: int, count: int, payload: bytes, limits: Limits) -> str | None:
+    """The markers of a log differ only in their headers."""
+    data = bytes(HEADER_BYTES) + payload
+    return _read_marker(Batch(0, len(data), 2, 0, 0, 0, 0, attributes, 0, 0, 0, 0, 0, count, data), limits)
+
+
+def _read_marker(batch: Batch, limits: Limits) -> str | None:
+    records = try_records(batch, limits)
     return None if isinstance(records, Damage) or not records else control_type(records[0].key)
-
-
-class Outcomes:
-    """Reads ahead to find markers, because a copy may lack the .txnindex. Ask in offset order."""
-
-    def __init__(self, ahead: Iterator[Batch], limits: Limits) -> None:
-        self._ahead, self._limits = ahead, limits
-        self._markers: defaultdict[int, deque[tuple[int, str]]] = defaultdict(deque)
-
-    def of(self, batch: Batch) -> str | None:
-        """`COMMIT`, `ABORT`, or None while its transaction is open."""
-        marker = self.marker_for(batch)
-        return marker[1] if marker else None
-
-    def marker_for(self, batch: Batch) -> tuple[int, str] | None:
-        """The offset and the kind of the marker that ends the batch's transaction."""
-        markers = self._markers[batch.producer_id]
-        while True:
-            while markers and markers[0][0] < batch.base_offset:
-                markers.popleft()
-            if markers:
-                return markers[0]
-            if (later := next(self._ahead, None)) is None:
-                return None
-            if later.base_offset > batch.base_offset and (marker := marker_of(later, self._limits)):
-                self._markers[later.producer_id].append((later.base_offset, marker))

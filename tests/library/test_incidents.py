@@ -168,7 +168,12 @@ def test_repair_writes_what_can_be_saved(logs, tmp_path):
     corrupt_last_byte(segment)
     inspection = logparse.inspect(logs.path, now=T0, deep=True)
     result = logparse.repair(
-        inspection, output=tmp_path / "out", lost_markers="abort", stopped=True, last_copy=True
+        inspection,
+        output=tmp_path / "out",
+        lost_markers="abort",
+        stopped=True,
+        last_copy=True,
+        allow_expiry=False,
     )
     [repaired], [step] = result.partitions, result.steps
     assert (repaired.topic, repaired.partition, repaired.records, result.is_complete) == (

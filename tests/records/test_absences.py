@@ -164,7 +164,7 @@ def test_damaged_batches_hide_a_marker_only_if_one_can_be_among_them(tmp_path, m
 
 
 @pytest.mark.parametrize("listed", [0, 1, 2])
-def test_verify_misses_each_abort_that_the_index_lacks(tmp_path, each_reader, listed):
+def test_verify_misses_each_abort_that_the_index_lacks(tmp_path, listed):
     logs, abort = LogDir(tmp_path, running=False), marker(7, commit=False)
     partition = logs.partition("t")
     partition.segment(in_transaction(7))

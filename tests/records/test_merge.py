@@ -12,7 +12,8 @@ from logparse.records.gaps import MOST_GAPS_OF_A_CAUSE
 from logparse.records.logs import find_logs
 from logparse.records.merging import merge, merge_tail
 from logparse.records.model import Options
-from logparse.records.stretches import folder_of, read_stretch
+from logparse.records.stretches import folder_of, iter_blocks_of
+from logparse.segment.record_filter import EVERY_RECORD
 from tests.support.damage import copy_as
 from tests.support.encoder import T0, AbortedTxn, batch, encode_log, marker, metadata
 from tests.support.rescue import in_transaction, numbered, plain, replica, spoil, written
@@ -33,7 +34,10 @@ def merged_under(root, include_deleted=False, **options):
 
 
 def content(merged):
-    return b"".join(read_stretch(folder_of(merged.log, s), s) for s in merged.stretches)
+    blocks = (
+        block for s in merged.stretches for block in iter_blocks_of(folder_of(merged.log, s), s, EVERY_RECORD)
+    )
+    return b"".join(batch.data for block in blocks for batch in block.run)
 
 
 def gaps(merged):
@@ -56,7 +60,7 @@ def history(steps):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_replicas_that_are_damaged_in_different_places_give_the_whole_log(tmp_path, each_reader, seed):
+def test_replicas_that_are_damaged_in_different_places_give_the_whole_log(tmp_path, seed):
     chance = random.Random(seed)
     kinds = "plain", "data", "data", "commit", "abort"
     batches, visible = history([(chance.choice(kinds), chance.choice((7, 8))) for _ in range(12)])
@@ -72,7 +76,7 @@ def test_replicas_that_are_damaged_in_different_places_give_the_whole_log(tmp_pa
     assert (content(committed), content(whole)) == (encode_log(visible), encode_log(batches))
 
 
-def test_a_large_log_comes_in_few_stretches_that_can_be_sent_to_a_worker(tmp_path, each_reader):
+def test_a_large_log_comes_in_few_stretches_that_can_be_sent_to_a_worker(tmp_path):
     batches = numbered(*[batch(value=bytes(100_000))] * 90)
     merged = merged_under(written(replica(tmp_path, 1, batches)))
     assert len(merged.stretches) == 3
@@ -100,7 +104,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize(("damage", "first", "last"), DAMAGE.values(), ids=DAMAGE)
-def test_a_hole_is_lost_alone_and_is_filled_from_a_replica(tmp_path, each_reader, damage, first, last):
+def test_a_hole_is_lost_alone_and_is_filled_from_a_replica(tmp_path, damage, first, last):
     batches = numbered(*plain(9))
     leader, follower = replica(tmp_path, 1, batches, rolls=(3, 6)), replica(tmp_path, 2, batches, rolls=[5])
     written(leader, follower)
@@ -150,7 +154,7 @@ def test_a_range_of_offsets_may_begin_and_end_inside_batches(tmp_path):
     assert content(merged) == batches[1].encoded
 
 
-def test_old_compressed_messages_are_counted_by_their_records(tmp_path, each_reader):
+def test_old_compressed_messages_are_counted_by_their_records(tmp_path):
     batches = numbered(*plain(3, magic=1, codec="gzip"), batch(magic=0))
     leader = replica(tmp_path, 1, batches, log_start=2)
     written(leader)
@@ -159,7 +163,7 @@ def test_old_compressed_messages_are_counted_by_their_records(tmp_path, each_rea
     assert (merged.records, gaps(merged)) == (9, [(5, 9, "lost")])
 
 
-def test_what_the_cleaner_removed_is_not_brought_back(tmp_path, each_reader):
+def test_what_the_cleaner_removed_is_not_brought_back(tmp_path):
     batches = numbered(*plain(5))
     cleaned = [batches[0].compacted(1), batches[2], batches[3].compacted(19), batches[4]]
     leader = replica(tmp_path, 1, cleaned, rolls=[3], config=COMPACT, cleaner_offset=20)

@@ -5,10 +5,10 @@ from itertools import pairwise
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from logparse.segment.columns import BlockTooLargeError, UnreadableBatchError, read_columns
 
 from logparse.errors import LimitError
 from logparse.limits import Limits
-from logparse.segment.columns import BlockTooLargeError, UnreadableBatchError, read_columns
 from logparse.segment.record_filter import RecordFilter
 from tests.support import strategies
 from tests.support.encoder import T0, Record, batch, batch_of, encode_log, marker, seal

@@ -7,7 +7,7 @@ import pytest
 
 from logparse.limits import Limits
 from logparse.segment.batch import parse_header
-from logparse.segment.scan import try_records
+from logparse.segment.splitting import try_records
 from logparse.segment.walk import Damage
 from tests.support.encoder import batch
 from tests.support.encoder.batches import seal

@@ -6,9 +6,9 @@ from unittest import mock
 
 import cramjam
 import pytest
+from logparse.segment.columns import UnreadableBatchError, read_columns
 
 from logparse.segment import codecs, fast
-from logparse.segment.columns import UnreadableBatchError, read_columns
 from tests.support.encoder import batch, seal
 from tests.support.encoder.compression import compress
 

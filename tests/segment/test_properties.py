@@ -14,8 +14,8 @@ from logparse.limits import DEFAULT_LIMITS
 from logparse.segment import fast
 from logparse.segment.index import OffsetIndex, TimeIndex
 from logparse.segment.producers import iter_aborted, read_producers
-from logparse.segment.records import read_records
 from logparse.segment.scan import scan, try_records
+from logparse.segment.splitting import read_records
 from logparse.segment.walk import Damage, Walk
 from logparse.sources.file_blob import FileBlob
 from tests.support import encoder, strategies

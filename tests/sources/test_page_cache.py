@@ -13,7 +13,6 @@ from tests.support.cli import run
 from tests.support.encoder import batch
 
 pytestmark = [
-    pytest.mark.usefixtures("each_reader"),
     pytest.mark.skipif(sys.platform != "linux", reason="pages are released only on Linux"),
 ]
 

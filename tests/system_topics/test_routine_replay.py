@@ -2,12 +2,10 @@
 
 from unittest import mock
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import logparse
-from logparse.segment import fast
 from tests.support.encoder import Record, batch, metadata
 from tests.support.logdir import LogDir
 
@@ -45,7 +43,7 @@ def facts(image):
     }
 
 
-def test_each_election_counts_and_the_last_one_decides(tmp_path, each_reader):
+def test_each_election_counts_and_the_last_one_decides(tmp_path):
     elections = [metadata.partition_change(ID, 0, leader=leader) for leader in (2, 1, 2, 3, 2)]
     image = image_after(tmp_path, [*elections, metadata.partition_change(ID, 0, isr=[2]), metadata.no_op()])
     assignment = image.assignment("t", 0)
@@ -53,12 +51,11 @@ def test_each_election_counts_and_the_last_one_decides(tmp_path, each_reader):
     assert (image.last_change_offset, image.next_offset) == (8, 10)
 
 
-@pytest.mark.skipif(not fast.use_native, reason="the C extension is not in use")
 @settings(max_examples=40)
 @given(st.lists(records, max_size=12))
-def test_the_readers_agree_on_the_image(tmp_path_factory, added):
+def test_both_ways_agree_on_the_image(tmp_path_factory, added):
     folder = tmp_path_factory.mktemp("logs")
-    natively = image_after(folder, added)
-    with mock.patch.object(fast, "use_native", False):
-        portably = image_after(folder, added)
-    assert facts(natively) == facts(portably)
+    quickly = image_after(folder, added)
+    with mock.patch("logparse.system_topics.metadata._ROUTINE", b""):
+        one_by_one = image_after(folder, added)
+    assert facts(quickly) == facts(one_by_one)

@@ -15,6 +15,7 @@ from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir.names import METADATA_TOPIC
 from logparse.segment.batch import Record
+from logparse.segment.record_filter import RecordFilter
 from logparse.units import listing
 
 
@@ -28,7 +29,12 @@ def find_key_copies(
     is_text: bool,
 ) -> KeyCopies:
     """If `key` is text, a key that names a schema also matches if it decodes to it, as in `dump`."""
-    query = Query(key=key, is_key_text=is_text, include_deleted=True, include_damaged=True)
+    query = Query(
+        RecordFilter(key=key, is_key_text=is_text),
+        redacts_credentials=False,
+        include_deleted=True,
+        include_damaged=True,
+    )
     files = [
         file
         for file in find_files(inspection, (), query, whole_files=True)
@@ -54,7 +60,7 @@ def find_key_copies(
 
 def _iter_records(file: DumpFile, reader: Reader) -> Iterator[Record]:
     """Without their values and headers."""
-    for record in (entry.record for chunk in reader.chunks(file) for entry in chunk.entries):
+    for record in (record for chunk in reader.chunks(file) for record in chunk.block.record_list()):
         yield record._replace(value=None if record.value is None else b"", headers=())
 
 

@@ -2,29 +2,49 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from operator import attrgetter
-from typing import Literal, NamedTuple, TypeVar, get_args
+from typing import Literal, NamedTuple, get_args
 
-from logparse.broker.model import Partition
+from logparse.cluster.model import Replica
 from logparse.findings.model import Finding
-from logparse.limits import Limits
 from logparse.logdir.evidence import required
 from logparse.logdir.model import Segment
+from logparse.loops import columns
+from logparse.loops.keys import KeyMap, join_neighbours
+from logparse.records.outcomes import Outcomes
 from logparse.records.traces import Traces
 from logparse.rules.cleaner import Cleaning
-from logparse.segment.batch import HEADER_BYTES, Batch, Record
-from logparse.segment.key_map import KeyMap, Sifted, Superseded
-from logparse.segment.scan import try_records
-from logparse.segment.walk import Damage
-from logparse.system_topics.transactions import Outcomes
+from logparse.segment.batch import CONTROL, HEADER_BYTES, NO_END, Batch, Record
+from logparse.segment.blocks import Block, Flags, both, either, negated
+from logparse.segment.record_filter import RecordFilter
 
 RemovalKind = Literal["superseded", "keyless", "aborted", "tombstones", "markers"]
 KINDS: tuple[RemovalKind, ...] = get_args(RemovalKind)
 MAX_LISTED = 10_000
 _BYTES_PER_KEY = 24  # in the broker's SkimpyOffsetMap
-_Quick = TypeVar("_Quick")
+
+
+class _Superseded(NamedTuple):
+    """Records at consecutive offsets, each of which has a later one with its key."""
+
+    first_offset: int
+    last_offset: int
+    size_bytes: int
+
+
+class _Judged(NamedTuple):
+    record: Record
+    is_superseded: bool
+
+
+class _Sifted(NamedTuple):
+    """A batch without the records that are the last values of their keys."""
+
+    rest: list[_Judged | _Superseded]
+    share: float
+    """What a byte of its records takes on disk."""
 
 
 class Tombstone(NamedTuple):
@@ -87,66 +107,82 @@ Removals = Mapping[str, Removal]
 
 
 def _iter_judged(
-    partition: Partition,
-    shortcut: Callable[[Batch], _Quick | None],
-    findings: list[Finding],
-    start: int = 0,
-    end: int | None = None,
-) -> Iterator[tuple[Segment, Batch, list[Record] | _Quick, bool]]:
-    """Yields each batch with its segment, its records, and whether its transaction was aborted.
-
-    In place of the records of other data, it yields what `shortcut` makes of the batch, unless that is None.
-    """
-    ahead = (batch for _, batch in required(partition.evidence.batches([], start)))
-    outcomes = Outcomes(ahead, partition.evidence.folder.limits)
-
-    live = partition.live_segments
+    cleaning: Cleaning, findings: list[Finding], start: int = 0, end: int = NO_END
+) -> Iterator[tuple[Segment, Block, Flags]]:
+    """Each block, with a flag for each batch that the cleaner takes for aborted."""
+    partition, live = cleaning.partition, cleaning.partition.live_segments
 
     @cache
     def listed_aborts(number: int) -> set[int] | None:
         """The index of an active segment may trail its log."""
         return None if live[number].state == "active" else Traces(partition).listed_aborts(live[number])
 
-    def is_aborted(batch: Batch) -> bool:
+    def is_listed(marker_offset: int) -> bool:
         """The cleaner learns of an abort only from the .txnindex."""
-        marker = outcomes.marker_for(batch) if batch.is_transactional and not batch.is_control else None
-        if marker is None or marker[1] != "ABORT":
-            return False
-        listed = listed_aborts(bisect_right(live, marker[0], key=attrgetter("base_offset")) - 1)
-        return listed is None or marker[0] in listed
+        listed = listed_aborts(bisect_right(live, marker_offset, key=attrgetter("base_offset")) - 1)
+        return listed is None or marker_offset in listed
 
-    def open_batch(batch: Batch, limits: Limits) -> list[Record] | _Quick | Damage:
-        quick = None if batch.is_control or is_aborted(batch) else shortcut(batch)
-        return try_records(batch, limits) if quick is None else quick
+    outcomes = None
+    for segment, block in required(partition.evidence.blocks(findings, start, end)):
+        replica = Replica(cleaning.broker, partition)
+        outcomes = outcomes or Outcomes(replica, segment, is_to_log_end=True, is_known=is_listed)
+        aborted, _ = outcomes.judge(block.run)
+        yield segment, block, aborted
 
-    for segment, batch, content in required(partition.evidence.opened(open_batch, findings, start, end)):
-        yield segment, batch, content, is_aborted(batch)
+
+def _are_data(block: Block, aborted: Flags) -> Flags:
+    return both(block.have_attributes(CONTROL, 0), negated(columns.flags_at(aborted, block.records.batches)))
 
 
 def _map_keys(cleaning: Cleaning) -> tuple[KeyMap, int]:
     """Only the dirty range is mapped, and only as far as the broker's buffer would reach."""
-    partition, config = cleaning.partition, cleaning.partition.config
+    config = cleaning.partition.config
     buffer_bytes = min(
         config.number("log.cleaner.dedupe.buffer.size") // max(1, config.number("log.cleaner.threads")),
         2**31 - 1,
     )
     room = int(buffer_bytes // _BYTES_PER_KEY * float(config["log.cleaner.io.buffer.load.factor"].value))
     start, end = max(cleaning.first_dirty_offset, cleaning.start_offset), cleaning.end_offset
-    keys, mapped_to = KeyMap(min(room, max(0, end - start)), partition.evidence.folder.limits), start
-
-    def put_at_once(batch: Batch) -> list[Record] | None:
-        return [] if keys.put_batch(batch, start, end) else None
-
-    for _, batch, records, is_aborted in _iter_judged(partition, put_at_once, [], start, end):
-        for record in () if batch.is_control or is_aborted else records:
-            offset, key = record.offset, record.key
-            if key is not None and start <= offset < end:
-                if keys.is_full:
-                    return keys, mapped_to
-                keys.put(key, offset)
-                mapped_to = offset + 1
-        mapped_to = batch.last_offset + 1
+    keys, mapped_to = KeyMap(min(room, max(0, end - start))), start
+    for _, block, aborted in _iter_judged(cleaning, [], start, end):
+        are_wanted = both(RecordFilter(start, end - 1).matches(block), negated(block.keys.are_null()))
+        keyed = block.only(both(are_wanted, _are_data(block, aborted)))
+        offsets = keyed.records.offsets
+        if (count := keys.put(keyed.keys.to_list(), offsets)) < len(keyed):
+            passed = [*block.batches.last_offsets[: keyed.records.batches[count]], *offsets[:count]]
+            return keys, max(passed, default=mapped_to - 1) + 1
+        mapped_to = block.run.next_offset
     return keys, end
+
+
+def _iter_sifted(
+    cleaning: Cleaning, keys: KeyMap, spared_key: bytes | None, findings: list[Finding]
+) -> Iterator[tuple[Segment, Batch, _Sifted, bool]]:
+    """Each batch with its segment, what is to be judged of its records, and whether it was aborted."""
+    for segment, block, aborted in _iter_judged(cleaning, findings):
+        are_data, row_ranges = _are_data(block, aborted), list(block.iter_rows_by_batch())
+        superseded = both(are_data, keys.are_superseded(block.keys.to_list(), block.records.offsets))
+        spared = bytes(len(block)) if spared_key is None else block.keys.equal(spared_key)
+        joined = both(superseded, negated(spared))
+        are_odd = either(
+            either(negated(are_data), spared), either(block.keys.are_null(), block.values.are_null())
+        )
+        odd_rows = columns.flagged_rows(both(are_odd, negated(joined)))
+
+        ends, header_bytes = columns.positions_of(block.records.sizes), HEADER_BYTES * (block.run.magic == 2)
+        sizes = zip(block.batches.sizes, row_ranges, strict=True)
+        shares = [(size - header_bytes) / max(1, ends[rows.stop] - ends[rows.start]) for size, rows in sizes]
+        by_row: dict[int, _Judged | _Superseded] = {
+            row: _Superseded(*found) for row, found in join_neighbours(joined, block.records, shares).items()
+        }
+        for row, record in zip(odd_rows, block.take(odd_rows).record_list(), strict=True):
+            by_row[row] = _Judged(record, bool(superseded[row]))
+        rests: list[list[_Judged | _Superseded]] = [[] for _ in row_ranges]
+        owners = block.records.batches
+        for row in sorted(by_row):
+            rests[owners[row]].append(by_row[row])
+        for batch, rest, share, is_aborted in zip(block.run, rests, shares, aborted, strict=True):
+            yield segment, batch, _Sifted(rest, share), bool(is_aborted)
 
 
 def simulate(cleaning: Cleaning, now_ms: int, findings: list[Finding], key: bytes | None = None) -> Removal:
@@ -161,7 +197,7 @@ def simulate(cleaning: Cleaning, now_ms: int, findings: list[Finding], key: byte
     legacy_horizon_ms = clean[-1].mtime_ms - keep_ms if clean else 0
     writing: set[int] = set()  # producers with data in the transaction that their next marker ends
 
-    for segment, batch, content, is_aborted in _iter_judged(partition, lambda b: keys.sift(b, key), findings):
+    for segment, batch, sifted, is_aborted in _iter_sifted(cleaning, keys, key, findings):
         # Whole segments are rewritten, even where the map filled up halfway through one.
         is_rewritten = segment.base_offset < end_offset
         outlasts_retention = segment.base_offset >= cleaning.start_offset
@@ -185,20 +221,17 @@ def simulate(cleaning: Cleaning, now_ms: int, findings: list[Finding], key: byte
         elif is_spent_marker:
             batch_kind = "markers"
 
-        body_bytes = batch.size_bytes - HEADER_BYTES if batch.magic == 2 else batch.size_bytes
-        if not isinstance(content, Sifted):
-            content = Sifted([*content], sum(record.size_bytes for record in content))
-        share = body_bytes / max(1, content.payload_bytes)
         removed = 0
         kind: RemovalKind | None = None
-        for record in content.rest:
-            if isinstance(record, Superseded):
+        for item in sifted.rest:
+            if isinstance(item, _Superseded):
                 if outlasts_retention:
-                    kind, removed = "superseded", removed + record.last_offset - record.first_offset + 1
-                    removal.remove(kind, *record)
+                    kind, removed = "superseded", removed + item.last_offset - item.first_offset + 1
+                    removal.remove(kind, *item)
                 continue
+            record = item.record
             if is_data:
-                kind = _judge(record, keys, has_expired) if record.offset < end_offset else None
+                kind = _judge(item, has_expired) if record.offset < end_offset else None
             elif is_rewritten:
                 kind = batch_kind
             if key is not None and record.key == key and not batch.is_control:
@@ -208,7 +241,7 @@ def simulate(cleaning: Cleaning, now_ms: int, findings: list[Finding], key: byte
                 continue
             if kind:
                 removed += 1
-                removal.remove(kind, record.offset, record.offset, round(record.size_bytes * share))
+                removal.remove(kind, record.offset, record.offset, round(record.size_bytes * sifted.share))
             elif is_data and record.value is None and record.key is not None:
                 removal.keep(Tombstone(record.offset, record.key, horizon_ms))
         loses_header = batch.magic == 2 and batch.last_offset + 1 != cleaning.end_offset
@@ -217,9 +250,10 @@ def simulate(cleaning: Cleaning, now_ms: int, findings: list[Finding], key: byte
     return removal
 
 
-def _judge(record: Record, keys: KeyMap, has_expired: bool) -> RemovalKind | None:
+def _judge(item: _Judged, has_expired: bool) -> RemovalKind | None:
+    record = item.record
     if record.key is None:
         return "keyless"
-    if keys.get(record.key) > record.offset:
+    if item.is_superseded:
         return "superseded"
     return "tombstones" if record.value is None and has_expired else None

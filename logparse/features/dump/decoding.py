@@ -3,7 +3,7 @@
 from collections import Counter
 
 from logparse.broker.model import Inspection, Partition
-from logparse.features.dump.entries import Entry
+from logparse.features.dump.entries import Chunk, Entry
 from logparse.features.dump.query import Query
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
@@ -12,6 +12,7 @@ from logparse.schemas.load import Catalogs
 from logparse.schemas.model import Misfit
 from logparse.schemas.records import Datum, RecordDecoder
 from logparse.schemas.values import json_text
+from logparse.segment.blocks import Flags
 
 
 def _holds(text: bytes, raw: bytes | None, datum: Datum | None) -> bool:
@@ -23,34 +24,36 @@ def _holds(text: bytes, raw: bytes | None, datum: Datum | None) -> bool:
 class Decoding:
     def __init__(self, inspection: Inspection, query: Query, findings: list[Finding]) -> None:
         self._query, self._findings = query, findings
-        self._other_filters = query._replace(key=None, text=None)
         self._catalogs = Catalogs(inspection, query.schemas, findings)
         self._decoders: dict[tuple[str | None, str], RecordDecoder] = {}
         self._failures = Counter[tuple[str, str]]()
         self._warnings: dict[tuple[str, str], tuple[int, str]] = {}
         """By folder and part, where its finding is among the findings, and the first failure."""
-        self._typed_key = TypedKey(query.key or b"")
+        self._typed_key = TypedKey(query.records.key or b"")
 
-    def select(self, partition: Partition, entries: list[Entry]) -> list[Entry]:
-        """The entries that match the query, with what was decoded of them."""
+    def search(self, partition: Partition, chunk: Chunk, candidates: Flags) -> tuple[Chunk, Flags]:
+        """Decodes the flagged records, and flags those whose key and text match."""
         name = partition.cluster_id, partition.topic
         if name not in self._decoders:
             self._decoders[name] = RecordDecoder(self._catalogs.of(partition))
-        candidates = (entry for entry in entries if self._other_filters.matches(entry.record))
-        return [found for e in candidates if (found := self._match(e, self._decoders[name], partition.path))]
+        entries, flags = dict(chunk.entries), bytearray(len(candidates))
+        for row, entry in chunk.entries_at(candidates):
+            if found := self._match(entry, self._decoders[name], partition.path):
+                entries[row], flags[row] = found, True
+        return chunk._replace(entries=entries), flags
 
     def _match(self, entry: Entry, decoder: RecordDecoder, folder: str) -> Entry | None:
         query, record = self._query, entry.record
         entry = self._with_decoded("key", entry, decoder, folder)
         key = entry.decoded_key
-        is_decoded_match = query.is_key_text and key is not None and self._typed_key.equals(key.json)
-        if query.key not in (None, record.key) and not is_decoded_match:
+        is_decoded_match = query.records.is_key_text and key is not None and self._typed_key.equals(key.json)
+        if query.records.key not in (None, record.key) and not is_decoded_match:
             return None
         if query.decode:
             entry = self._with_decoded("value", entry, decoder, folder)
-        if query.text is None or _holds(query.text, record.value, entry.decoded_value):
+        if query.records.text is None or _holds(query.records.text, record.value, entry.decoded_value):
             return entry
-        return entry if query.decode and _holds(query.text, record.key, key) else None
+        return entry if query.decode and _holds(query.records.text, record.key, key) else None
 
     def _with_decoded(self, part: str, entry: Entry, decoder: RecordDecoder, folder: str) -> Entry:
         try:
@@ -67,7 +70,9 @@ class Decoding:
         count = self._failures[folder, part]
         place, first = self._warnings.setdefault((folder, part), (len(self._findings), failure))
         query = self._query
-        is_searched = (query.decode and query.text is not None) or (part == "key" and query.is_key_text)
+        is_searched = (query.decode and query.records.text is not None) or (
+            part == "key" and query.records.is_key_text
+        )
         what = f"1 {part} that names a schema" if count == 1 else f"{count:,} {part}s that name a schema"
         risk = ", so the search may have missed records" if is_searched else ""
         message = f"could not decode {what}{risk}: {first}"

@@ -2,20 +2,34 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from logparse.buckets.urls import is_url
-from logparse.features.dump.entries import Entry
+from logparse.features.dump.entries import Chunk, Entry
 from logparse.features.dump.index_files import IndexEntry
 from logparse.features.dump.query import DumpFile
-from logparse.features.dump.reader import Chunk
 from logparse.features.dump.rows import compact_json
 from logparse.findings.codes import Code
 from logparse.logdir.names import BOOTSTRAP, METADATA_TOPIC, parse_file_name, parse_snapshot_name
+from logparse.loops.lines import (
+    EachHeader,
+    IfPresent,
+    Number,
+    OwnText,
+    Part,
+    SequenceAt,
+    Spelled,
+    Spelling,
+    Template,
+    line,
+)
+from logparse.loops.tables import Batches, Headers, Records
+from logparse.output.lines import write_lines
+from logparse.output.screen import escape
 from logparse.segment.batch import Batch
 from logparse.segment.index import OffsetEntry, TimeEntry
-from logparse.segment.job import Layout
 from logparse.segment.producers import AbortedTransaction
 from logparse.system_topics.decode import UNKNOWN, DecodedRecord
 
@@ -27,15 +41,6 @@ class Detail(NamedTuple):
     data: bool = False
     record_metadata: bool = True
     decode_as: str | None = None
-
-    @property
-    def layout(self) -> Layout | None:
-        """The native reader's name for this, if it can write it."""
-        if not self.records:
-            return Layout.KAFKA_BATCHES
-        if self.data:
-            return Layout.KAFKA_METADATA_AND_DATA if self.record_metadata else Layout.KAFKA_DATA
-        return Layout.KAFKA_METADATA if self.record_metadata else None
 
 
 def heading(file: DumpFile) -> Iterator[str]:
@@ -62,47 +67,98 @@ def _optional(value: int | None) -> str:
     return "OptionalLong.empty" if value is None else f"OptionalLong[{value}]"
 
 
-def chunk_lines(chunk: Chunk, detail: Detail) -> Iterator[str]:
-    batch = chunk.batch
-    if batch.magic == 2:
-        start = (
-            f"baseOffset: {batch.base_offset} lastOffset: {batch.last_offset} count: {batch.num_records}"
-            f" baseSequence: {batch.base_sequence} lastSequence: {batch.sequence_at(batch.last_offset)}"
-            f" producerId: {batch.producer_id} producerEpoch: {batch.producer_epoch}"
-            f" partitionLeaderEpoch: {batch.leader_epoch} isTransactional: {_boolean(batch.is_transactional)}"
-            f" isControl: {_boolean(batch.is_control)} deleteHorizonMs: {_optional(batch.delete_horizon_ms)}"
+class KafkaLines:
+    """On a terminal, control characters are escaped."""
+
+    def __init__(self, detail: Detail, *, is_for_terminal: bool, is_search: bool) -> None:
+        self._detail, self._is_search = detail, is_search
+        self._shown: Callable[[str], str] = escape if is_for_terminal else str
+        odd = [b for b in range(0x100) if b >= 0x80 or escape(chr(b)) != chr(b)] if is_for_terminal else []
+        self._text = Spelling(
+            b"", (b"", b""), dict.fromkeys(odd), None, lambda data: self._shown(_java_string(data)).encode()
         )
-    else:
-        start = f"offset: {batch.last_offset}"
-    is_valid = _boolean(not chunk.damage or chunk.damage.code != Code.BAD_CRC)
-    yield (
-        f"{start} position: {batch.position} {batch.timestamp_type}: {batch.max_timestamp_ms}"
-        f" size: {batch.size_bytes} magic: {batch.magic} compresscodec: {batch.codec} crc: {batch.crc}"
-        f" isvalid: {is_valid}\n"
+        self._template_for = cache(self._template)
+
+    def __call__(self, chunk: Chunk) -> Iterator[memoryview]:
+        block, is_valid = chunk.block, not chunk.damage or chunk.damage.code != Code.BAD_CRC
+        own_texts = {row: self._own_texts(entry) for row, entry in chunk.entries.items()}
+        return write_lines(
+            block,
+            lambda attributes: self._template_for(block.run.magic, attributes, is_valid),
+            own_texts,
+            with_empty_batches=not (self._is_search and self._detail.records),
+        )
+
+    def _template(self, magic: int, attributes: int, is_valid: bool) -> Template:
+        kind = Batch(0, 0, magic, 0, 0, 0, 0, attributes, 0, 0, 0, 0, 0, 0, b"")
+        parts = self._metadata(kind, is_valid) if self._detail.record_metadata else []
+        if self._detail.data and not kind.is_control:
+            parts.append(OwnText("contents", self._contents("" if parts else "|")))
+        return Template(_batch_line(kind, is_valid), line(*parts, "\n"))
+
+    def _metadata(self, kind: Batch, is_valid: bool) -> list[str | Part]:
+        parts: list[str | Part] = [
+            *("| offset: ", Number(Records.offsets), f" {kind.timestamp_type}: ", Number(Records.timestamps)),
+            *(
+                " keySize: ",
+                Number(Records.key_sizes),
+                " valueSize: ",
+                OwnText("size", Number(Records.value_sizes)),
+            ),
+        ]
+        if kind.magic < 2:
+            return [*parts, f" isValid: {_boolean(is_valid)} crc: ", Number(Records.crcs)]
+        keys = EachHeader(line(Spelled(Headers.key_starts, self._text)), "[", ",", "]")
+        return [*parts, " sequence: ", SequenceAt(Records.offsets), " headerKeys: ", keys, OwnText("control")]
+
+    def _contents(self, start: str) -> Part:
+        def value(before: str) -> Part:
+            return IfPresent(
+                Records.value_sizes, line(f"{before} payload: ", Spelled(Records.value_starts, self._text))
+            )
+
+        with_key = line(f"{start} key: ", Spelled(Records.key_starts, self._text), value(""))
+        return IfPresent(Records.key_sizes, with_key, absent=value(start))
+
+    def _own_texts(self, entry: Entry) -> dict[str, str]:
+        texts, detail = {}, self._detail
+        if entry.redacted_bytes is not None:
+            texts["size"] = str(entry.redacted_bytes)
+        if entry.is_control and entry.decoded:
+            texts["control"] = f" {_control(entry.decoded)}"
+        if detail.decode_as:
+            texts["contents"] = " ".join(
+                ["" if detail.record_metadata else "|", *_decoded(entry, detail.decode_as)]
+            )
+        return {name: self._shown(text) for name, text in texts.items()}
+
+
+def _batch_line(kind: Batch, is_valid: bool) -> Part:
+    """`kind` has the format and the attributes of the batches that the line is for."""
+    start: list[str | Part] = ["offset: ", Number(Batches.last_offsets)]
+    if kind.magic == 2:
+        has_horizon = kind.delete_horizon_ms is not None
+        start = [
+            *("baseOffset: ", Number(Batches.base_offsets), " lastOffset: ", Number(Batches.last_offsets)),
+            *(" count: ", Number(Batches.record_counts), " baseSequence: ", Number(Batches.base_sequences)),
+            *(
+                " lastSequence: ",
+                SequenceAt(Batches.last_offsets),
+                " producerId: ",
+                Number(Batches.producer_ids),
+            ),
+            *(" producerEpoch: ", Number(Batches.producer_epochs)),
+            *(" partitionLeaderEpoch: ", Number(Batches.leader_epochs)),
+            f" isTransactional: {_boolean(kind.is_transactional)} isControl: {_boolean(kind.is_control)}",
+            " deleteHorizonMs: OptionalLong",
+            *(("[", Number(Batches.base_timestamps), "]") if has_horizon else (".empty",)),
+        ]
+    return line(
+        *(*start, " position: ", Number(Batches.positions)),
+        *(f" {kind.timestamp_type}: ", Number(Batches.max_timestamps), " size: ", Number(Batches.sizes)),
+        *(f" magic: {kind.magic} compresscodec: {kind.codec} crc: ", Number(Batches.crcs)),
+        f" isvalid: {_boolean(is_valid)}\n",
     )
-    for entry in chunk.entries if detail.records else ():
-        metadata = _record_metadata(batch, entry, is_valid) if detail.record_metadata else ""
-        contents = _contents(entry, detail.decode_as) if detail.data and not batch.is_control else []
-        parts = [metadata, *contents] if metadata else contents
-        yield f"| {' '.join(parts)}\n" if parts else "\n"
-
-
-def _size(data: bytes | None) -> int:
-    return -1 if data is None else len(data)
-
-
-def _record_metadata(batch: Batch, entry: Entry, is_valid: str) -> str:
-    record = entry.record
-    value_size = _size(record.value) if entry.redacted_bytes is None else entry.redacted_bytes
-    text = (
-        f"offset: {record.offset} {batch.timestamp_type}: {record.timestamp_ms}"
-        f" keySize: {_size(record.key)} valueSize: {value_size}"
-    )
-    if batch.magic < 2:
-        return f"{text} isValid: {is_valid} crc: {record.crc}"
-    keys = ",".join(_java_string(key) for key, _ in record.headers)
-    text += f" sequence: {batch.sequence_at(record.offset)} headerKeys: [{keys}]"
-    return f"{text} {_control(entry.decoded)}" if batch.is_control and entry.decoded else text
 
 
 def _control(record: DecodedRecord) -> str:
@@ -122,11 +178,8 @@ def _java_string(data: bytes) -> str:
         return re.sub(rb"\xed[\xa0-\xbf][\x80-\xbf]?", b"\xff", data).decode(errors="replace")
 
 
-def _contents(entry: Entry, decode_as: str | None) -> list[str]:
+def _decoded(entry: Entry, decode_as: str) -> list[str]:
     record, decoded = entry.record, entry.decoded
-    if not decode_as:
-        fields = ("key", record.key), ("payload", record.value)
-        return [f"{label}: {_java_string(data)}" for label, data in fields if data is not None]
     if not decoded:
         return [f"payload: Error at {record.offset}, skipping. {entry.fault}"]
     data = decoded.value if decoded.value is not None else "(not decoded)"

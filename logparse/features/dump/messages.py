@@ -1,16 +1,17 @@
 """The records that a query asks for, as the library gives them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from itertools import chain, repeat
+from typing import NamedTuple
 
 from logparse.broker.model import Inspection, Partition
 from logparse.features.dump.query import Query, find_files
 from logparse.features.dump.reader import Reader
 from logparse.findings.model import Finding
+from logparse.segment.blocks import Block
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(NamedTuple):
     """One record, as a consumer gets it."""
 
     partition: Partition
@@ -23,8 +24,7 @@ class Message:
     producer_epoch: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class BatchHeader:
+class BatchHeader(NamedTuple):
     """One batch, as its header describes it. What a batch or its format lacks is None."""
 
     partition: Partition
@@ -54,11 +54,12 @@ def read_batch_headers(
     inspection: Inspection, query: Query, findings: list[Finding]
 ) -> Iterator[BatchHeader]:
     reader = Reader(inspection, query, findings)
-    for file in find_files(inspection, (), query, whole_files=False):
+    for file in reader.each(find_files(inspection, (), query, whole_files=False)):
         if not file.partition or not file.holds_records:
             continue
-        for batch in (chunk.batch for chunk in reader.chunks(file, with_records=False)):
-            hides_records = batch.magic < 2 and batch.codec != "none"  # an old wrapper names only its last
+        for batch in (
+            batch for chunk in reader.chunks(file, with_records=False) for batch in chunk.block.run
+        ):
             yield BatchHeader(
                 partition=file.partition,
                 file=file.name,
@@ -66,9 +67,9 @@ def read_batch_headers(
                 size_bytes=batch.size_bytes,
                 magic=batch.magic,
                 codec=batch.codec,
-                base_offset=None if hides_records else batch.base_offset,
+                base_offset=None if batch.is_wrapper else batch.base_offset,
                 last_offset=batch.last_offset,
-                records=None if hides_records else batch.num_records,
+                records=None if batch.is_wrapper else batch.num_records,
                 max_timestamp_ms=_known(batch.max_timestamp_ms),
                 leader_epoch=_known(batch.leader_epoch),
                 producer_id=_known(batch.producer_id),
@@ -80,12 +81,37 @@ def read_batch_headers(
 
 
 def read_messages(inspection: Inspection, query: Query, findings: list[Finding]) -> Iterator[Message]:
+    return chain.from_iterable(_iter_by_block(inspection, query, findings))
+
+
+def _iter_by_block(
+    inspection: Inspection, query: Query, findings: list[Finding]
+) -> Iterator[Iterator[Message]]:
     reader = Reader(inspection, query, findings)
-    for file in find_files(inspection, (), query, whole_files=False):
-        if not file.partition or not file.holds_records:
-            continue
-        for chunk in reader.chunks(file):
-            producer = _known(chunk.batch.producer_id), _known(chunk.batch.producer_epoch)
-            for record in (entry.record for entry in chunk.entries):
-                content = record.key, record.value, record.headers
-                yield Message(file.partition, record.offset, _known(record.timestamp_ms), *content, *producer)
+    for file in reader.each(find_files(inspection, (), query, whole_files=False)):
+        if file.partition and file.holds_records:
+            yield from (_messages(file.partition, chunk.block) for chunk in reader.chunks(file))
+
+
+def _messages(partition: Partition, block: Block) -> Iterator[Message]:
+    """No Python code runs for a record."""
+    records, batches = block.records, block.batches
+    contents = block.keys.to_list(), block.values.to_list(), block.header_lists()
+    producers = (
+        map(_all_known(column).__getitem__, records.batches)
+        for column in (batches.producer_ids, batches.producer_epochs)
+    )
+    rows = zip(
+        repeat(partition),
+        records.offsets,
+        _all_known(records.timestamps),
+        *contents,
+        *producers,
+        strict=False,
+    )
+    return map(tuple.__new__, repeat(Message), rows)
+
+
+def _all_known(column: memoryview) -> Sequence[int | None]:
+    numbers = column.tolist()
+    return [None if number == -1 else number for number in numbers] if -1 in numbers else numbers

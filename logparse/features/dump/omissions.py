@@ -39,7 +39,7 @@ def find_left_out(inspection: Inspection, files: Sequence[DumpFile], query: Quer
         wanted = [
             segment
             for segment in partition.segments
-            if segment.size_bytes and segment.base_offset <= query.to_offset
+            if segment.size_bytes and segment.base_offset <= query.records.to_offset
         ]
         unread = [
             segment for segment in wanted if partition.evidence.folder.path_of(segment.file) not in read
@@ -47,7 +47,7 @@ def find_left_out(inspection: Inspection, files: Sequence[DumpFile], query: Quer
         if partition.path in starts:
             counts.update(f".{segment.state} file" for segment in unread)
             first = min((segment.base_offset for segment in wanted if segment.is_live), default=None)
-            if first is not None and max(first, query.from_offset) < starts[partition.path]:
+            if first is not None and max(first, query.records.from_offset) < starts[partition.path]:
                 counts["partition"] += 1
         elif unread:
             counts[f"{partition.state} folder"] += 1

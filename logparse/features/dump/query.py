@@ -9,20 +9,14 @@ from logparse.errors import InputError
 from logparse.logdir import names
 from logparse.logdir.folder import Folder
 from logparse.logdir.model import Segment
-from logparse.segment.batch import Record
-from logparse.segment.record_filter import RecordFilter, has_header
+from logparse.segment.record_filter import EVERY_RECORD, RecordFilter
 from logparse.segment.walk import NO_END
 
 
 class Query(NamedTuple):
-    """Which records to read. A range of offsets or times includes both of its ends."""
+    """Which records to read."""
 
-    from_offset: int = 0
-    to_offset: int = NO_END
-    since_ms: int | None = None
-    until_ms: int | None = None
-    key: bytes | None = None
-    text: bytes | None = None
+    records: RecordFilter = EVERY_RECORD
     committed: bool = False
     include_deleted: bool = False
     to_log_end: bool = False
@@ -30,50 +24,18 @@ class Query(NamedTuple):
     include_control: bool = False
     include_damaged: bool = False
     show_secrets: bool = False
+    redacts_credentials: bool = True
+    """Those of Kafka Connect and ksqlDB. A program gets the stored bytes."""
     decode_as: str | None = None
     """The internal topic whose decoder to use, whatever the folder is called."""
     max_bytes: int | None = None
     """How much of each file to read."""
-    headers: tuple[tuple[bytes, bytes | None], ...] = ()
-    """A record must have all of these. A value of None stands for any value."""
-    is_key_text: bool = False
-    """Whether `key` was given as text. Then it also matches a key that decodes to that text."""
+    marks_aborted: bool = False
+    """Whether the batches of aborted transactions get the attribute `ABORTED`."""
     decode: bool = False
-    """Whether to decode keys and values with their schemas. `text` is then searched for in both."""
+    """Whether to decode keys and values with their schemas. The text is then searched for in both."""
     schemas: str | None = None
     """A folder or a registry's URL, to use instead of the topic _schemas."""
-
-    @property
-    def has_times(self) -> bool:
-        return self.since_ms is not None or self.until_ms is not None
-
-    @property
-    def filters_records(self) -> bool:
-        return self.has_times or self.key is not None or self.text is not None or bool(self.headers)
-
-    @property
-    def time_range(self) -> tuple[int, int]:
-        """A record without a timestamp is in no range of times."""
-        if not self.has_times:
-            return -NO_END - 1, NO_END
-        since_ms = max(0, min(self.since_ms or 0, NO_END))
-        until_ms = NO_END if self.until_ms is None else max(-1, min(self.until_ms, NO_END))
-        return since_ms, until_ms
-
-    def record_filter(self, from_offset: int) -> RecordFilter:
-        """What the native reader tests. With `decode` or several headers, it lets more through."""
-        offsets = min(from_offset, NO_END), min(self.to_offset, NO_END)
-        text, header = None if self.decode else self.text, self.headers[0] if self.headers else (None, None)
-        return RecordFilter(*offsets, *self.time_range, self.key, text, *header)
-
-    def matches(self, record: Record) -> bool:
-        since_ms, until_ms = self.time_range
-        return (
-            since_ms <= record.timestamp_ms <= until_ms
-            and self.key in (None, record.key)
-            and (self.text is None or (record.value is not None and self.text in record.value))
-            and all(has_header(record, name, value) for name, value in self.headers)
-        )
 
 
 DumpKind = Literal[names.FileKind, "checkpoint"]

@@ -1,23 +1,24 @@
 """`segments dump` as JSON Lines and CSV. Both keep every byte, and both tell null from empty."""
 
 import json
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
 from logparse.buckets.urls import parent_and_name
-from logparse.features.dump.entries import Entry
+from logparse.features.dump.entries import Chunk, Entry
 from logparse.features.dump.index_files import IndexEntry
 from logparse.features.dump.query import DumpFile
-from logparse.features.dump.reader import Chunk
 from logparse.findings.codes import Code
-from logparse.output.rows import Row, about, could_be_formula, csv_cell, csv_quoted, json_bytes, to_base64
-from logparse.segment.batch import NO_TIMESTAMP
+from logparse.loops.lines import EachHeader, Number, OwnText, Spelled, Template, line
+from logparse.loops.tables import Batches, Headers, Records
+from logparse.output.lines import CSV_CELLS, JSON_BYTES, JSON_IN_CSV, write_lines
+from logparse.output.rows import Row, about, csv_cell, to_base64
+from logparse.segment.batch import ABORTED, NO_TIMESTAMP, Batch
+from logparse.segment.walk import Damage
 
 compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=to_base64).encode
 """Bytes inside a decoded message become base64, as in Kafka's JSON."""
-
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
 def place(file: DumpFile) -> Row:
@@ -35,53 +36,68 @@ def place(file: DumpFile) -> Row:
     return {**about(partition), "log_dir": log_dir, "file": f"{folder}/{file.name}"}
 
 
-def line(row: Row) -> bytes:
+def json_line(row: Row) -> bytes:
     return (compact_json(row) + "\n").encode(errors="backslashreplace")
 
 
-def line_prefix(file: DumpFile) -> bytes:
-    return line({**place(file), "position": 0})[: -len("0}\n")]
+class JsonLines:
+    """The lines of one file's records."""
+
+    def __init__(self, file: DumpFile) -> None:
+        self._start = compact_json(place(file)).removesuffix("}")
+        self._template_for = cache(self._template)
+
+    def __call__(self, chunk: Chunk) -> Iterator[memoryview]:
+        own_texts = {row: {"more": _as_fields(_more(chunk, entry))} for row, entry in _noted(chunk)}
+        return write_lines(
+            chunk.block, lambda attributes: self._template_for(attributes & ABORTED), own_texts
+        )
+
+    def _template(self, is_aborted: int) -> Template:
+        key, value = (Spelled(starts, JSON_BYTES) for starts in (Headers.key_starts, Headers.value_starts))
+        record = line(
+            *(self._start, ',"position":', Number(Batches.positions), ',"offset":', Number(Records.offsets)),
+            *(',"timestamp_ms":', Number(Records.timestamps, "null")),
+            *(
+                ',"key":',
+                Spelled(Records.key_starts, JSON_BYTES),
+                ',"value":',
+                Spelled(Records.value_starts, JSON_BYTES),
+            ),
+            *(',"headers":', EachHeader(line('{"key":', key, ',"value":', value, "}"), "[", ",", "]")),
+            *(',"aborted":true' if is_aborted else "", OwnText("more"), "}\n"),
+        )
+        return Template(line(), record)
 
 
-def record_rows(where: Row, chunk: Chunk) -> Iterator[Row]:
-    batch = chunk.batch
-    for entry in chunk.entries:
-        record = entry.record
-        row = {
-            **where,
-            "position": batch.position,
-            "offset": record.offset,
-            "timestamp_ms": None if record.timestamp_ms == NO_TIMESTAMP else record.timestamp_ms,
-            "key": json_bytes(record.key),
-            "value": json_bytes(record.value),
-            "headers": [
-                {"key": json_bytes(key), "value": json_bytes(value)} for key, value in record.headers
-            ],
-        }
-        if entry.decoded or entry.fault or chunk.damage or entry.redacted_bytes is not None:
-            row |= {name: value for name, value in _extras(chunk, entry).items() if value}
-        if entry.decoded_key:
-            row |= {"key_schema_id": entry.decoded_key.schema_id, "decoded_key": entry.decoded_key.json}
-        if entry.decoded_value:
-            row |= {
-                "value_schema_id": entry.decoded_value.schema_id,
-                "decoded_value": entry.decoded_value.json,
-            }
-        yield row
+def _noted(chunk: Chunk) -> Iterable[tuple[int, Entry]]:
+    """Each record of a damaged batch says so."""
+    return enumerate(chunk.every_entry()) if chunk.damage else chunk.entries.items()
 
 
-def _extras(chunk: Chunk, entry: Entry) -> Row:
-    return {
-        "control": chunk.batch.is_control,
-        "decoded": json.loads(compact_json(entry.decoded._asdict())) if entry.decoded else None,
+def _as_fields(row: Row) -> str:
+    return f",{compact_json(row)[1:-1]}" if row else ""
+
+
+def _more(chunk: Chunk, entry: Entry) -> Row:
+    """The fields that only some records have."""
+    every = {
+        "control": entry.is_control,
+        "decoded": entry.decoded._asdict() if entry.decoded else None,
         "decode_error": entry.fault,
         "redacted": entry.redacted_bytes is not None,
         "damage": chunk.damage.code if chunk.damage else None,
     }
+    row: Row = {name: value for name, value in every.items() if value}
+    if entry.decoded_key:
+        row |= {"key_schema_id": entry.decoded_key.schema_id, "decoded_key": entry.decoded_key.json}
+    if entry.decoded_value:
+        row |= {"value_schema_id": entry.decoded_value.schema_id, "decoded_value": entry.decoded_value.json}
+    return row
 
 
-def batch_row(where: Row, chunk: Chunk) -> Row:
-    batch, is_current = chunk.batch, chunk.batch.magic == 2
+def batch_row(where: Row, batch: Batch, damage: Damage | None) -> Row:
+    is_current = batch.magic == 2
 
     def current(value: Any) -> Any:
         return value if is_current else None
@@ -89,7 +105,7 @@ def batch_row(where: Row, chunk: Chunk) -> Row:
     return {
         **where,
         "position": batch.position,
-        "base_offset": batch.base_offset if is_current or batch.codec == "none" else None,
+        "base_offset": None if batch.is_wrapper else batch.base_offset,
         "last_offset": batch.last_offset,
         "count": current(batch.num_records),
         "base_sequence": current(batch.base_sequence),
@@ -106,8 +122,8 @@ def batch_row(where: Row, chunk: Chunk) -> Row:
         "magic": batch.magic,
         "codec": batch.codec,
         "crc": batch.crc,
-        "crc_ok": not chunk.damage or chunk.damage.code != Code.BAD_CRC,
-        "damage": chunk.damage.code if chunk.damage else None,
+        "crc_ok": not damage or damage.code != Code.BAD_CRC,
+        "damage": damage.code if damage else None,
     }
 
 
@@ -121,39 +137,43 @@ RECORD_COLUMNS = (
 )
 
 
-def _csv_bytes(data: bytes | None) -> str:
-    """Text is encoded if a spreadsheet would run it as a formula, or if a CSV reader would change it."""
-    if data is None:
-        return ",null"
-    text = json_bytes(data)
-    if isinstance(text, str) and not could_be_formula(text) and not _CONTROL_CHARACTER.search(text):
-        return f"{csv_quoted(text)},utf-8"
-    encoded = to_base64(data)
-    return f"{data.hex()},hex" if encoded.startswith("+") else f"{encoded},base64"
+class CsvLines:
+    """The lines of one file's records, under `RECORD_COLUMNS`."""
+
+    def __init__(self, file: DumpFile) -> None:
+        self._start = "".join(f"{csv_cell(value)}," for value in place(file).values())
+        self._template_for = cache(self._template)
+
+    def __call__(self, chunk: Chunk) -> Iterator[memoryview]:
+        own_texts = {row: _last_cells(_more(chunk, entry)) for row, entry in _noted(chunk)}
+        return write_lines(
+            chunk.block, lambda attributes: self._template_for(attributes & ABORTED), own_texts
+        )
+
+    def _template(self, is_aborted: int) -> Template:
+        key, value = (Spelled(starts, JSON_IN_CSV) for starts in (Headers.key_starts, Headers.value_starts))
+        header = line('{""key"": ', key, ', ""value"": ', value, "}")
+        record = line(
+            *(
+                self._start,
+                Number(Batches.positions),
+                ",",
+                Number(Records.offsets),
+                ",",
+                Number(Records.timestamps, ""),
+            ),
+            *(",", Spelled(Records.key_starts, CSV_CELLS), ",", Spelled(Records.value_starts, CSV_CELLS)),
+            *(",", EachHeader(header, '"[', ", ", ']"', empty="[]"), ",", OwnText("decoded"), ","),
+            *(("aborted", OwnText("later flags")) if is_aborted else (OwnText("flags"),)),
+            "\n",
+        )
+        return Template(line(), record)
 
 
-def csv_prefix(where: Row) -> str:
-    return "".join(f"{csv_cell(value)}," for value in where.values())
-
-
-def _decoded_parts(row: Row) -> Row | None:
-    return {part: row[f"decoded_{part}"] for part in ("key", "value") if f"decoded_{part}" in row} or None
-
-
-def csv_lines(where: Row, chunk: Chunk) -> Iterator[str]:
-    prefix = csv_prefix(where)
-    for entry, row in zip(chunk.entries, record_rows({}, chunk), strict=True):
-        flags = ["control"] if chunk.batch.is_control else []
-        if "redacted" in row:
-            flags.append("redacted")
-        if chunk.damage:
-            flags.append(chunk.damage.code)
-        cells = [
-            *(csv_cell(row[name]) for name in ("position", "offset", "timestamp_ms")),
-            _csv_bytes(entry.record.key),
-            _csv_bytes(entry.record.value),
-            csv_cell(row["headers"]),
-            csv_cell(row.get("decoded") or _decoded_parts(row)),
-            " ".join(flags),
-        ]
-        yield prefix + ",".join(cells) + "\n"
+def _last_cells(more: Row) -> dict[str, str]:
+    parts = {part: more[f"decoded_{part}"] for part in ("key", "value") if f"decoded_{part}" in more}
+    decoded = json.loads(compact_json(more["decoded"])) if "decoded" in more else parts or None
+    flags = " ".join(
+        [*(name for name in ("control", "redacted") if name in more), *filter(None, [more.get("damage")])]
+    )
+    return {"decoded": csv_cell(decoded), "flags": flags, "later flags": flags and f" {flags}"}

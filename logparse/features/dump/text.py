@@ -1,14 +1,16 @@
 """`segments dump` for people. It streams, so its columns have fixed widths."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 
-from logparse.features.dump.entries import Entry
+from logparse.features.dump.entries import Chunk, Entry
 from logparse.features.dump.index_files import IndexEntry
-from logparse.features.dump.reader import Chunk
 from logparse.features.dump.rows import batch_row, compact_json
 from logparse.output.blocks import Tone
 from logparse.output.rows import Row
 from logparse.output.screen import Screen, escape
+from logparse.segment.batch import ABORTED, Batch
+from logparse.segment.walk import Damage
 from logparse.system_topics.secrets import REDACTED
 from logparse.units import format_instant
 
@@ -38,14 +40,16 @@ def _json(value: object, show_all: bool) -> str:
     return f"{escape(text[:_SHOWN_CHARACTERS])}… ({len(text):,} characters; see --all)"
 
 
-def _time(timestamp_ms: int) -> str:
+def _time(timestamp_ms: int, second: Callable[[int], tuple[str, str]]) -> str:
     if timestamp_ms < 0:
         return "no timestamp".ljust(24)
-    text = format_instant(timestamp_ms, zone=False)
-    if text.startswith("year"):
-        return text.ljust(24)
-    offset = format_instant(timestamp_ms).removeprefix(text).replace(" UTC", "Z")
-    return f"{text}.{timestamp_ms % 1000:03}{offset}"
+    text, zone = second(timestamp_ms // 1000)
+    return text.ljust(24) if text.startswith("year") else f"{text}.{timestamp_ms % 1000:03}{zone}"
+
+
+def _second(seconds: int) -> tuple[str, str]:
+    text = format_instant(1000 * seconds, zone=False)
+    return text, format_instant(1000 * seconds).removeprefix(text).replace(" UTC", "Z")
 
 
 def _contents(entry: Entry, show_all: bool) -> str:
@@ -66,32 +70,33 @@ def _contents(entry: Entry, show_all: bool) -> str:
 
 
 def record_lines(screen: Screen, chunk: Chunk, *, with_metadata: bool, with_position: bool) -> Iterator[str]:
-    style: Tone = "note" if chunk.batch.is_control else ""
-    if chunk.damage:
-        style = "bad"
-    for entry in chunk.entries:
+    block, second = chunk.block, lru_cache(1)(_second)
+    positions, attributes = block.batches.positions.tolist(), block.batches.attributes.tolist()
+    damage = f"  [{chunk.damage.code}]" if chunk.damage else ""
+    for batch, entry in zip(block.records.batches, chunk.every_entry(), strict=True):
         record, text = entry.record, _contents(entry, screen.show_all)
+        aborted = "  [aborted]" if attributes[batch] & ABORTED else ""
         if not with_metadata:
-            yield f"{text}\n"
+            yield f"{text}{aborted}\n"
             continue
-        position = f"  at byte {chunk.batch.position}" if with_position else ""
-        damage = f"  [{chunk.damage.code}]" if chunk.damage else ""
-        line = f"{record.offset:>10}  {_time(record.timestamp_ms)}  {text}{position}{damage}"
+        style: Tone = "bad" if damage else "note" if entry.is_control or aborted else ""
+        position = f"  at byte {positions[batch]}" if with_position else ""
+        line = f"{record.offset:>10}  {_time(record.timestamp_ms, second)}  {text}{position}{aborted}{damage}"
         yield screen.paint(line, style) + "\n"
         for key, value in record.headers:
             line = f"{_INDENT}header {_text(key, screen.show_all)} = {_text(value, screen.show_all)}"
             yield screen.paint(line, "note") + "\n"
 
 
-def batch_lines(screen: Screen, chunk: Chunk) -> Iterator[str]:
-    batch, row = chunk.batch, batch_row({}, chunk)
+def batch_lines(screen: Screen, batch: Batch, damage: Damage | None) -> Iterator[str]:
+    row = batch_row({}, batch, damage)
     offsets = (
         f"to {batch.last_offset}"
         if row.pop("base_offset") is None
         else f"{batch.base_offset}-{batch.last_offset}"
     )
-    heading = f"{offsets:>10}  {_time(batch.max_timestamp_ms)}"
-    yield screen.paint(heading, "bad" if chunk.damage else "strong").rstrip() + "\n"
+    heading = f"{offsets:>10}  {_time(batch.max_timestamp_ms, _second)}"
+    yield screen.paint(heading, "bad" if damage else "strong").rstrip() + "\n"
     fields = (f"{name}=" + compact_json(value).strip('"') for name, value in row.items() if value is not None)
     yield from (f"{line}\n" for line in screen.wrap(" ".join(fields), "    "))
 

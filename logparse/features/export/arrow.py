@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from logparse.features.export.model import Remarks
-from logparse.features.export.reading import Block, items_of
+from logparse.loops.columns import gather, positions_of
 from logparse.schemas.arrow import ColumnDecoder, schema_uses_in
 from logparse.schemas.catalog import Catalog
-from logparse.segment.columns import Binaries, Columns
+from logparse.segment.blocks import Block, Items
 
 _HEADER = pa.struct({"key": pa.string(), "value": pa.binary()})
 _PLAIN_FIELDS = {
@@ -31,14 +31,19 @@ SchemaUses = dict[str, set[tuple[int, ...]]]
 """For `key` and for `value`, the schemas that records name."""
 
 
-def _binary(binaries: Binaries) -> pa.Array:
-    return pa.Array.from_buffers(
-        pa.binary(), len(binaries.starts) // 4 - 1, list(map(pa.py_buffer, binaries))
-    )
+def _binary(items: Items) -> pa.Array:
+    sizes = _integers(items.sizes, pa.int64())
+    _, validity = pc.greater_equal(sizes, _scalar(0)).buffers()
+    buffers = [validity, _starts(items.sizes).buffers()[1], pa.py_buffer(gather(*items))]
+    return pa.Array.from_buffers(pa.binary(), len(sizes), buffers)
+
+
+def _starts(sizes: memoryview) -> pa.Array:
+    return _integers(positions_of(sizes), pa.int64()).cast(pa.int32())
 
 
 def _integers(numbers: memoryview, kind: pa.DataType) -> pa.Array:
-    return pa.Array.from_buffers(kind, len(numbers) // kind.byte_width, [None, pa.py_buffer(numbers)])
+    return pa.Array.from_buffers(kind, numbers.nbytes // kind.byte_width, [None, pa.py_buffer(numbers)])
 
 
 def _scalar(number: int | None) -> pa.Scalar:
@@ -54,28 +59,25 @@ def _unless_negative(numbers: memoryview) -> pa.Array:
     return pc.if_else(pc.equal(array, _scalar(-1)), _scalar(None), array)
 
 
-def _headers(columns: Columns) -> pa.Array:
+def _headers(block: Block) -> pa.Array:
+    own = block.with_own_headers()
     try:
-        names = _binary(columns.header_keys).cast(pa.string())
+        names = _binary(own.header_keys).cast(pa.string())
     except pa.ArrowInvalid:  # Kafka's own clients replace what is not UTF-8
-        names = pa.array([(name or b"").decode(errors="replace") for name in items_of(columns.header_keys)])
-    every = pa.StructArray.from_arrays([names, _binary(columns.header_values)], fields=list(_HEADER))
-    return pa.ListArray.from_arrays(_integers(columns.header_starts, pa.int32()), every)
-
-
-def _wanted(array: pa.Array, block: Block) -> pa.Array:
-    return array if block.rows is None else array.take(block.rows)
+        names = pa.array([(name or b"").decode(errors="replace") for name in own.header_keys.to_list()])
+    every = pa.StructArray.from_arrays([names, _binary(own.header_values)], fields=list(_HEADER))
+    return pa.ListArray.from_arrays(_starts(block.records.header_counts), every)
 
 
 def producer_ids(block: Block) -> pa.Array:
-    return _wanted(_unless_negative(block.columns.producer_ids), block)
+    return _unless_negative(block.batches.producer_ids).take(_integers(block.records.batches, pa.int64()))
 
 
 def find_schema_uses(blocks: Iterable[Block], catalog: Catalog) -> SchemaUses:
     uses: SchemaUses = {"key": set(), "value": set()}
     for block in blocks:
-        uses["key"] |= schema_uses_in(_wanted(_binary(block.columns.keys), block), catalog)
-        uses["value"] |= schema_uses_in(_wanted(_binary(block.columns.values), block), catalog)
+        uses["key"] |= schema_uses_in(_binary(block.keys), catalog)
+        uses["value"] |= schema_uses_in(_binary(block.values), catalog)
     return uses
 
 
@@ -94,21 +96,19 @@ class TopicColumns:
         self.schema = pa.schema(_PLAIN_FIELDS | types)
 
     def convert(self, block: Block, partition: int) -> Converted:
-        columns = block.columns
-        times = _unless_negative(columns.timestamps_ms)
+        times = _unless_negative(block.records.timestamps)
         is_date = pc.and_(
             pc.greater_equal(times, _scalar(_FIRST_MS)), pc.less_equal(times, _scalar(_LAST_MS))
         )
         arrays = {
-            "offset": _integers(columns.offsets, pa.int64()),
+            "offset": _integers(memoryview(bytes(block.records.offsets)), pa.int64()),
             "timestamp": pc.if_else(is_date, times, _scalar(None)).cast(_PLAIN_FIELDS["timestamp"]),
             "out_of_range_timestamp_ms": pc.if_else(is_date, _scalar(None), times),
-            "key": _binary(columns.keys),
-            "value": _binary(columns.values),
-            "headers": _headers(columns),
+            "key": _binary(block.keys),
+            "value": _binary(block.values),
+            "headers": _headers(block),
         }
-        arrays = {name: _wanted(array, block) for name, array in arrays.items()}
-        numbers = pa.repeat(_scalar(partition if partition >= 0 else None), block.records)
+        numbers = pa.repeat(_scalar(partition if partition >= 0 else None), len(block))
         arrays["partition"] = numbers.cast(pa.int32())
         remarks = Remarks()
         for part, decoder in self._decoders.items():

@@ -161,7 +161,7 @@ class Exporter:
         merged = output.merged
         accounted = sum(part.records for part, _ in parts if part.last_offset >= merged.start_offset)
         rest = max(0, merged.records - accounted - sum(gap.offsets for gap in unreadable))
-        unmatched, missing = (rest, 0) if self._selection.filters_records else (0, rest)
+        unmatched, missing = (rest, 0) if self._selection.records.looks_at_records else (0, rest)
         failures = [key_failure, *(remarks.uncompared_key for _, remarks in parts)]
         overtaken = self._earlier.overtaken(output)
         return Exported(

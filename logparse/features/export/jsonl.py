@@ -1,15 +1,16 @@
 """Writes one file of JSON Lines, in memory. A field has one JSON type throughout, or is null."""
 
+import io
 import json
-from binascii import b2a_base64
 from datetime import datetime, time
-from json.encoder import encode_basestring_ascii
 from typing import TYPE_CHECKING, Any
 
 from logparse.features.export.model import Remarks
-from logparse.features.export.reading import Block, Headers, headers_of, items_of
+from logparse.loops.lines import EachHeader, Number, OwnText, Part, Spelled, Template, line
+from logparse.loops.tables import Column, Headers, Records
+from logparse.output.lines import JSON_BASE64, JSON_NAME, JSON_TEXT, OwnTexts, as_ascii, write_lines
 from logparse.schemas.values import jsonable
-from logparse.segment.batch import NO_TIMESTAMP
+from logparse.segment.blocks import Block
 
 if TYPE_CHECKING:
     from logparse.features.export.arrow import TopicColumns
@@ -23,22 +24,23 @@ def _as_text(value: Any) -> Any:
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_as_text).encode
 
 
-def _fields(name: str, data: bytes | None) -> str:
+def _fields(name: str, starts: Column) -> tuple[str | Part, ...]:
     """The bytes as text, if they are UTF-8, and in Base64."""
-    if data is None:
-        return f'"{name}":null,"{name}_base64":null'
-    try:
-        text = encode_basestring_ascii(data.decode())
-    except UnicodeDecodeError:
-        text = "null"
-    return f'"{name}":{text},"{name}_base64":"{b2a_base64(data, newline=False).decode()}"'
+    return f',"{name}":', Spelled(starts, JSON_TEXT), f',"{name}_base64":', Spelled(starts, JSON_BASE64)
 
 
-def _headers(headers: Headers) -> str:
-    return ",".join(
-        f'{{"key":{encode_basestring_ascii(name.decode(errors="replace"))},{_fields("value", value)}}}'
-        for name, value in headers
+def _template(partition: int) -> Template:
+    header = line(
+        '{"key":', Spelled(Headers.key_starts, JSON_NAME), *_fields("value", Headers.value_starts), "}"
     )
+    record = line(
+        *(f'{{"partition":{partition if partition >= 0 else "null"},"offset":', Number(Records.offsets)),
+        *(',"timestamp_ms":', Number(Records.timestamps, "null")),
+        *_fields("key", Records.key_starts),
+        *_fields("value", Records.value_starts),
+        *(',"headers":', EachHeader(header, "[", ",", "]"), OwnText("decoded"), "}\n"),
+    )
+    return Template(line(), record)
 
 
 def _decoded(value: Any) -> str:
@@ -51,38 +53,30 @@ def _decoded(value: Any) -> str:
 class JsonLinesFile:
     def __init__(self, layout: "TopicColumns | None", partition: int) -> None:
         """Without a layout nothing is decoded, and no extra is needed."""
-        self._layout, self._partition = layout, partition
-        self._pieces: list[bytes] = []
-        self.size_bytes = 0
+        self._layout, self._partition, self._template = layout, partition, _template(partition)
+        self._text = io.BytesIO()
+
+    @property
+    def size_bytes(self) -> int:
+        return self._text.tell()
 
     def add(self, block: Block) -> Remarks:
-        columns = block.columns
-        offsets, times = columns.offsets.cast("q").tolist(), columns.timestamps_ms.cast("q").tolist()
-        keys, values, headers = items_of(columns.keys), items_of(columns.values), headers_of(columns)
-        partition = self._partition if self._partition >= 0 else "null"
-        endings, remarks = self._decoded_fields(block)
-        lines = "".join(
-            f'{{"partition":{partition},"offset":{offsets[row]},'
-            f'"timestamp_ms":{"null" if times[row] == NO_TIMESTAMP else times[row]},'
-            f"{_fields('key', keys[row])},{_fields('value', values[row])},"
-            f'"headers":[{_headers(headers[row]) if headers[row] else ""}]{ending}}}\n'
-            for row, ending in zip(block.rows or range(columns.count), endings, strict=True)
-        )
-        self._pieces.append(lines.encode())
-        self.size_bytes += len(lines)
+        own_texts, remarks = self._decoded_fields(block)
+        for piece in map(bytes, write_lines(block, lambda _: self._template, own_texts)):
+            self._text.write(piece if piece.isascii() else as_ascii(piece.decode()).encode())
         return remarks
 
-    def _decoded_fields(self, block: Block) -> tuple[list[str], Remarks]:
-        endings = [""] * block.records
+    def _decoded_fields(self, block: Block) -> tuple[OwnTexts, Remarks]:
         if not self._layout or not self._layout.decoded_names:
-            return endings, Remarks()
+            return {}, Remarks()
         from logparse.schemas.column_types import python_values  # it needs the extra
 
         batch, remarks = self._layout.convert(block, self._partition)
+        endings = [""] * len(block)
         for name in self._layout.decoded_names:
             values = python_values(batch[name])
             endings = [f'{ending},"{name}":{_decoded(v)}' for ending, v in zip(endings, values, strict=True)]
-        return endings, remarks
+        return {row: {"decoded": ending} for row, ending in enumerate(endings)}, remarks
 
     def finish(self) -> bytes:
-        return b"".join(self._pieces)
+        return self._text.getvalue()

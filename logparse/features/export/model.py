@@ -17,10 +17,6 @@ class Selection(NamedTuple):
     """Which records to export."""
 
     records: RecordFilter = EVERY_RECORD
-    is_key_text: bool = False
-    """Whether the key was given as text. Then it also matches a key that decodes to that text."""
-    headers: tuple[tuple[bytes, bytes | None], ...] = ()
-    """A record must have all of these. `records` tests only the first. None stands for any value."""
     broker_id: int | None = None
     include_deleted: bool = False
     include_uncommitted: bool = False
@@ -30,12 +26,6 @@ class Selection(NamedTuple):
     def merging(self) -> Options:
         last = min(self.records.to_offset, Options().to_offset)
         return Options(self.include_uncommitted, from_offset=self.records.from_offset, to_offset=last)
-
-    @property
-    def filters_records(self) -> bool:
-        """Whether it can leave out a record within its range of offsets."""
-        any_offset = self.records._replace(from_offset=0, to_offset=EVERY_RECORD.to_offset)
-        return any_offset != EVERY_RECORD
 
 
 class Part(NamedTuple):

@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 
 from logparse.features.export.arrow import TopicColumns
 from logparse.features.export.model import Remarks
-from logparse.features.export.reading import Block
+from logparse.segment.blocks import Block
 
 _ROW_GROUP_BYTES = 32 << 20
 _SEARCHED_COLUMNS = ["partition", "offset", "timestamp"]

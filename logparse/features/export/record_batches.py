@@ -9,7 +9,7 @@ from logparse.broker.model import Inspection
 from logparse.features.export.arrow import SchemaUses, TopicColumns, producer_ids
 from logparse.features.export.model import OutputLog, Selection
 from logparse.features.export.outputs import choose_logs, merge_logs
-from logparse.features.export.reading import Block, iter_blocks
+from logparse.features.export.reading import iter_blocks
 from logparse.features.export.slices import Slice, iter_slices
 from logparse.features.export.tasks import SchemaSurvey
 from logparse.findings.codes import Code
@@ -17,6 +17,7 @@ from logparse.findings.model import Finding
 from logparse.records.model import Gap
 from logparse.schemas.catalog import Catalog
 from logparse.schemas.load import Catalogs
+from logparse.segment.blocks import Block
 
 _SLICE_BYTES = 64 << 20
 

@@ -6,7 +6,7 @@ from typing import Any
 from logparse.features.export.model import Export, Exported, Format, Remarks, Selection
 from logparse.output.manifest import gap_row, partition_row
 from logparse.output.rows import Row
-from logparse.segment.record_filter import EVERY_RECORD
+from logparse.segment.batch import NO_END
 
 
 def _hex(data: bytes | None) -> str | None:
@@ -16,17 +16,18 @@ def _hex(data: bytes | None) -> str | None:
 def options_row(selection: Selection, form: Format, topics: Sequence[str], partitions: Sequence[int]) -> Row:
     """All that decides which records the files hold. A run resumes only with the same."""
     wanted = selection.records
+    since_ms, until_ms = wanted.time_range
     return {
         "format": form,
         "topics": sorted(topics),
         "partitions": sorted(partitions),
         "from_offset": wanted.from_offset,
-        "to_offset": None if wanted.to_offset == EVERY_RECORD.to_offset else wanted.to_offset,
-        "since_ms": None if wanted.since_ms == EVERY_RECORD.since_ms else wanted.since_ms,
-        "until_ms": None if wanted.until_ms == EVERY_RECORD.until_ms else wanted.until_ms,
+        "to_offset": None if wanted.to_offset >= NO_END else wanted.to_offset,
+        "since_ms": since_ms if wanted.has_times else None,
+        "until_ms": None if until_ms == NO_END else until_ms,
         "key_hex": _hex(wanted.key),
         "grep_hex": _hex(wanted.text),
-        "headers_hex": [[_hex(name), _hex(value)] for name, value in selection.headers],
+        "headers_hex": [[_hex(name), _hex(value)] for name, value in wanted.headers],
         "broker_id": selection.broker_id,
         "include_deleted": selection.include_deleted,
         "include_uncommitted": selection.include_uncommitted,

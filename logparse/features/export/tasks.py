@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from logparse.features.export.model import Format, Part, Remarks, Selection
-from logparse.features.export.reading import Block, iter_blocks
+from logparse.features.export.reading import first_schema_id, holds_credentials, iter_blocks
 from logparse.features.export.resuming import note_remarks
 from logparse.features.export.slices import Slice
 from logparse.output.destinations import Destination
 from logparse.records.model import Gap
 from logparse.schemas.catalog import Catalog
+from logparse.segment.blocks import Block
 
 if TYPE_CHECKING:
     from logparse.features.export.arrow import SchemaUses, TopicColumns
@@ -71,18 +72,20 @@ class Write:
 
     def __call__(self) -> Written:
         written = Written([], [], [])
-        blocks = iter_blocks(self.piece, self.selection, self.catalog, written.key_failures)
+        blocks = iter_blocks(
+            self.piece, self.selection, self.catalog, written.key_failures, is_for_text=self.format == "jsonl"
+        )
         first_offset: int | None = self.piece.stretches[0][1].first_offset
         while first_offset is not None:
             first_offset = self._write_file(blocks, first_offset, written)
         return written
 
     def _remarks_on(self, block: Block) -> Remarks:
-        decoded, columns = self.layout.decoded_names if self.layout else (), block.columns
+        decoded = self.layout.decoded_names if self.layout else ()
         return Remarks(
-            holds_credentials=block.holds_credentials,
-            unknown_schema_id=None if "decoded" in decoded else block.first_schema_id(columns.values),
-            unknown_key_schema_id=None if "decoded_key" in decoded else block.first_schema_id(columns.keys),
+            holds_credentials=holds_credentials(block),
+            unknown_schema_id=None if "decoded" in decoded else first_schema_id(block.values),
+            unknown_key_schema_id=None if "decoded_key" in decoded else first_schema_id(block.keys),
         )
 
     def _write_file(self, blocks: Iterator[Block | Gap], first_offset: int, written: Written) -> int | None:
@@ -96,9 +99,10 @@ class Write:
                 last_offset, next_offset = block.from_offset - 1, block.to_offset + 1
                 break
             remarks = remarks.joined(file.add(block)).joined(self._remarks_on(block))
-            records += block.records
+            records += len(block)
             if file.size_bytes >= _FILE_BYTES:
-                last_offset, next_offset = block.last_offset, block.last_offset + 1
+                last_offset = block.records.offsets[-1]
+                next_offset = last_offset + 1
                 break
         content = file.finish()
         remarks = remarks._replace(uncompared_key=next(iter(written.key_failures), None))

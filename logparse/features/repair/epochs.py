@@ -1,14 +1,11 @@
 """The leader epochs of a repaired log, from its checkpoint and its batches."""
 
-import struct
-
 from logparse.logdir.epochs import NO_EPOCH
+from logparse.loops.columns import are_between, flagged_rows
 from logparse.records.model import MergedLog
 from logparse.records.stretches import folder_of, iter_batches
-from logparse.segment.batch import FRAME_BYTES, NO_TIMESTAMP
-
-_HEAD = struct.Struct(">qiib")  # base offset, length, leader epoch, magic
-_MAX_TIMESTAMP = struct.Struct(">35xq")
+from logparse.segment.batch import FRAME_BYTES, NO_END, NO_TIMESTAMP
+from logparse.segment.runs import Run
 
 
 class Epochs:
@@ -25,25 +22,24 @@ class Epochs:
         epoch = self.entries.at(offset)
         return NO_EPOCH if epoch is None else epoch
 
-    def take(self, data: bytes) -> bytes:
+    def take(self, run: Run) -> memoryview:
         """Returns these batches, with any impossible epoch mended. A follower would refuse such a batch."""
-        mended: bytearray | None = None
-        position, latest = 0, self.entries.last_epoch
-        while position < len(data):
-            base_offset, length, epoch, magic = _HEAD.unpack_from(data, position)
-            if length <= 0:
-                raise OSError("a log changed while it was being copied")
-            if epoch > latest and magic == 2 and epoch > self._highest:
-                mended = mended or bytearray(data)
-                struct.pack_into(">i", mended, position + FRAME_BYTES, self.at(base_offset))
+        batches, start = run.batches, run.batches.positions[0]
+        data = run.data[start - run.position : run.end_position - run.position]
+        self.has_format_2 = run.magic == 2
+        if not self.has_format_2:
+            return data
+        self.last_timestamp_ms = batches.max_timestamps[-1]
+        for row in flagged_rows(are_between(batches.leader_epochs, self.entries.last_epoch + 1, NO_END)):
+            epoch, base_offset = batches.leader_epochs[row], batches.base_offsets[row]
+            if epoch > self.entries.last_epoch and epoch > self._highest:
+                data = memoryview(bytearray(data)) if data.readonly else data
+                place = batches.positions[row] - start + FRAME_BYTES
+                data[place : place + 4] = self.at(base_offset).to_bytes(4, signed=True)
                 self.mended += 1
-            elif epoch > latest and magic == 2 and base_offset >= self._last_start():
-                self.entries, latest = self.entries.with_epoch(epoch, base_offset), epoch
-            last_position, position = position, position + FRAME_BYTES + length
-        self.has_format_2 = magic == 2
-        if self.has_format_2:
-            [self.last_timestamp_ms] = _MAX_TIMESTAMP.unpack_from(data, last_position)
-        return bytes(mended) if mended else data
+            elif epoch > self.entries.last_epoch and base_offset >= self._last_start():
+                self.entries = self.entries.with_epoch(epoch, base_offset)
+        return data
 
     def _last_start(self) -> int:
         return self.entries[-1].start_offset if self.entries else 0

@@ -18,7 +18,7 @@ from logparse.features.repair.new_batches import empty_batch, marker_batch
 from logparse.logdir import names
 from logparse.records.model import MergedLog, Stretch
 from logparse.records.snapshots import find_snapshot
-from logparse.records.stretches import folder_of, read_stretch
+from logparse.records.stretches import folder_of, iter_runs
 
 
 class Files:
@@ -65,9 +65,11 @@ class Files:
     def _encode(self, part: Part) -> bytes:
         epochs = self.epochs
         if isinstance(part.content, Stretch):
-            data = read_stretch(folder_of(self._merged.log, part.content), part.content)
+            data = b"".join(
+                map(epochs.take, iter_runs(folder_of(self._merged.log, part.content), part.content))
+            )
             self._on_copied(len(data))
-            return epochs.take(data)
+            return data
         epoch, timestamp_ms = epochs.at(part.first_offset), part.timestamp_ms or epochs.last_timestamp_ms
         if part.content:
             return marker_batch(part.content, epoch, timestamp_ms)

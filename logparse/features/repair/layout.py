@@ -8,7 +8,7 @@ from typing import NamedTuple
 from logparse.features.repair.model import NewMarker
 from logparse.records.model import MergedLog, Stretch
 from logparse.records.stretches import folder_of, iter_batches
-from logparse.segment.scan import try_records
+from logparse.segment.splitting import try_records
 from logparse.segment.walk import Damage
 
 MOST_IN_A_SEGMENT = 2**31 - 1

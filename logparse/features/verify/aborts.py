@@ -1,28 +1,28 @@
 """Finds the aborted transactions that a .txnindex does not list. A broker goes by that file alone."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from logparse.broker.model import Broker, Partition
 from logparse.cluster.model import Replica
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
+from logparse.logdir.cursor import Cursor
 from logparse.logdir.evidence import required
 from logparse.logdir.model import Segment
 from logparse.logdir.names import sibling
-from logparse.logdir.segment_files import walk_log
+from logparse.loops.columns import have_bits
 from logparse.records.logs import alone
 from logparse.records.model import Cause
 from logparse.records.traces import Traces
 from logparse.records.transactions import Share, Transactions
-from logparse.segment.batch import Batch
-from logparse.segment.job import Job, Layout
-from logparse.segment.pipeline import run_pipeline
-from logparse.segment.record_filter import RecordFilter
+from logparse.segment.batch import CONTROL
+from logparse.segment.blocks import Block
+from logparse.segment.pipeline import Pipeline
+from logparse.segment.runs import Run
 from logparse.units import counted
 
 _ABORT_KEY, _ANY_CODEC = bytes(4), 0x07  # a marker is never compressed
-_ABORT_MARKERS = Job(Layout.HAND_BACK, wanted=RecordFilter(key=_ABORT_KEY), skipped_attributes=_ANY_CODEC)
+_ABORT_KEY = bytes(4)  # version 0, type 0
 
 
 def check_aborts(broker: Broker, partition: Partition, present: set[str]) -> Iterator[Finding]:
@@ -48,11 +48,16 @@ def check_aborts(broker: Broker, partition: Partition, present: set[str]) -> Ite
 
 
 def _find_abort_markers(partition: Partition, segment: Segment) -> set[int]:
-    """The native reader does this, so that Python follows the transactions only of a log that is suspect."""
-    with suppress(OSError), walk_log(partition.evidence.folder, segment) as walk:
-        batches = (item for item in run_pipeline(walk, _ABORT_MARKERS) if isinstance(item, Batch))
-        return {batch.base_offset for batch in batches if batch.is_control}
-    return set()
+    """This is quick, so the transactions have to be followed only in a log that is suspect."""
+
+    def markers_of(run: Run) -> Run:
+        return run.only(have_bits(run.batches.attributes, CONTROL, CONTROL))
+
+    def aborts_of(block: Block) -> list[int]:
+        return block.only(block.keys.equal(_ABORT_KEY)).records.offsets.tolist()
+
+    cursor = Cursor(partition.evidence.folder, [])
+    return set(cursor.read(segment, lambda walk: Pipeline(walk, aborts_of, markers_of).results()))
 
 
 def _iter_aborts(broker: Broker, partition: Partition) -> Iterator[tuple[Segment, set[int]]]:

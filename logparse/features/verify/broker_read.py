@@ -1,22 +1,18 @@
 """Reads a segment as a loading broker does: by its lengths and its index, checking no CRC."""
 
-import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from logparse.errors import FormatError
-from logparse.segment import fast
-from logparse.segment.batch import HEADER_BYTES
+from logparse.segment.batch import CONTROL, FRAME_BYTES, HEADER_BYTES
 from logparse.segment.blob import Blob
+from logparse.segment.crc32c import crc32c
+from logparse.segment.header import CHECKED, UNCHECKED
 from logparse.segment.index import OFFSET_ENTRY_BYTES, OffsetEntry
 
-_FIELDS = struct.Struct(">qi4xbIhi8xq")
-_PREFIX_BYTES = 12
 _UP_TO_MAGIC_BYTES = 17
 _LEAST_LENGTH = 14
-_CHECKED_FROM = 21
 _WARM_ENTRIES = 1024
-_CONTROL = 0x20
 
 
 class Header(NamedTuple):
@@ -34,16 +30,17 @@ def iter_headers(blob: Blob, position: int, end: int) -> Iterator[Header]:
     if position < 0:
         raise FormatError(f"an index entry that points to byte {position}")
     while position < end - _UP_TO_MAGIC_BYTES:
-        data = blob.read(position, _FIELDS.size).ljust(_FIELDS.size, b"\0")
-        offset, length, magic, _, attributes, delta, timestamp_ms = _FIELDS.unpack(data)
+        data = blob.read(position, HEADER_BYTES).ljust(HEADER_BYTES, b"\0")
+        offset, length, _, magic, _ = UNCHECKED.unpack_from(data)
+        attributes, delta, _, timestamp_ms, *_ = CHECKED.unpack_from(data, UNCHECKED.size)
         if length < _LEAST_LENGTH:
             raise FormatError(f"a batch length of {length} at byte {position}")
-        if position + (size_bytes := _PREFIX_BYTES + length) > end:
+        if position + (size_bytes := FRAME_BYTES + length) > end:
             return
         if magic < 2:
             attributes, delta, timestamp_ms = 0, 0, int.from_bytes(data[18:26], signed=True) if magic else -1
         yield Header(
-            position, size_bytes, magic, offset, offset + delta, timestamp_ms, bool(attributes & _CONTROL)
+            position, size_bytes, magic, offset, offset + delta, timestamp_ms, bool(attributes & CONTROL)
         )
         position += size_bytes
 
@@ -52,9 +49,9 @@ def has_only_a_strange_magic(blob: Blob, position: int, size_bytes: int) -> bool
     """The CRC does not cover the magic byte, and a broker takes any above 2 for 2."""
     if size_bytes < HEADER_BYTES or len(data := blob.read(position, size_bytes)) < size_bytes:
         return False
-    _, length, magic, crc, *_ = _FIELDS.unpack_from(data)
-    is_framed = magic > 2 and _PREFIX_BYTES + length == size_bytes
-    return bool(is_framed and fast.crc32c(memoryview(data)[_CHECKED_FROM:]) == crc)
+    _, length, _, magic, crc = UNCHECKED.unpack_from(data)
+    is_framed = magic > 2 and FRAME_BYTES + length == size_bytes
+    return bool(is_framed and crc32c(memoryview(data)[UNCHECKED.size :]) == crc)
 
 
 class TrustedIndex:

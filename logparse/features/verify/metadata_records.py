@@ -8,7 +8,7 @@ from logparse.broker.model import Partition
 from logparse.errors import FormatError
 from logparse.logdir.folder import Folder
 from logparse.segment.batch import Record
-from logparse.segment.records import read_records
+from logparse.segment.splitting import read_records
 from logparse.segment.walk import Damage, Walk
 from logparse.system_topics.decode import decode_metadata
 from logparse.system_topics.metadata import snapshot_files

@@ -3,16 +3,15 @@
 from collections.abc import Callable, Iterator
 
 from logparse.broker.model import Inspection
+from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir.damage import describe_holes
 from logparse.logdir.deep import Progress
 from logparse.logdir.segment_files import walk_log
-from logparse.segment.batch import Batch
 from logparse.segment.holes import Holes
-from logparse.segment.job import Job, Layout
-from logparse.segment.pipeline import run_pipeline
-from logparse.segment.scan import try_records
-from logparse.segment.walk import Damage, Walk
+from logparse.segment.pipeline import Pipeline
+from logparse.segment.runs import Run
+from logparse.segment.walk import Walk
 from logparse.sources.failures import unreadable
 
 
@@ -37,14 +36,16 @@ def check_records(
             yield from unreadable(path, error)
 
 
+def _not_wrappers(run: Run) -> Run:
+    """The scan has had to unpack those, to count their records."""
+    return run.part(0, 0) if run.magic < 2 and run.batch(0).is_wrapper else run
+
+
 def _find_unreadable(walk: Walk, jobs: int | None, advance: Callable[[int], object] | None) -> Holes:
     holes, reported = Holes(), 0
-    for item in run_pipeline(walk, Job(Layout.DISCARD), jobs=jobs):
-        # The scan has had to unpack the compressed batches of the old formats, to count their records.
-        if isinstance(item, Batch) and (item.magic == 2 or item.codec == "none"):
-            records = try_records(item, walk.limits)
-            if isinstance(records, Damage):
-                holes.add(records)
+    for item in Pipeline(walk, lambda _: [None], _not_wrappers, jobs).results():
+        if item and item.code in (Code.BAD_RECORDS, Code.BATCH_OVER_LIMIT) and item.batch and item.batch.data:
+            holes.add(item)
         if advance:
             advance(walk.position - reported)
             reported = walk.position

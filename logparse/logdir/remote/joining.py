@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
-from logparse.logdir.batches import seek
+from logparse.logdir.cursor import seek
 from logparse.logdir.epochs import LeaderEpochs
 from logparse.logdir.folder import Folder
 from logparse.logdir.model import PartitionDir, Segment

@@ -1,15 +1,13 @@
 """What a cleaning removes: `compaction --deep` and `--key`."""
 
-from unittest import mock
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from logparse.segment import fast
 from tests.support.cli import ask, run
 from tests.support.encoder import CODECS, T0, AbortedTxn, Record, batch, batch_of, marker
 from tests.support.logdir import DAY, HOUR, MINUTE, SECOND, LogDir
+from tests.support.portable import portably
 
 COMPACT = {"cleanup.policy": "compact", "min.cleanable.dirty.ratio": 0}
 
@@ -200,7 +198,6 @@ def test_a_key_is_also_found_where_no_cleaning_comes(logs, folder, file):
     assert [f["file"] for f in findings if f["code"] == "key-in-leftovers"] == [str(leftover.file())]
 
 
-@pytest.mark.skipif(not fast.use_native, reason="the C extension is not in use")
 @settings(max_examples=25)
 @given(
     st.lists(
@@ -219,6 +216,4 @@ def test_the_readers_agree_on_a_cleaning(tmp_path_factory, map_of_three, written
     ]
     lay_out(logs, [values("ab"), *batches], [values("z")])
     arguments = *options, *(map_of_three if is_small else ())
-    natively = cleaning(logs, *arguments)
-    with mock.patch.object(fast, "use_native", False):
-        assert natively == cleaning(logs, *arguments)
+    assert cleaning(logs, *arguments) == portably(cleaning, logs, *arguments)

@@ -8,8 +8,6 @@ from tests.support.cli import run
 from tests.support.encoder import Record, batch, batch_of, encode_log, marker
 from tests.support.logdir import LogDir
 
-pytestmark = pytest.mark.usefixtures("each_reader")
-
 SIZE = batch(2).size
 
 

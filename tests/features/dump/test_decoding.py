@@ -21,10 +21,10 @@ ORDER = record_schema(
 ID = "123e4567-e89b-12d3-a456-426614174000"
 VALUE = avro(2, ORDER, {"id": ID, "day": 1, "n": float("inf")})
 DECODED = {"id": ID, "day": "1970-01-02", "n": "Infinity"}
-NO_UUID = framed(2, b"\0\2" + bytes(8))  # an empty id, day 1 and 0.0
+NOT_TEXT = framed(2, b"\2\xff\2" + bytes(8))  # an id that is not UTF-8, day 1 and 0.0
 RECORDS = (
     Record(avro(1, KEY, {"id": 7}), VALUE, headers=(("trace", b"a=b"), ("retry", None))),
-    Record(avro(1, KEY, {"id": 1}), NO_UUID, headers=(("trace", b""),)),
+    Record(avro(1, KEY, {"id": 1}), NOT_TEXT, headers=(("trace", b""),)),
     Record(b"7", None),
     Record(avro(3, "string", "\x1b7"), b"plain"),
 )
@@ -57,10 +57,10 @@ def words(text):
     return " ".join(text.split())
 
 
-def test_json_has_the_decoded_parts_beside_the_raw_ones(path, each_reader):
+def test_json_has_the_decoded_parts_beside_the_raw_ones(path):
     result = run("dump", path, "--decode", "--format", "jsonl")
     raw = run("dump", path, "--format", "jsonl").rows
-    misfit = "value: it does not fit schema 2: id: '' is not a UUID"
+    misfit = "value: it does not fit schema 2: id: b'\\xff' is not UTF-8"
     assert result.rows == [
         raw[0]
         | {"key_schema_id": 1, "decoded_key": {"id": 7}, "value_schema_id": 2, "decoded_value": DECODED},
@@ -77,7 +77,7 @@ def test_json_has_the_decoded_parts_beside_the_raw_ones(path, each_reader):
 def test_the_table_and_csv_show_them_too(path):
     lines = run("dump", path, "--decode", "--skip-record-metadata").stdout.splitlines()
     assert lines[0] == '{"id":7} = {"id":"' + ID + '","day":"1970-01-02","n":"Infinity"}'
-    assert lines[1].endswith("(not decoded: value: it does not fit schema 2: id: '' is not a UUID)")
+    assert lines[1].endswith("(not decoded: value: it does not fit schema 2: id: b'\\xff' is not UTF-8)")
     assert lines[3] == '"\\u001b7" = "plain"'
     first, _, third, _ = csv.DictReader(run("dump", path, "--decode", "--format", "csv").stdout.splitlines())
     assert (json.loads(first["decoded"]), third["decoded"]) == ({"key": {"id": 7}, "value": DECODED}, "")
@@ -105,7 +105,7 @@ def test_the_table_and_csv_show_them_too(path):
         (["--header", "trace", "--key", "1"], [1]),
     ],
 )
-def test_searches(path, each_reader, options, expected):
+def test_searches(path, options, expected):
     assert offsets(path, *options) == expected
 
 
@@ -115,7 +115,7 @@ def test_the_library_finds_a_decoded_key_too(path):
     assert ([message.offset for message in messages], findings) == ([0, 2], [])
 
 
-def test_a_key_search_without_the_schemas_warns(logs, each_reader):
+def test_a_key_search_without_the_schemas_warns(logs):
     result = run("dump", write_orders(logs), "--key", "8", "--format", "jsonl")
     assert words(result.stderr) == (
         "warning: orders-0: could not decode 3 keys that name a schema,"

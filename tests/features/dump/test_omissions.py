@@ -8,8 +8,6 @@ from tests.support.cli import run
 from tests.support.encoder import T0, batch
 from tests.support.logdir import HOUR, set_mtime
 
-pytestmark = pytest.mark.usefixtures("each_reader")
-
 
 def dump(*args):
     result = run("dump", *args, "--format", "jsonl")

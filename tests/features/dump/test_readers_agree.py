@@ -1,4 +1,4 @@
-"""The native pipeline prints what the portable reader does, byte for byte, whatever the input."""
+"""In tiny blocks on threads, the compiled loops print what the uncompiled ones do, whatever the input."""
 
 import itertools
 import tempfile
@@ -9,13 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from logparse.segment import fast, pipeline
+from logparse.segment import splitting, walk
 from tests.support import strategies
 from tests.support.cli import run
 from tests.support.encoder import T0, Record, batch, batch_of, marker, seal
 from tests.support.logdir import LogDir
-
-pytestmark = pytest.mark.skipif(not fast.use_native, reason="the C extension is not built")
+from tests.support.portable import portably
 
 RECORD_FORMATS = ["--format=jsonl", "--format=csv", "--format=kafka --print-data-log"]
 FORMATS = [
@@ -47,10 +46,12 @@ OPTIONS = [
 def assert_agreement(path, *options):
     """Blocks are tiny here, so that the edges of blocks fall everywhere. Returns the result."""
     arguments = "dump", path, "--now", T0, "--jobs", 3, *options
-    with mock.patch.multiple(pipeline, _FIRST_BLOCK_BYTES=70, _BLOCK_BYTES=300):
+    with (
+        mock.patch.multiple(walk, _FIRST_RUN_BYTES=70, RUN_BYTES=140),
+        mock.patch.object(splitting.Splitter.__init__, "__defaults__", (1200,)),
+    ):
         native = run(*arguments)
-    with mock.patch.object(fast, "use_native", False):
-        assert native == run(*arguments)
+    assert native == portably(run, *arguments)
     return native
 
 
@@ -113,13 +114,13 @@ def test_only_committed_lines_are_printed(logs):
 @pytest.mark.parametrize("format_options", RECORD_FORMATS)
 def test_ordinary_records_never_become_python_objects(logs, format_options, monkeypatch):
     codecs = "none", "gzip", "snappy", "snappy-raw", "lz4", "zstd", "zstd-sized"
-    logs.partition("orders").segment(*(batch(3, key=b"task-1", value=b"paid", codec=c) for c in codecs))
-    monkeypatch.delattr("logparse.features.dump.reader.try_records")
+    logs.partition("orders").segment(*(batch(3, key=b"tasks", value=b"paid", codec=c) for c in codecs))
+    monkeypatch.delattr("logparse.features.dump.entries.Chunk.entries_at")
     assert run("dump", logs.write(), "--topic=orders", *format_options.split()).stdout.count("paid") == 21
 
 
 def test_lines_that_outgrow_a_block_all_come(logs):
-    """The native reader stops after 6 MiB of lines, and leaves a batch with over 24 MiB to Python."""
+    """The lines come 4 MiB at a time, and a large batch waits for the caller's thread."""
     sizes = [*[900_000] * 10, 5_000_000, 10]
     logs.partition("orders").segment(*(batch(value=b"a" * size, codec="zstd") for size in sizes))
     rows = run("dump", logs.write(), "--topic=orders", "--format=jsonl").rows

@@ -17,8 +17,6 @@ from tests.support.cli import ask, run
 from tests.support.encoder import T0, Record, batch, batch_of, encode_log, marker
 from tests.support.logdir import LogDir
 
-pytestmark = pytest.mark.usefixtures("each_reader")
-
 PAYLOADS = [
     None,
     b"",
@@ -84,7 +82,7 @@ def test_csv_keeps_every_byte_and_starts_no_formula(logs):
 def test_csv_encodes_a_formula_after_white_space(logs):
     values = [" =1+1", "\xa0 @A1", "\u3000-1", "\ufeff+1", " a=b", " "]
     logs.partition("t").segment(batch_of(*(Record(None, value.encode()) for value in values)))
-    text = run("dump", logs.write(), "--topic", "t", "--format", "csv", "--limit", 9).stdout
+    text = run("dump", logs.write(), "--topic", "t", "--format", "csv").stdout
     encodings = [row["value_encoding"] for row in csv.DictReader(io.StringIO(text, newline=""))]
     assert encodings == ["base64"] * 4 + ["utf-8"] * 2
 

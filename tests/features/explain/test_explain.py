@@ -344,7 +344,7 @@ def test_a_record_of_a_deleted_topic_is_found_in_its_folder(logs):
 
 
 @pytest.mark.parametrize("oddity", [None, "link", "folder"])
-def test_indexes_and_snapshots_are_told_from_their_lookalikes(logs, each_reader, oddity):
+def test_indexes_and_snapshots_are_told_from_their_lookalikes(logs, oddity):
     partition = logs.partition("t")
     partition.segment(NEW, indexes=())
     logs.metadata = []

@@ -90,7 +90,7 @@ def test_a_copy_without_mtimes_keeps_its_last_seconds(tmp_path, age_ms, gaps):
 
 def test_records_that_compress_well_are_held_a_few_at_a_time(logs, tmp_path, monkeypatch):
     counts = []
-    monkeypatch.setattr(jsonl.JsonLinesFile, "add", lambda _, b: counts.append(b.records) or jsonl.Remarks())
+    monkeypatch.setattr(jsonl.JsonLinesFile, "add", lambda _, b: counts.append(len(b)) or jsonl.Remarks())
     logs.partition("t").segment(*[batch(value=bytes(1 << 20), codec="zstd")] * 40)
     export(logs.write(), tmp_path / "out", "--format", "jsonl")
     assert sum(counts) == 40

@@ -5,7 +5,7 @@ import pickle
 import logparse
 from logparse.records.logs import find_logs
 from logparse.records.merging import merge
-from logparse.records.stretches import folder_of, read_stretch
+from logparse.records.stretches import folder_of, iter_batches
 from tests.support.buckets import memory_bucket, upload
 from tests.support.cli import run
 from tests.support.damage import overwrite
@@ -60,4 +60,4 @@ def test_a_worker_gets_one_segments_key_and_no_listing(tmp_path, monkeypatch):
         folder = folder_of(log, stretch)
         sent = pickle.dumps(folder)
         assert b"Crypto" not in sent and b"__cluster_metadata" not in sent
-        assert read_stretch(pickle.loads(sent), stretch) == read_stretch(folder, stretch)
+        assert list(iter_batches(pickle.loads(sent), stretch)) == list(iter_batches(folder, stretch))

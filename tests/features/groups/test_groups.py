@@ -11,8 +11,6 @@ from tests.support.cli import ask, run
 from tests.support.encoder import T0, batch, batch_of, marker, metadata, offsets
 from tests.support.logdir import DAY, MINUTE, LogDir
 
-pytestmark = pytest.mark.usefixtures("each_reader")
-
 
 @pytest.fixture
 def logs(logs):

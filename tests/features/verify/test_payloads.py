@@ -7,8 +7,6 @@ import pytest
 from tests.support.cli import ask, run
 from tests.support.encoder import batch, marker, seal
 
-pytestmark = pytest.mark.usefixtures("each_reader")
-
 
 def errors(answer):
     return [(f["code"], f["position"]) for f in answer["findings"] if f["severity"] == "error"]

@@ -1,0 +1,184 @@
+"""A growing buffer of text, and the ways to put numbers and bytes into it. text.pxd shares it with lines.py.
+
+Uncompiled, each way is a call to the standard library.
+"""
+
+from __future__ import annotations
+
+from binascii import b2a_base64
+from typing import TYPE_CHECKING
+
+import cython
+
+from logparse.loops.memory import unfilled
+
+if cython.compiled:
+    from cython.cimports.libc.string import memcpy
+    from cython.cimports.logparse.loops.primitives import Bits, Buffer, Bytes, Int, copy, require_range
+else:
+    from logparse.loops.primitives import ONLY_COMPILED, Bits, Buffer, Bytes, Int, copy, item
+
+    memcpy = require_range = ONLY_COMPILED
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+_BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+_DIGIT_PAIRS = b"".join([b"%02d" % number for number in range(100)])
+
+
+class Escapes:
+    """What to write in place of some bytes: at most seven others, or None to refuse the whole text."""
+
+    table: Bytes
+    """Eight bytes for each: its escape, and in the last the length of that, or 0x80 for a refusal."""
+    _changes: dict[int, bytes | None]
+    _unchanged: bytes
+
+    def __init__(self, changes: Mapping[int, bytes | None]) -> None:
+        self._changes = dict(changes)
+        self._unchanged = bytes([byte for byte in range(256) if byte not in changes])
+        escapes = [changes.get(byte, bytes([byte])) for byte in range(256)]
+        self.table = b"".join([b"%-7b%c" % (e or b"", 0x80 if e is None else len(e)) for e in escapes])
+
+    def applied_to(self, text: bytes) -> bytes | None:
+        """The highest byte goes first, because an escape may hold a backslash or a quote."""
+        for byte in sorted(set(text.translate(None, self._unchanged)), reverse=True):
+            if (escape := self._changes[byte]) is None:
+                return None
+            text = text.replace(bytes([byte]), escape)
+        return text
+
+
+class Text:
+    """A buffer that grows."""
+
+    whole: memoryview
+    data: Buffer
+    size: Int
+    base64_digits: Bytes
+    digit_pairs: Bytes
+
+    def __init__(self, capacity: int) -> None:
+        self.data = self.whole = unfilled(capacity)
+        self.size, self.base64_digits, self.digit_pairs = 0, _BASE64, _DIGIT_PAIRS
+
+    def reserve(self, size: Int) -> Int:
+        if size > len(self.data) - self.size:
+            with cython.gil:
+                self._grow(size)
+        return 0
+
+    def written(self) -> memoryview:
+        return self.whole[: self.size]
+
+    def _grow(self, size: Int) -> None:
+        larger = unfilled(2 * self.size + size)
+        copy(larger, 0, self.data, 0, self.size)
+        self.data = self.whole = larger
+
+    def put(self, source: Bytes, start: Int, size: Int) -> Int:
+        self.reserve(size)
+        self.size = copy(self.data, self.size, source, start, size)
+        return 0
+
+    @cython.boundscheck(False)
+    def put_number(self, number: Int) -> Int:
+        """It reserves its whole range first."""
+        if not cython.compiled:
+            return self.put(digits := b"%d" % number, 0, len(digits))
+        self.reserve(20)
+        rest: Bits = number
+        if number < 0:
+            self.data[self.size], rest = ord("-"), -rest
+            self.size += 1
+        start: Int = self.size
+        at: Int = start + 1
+        limit: Bits = 10
+        while at - start < 19 and rest >= limit:
+            limit *= 10
+            at += 1
+        self.size = at
+        while at - start > 1:
+            at -= 2
+            memcpy(cython.address(self.data[at]), cython.address(self.digit_pairs[2 * (rest % 100)]), 2)
+            rest //= 100
+        if at > start:
+            self.data[start] = ord("0") + rest
+        return 0
+
+    @cython.boundscheck(False)
+    def put_escaped(self, source: Bytes, start: Int, size: Int, escapes: Escapes) -> cython.bint:
+        """Writes nothing, and returns False, if a byte is refused. It checks its two ranges once."""
+        if not cython.compiled:
+            escaped = escapes.applied_to(item(source, start, size))
+            return escaped is not None and not self.put(escaped, 0, len(escaped))
+        require_range(len(source), start, size)
+        self.reserve(7 * size + 8)
+        table: cython.p_const_uchar = cython.address(escapes.table[0])
+        text: cython.p_const_uchar = cython.address(source[start])
+        target: cython.p_uchar = cython.address(self.data[0])
+        at: Int = self.size
+        marks: Int = 0
+        place: Int
+        for place in range(size):
+            escape: cython.p_const_uchar = table + 8 * text[place]
+            length: Int = escape[7]
+            memcpy(target + at, escape, 8)
+            at += length & 7
+            marks |= length
+        if marks < 0x80:
+            self.size = at
+        return marks < 0x80
+
+    @cython.boundscheck(False)
+    def put_base64(self, source: Bytes, start: Int, size: Int) -> Int:
+        """It checks its two ranges once."""
+        if not cython.compiled:
+            return self.put(
+                encoded := b2a_base64(source[start : start + size], newline=False), 0, len(encoded)
+            )
+        require_range(len(source), start, size)
+        self.reserve((size + 2) // 3 * 4)
+        digits: cython.p_const_uchar = cython.address(self.base64_digits[0])
+        data: cython.p_const_uchar = cython.address(source[start])
+        target: cython.p_uchar = cython.address(self.data[self.size])
+        self.size += (size + 2) // 3 * 4
+        while size > 0:
+            group: Int = data[0] << 16 | (data[1] << 8 if size > 1 else 0) | (data[2] if size > 2 else 0)
+            target[0], target[1] = digits[group >> 18], digits[group >> 12 & 63]
+            target[2] = digits[group >> 6 & 63] if size > 1 else ord("=")
+            target[3] = digits[group & 63] if size > 2 else ord("=")
+            data, target, size = data + 3, target + 4, size - 3
+        return 0
+
+
+@cython.boundscheck(False)
+def is_utf8(data: Bytes, start: Int, size: Int) -> cython.bint:
+    """It checks its range once."""
+    if not cython.compiled:
+        text = item(data, start, size)
+        return text.isascii() or text.decode(errors="ignore").encode() == text
+    require_range(len(data), start, size)
+    at: Int = start
+    end: Int = start + size
+    any_bits: cython.uchar = 0
+    for at in range(start, end):
+        any_bits |= data[at]
+    at = start if any_bits >= 0x80 else end
+    while at < end:
+        first: Int = data[at]
+        at += 1
+        if first < 0x80:
+            continue
+        following: Int = 1 if first < 0xE0 else 2 if first < 0xF0 else 3
+        if not 0xC2 <= first <= 0xF4 or following > end - at:
+            return False
+        # The second byte rules out long forms, surrogates, and numbers beyond Unicode.
+        least: Int = 0xA0 if first == 0xE0 else 0x90 if first == 0xF0 else 0x80
+        most: Int = 0x9F if first == 0xED else 0x8F if first == 0xF4 else 0xBF
+        while following:
+            if not least <= data[at] <= most:
+                return False
+            at, following, least, most = at + 1, following - 1, 0x80, 0xBF
+    return True

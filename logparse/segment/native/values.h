@@ -1,4 +1,0 @@
-#pragma once
-#include "glue.h"
-
-PyObject *py_values(PyObject *self, PyObject *args);
