@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from logparse.features.groups.advice import GroupAdvice
     from logparse.features.groups.consumers import Groups
     from logparse.features.history.model import Event, History
-    from logparse.features.plan.goals import Wishes
+    from logparse.features.plan.goals import PlanOptions
     from logparse.features.plan.planner import Plans
     from logparse.features.predict.estimates import Estimates
     from logparse.features.predict.forecast import Forecast
@@ -272,13 +272,13 @@ class Answers:
             overview, concerns.in_order(findings), groups.unseen, groups.unseen_input + groups.unseen_groups
         )
 
-    def plans(self, wishes: Wishes) -> Plans:
+    def plans(self, options: PlanOptions) -> Plans:
         from logparse.features.plan.planner import as_stopped, make_plans
 
-        about = self._about(as_stopped(self.inspection)) if wishes.stopped else self
+        about = self._about(as_stopped(self.inspection)) if options.stopped else self
         return self._attributed(
             make_plans(
-                about.inspection, about.explanation, about.clusters, about.groups, wishes, self._disk_bytes
+                about.inspection, about.explanation, about.clusters, about.groups, options, self._disk_bytes
             )
         )
 

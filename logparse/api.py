@@ -17,7 +17,7 @@ from logparse.features.dump.query import Query
 from logparse.features.explain.explanation import Explanation
 from logparse.features.groups.consumers import Groups
 from logparse.features.history.model import History
-from logparse.features.plan.goals import Wishes
+from logparse.features.plan.goals import PlanOptions
 from logparse.features.plan.planner import Plans
 from logparse.features.predict.forecast import Deletion, Forecast, RemoteDeletion
 from logparse.features.repair import model as repair_model
@@ -150,8 +150,8 @@ def plan(
     disk_bytes: int | None = None,
 ) -> Plans:
     """`segments plan`. A `free_share` of 0.2 is `--free 20%`."""
-    wishes = Wishes(free_bytes, free_share, tuple(_many(protect)), keep_ms, tuple(broker_ids), stopped)
-    return _answers(inspection, offsets, disk_bytes).plans(wishes)
+    options = PlanOptions(free_bytes, free_share, tuple(_many(protect)), keep_ms, tuple(broker_ids), stopped)
+    return _answers(inspection, offsets, disk_bytes).plans(options)
 
 
 def summary(
@@ -200,8 +200,8 @@ def repair(
         raise InputError("repair needs every byte: use inspect(..., deep=True)")
     directory = NewDirectory(os.fspath(output))
     refuse_among_inputs(directory.path, (p.path for broker in inspection.brokers for p in broker.partitions))
-    wishes = repair_model.Wishes(decisions, stopped, last_copy, allow_expiry)
-    result = repairing.repair(inspection, Answers(inspection).verification, directory, wishes)
+    options = repair_model.RepairOptions(decisions, stopped, last_copy, allow_expiry)
+    result = repairing.repair(inspection, Answers(inspection).verification, directory, options)
     rows.save_manifest(inspection, result)
     return result
 

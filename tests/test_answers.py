@@ -13,7 +13,7 @@ from logparse.features.explain import text as explain_text
 from logparse.features.groups import text as groups_text
 from logparse.features.ls import text as ls_text
 from logparse.features.plan import text as plan_text
-from logparse.features.plan.goals import Wishes
+from logparse.features.plan.goals import PlanOptions
 from logparse.features.predict import text as predict_text
 from logparse.features.timeline.text import draw_timeline
 from logparse.logdir.evidence import NotAvailable
@@ -56,7 +56,7 @@ def test_views_read_nothing(unpacked, topics):
         answers.explanation,
         answers.disk_advice,
         answers.cleanings,
-        answers.plans(Wishes(1 << 30)),
+        answers.plans(PlanOptions(1 << 30)),
     )
     capacity = answers.capacity
     uses, say = disk.uses, Phrases(inspection, wants_detail=True, show_all=True)

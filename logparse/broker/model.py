@@ -16,7 +16,7 @@ from logparse.limits import Limits
 from logparse.logdir.epochs import LeaderEpochs
 from logparse.logdir.evidence import PartitionEvidence
 from logparse.logdir.loading import loaded_segments
-from logparse.logdir.losses import Loss
+from logparse.logdir.losses import LostOffsets
 from logparse.logdir.model import LogDir, Segment, only_live, only_named
 from logparse.logdir.names import METADATA_TOPIC, PartitionName, PartitionState
 from logparse.logdir.segment_list import Segments
@@ -82,7 +82,7 @@ class Partition:
     """Whether the cleaner may have left gaps: the topic is compacted, or has a cleaner checkpoint."""
     cleaned_below: int | None
     """Its entry in the cleaner's checkpoint, or 0 if it has none. None if no such file speaks of it."""
-    captured_losses: tuple[Loss, ...] | None
+    captured_losses: tuple[LostOffsets, ...] | None
     tiering_sign: str | None
     """What shows that the topic is tiered, if `config` does not show Apache Kafka's tiered storage."""
     tiering_doubt: str | None

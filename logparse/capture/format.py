@@ -12,7 +12,7 @@ from logparse.findings.model import Finding
 from logparse.logdir.checkpoints import Checkpoint, Identity
 from logparse.logdir.epochs import EpochEntry
 from logparse.logdir.evidence import BatchMark, DigestName, IndexEntries, NewestRecord
-from logparse.logdir.losses import Loss
+from logparse.logdir.losses import LostOffsets
 from logparse.logdir.names import PartitionState
 from logparse.logdir.segment_list import AgeSource, SegmentState
 from logparse.segment.scan import OpenTransaction
@@ -95,7 +95,7 @@ class SavedEvidence:
     has_all_batches: bool
     has_all_records: bool
     """Whether the capture has a member with the `BatchMark`s, or the `RecordMark`s, of the whole log."""
-    losses: list[Loss] | None = None
+    losses: list[LostOffsets] | None = None
     """Each `file` is what follows the path of the partition's folder."""
 
 

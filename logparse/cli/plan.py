@@ -8,7 +8,7 @@ import click
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import DURATION, SIZE, disk_size_option, inspecting, offsets_option
 from logparse.features.plan import rows, text
-from logparse.features.plan.goals import Wishes
+from logparse.features.plan.goals import PlanOptions
 
 _PERCENT = click.FloatRange(0, 100, min_open=True, max_open=True)
 
@@ -70,7 +70,7 @@ def command(
       segments plan /var/lib/kafka --free 100GiB
       segments plan /var/lib/kafka --free 20% --protect 'audit*' --keep 1d
     """
-    wishes = Wishes(
+    options = PlanOptions(
         free_bytes=free if isinstance(free, int) else 0,
         free_share=free if isinstance(free, float) else None,
         protect=tuple(glob.strip() for globs in protect for glob in globs.split(",")),
@@ -79,7 +79,7 @@ def command(
         stopped=stopped,
     )
     answers = run.answers(offsets_files, disk_size)
-    plans = answers.plans(wishes)
+    plans = answers.plans(options)
     run.answer(
         answers.inspection,
         body=lambda: rows.body(plans),

@@ -48,12 +48,12 @@ def command(
     from logparse.features.repair import model, outcomes, repairing, rows, text  # --help loads every command
     from logparse.output.folders import NewDirectory
 
-    wishes = model.Wishes(outcomes.parse_decisions(lost_markers), stopped, last_copy, allow_expiry)
+    options = model.RepairOptions(outcomes.parse_decisions(lost_markers), stopped, last_copy, allow_expiry)
     directory = NewDirectory(output)
     answers = run.answers_for_file(output, (), None, Purpose.REPAIRING)
     inspection, named = answers.inspection, list(map(absolute, run.request.paths))
     with run.progress() as on_progress:
-        result = repairing.repair(inspection, answers.verification, directory, wishes, named, on_progress)
+        result = repairing.repair(inspection, answers.verification, directory, options, named, on_progress)
     rows.save_manifest(inspection, result)
     if run.format == "table":
         inspection = replace(inspection, findings=text.without_damage(inspection.findings))

@@ -6,7 +6,7 @@ from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 
 
-class Loss(NamedTuple):
+class LostOffsets(NamedTuple):
     first_offset: int
     end_offset: int
     reason: str

@@ -10,7 +10,7 @@ from logparse.logdir.folder import Folder, FolderSizes
 from logparse.logdir.folder import Sizes as Sizes
 from logparse.logdir.folder import Survey as Survey
 from logparse.logdir.loading import loaded_segments
-from logparse.logdir.losses import Loss
+from logparse.logdir.losses import LostOffsets
 from logparse.logdir.names import CLEAN_SHUTDOWN, LOCK, PartitionState, log_name, marks_log_dir
 from logparse.logdir.segment_list import Segment as Segment
 from logparse.logdir.segment_list import Segments, as_segments
@@ -53,7 +53,7 @@ class PartitionDir(NamedTuple):
     """False if it was read only for what it says about other partitions."""
     focus: tuple[str, ...] = ()
     """The files that were named as PATH. It is empty if the whole partition was asked for."""
-    captured_losses: tuple[Loss, ...] | None = None
+    captured_losses: tuple[LostOffsets, ...] | None = None
     """A capture keeps the verdict on absent offsets, in place of the indexes and batches that it rests on."""
     remote_end_offset: int = 0
     """Where the remote segments among `segments` end. Only committed records are ever uploaded."""

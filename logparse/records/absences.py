@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import islice
 
 from logparse.broker.model import Partition
-from logparse.logdir.losses import Loss
+from logparse.logdir.losses import LostOffsets
 from logparse.logdir.model import Segment
 from logparse.logdir.names import METADATA_TOPIC
 from logparse.records.traces import Traces
@@ -30,7 +30,7 @@ class Absences:
         )
         self._is_compacted = partition.was_compacted and partition.topic != METADATA_TOPIC
 
-    def iter_losses(self) -> Iterator[Loss]:
+    def iter_losses(self) -> Iterator[LostOffsets]:
         """All that the inspection has read enough to show. Damaged bytes have findings of their own."""
         if self.partition.captured_losses is not None:
             yield from self.partition.captured_losses
@@ -50,7 +50,7 @@ class Absences:
         loss = self.before_start()
         return loss.first_offset if loss else self.partition.log_start_offset
 
-    def before_start(self) -> Loss | None:
+    def before_start(self) -> LostOffsets | None:
         """The first segments, if something other than Kafka has removed them."""
         partition, start = self.partition, self.partition.log_start_offset
         if partition.log_start_source != "first-segment" and partition.live_segments:
@@ -66,9 +66,9 @@ class Absences:
         reason = f"{_NO_SEGMENT}, and {witness} at {first}, so Kafka did not delete them"
         if partition.tiering_doubt:
             reason += ". They may be in remote storage"
-        return Loss(first, start, reason, partition.path, is_certain=False)
+        return LostOffsets(first, start, reason, partition.path, is_certain=False)
 
-    def _at_end(self, segment: Segment) -> Loss | None:
+    def _at_end(self, segment: Segment) -> LostOffsets | None:
         """Like `after`, for a segment that the inspection has read."""
         totals = segment.totals
         if not totals or totals.next_offset >= segment.end_offset or self._is_damaged(segment):
@@ -83,35 +83,37 @@ class Absences:
             finding.leaves_unread("damage") for finding in about_it
         )
 
-    def after(self, segment: Segment, first: int, end: int) -> Loss | None:
+    def after(self, segment: Segment, first: int, end: int) -> LostOffsets | None:
         """The batches of `segment` end at `first`, and the next segment begins at `end`."""
         path = f"{self.partition.path}/{segment.file}"
         if self._is_compacted and self._traces.was_replaced(segment):
             return None
         if any(first <= base < end for base in self._traces.missing_bases):
-            return Loss(first, end, f"{_NO_SEGMENT}, and only its indexes are left", path, is_certain=True)
+            return LostOffsets(
+                first, end, f"{_NO_SEGMENT}, and only its indexes are left", path, is_certain=True
+            )
         if loss := self.shown_by_index(segment, range(first, end)):
             return loss
         if end <= self._cleaned_below or self._shows_cleaning_up_to(segment, end):
             return None
         return self._unexplained(first, end, _NO_SEGMENT, path)
 
-    def shown_by_index(self, segment: Segment, offsets: range) -> Loss | None:
+    def shown_by_index(self, segment: Segment, offsets: range) -> LostOffsets | None:
         """`offsets` follow the last batch of `segment`."""
         if not (named := self._traces.indexed_among(segment, offsets)):
             return None
         reason = f"the segment ends too soon, as its .{named.kind} names offset {named.offset}"
         path = f"{self.partition.path}/{segment.file}"
-        return Loss(offsets.start, offsets.stop, reason, path, is_certain=True)
+        return LostOffsets(offsets.start, offsets.stop, reason, path, is_certain=True)
 
-    def inside(self, segment: Segment, first: int, end: int) -> Loss | None:
+    def inside(self, segment: Segment, first: int, end: int) -> LostOffsets | None:
         """The sound batches of `segment` skip these offsets."""
         if self.explains_gaps_in(segment):
             return None
         path = f"{self.partition.path}/{segment.file}"
         return self._unexplained(first, end, "no batch holds them", path)._replace(is_inside=True)
 
-    def _iter_inside(self, segment: Segment) -> Iterator[Loss]:
+    def _iter_inside(self, segment: Segment) -> Iterator[LostOffsets]:
         """Like `inside`, for a segment that the inspection has read."""
         is_read = segment.totals is not None and not segment.totals.start
         if is_read and self._traces.is_thinned(segment) and not self.explains_gaps_in(segment):
@@ -181,9 +183,11 @@ class Absences:
     def _is_cleaners_work(self, segment: Segment) -> bool:
         return self._traces.is_thinned(segment) and self.explains_gaps_in(segment)
 
-    def _unexplained(self, first: int, end: int, reason: str, path: str) -> Loss:
+    def _unexplained(self, first: int, end: int, reason: str, path: str) -> LostOffsets:
         if self._has_unrecorded_cleaner:
-            return Loss(first, end, f"{reason}, and nothing shows that the cleaner removed them", path, False)
+            return LostOffsets(
+                first, end, f"{reason}, and nothing shows that the cleaner removed them", path, False
+            )
         why = "the cleaner has not reached them" if self._is_compacted else "the topic is not compacted"
         is_certain = self.partition.is_retained or self.partition.topic == METADATA_TOPIC
-        return Loss(first, end, f"{reason}, and {why}", path, is_certain)
+        return LostOffsets(first, end, f"{reason}, and {why}", path, is_certain)

@@ -6,12 +6,12 @@ from logparse.buckets.urls import parent_and_name
 from logparse.cluster.model import Replica
 from logparse.logdir import names
 from logparse.logdir.evidence import PartitionEvidence, if_available
-from logparse.records.model import Copy
+from logparse.records.model import LogCopy
 from logparse.records.traces import Traces
 from logparse.segment.walk import NO_END
 
 
-def read_copy(replica: Replica, include_deleted: bool) -> Copy:
+def read_copy(replica: Replica, include_deleted: bool) -> LogCopy:
     partition = replica.partition
     log_dir = replica.broker.log_dir_of(partition)
     traces = Traces(partition)
@@ -34,7 +34,7 @@ def read_copy(replica: Replica, include_deleted: bool) -> Copy:
             partition.log_end_offset + 1
         )  # no segment is uploaded until its transactions have ended
     is_checkpointed = partition.high_watermark_source == "checkpoint" and not _trails_last_writes(replica)
-    return Copy(
+    return LogCopy(
         broker=replica.broker,
         partition=partition,
         segments=tuple(segments),
@@ -64,7 +64,7 @@ def _trails_last_writes(replica: Replica) -> bool:
     return batch is not None and batch.max_timestamp_ms >= newest_ms - 2 * period_ms
 
 
-def remote_copy_of(copy: Copy) -> Copy | None:
+def remote_copy_of(copy: LogCopy) -> LogCopy | None:
     """Uploads that only repeat local segments are no part of `copy`, but can fill its holes."""
     files = copy.partition.evidence.remote_copy
     if not files or not files.segments:
@@ -83,6 +83,6 @@ def remote_copy_of(copy: Copy) -> Copy | None:
         findings=(),
         evidence=PartitionEvidence(files),
     )
-    return Copy(
+    return LogCopy(
         copy.broker, partition, tuple(files.segments), (), files.remote_end_offset, NO_END, None, False
     )

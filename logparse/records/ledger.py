@@ -5,10 +5,10 @@ from collections import defaultdict
 
 from logparse.logdir.evidence import if_available
 from logparse.records.gaps import Gaps
-from logparse.records.model import Cause, Gap, Log, MergedLog, Options, Stretch
+from logparse.records.model import Cause, Gap, Log, MergedLog, MergeOptions, Stretch
 from logparse.records.scanning import Hole, Piece
 from logparse.records.stretches import folder_of, iter_batches
-from logparse.records.transactions import Share, Transactions
+from logparse.records.transactions import TransactionPart, Transactions
 from logparse.segment.batch import Batch
 from logparse.segment.splitting import try_records
 from logparse.segment.walk import NO_END, Damage
@@ -20,7 +20,9 @@ _LEFT_OPEN = (
 )
 
 
-def settle(log: Log, pieces: list[Piece], offsets: range, committed_end: int, options: Options) -> MergedLog:
+def settle(
+    log: Log, pieces: list[Piece], offsets: range, committed_end: int, options: MergeOptions
+) -> MergedLog:
     """`pieces` cover `offsets`, but for what was compacted away."""
     start, end = min(offsets.start, offsets.stop), min(offsets.stop, options.to_offset + 1)
     if options.every_batch or options.include_uncommitted:
@@ -47,7 +49,7 @@ def settle(log: Log, pieces: list[Piece], offsets: range, committed_end: int, op
     return MergedLog(log, start, max(start, end), *found, diverged_tails=[], doubts=doubts)
 
 
-def _open_earlier(log: Log, options: Options) -> list[tuple[int, int]]:
+def _open_earlier(log: Log, options: MergeOptions) -> list[tuple[int, int]]:
     """The transactions that began before the first offset that was asked for."""
     if not options.from_offset:
         return []
@@ -69,7 +71,7 @@ def _is_in_flight(log: Log, first_offset: int, *, hides_others: bool) -> bool:
 class _Ledger:
     """Keeps the offsets in `wanted`. It reads on to `committed_end`, for the markers that decide them."""
 
-    def __init__(self, log: Log, wanted: range, committed_end: int, options: Options) -> None:
+    def __init__(self, log: Log, wanted: range, committed_end: int, options: MergeOptions) -> None:
         self._log, self._wanted, self._committed_end, self._options = log, wanted, committed_end, options
         self.gaps = Gaps()
         self.transactions = Transactions(log, self._leave_out)
@@ -165,7 +167,7 @@ class _Ledger:
                 self.gaps.add_range(first, end, "marker")
             if batch.is_transactional and batch.num_records:
                 self.transactions.take(
-                    batch, Share(index, batch.base_offset, first, end, count), stretch.copy
+                    batch, TransactionPart(index, batch.base_offset, first, end, count), stretch.copy
                 )
         if end_position:
             kept = stretch._replace(
@@ -211,7 +213,7 @@ class _Ledger:
         self._account(end, end, 0)
         return min([first, *offsets[:1]]), end, len(offsets)
 
-    def _leave_out(self, shares: list[Share], cause: Cause, reason: str | None) -> None:
+    def _leave_out(self, shares: list[TransactionPart], cause: Cause, reason: str | None) -> None:
         if self._options.every_batch or (cause == "withheld" and self._options.include_uncommitted):
             return
         for share in shares:

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from functools import cached_property
 
 from logparse.logdir.evidence import if_available
-from logparse.records.model import Copy, DivergedTail, Log
+from logparse.records.model import DivergedTail, Log, LogCopy
 from logparse.records.scanning import sound_end
 from logparse.segment.walk import NO_END
 
@@ -12,7 +12,7 @@ from logparse.segment.walk import NO_END
 class SharedHistory:
     """One leader writes each offset once. So two logs with one epoch at an offset are equal up to there."""
 
-    def __init__(self, best: Copy, other: Copy) -> None:
+    def __init__(self, best: LogCopy, other: LogCopy) -> None:
         self._best, self._other = best, other
         self._have_epochs = bool(best.partition.leader_epochs and other.partition.leader_epochs)
 

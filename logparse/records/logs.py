@@ -9,7 +9,7 @@ from logparse.cluster.ranking import rank, with_latest_first
 from logparse.logdir.evidence import if_available
 from logparse.logdir.names import METADATA_TOPIC
 from logparse.records.copies import read_copy, remote_copy_of
-from logparse.records.model import Copy, Log
+from logparse.records.model import Log, LogCopy
 
 _MOST_MISSED_CHECKPOINTS = 3
 
@@ -78,7 +78,7 @@ def _iter_incarnations(
         )
 
 
-def _may_grow(copy: Copy, now_ms: int) -> bool:
+def _may_grow(copy: LogCopy, now_ms: int) -> bool:
     broker, partition = copy.broker, copy.partition
     period_ms = partition.config.number("replica.high.watermark.checkpoint.interval.ms")
     is_fresh = now_ms - (broker.last_checkpoint_ms or 0) <= _MOST_MISSED_CHECKPOINTS * period_ms

@@ -7,20 +7,20 @@ from logparse.cluster.ranking import rank
 from logparse.errors import InputError
 from logparse.records.ledger import settle
 from logparse.records.lineage import SharedHistory, find_diverged_tails
-from logparse.records.model import DivergedTail, Log, MergedLog, Options, Stretch
+from logparse.records.model import DivergedTail, Log, MergedLog, MergeOptions, Stretch
 from logparse.records.scanning import Hole, Piece, Scanner, sound_end
 from logparse.records.stretches import folder_of, iter_batches
 from logparse.segment.walk import NO_END
 from logparse.sources.failures import describe_error
 
 STRETCH_BYTES = 4 << 20
-_COMMITTED = Options()
+_COMMITTED = MergeOptions()
 
 Progress = Callable[[int], object]
 """Is told how many more bytes were scanned."""
 
 
-def merge(log: Log, options: Options = _COMMITTED, on_progress: Progress | None = None) -> MergedLog:
+def merge(log: Log, options: MergeOptions = _COMMITTED, on_progress: Progress | None = None) -> MergedLog:
     """Reads every batch of the best copy. Raises `InputError` if a broker removes a file meanwhile."""
     merger = Merger(log, on_progress)
     start = max(merger.start_offset, options.from_offset)
@@ -44,7 +44,7 @@ def _iter_doubts(log: Log) -> Iterator[str]:
 
 
 def merge_tail(
-    log: Log, tail: DivergedTail, options: Options = _COMMITTED, on_progress: Progress | None = None
+    log: Log, tail: DivergedTail, options: MergeOptions = _COMMITTED, on_progress: Progress | None = None
 ) -> MergedLog:
     """A diverged tail as a log of its own. The high watermark does not limit it."""
     alone = replace(log, copies=(replace(log.copies[tail.copy], committed_end=NO_END),))

@@ -12,7 +12,7 @@ Outcome = Literal["committed", "aborted", "unknown"]
 
 
 @dataclass(frozen=True)
-class Copy:
+class LogCopy:
     """One folder that holds the log, or a part of it."""
 
     broker: Broker
@@ -49,7 +49,7 @@ class Log:
     """False if the topic was deleted, or if only folders that a broker has set aside hold it."""
     include_deleted: bool
     """Whether the records below the log start are wanted too."""
-    copies: tuple[Copy, ...]
+    copies: tuple[LogCopy, ...]
     """The best comes first."""
     may_grow: bool = False
     """Whether a broker is writing the very files of the best copy, so that a later read gets more."""
@@ -59,11 +59,11 @@ class Log:
         return partition_name(self.topic, self.partition)
 
     @property
-    def best(self) -> Copy:
+    def best(self) -> LogCopy:
         return self.copies[0]
 
 
-class Options(NamedTuple):
+class MergeOptions(NamedTuple):
     """By default, a merged log holds what a read_committed consumer would get."""
 
     include_uncommitted: bool = False
@@ -86,7 +86,7 @@ class Stretch(NamedTuple):
     first_offset: int
     """The first batch may begin below this offset. Such records are not a part of the log."""
     last_offset: int
-    """With `Options.to_offset`, the last batch may reach beyond this offset."""
+    """With `MergeOptions.to_offset`, the last batch may reach beyond this offset."""
     records: int
     """The data records from `first_offset` to `last_offset`, without those that are left out."""
     has_transactions: bool = False

@@ -12,7 +12,7 @@ from logparse.records.merging import Merger
 from logparse.records.model import Cause, HarmedTransaction, Stretch
 from logparse.records.scanning import Hole, Piece, Scanner
 from logparse.records.stretches import folder_of, iter_runs
-from logparse.records.transactions import Share, Transactions
+from logparse.records.transactions import TransactionPart, Transactions
 from logparse.segment.batch import CONTROL, NO_END, TRANSACTIONAL
 from logparse.segment.blocks import Block, Flags, both, negated
 from logparse.segment.runs import Run
@@ -117,7 +117,7 @@ class Outcomes:
                 run = run.only(negated(settled))
             for batch in run:
                 self._last_taken = batch.base_offset
-                share = Share(
+                share = TransactionPart(
                     0, batch.base_offset, batch.base_offset, batch.last_offset + 1, batch.num_records
                 )
                 self._transactions.take(batch, share, 0)
@@ -129,7 +129,7 @@ class Outcomes:
         markers = b"".join(item.keys.bytes_at(3, 0xFF) for item in found if isinstance(item, Block))
         return markers if len(markers) == len(control) == markers.count(0) + markers.count(1) else b""
 
-    def _leave_out(self, shares: list[Share], cause: Cause, _: str | None) -> None:
+    def _leave_out(self, shares: list[TransactionPart], cause: Cause, _: str | None) -> None:
         if cause != "aborted":
             self._withheld.update(share.base_offset for share in shares)
         elif not self._is_known or self._is_known(self._last_taken):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from logparse.logdir.evidence import if_available
 from logparse.records.lineage import SharedHistory
-from logparse.records.model import Copy, Log
+from logparse.records.model import Log, LogCopy
 from logparse.records.scanning import Hole, Scanner
 from logparse.records.stretches import folder_of, iter_batches
 from logparse.system_topics.transactions import marker_of
@@ -38,6 +38,6 @@ def find_marker(log: Log, number: int, producer_id: int, start: int) -> MarkerPl
     return MarkerPlace(reached)
 
 
-def has_batch_at(copy: Copy, offset: int) -> bool:
+def has_batch_at(copy: LogCopy, offset: int) -> bool:
     batch = if_available(copy.partition.evidence.batch_at(offset))
     return batch is not None and batch.base_offset <= offset

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from logparse.findings.codes import Code
 from logparse.logdir.cursor import seek
-from logparse.logdir.losses import Loss
+from logparse.logdir.losses import LostOffsets
 from logparse.logdir.model import Segment
 from logparse.logdir.segment_files import walk_log
 from logparse.loops import frames
 from logparse.records.absences import Absences
-from logparse.records.model import Cause, Copy, Stretch
+from logparse.records.model import Cause, LogCopy, Stretch
 from logparse.segment.batch import HEADER_BYTES, NO_TIMESTAMP, Batch, parse_header
 from logparse.segment.splitting import try_records
 from logparse.segment.walk import NO_END, Damage, Walk
@@ -53,7 +53,7 @@ class Hole(NamedTuple):
 Piece = Stretch | Hole
 
 
-def sound_end(copy: Copy, start: int) -> int:
+def sound_end(copy: LogCopy, start: int) -> int:
     """Where the sound batches from `start` on end. Damage can make the inspection's log end false."""
     pieces = Scanner(copy, 0).scan(start, NO_END, may_begin_inside=True)
     return max((piece.last_offset + 1 for piece in pieces if isinstance(piece, Stretch)), default=start)
@@ -62,7 +62,9 @@ def sound_end(copy: Copy, start: int) -> int:
 class Scanner:
     """Offsets that come in neither a stretch nor a hole were compacted away."""
 
-    def __init__(self, copy: Copy, number: int, on_progress: Callable[[int], object] | None = None) -> None:
+    def __init__(
+        self, copy: LogCopy, number: int, on_progress: Callable[[int], object] | None = None
+    ) -> None:
         self.copy, self._number, self._on_progress = copy, number, on_progress
         self.absences = Absences(copy.partition)
         self.damage_at_end: Hole | None = None
@@ -225,12 +227,12 @@ class Scanner:
         is_between = 0 < index < len(self._bases)
         return not is_between or self._loss_after(self.copy.segments[index - 1], first) is not None
 
-    def _loss_after(self, segment: Segment, first: int) -> Loss | None:
+    def _loss_after(self, segment: Segment, first: int) -> LostOffsets | None:
         return self.absences.after(
             segment, first, self._bases[bisect_right(self._bases, segment.base_offset)]
         )
 
 
-def _as_hole(loss: Loss | None, first: int, end: int) -> Iterator[Hole]:
+def _as_hole(loss: LostOffsets | None, first: int, end: int) -> Iterator[Hole]:
     if loss:
         yield Hole(first, end, loss.reason, file=loss.file)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from logparse.errors import FormatError, LimitError
 from logparse.logdir import names
 from logparse.records.lineage import SharedHistory
-from logparse.records.model import Copy, Log
+from logparse.records.model import Log, LogCopy
 from logparse.records.scanning import Hole
 from logparse.segment.producers import Producer, read_producers
 
@@ -57,7 +57,7 @@ class LaterSnapshots:
         return []
 
 
-def _read(copy: Copy, offset: int) -> Snapshot | None:
+def _read(copy: LogCopy, offset: int) -> Snapshot | None:
     folder, name = copy.partition.evidence.folder, f"{offset:020}.snapshot"
     with suppress(OSError, FormatError, LimitError), folder.open(name) as blob:
         producers = read_producers(blob, folder.limits)

@@ -24,7 +24,7 @@ _LARGEST_MARKER_BYTES = 90
 _NO_PRODUCER = -1
 
 
-class Share(NamedTuple):
+class TransactionPart(NamedTuple):
     """One batch of a transaction, and those of its offsets that are wanted."""
 
     stretch: int
@@ -42,7 +42,7 @@ class _Open:
     last_offset: int
     records: int = 0
     is_partial: bool = False
-    shares: list[Share] = field(default_factory=list)
+    shares: list[TransactionPart] = field(default_factory=list)
     last_copy: int = 0
     holders: set[int] = field(default_factory=set)
     """The copies that are known to have a batch of it. Their cleaners have kept its marker."""
@@ -58,7 +58,9 @@ class _LastSeen(NamedTuple):
 class Transactions:
     """Give it the transactional batches and the holes in order. It calls `leave_out` once it knows."""
 
-    def __init__(self, log: Log, leave_out: Callable[[list[Share], Cause, str | None], None]) -> None:
+    def __init__(
+        self, log: Log, leave_out: Callable[[list[TransactionPart], Cause, str | None], None]
+    ) -> None:
         self.harmed: list[HarmedTransaction] = []
         self._log, self._leave_out = log, leave_out
         self._limits = log.best.partition.evidence.folder.limits
@@ -93,7 +95,7 @@ class Transactions:
         """Whether this copy is known to have a batch of every open transaction."""
         return all(copy in found.holders for found in self._open.values())
 
-    def take(self, batch: Batch, share: Share, copy: int) -> None:
+    def take(self, batch: Batch, share: TransactionPart, copy: int) -> None:
         producer_id = batch.producer_id
         seen = self._last_seen.get(producer_id, _LastSeen(-1, 0))
         follows_a_loss = (

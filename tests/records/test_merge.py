@@ -11,7 +11,7 @@ import logparse
 from logparse.records.gaps import MOST_GAPS_OF_A_CAUSE
 from logparse.records.logs import find_logs
 from logparse.records.merging import merge, merge_tail
-from logparse.records.model import Options
+from logparse.records.model import MergeOptions
 from logparse.records.stretches import folder_of, iter_blocks_of
 from logparse.segment.record_filter import EVERY_RECORD
 from tests.support.damage import copy_as
@@ -27,7 +27,7 @@ def logs_under(root, **options):
 
 def merged_under(root, include_deleted=False, **options):
     [log] = logs_under(root, include_deleted=include_deleted)
-    merged = merge(log, Options(**options))
+    merged = merge(log, MergeOptions(**options))
     counted = merged.records + sum(gap.offsets for gap in merged.gaps)
     assert options.get("every_batch") or counted == merged.end_offset - merged.start_offset
     return merged

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
 from logparse.findings.model import Finding
-from logparse.records.model import Gap, MergedLog, Options
+from logparse.records.model import Gap, MergedLog, MergeOptions
 from logparse.segment.record_filter import EVERY_RECORD, RecordFilter
 
 Format = Literal["parquet", "jsonl"]
@@ -23,9 +23,9 @@ class Selection(NamedTuple):
     include_diverged: bool = False
 
     @property
-    def merging(self) -> Options:
-        last = min(self.records.to_offset, Options().to_offset)
-        return Options(self.include_uncommitted, from_offset=self.records.from_offset, to_offset=last)
+    def merging(self) -> MergeOptions:
+        last = min(self.records.to_offset, MergeOptions().to_offset)
+        return MergeOptions(self.include_uncommitted, from_offset=self.records.from_offset, to_offset=last)
 
 
 class Part(NamedTuple):

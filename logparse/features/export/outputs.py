@@ -13,7 +13,7 @@ from logparse.features.export.model import OutputLog, Selection
 from logparse.logdir import names
 from logparse.records.logs import find_logs
 from logparse.records.merging import merge, merge_tail
-from logparse.records.model import Log, Options
+from logparse.records.model import Log, MergeOptions
 from logparse.segment.threads import ordered_map
 
 KAFKAS_TOPICS = (
@@ -80,7 +80,7 @@ def _iter_places(logs: list[Log]) -> Iterator[tuple[Log, str, str]]:
         yield log, log.topic if is_plain else f"{log.topic}@{incarnation}", incarnation
 
 
-def _within_named_files(log: Log, options: Options) -> Options:
+def _within_named_files(log: Log, options: MergeOptions) -> MergeOptions:
     """A segment as PATH stands for its offsets. The rest of its partition still decides its transactions."""
     if any(copy.partition.broker_id is not None and not copy.partition.focus for copy in log.copies):
         return options  # a replica was given whole

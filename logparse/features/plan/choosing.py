@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from logparse.cluster.model import Cluster
 from logparse.features.plan.cuts import Cut, DeletableSegments, TopicCut
-from logparse.features.plan.goals import Ledger, Wishes
+from logparse.features.plan.goals import Ledger, PlanOptions
 from logparse.features.plan.worth import Readership, Worth, worst, worth_of
 from logparse.features.safety.lower_retention import restored_by_ms
 from logparse.features.safety.records import RecordAdvisor
@@ -58,12 +58,12 @@ class Chooser:
         cluster: Cluster,
         advisor: RecordAdvisor,
         ledger: Ledger,
-        wishes: Wishes,
+        options: PlanOptions,
         lowerable: set[TopicCut],
         now_ms: int,
     ) -> None:
         """`lowerable` are the topics whose retention.ms can safely be lowered and restored."""
-        self._cluster, self._advisor, self._ledger, self._wishes = cluster, advisor, ledger, wishes
+        self._cluster, self._advisor, self._ledger, self._options = cluster, advisor, ledger, options
         self._lowerable, self._now_ms = lowerable, now_ms
         self._first_of_each_readership = cache(self._find_first_of_each_readership)
 
@@ -119,7 +119,7 @@ class Chooser:
     def _offer(self, cut: Cut, deletable: DeletableSegments) -> _Offer | None:
         """How the next segment of this replica can be freed, if it may be."""
         segment = cut.next_segment(deletable)
-        if segment is None or self._wishes.keeps(segment, self._now_ms):
+        if segment is None or self._options.keeps(segment, self._now_ms):
             return None
         readership = readership_of(self._advisor, cut, deletable, segment)
         if segment.state == "closed":
@@ -137,15 +137,15 @@ class Chooser:
 
     def _raise_log_start(self, cut: Cut, segment: Segment) -> _Change | None:
         offset = segment.end_offset
-        takes_young = self._wishes.keep_ms is not None and any(
-            self._wishes.keeps(other, self._now_ms) for other in cut.also_gone_at(offset)
+        takes_young = self._options.keep_ms is not None and any(
+            self._options.keeps(other, self._now_ms) for other in cut.also_gone_at(offset)
         )
         return None if takes_young or offset > cut.best.high_watermark else _Change(cut, offset)
 
     def _lower_retention(self, cut: Cut, deletable: DeletableSegments, active: Segment) -> _Change | None:
         """DeleteRecords leaves the active segment on disk. Only retention rolls it, once it has expired."""
         retention_ms = retention_that_takes(active, self._now_ms)
-        if retention_ms is None or retention_ms < (self._wishes.keep_ms or 0):
+        if retention_ms is None or retention_ms < (self._options.keep_ms or 0):
             return None
         is_possible = (
             deletable.policy is not None and not deletable.is_being_written and cut.topic in self._lowerable

@@ -16,7 +16,7 @@ from logparse.features.plan.cuts import (
     deletable_by_hand,
     deletable_for_broker,
 )
-from logparse.features.plan.goals import Ledger, Wishes
+from logparse.features.plan.goals import Ledger, PlanOptions
 from logparse.features.plan.steps import Step, newest_ms, sizes_of
 from logparse.features.plan.worth import last_resorts
 from logparse.features.predict.estimates import grow
@@ -30,8 +30,8 @@ _Segments = dict[DeletableSegments, list[Segment]]
 class Deletions:
     """Plans the cuts in one cluster."""
 
-    def __init__(self, cluster: Cluster, advisor: RecordAdvisor, wishes: Wishes, clock: Clock) -> None:
-        self._cluster, self._advisor, self._wishes = cluster, advisor, wishes
+    def __init__(self, cluster: Cluster, advisor: RecordAdvisor, options: PlanOptions, clock: Clock) -> None:
+        self._cluster, self._advisor, self._options = cluster, advisor, options
         self._clock, self._now_ms = clock, clock.now_ms
         self.withheld: list[Step] = []
 
@@ -53,7 +53,7 @@ class Deletions:
             if cut := self._safe_cut(topics[topic], replicas):
                 topics[topic].cuts.append(cut)
         lowerable = {topic for topic in topics.values() if self._can_lower(topic, behaviours)}
-        chooser = Chooser(self._cluster, self._advisor, ledger, self._wishes, lowerable, self._now_ms)
+        chooser = Chooser(self._cluster, self._advisor, ledger, self._options, lowerable, self._now_ms)
         cuts = chooser.cut([cut for topic in topics.values() for cut in topic.cuts])
 
         steps = [step for cut in cuts if cut.offset is not None for step in self._raise_log_start(cut)]
@@ -63,7 +63,7 @@ class Deletions:
         return steps
 
     def _deletable(self, partition: Partition, behaviour: Diagnosis) -> DeletableSegments | None:
-        if self._wishes.stopped:
+        if self._options.stopped:
             return deletable_by_hand(self._cluster.broker_of(partition), behaviour, self._now_ms)
         if can_delete_records(partition, behaviour.plan.policy):
             return deletable_for_broker(partition, behaviour)
@@ -71,7 +71,7 @@ class Deletions:
 
     def _advise(self, partition: Partition, offset: int, end_offset: int) -> Advice:
         """How to cut at `offset`, after which the log starts at `end_offset`."""
-        if self._wishes.stopped:
+        if self._options.stopped:
             lost = range(min(partition.log_start_offset, end_offset), end_offset)
             return self._advisor.remove_segments(self._cluster.broker_of(partition), partition, lost)
         lost = range(self._advisor.oldest_offset(partition), end_offset)
@@ -125,7 +125,7 @@ class Deletions:
 
     def _raise_log_start(self, cut: Cut) -> Iterator[Step]:
         assert cut.offset is not None
-        offset = cut.offset if self._wishes.stopped else max(cut.offset, cut.best.log_start_offset)
+        offset = cut.offset if self._options.stopped else max(cut.offset, cut.best.log_start_offset)
         freed = {
             deletable: deletable.segments[
                 deletable.already_gone : deletable.count_gone(offset, None, self._now_ms)

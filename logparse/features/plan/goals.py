@@ -20,7 +20,7 @@ _EQUALLY_FULL = 0.05
 
 
 @dataclass(frozen=True)
-class Wishes:
+class PlanOptions:
     """What the operator asks of a plan."""
 
     free_bytes: int = 0
@@ -62,13 +62,13 @@ class Goal(NamedTuple):
 class Ledger:
     """The bytes that the steps so far free in each log dir."""
 
-    def __init__(self, inspection: Inspection, wishes: Wishes, disk_bytes: int | None) -> None:
-        self.brokers = _choose_brokers(inspection, wishes)
+    def __init__(self, inspection: Inspection, options: PlanOptions, disk_bytes: int | None) -> None:
+        self.brokers = _choose_brokers(inspection, options)
         self.volumes = {path: v for v in volumes_of(inspection.brokers, disk_bytes) for path in v.log_dirs}
-        if wishes.free_share is None:
-            goals = [Goal(tuple(d.path for d in b.log_dirs), wishes.free_bytes) for b in self.brokers]
+        if options.free_share is None:
+            goals = [Goal(tuple(d.path for d in b.log_dirs), options.free_bytes) for b in self.brokers]
         else:
-            goals = [_goal_for(volume, wishes.free_share) for volume in self._volumes_of(self.brokers)]
+            goals = [_goal_for(volume, options.free_share) for volume in self._volumes_of(self.brokers)]
         self.goals = {path: goal for goal in goals for path in goal.log_dirs}
         self._freed = Counter[str]()
         self._received = Counter[str]()
@@ -118,12 +118,12 @@ def _goal_for(volume: Space, free_share: float) -> Goal:
     return Goal(tuple(volume.log_dirs), max(0, wanted_free_bytes - volume.free_bytes))
 
 
-def _choose_brokers(inspection: Inspection, wishes: Wishes) -> list[Broker]:
+def _choose_brokers(inspection: Inspection, options: PlanOptions) -> list[Broker]:
     found = [broker.id for broker in inspection.brokers if broker.id is not None]
-    for broker_id in wishes.broker_ids:
+    for broker_id in options.broker_ids:
         if broker_id not in found:
             others = f"only those of {listing([f'broker {n}' for n in found])}" if found else "no node id"
             raise InputError(f"--broker {broker_id}: its log dirs were not found; PATH has {others}")
     return [
-        broker for broker in inspection.brokers if not wishes.broker_ids or broker.id in wishes.broker_ids
+        broker for broker in inspection.brokers if not options.broker_ids or broker.id in options.broker_ids
     ]

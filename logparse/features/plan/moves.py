@@ -12,7 +12,7 @@ from logparse.broker.model import Broker, Partition
 from logparse.broker.placement import silent_for_ms
 from logparse.cluster.model import Cluster
 from logparse.features.explain.causes import Diagnosis
-from logparse.features.plan.goals import Ledger, Wishes
+from logparse.features.plan.goals import Ledger, PlanOptions
 from logparse.features.plan.steps import Step, sizes_of
 from logparse.features.safety.guarding import same_topic
 from logparse.logdir.model import LogDir
@@ -31,13 +31,13 @@ class _Destination(NamedTuple):
 
 
 def find_moves(
-    cluster: Cluster, diagnoses: Sequence[Diagnosis], ledger: Ledger, wishes: Wishes
+    cluster: Cluster, diagnoses: Sequence[Diagnosis], ledger: Ledger, options: PlanOptions
 ) -> Iterator[Step]:
     """Enters each move in the ledger, unless it is withheld. At most one replica of a partition is moved."""
     moved: set[str] = set()
-    yield from _iter_moves(_Mover(cluster, ledger, wishes, moved, needs_proof=True), diagnoses, ledger)
+    yield from _iter_moves(_Mover(cluster, ledger, options, moved, needs_proof=True), diagnoses, ledger)
     trial = ledger.copy()
-    yield from _iter_moves(_Mover(cluster, trial, wishes, moved, needs_proof=False), diagnoses, trial)
+    yield from _iter_moves(_Mover(cluster, trial, options, moved, needs_proof=False), diagnoses, trial)
 
 
 def _iter_moves(mover: "_Mover", diagnoses: Sequence[Diagnosis], ledger: Ledger) -> Iterator[Step]:
@@ -57,10 +57,10 @@ def _iter_moves(mover: "_Mover", diagnoses: Sequence[Diagnosis], ledger: Ledger)
 
 class _Mover:
     def __init__(
-        self, cluster: Cluster, ledger: Ledger, wishes: Wishes, moved: set[str], *, needs_proof: bool
+        self, cluster: Cluster, ledger: Ledger, options: PlanOptions, moved: set[str], *, needs_proof: bool
     ) -> None:
         """With `needs_proof`, a replica goes only where its records are known to be kept as long."""
-        self._cluster, self._ledger, self._wishes = cluster, ledger, wishes
+        self._cluster, self._ledger, self._options = cluster, ledger, options
         self._moved, self._needs_proof = moved, needs_proof
         self._destinations = [
             _Destination(broker, log_dir)
@@ -114,7 +114,7 @@ class _Mover:
                 yield OwnSetting(partition.topic, key, setting.value)
 
     def _suits(self, place: _Destination, partition: Partition, size_bytes: int) -> bool:
-        ledger, path, free_share = self._ledger, place.log_dir.path, self._wishes.free_share
+        ledger, path, free_share = self._ledger, place.log_dir.path, self._options.free_share
         if ledger.volumes[path] is ledger.volumes[partition.log_dir]:
             return False
         if ledger.used_share(path, size_bytes) > min(_ROOMY_SHARE, 1 - (free_share or 0)):

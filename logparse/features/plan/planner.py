@@ -15,7 +15,7 @@ from logparse.features.explain.explanation import Explanation
 from logparse.features.groups.consumers import Coverage, Groups
 from logparse.features.plan import lossless
 from logparse.features.plan.deletions import Deletions
-from logparse.features.plan.goals import Ledger, Wishes
+from logparse.features.plan.goals import Ledger, PlanOptions
 from logparse.features.plan.moves import find_moves
 from logparse.features.plan.steps import Step
 from logparse.features.plan.tasks import Task, join_steps
@@ -64,7 +64,7 @@ class Plans:
     tasks: list[Task]
     """The steps of all plans, joined by the command that takes them."""
     victims: list[Victim]
-    wishes: Wishes
+    options: PlanOptions
     coverage: Coverage
     share_coverage: Coverage
     unseen: list[str]
@@ -73,7 +73,7 @@ class Plans:
 
     @property
     def is_by_hand(self) -> bool:
-        return self.wishes.stopped
+        return self.options.stopped
 
     @property
     def is_reached(self) -> bool:
@@ -85,14 +85,14 @@ def make_plans(
     explanation: Explanation,
     clusters: list[Cluster],
     consumers: Groups,
-    wishes: Wishes,
+    options: PlanOptions,
     disk_bytes: int | None,
 ) -> Plans:
-    ledger = Ledger(inspection, wishes, disk_bytes)
+    ledger = Ledger(inspection, options, disk_bytes)
     advisor = RecordAdvisor(clusters, lambda: consumers, inspection.now_ms)
     steps: list[Step] = []
     for cluster in clusters:
-        steps += _ClusterPlanner(explanation, cluster, advisor, wishes, inspection.clock).plan(ledger)
+        steps += _ClusterPlanner(explanation, cluster, advisor, options, inspection.clock).plan(ledger)
     taken = [step for step in steps if not step.is_withheld]
     withheld = sorted((s for s in steps if s.is_withheld), key=lambda step: -step.allocated_bytes)
     doubts = (
@@ -102,12 +102,12 @@ def make_plans(
         plans=[_plan_of(broker, ledger, taken, withheld) for broker in inspection.brokers],
         tasks=sorted(join_steps(taken), key=lambda task: task.gravity),
         victims=_count_victims(taken, advisor),
-        wishes=wishes,
+        options=options,
         coverage=consumers.coverage,
         share_coverage=consumers.share_coverage,
         unseen=consumers.unseen_groups + consumers.unseen_input,
         findings=[
-            *_find_idle_protections(wishes, clusters),
+            *_find_idle_protections(options, clusters),
             *_describe_withheld_moves(withheld),
             *doubts,
             *consumers.findings,
@@ -126,11 +126,11 @@ def _count_victims(steps: Sequence[Step], advisor: RecordAdvisor) -> list[Victim
     return [Victim(group, offsets) for group, offsets in unread.most_common()]
 
 
-def _find_idle_protections(wishes: Wishes, clusters: list[Cluster]) -> Iterator[Finding]:
+def _find_idle_protections(options: PlanOptions, clusters: list[Cluster]) -> Iterator[Finding]:
     """A mistyped name leaves the topic that was meant unprotected."""
     topics = {p.topic for cluster in clusters for broker in cluster.brokers for p in broker.partitions}
     topics.update(name for cluster in clusters if cluster.metadata for name in cluster.metadata.topic_ids)
-    for glob in wishes.protect:
+    for glob in options.protect:
         if not any(fnmatchcase(topic, glob) for topic in topics):
             message = f"--protect {glob} matches no topic, so it protects nothing."
             yield Finding(Code.PROTECTS_NOTHING, "warning", message, None)
@@ -166,10 +166,15 @@ def _as_if_kept_for_ever(broker: Broker, diagnosis: Diagnosis, now_ms: int) -> D
 
 class _ClusterPlanner:
     def __init__(
-        self, explanation: Explanation, cluster: Cluster, advisor: RecordAdvisor, wishes: Wishes, clock: Clock
+        self,
+        explanation: Explanation,
+        cluster: Cluster,
+        advisor: RecordAdvisor,
+        options: PlanOptions,
+        clock: Clock,
     ) -> None:
         self._explanation, self._cluster, self._advisor = explanation, cluster, advisor
-        self._wishes, self._clock, self._now_ms = wishes, clock, clock.now_ms
+        self._options, self._clock, self._now_ms = options, clock, clock.now_ms
         brokers = {log_dir.path: broker for broker in cluster.brokers for log_dir in broker.log_dirs}
         self._usages = [usage for usage in explanation.brokers if usage.broker.log_dirs[0].path in brokers]
         refuted = refuted_topics(cluster.brokers, clock.now_ms)
@@ -178,12 +183,12 @@ class _ClusterPlanner:
             if diagnosis.partition.topic in refuted
             else diagnosis
             for diagnosis in sorted(explanation.diagnoses, key=lambda d: -d.partition.size_bytes)
-            if diagnosis.partition.log_dir in brokers and not wishes.protects(diagnosis.partition.topic)
+            if diagnosis.partition.log_dir in brokers and not options.protects(diagnosis.partition.topic)
         ]
         self._partitions = [diagnosis.partition for diagnosis in own]
         self._behaviours = {
             d.partition.path: d
-            if wishes.stopped
+            if options.stopped
             else lossless.as_it_behaves(brokers[d.partition.log_dir], d, clock.now_ms)
             for d in own
         }
@@ -192,11 +197,11 @@ class _ClusterPlanner:
         """The steps that are taken, in their order, and those that are withheld."""
         steps = self._take_while_needed(list(self._leftovers()), ledger)
         moves: list[Step] = []
-        if not self._wishes.stopped:
+        if not self._options.stopped:
             steps += self._take_while_needed(list(self._due()), ledger)
             steps += self._take_while_needed(list(self._uploaded()), ledger)
-            moves += find_moves(self._cluster, list(self._behaviours.values()), ledger, self._wishes)
-        deletions = Deletions(self._cluster, self._advisor, self._wishes, self._clock)
+            moves += find_moves(self._cluster, list(self._behaviours.values()), ledger, self._options)
+        deletions = Deletions(self._cluster, self._advisor, self._options, self._clock)
         moved = {step.partition.path for step in moves if not step.is_withheld}
         cuts = deletions.plan(self._behaviours, self._partitions, moved, ledger)
         return [*steps, *moves, *cuts, *deletions.withheld]
@@ -204,12 +209,12 @@ class _ClusterPlanner:
     def _leftovers(self) -> Iterator[Step]:
         for usage in self._usages:
             for step in lossless.remove_leftovers(self._explanation, usage, [self._cluster]):
-                if not self._wishes.protects(step.partition.topic):
+                if not self._options.protects(step.partition.topic):
                     yield step
 
     def _due(self) -> Iterator[Step]:
         for diagnosis in self._behaviours.values():
-            if not any(self._wishes.keeps(segment, self._now_ms) for segment in diagnosis.due):
+            if not any(self._options.keeps(segment, self._now_ms) for segment in diagnosis.due):
                 yield from lossless.wait_for_retention(diagnosis, self._advisor)
 
     def _uploaded(self) -> Iterator[Step]:

@@ -59,7 +59,7 @@ def _verdict(plan: Plan, answer: Plans) -> Iterator[str]:
     if any(partition.config.is_supposed for partition in plan.broker.partitions):
         yield "What if:"
     wanted, freed = phrases.size(plan.wanted_bytes), phrases.size(plan.freed_bytes)
-    share = answer.wishes.free_share
+    share = answer.options.free_share
     if not plan.wanted_bytes:
         yield "No space was asked for." if share is None else f"At least {share:.0%} is free already."
         if plan.steps:
@@ -96,7 +96,7 @@ def _consequences(say: phrases.Phrases, answer: Plans, steps: list[Step]) -> Ite
     if any(step.partition.config.uploads and step.needs_broker for step in steps):
         yield "Of tiered topics, only segments that are known to be uploaded are counted."
     if not answer.is_reached:
-        if answer.wishes.protect or answer.wishes.keep_ms:
+        if answer.options.protect or answer.options.keep_ms:
             yield "The plan leaves out what --protect and --keep spare."
         yield "`segments explain` shows what else uses the disk."
 
@@ -209,8 +209,8 @@ def draw(say: phrases.Phrases, answer: Plans) -> Blocks:
         if (
             plan.wanted_bytes
             or plan.steps
-            or not answer.wishes.broker_ids
-            or plan.broker.id in answer.wishes.broker_ids
+            or not answer.options.broker_ids
+            or plan.broker.id in answer.options.broker_ids
         ):
             lead = f"{phrases.broker_name(plan.broker)}: " if say.has_many_brokers else ""
             text = " ".join(_verdict(plan, answer)) + phrases.assumed(plan.settled_by)

@@ -7,12 +7,12 @@ from logparse.advice.model import Loss
 from logparse.features.repair.model import RepairedPartition
 from logparse.logdir import names
 from logparse.records.lineage import SharedHistory
-from logparse.records.model import Copy, MergedLog, Stretch
+from logparse.records.model import LogCopy, MergedLog, Stretch
 from logparse.records.scanning import Scanner, sound_end
 from logparse.units import broker_list, counted, format_instant
 
 
-def _own_tail(merged: MergedLog, copy: Copy) -> int | None:
+def _own_tail(merged: MergedLog, copy: LogCopy) -> int | None:
     """Where the records begin that this replica has and the best copy never had."""
     kept_end = min(SharedHistory(merged.log.best, copy).shared_end, merged.end_offset)
     # Only the batches before it show that a last batch has a false offset.
@@ -20,7 +20,7 @@ def _own_tail(merged: MergedLog, copy: Copy) -> int | None:
     return kept_end if copy is not merged.log.best and sound_end(copy, start) > kept_end else None
 
 
-def find_only_here(merged: MergedLog, copy: Copy) -> int | None:
+def find_only_here(merged: MergedLog, copy: LogCopy) -> int | None:
     """An offset that the repaired copy lacks and this replica has. A leader would have it drop its tail."""
     tail_start = _own_tail(merged, copy)
     for gap in merged.gaps if copy is not merged.log.best else ():
@@ -34,14 +34,14 @@ def find_only_here(merged: MergedLog, copy: Copy) -> int | None:
     return None if is_outvoted and SharedHistory(best, copy).shared_end <= merged.end_offset else tail_start
 
 
-def state_loss(repaired: RepairedPartition, copy: Copy, action: ReplaceFolder) -> Loss:
+def state_loss(repaired: RepairedPartition, copy: LogCopy, action: ReplaceFolder) -> Loss:
     kept = f"The command deletes no record: the damaged folder moves to {action.keep_in}. Keep it."
     return Loss(
         " ".join([*_iter_losses(repaired, copy), *_iter_effects_on_starts(repaired, copy, action), kept])
     )
 
 
-def _iter_losses(repaired: RepairedPartition, copy: Copy) -> Iterator[str]:
+def _iter_losses(repaired: RepairedPartition, copy: LogCopy) -> Iterator[str]:
     merged = repaired.merged
     if lost := merged.count("lost"):
         yield f"Consumers will pass over {counted(lost, 'lost offset')} without an error."
@@ -60,7 +60,9 @@ def _iter_losses(repaired: RepairedPartition, copy: Copy) -> Iterator[str]:
         yield f"This replica gives up its records from offset {tail_start} on, which {owner} lacks."
 
 
-def _iter_effects_on_starts(repaired: RepairedPartition, copy: Copy, action: ReplaceFolder) -> Iterator[str]:
+def _iter_effects_on_starts(
+    repaired: RepairedPartition, copy: LogCopy, action: ReplaceFolder
+) -> Iterator[str]:
     if action.resets_cleaner:
         yield "The cleaner will go over each compacted log of this log dir once more."
     log_dir = copy.broker.log_dir_of(copy.partition)

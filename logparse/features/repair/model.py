@@ -19,7 +19,7 @@ Decisions = dict[tuple[str, int] | None, Verdict]
 """By a partition's name and a transaction's first offset. None stands for all other transactions."""
 
 
-class Wishes(NamedTuple):
+class RepairOptions(NamedTuple):
     lost_markers: Decisions
     """How to end the transactions whose outcome no file shows."""
     is_stopped: bool = False

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from logparse.advice.guards import Guard
 from logparse.broker.model import Partition
 from logparse.features.safety.guarding import still_stopped, unchanged
-from logparse.records.model import Copy
+from logparse.records.model import LogCopy
 from logparse.units import format_size
 
 
@@ -16,7 +16,7 @@ class Room(NamedTuple):
     doubt: str | None = None
 
 
-def take_guards(copies: Iterable[Copy]) -> dict[str, tuple[Guard, ...]]:
+def take_guards(copies: Iterable[LogCopy]) -> dict[str, tuple[Guard, ...]]:
     """By the folder's path. They are taken before the records are read, so that no later write is missed."""
     return {
         copy.partition.path: (

@@ -7,7 +7,7 @@ from typing import Protocol
 from logparse.broker.model import Inspection, Partition
 from logparse.errors import InputError, PathError
 from logparse.features.repair.files import Files
-from logparse.features.repair.model import Expiry, NewFile, Repair, RepairedPartition, Wishes
+from logparse.features.repair.model import Expiry, NewFile, Repair, RepairedPartition, RepairOptions
 from logparse.features.repair.outcomes import choose_markers, find_unsettled, refuse_idle_decisions
 from logparse.features.repair.places import take_guards
 from logparse.features.repair.rivals import iter_rivals
@@ -17,7 +17,7 @@ from logparse.findings.codes import Code
 from logparse.logdir.deep import Progress
 from logparse.records.logs import find_logs
 from logparse.records.merging import merge
-from logparse.records.model import Log, MergedLog, Options
+from logparse.records.model import Log, MergedLog, MergeOptions
 
 _FAULTS = (
     Code.SEGMENT_GAP,
@@ -44,13 +44,13 @@ def repair(
     inspection: Inspection,
     verification: Verification,
     output: OutputFolder,
-    wishes: Wishes,
+    options: RepairOptions,
     named: Collection[str] = (),
     on_progress: Progress | None = None,
 ) -> Repair:
     """`named` holds the absolute PATHs, since a -delete or -stray folder is repaired only if it is one."""
     logs = _choose_logs(inspection, named)
-    if strangers := {name for name, _ in filter(None, wishes.lost_markers)} - {log.name for log in logs}:
+    if strangers := {name for name, _ in filter(None, options.lost_markers)} - {log.name for log in logs}:
         raise InputError(f"a lost marker was chosen for {min(strangers)}, which is not being repaired")
     total_bytes = sum(log.best.partition.size_bytes for log in logs)
     output.require_space(total_bytes)
@@ -62,10 +62,10 @@ def repair(
     damage = _Damage(verification)
     guards = take_guards(copy for log in logs for copy in log.copies)
     try:
-        partitions = [_repair_one(log, output, wishes, damage, inspection.now_ms, advance) for log in logs]
+        partitions = [_repair_one(log, output, options, damage, inspection.now_ms, advance) for log in logs]
     except OSError as error:
         raise InputError(f"{error.filename} cannot be read: {error.strerror}") from None
-    steps = Steps(output.path, wishes, guards)
+    steps = Steps(output.path, options, guards)
     return Repair(output.path, partitions, [step for each in partitions for step in steps.of(each)])
 
 
@@ -110,7 +110,7 @@ class _Damage:
 def _repair_one(
     log: Log,
     output: OutputFolder,
-    wishes: Wishes,
+    options: RepairOptions,
     damage: _Damage,
     now_ms: int,
     advance: Callable[[int], object],
@@ -118,9 +118,9 @@ def _repair_one(
     best = log.best
     is_tiered = best.partition.config.is_tiered or best.partition.tiering_sign is not None
     local_start = min([*(s.base_offset for s in best.segments[:1]), *best.missing_bases], default=0)
-    merged = merge(log, Options(every_batch=True, from_offset=local_start if is_tiered else 0), advance)
-    refuse_idle_decisions(merged, wishes.lost_markers)
-    markers = choose_markers(merged, wishes.lost_markers)
+    merged = merge(log, MergeOptions(every_batch=True, from_offset=local_start if is_tiered else 0), advance)
+    refuse_idle_decisions(merged, options.lost_markers)
+    markers = choose_markers(merged, options.lost_markers)
     files = Files(merged, markers, is_tiered, advance)
     output.write_folder(log.name, files)
     is_filled = any(stretch.copy for stretch in merged.stretches)
@@ -137,6 +137,6 @@ def _repair_one(
         rivals=list(iter_rivals(merged, damaged, damage.ends)),
         recovery_cuts=cuts,
         lacks_producer_state=files.lacks_producer_state,
-        unsettled=find_unsettled(merged, markers, wishes.lost_markers),
+        unsettled=find_unsettled(merged, markers, options.lost_markers),
         expiry=files.expiry(now_ms) if damaged else Expiry(),
     )

@@ -10,21 +10,21 @@ from logparse.advice.guards import Guard, Stopped, Unused
 from logparse.advice.model import Advice, Precondition
 from logparse.broker.model import Broker, Partition
 from logparse.features.repair.losses import describe_hastening, find_only_here, state_loss
-from logparse.features.repair.model import RepairedPartition, Replacement, Wishes
+from logparse.features.repair.model import RepairedPartition, RepairOptions, Replacement
 from logparse.features.repair.outcomes import describe_unsettled
 from logparse.features.repair.places import Disks, Room
 from logparse.features.repair.rivals import unread_brokers, unread_leaders
 from logparse.features.safety.guarding import unchanged_at
 from logparse.features.safety.preconditions import broker_is_stopped
 from logparse.logdir import names
-from logparse.records.model import Copy
+from logparse.records.model import LogCopy
 from logparse.units import broker_list
 
 
 class _Candidate(NamedTuple):
     """A damaged replica, and whether it can be replaced."""
 
-    copy: Copy
+    copy: LogCopy
     preconditions: list[Precondition]
     room: Room
     keep_in: str
@@ -35,13 +35,13 @@ class _Candidate(NamedTuple):
     def is_safe(self) -> bool:
         return all(precondition.holds for precondition in self.preconditions)
 
-    def threatens(self, copy: Copy) -> bool:
+    def threatens(self, copy: LogCopy) -> bool:
         return self.cuts_at is not None and self.copy.partition.broker_id != copy.partition.broker_id
 
 
 class Steps:
-    def __init__(self, output: str, wishes: Wishes, guards: dict[str, tuple[Guard, ...]]) -> None:
-        self._output, self._wishes, self._guards = output, wishes, guards
+    def __init__(self, output: str, options: RepairOptions, guards: dict[str, tuple[Guard, ...]]) -> None:
+        self._output, self._options, self._guards = output, options, guards
         self._stopped: dict[str, Precondition] = {}
         self._disks = Disks(output)
         self._kept: Counter[tuple[int | None, str]] = Counter()
@@ -65,7 +65,7 @@ class Steps:
                 candidate.copy.partition, Advice(action, tuple(candidate.preconditions), loss, unseen)
             )
 
-    def _judge(self, repaired: RepairedPartition, copy: Copy, ahead: list[_Candidate]) -> _Candidate:
+    def _judge(self, repaired: RepairedPartition, copy: LogCopy, ahead: list[_Candidate]) -> _Candidate:
         """`ahead` holds those with a better claim to lead. Across machines, they are repaired first."""
         preconditions = [
             *self._iter_needs_of_broker(repaired, copy),
@@ -115,7 +115,7 @@ class Steps:
             ),
         )
 
-    def _iter_needs_of_broker(self, repaired: RepairedPartition, copy: Copy) -> Iterator[Precondition]:
+    def _iter_needs_of_broker(self, repaired: RepairedPartition, copy: LogCopy) -> Iterator[Precondition]:
         partition, merged = copy.partition, repaired.merged
         log_dir = copy.broker.log_dir_of(partition)
         is_in_place = log_dir.is_local and log_dir.was_used_by_broker
@@ -162,12 +162,12 @@ class Steps:
             f"The broker's checkpoint puts the log start at {log_start}, so it would discard the copy.",
         )
 
-    def _iter_needs_of_records(self, repaired: RepairedPartition, copy: Copy) -> Iterator[Precondition]:
+    def _iter_needs_of_records(self, repaired: RepairedPartition, copy: LogCopy) -> Iterator[Precondition]:
         merged = repaired.merged
         yield Precondition("every transaction keeps its outcome", describe_unsettled(repaired))
         hastening = describe_hastening(repaired)
         yield _unless(
-            not hastening or self._wishes.allows_expiry,
+            not hastening or self._options.allows_expiry,
             "retention takes no record sooner than it would have",
             f"{hastening} Add a replica that has the lost records as a PATH, or add --allow-expiry.",
         )
@@ -186,20 +186,22 @@ class Steps:
         )
         unseen = _unseen(repaired)
         yield _unless(
-            merged.is_complete or self._wishes.is_last_copy or not unseen,
+            merged.is_complete or self._options.is_last_copy or not unseen,
             "the copy lacks nothing, or every replica was read",
             f"{unseen} A broker never fetches a gap again. Add the log dirs of the other replicas as PATHs,"
             " or add --last-copy if there are none.",
         )
 
-    def _is_not_cut(self, repaired: RepairedPartition, copy: Copy, ahead: list[_Candidate]) -> Precondition:
+    def _is_not_cut(
+        self, repaired: RepairedPartition, copy: LogCopy, ahead: list[_Candidate]
+    ) -> Precondition:
         doubt = None
         if rival := next((other for other in ahead if other.threatens(copy) and not other.is_safe), None):
             doubt = (
                 f"Broker {rival.copy.partition.broker_id} would cut this copy back to offset {rival.cuts_at}."
                 " Keep it stopped, replace its folder first, and then repair this one again."
             )
-        elif (leaders := unread_leaders(repaired.merged, copy.partition)) and not self._wishes.is_last_copy:
+        elif (leaders := unread_leaders(repaired.merged, copy.partition)) and not self._options.is_last_copy:
             doubt = (
                 f"This copy would follow {broker_list(leaders)}, which was not read, and would drop whatever"
                 " its leader lacks. Add that log dir as a PATH, or --last-copy if it is gone for good."
@@ -211,9 +213,9 @@ class Steps:
         name = broker.log_dirs[0].path
         if name not in self._stopped:
             found = broker_is_stopped(
-                replace(broker, is_running=False) if self._wishes.is_stopped else broker
+                replace(broker, is_running=False) if self._options.is_stopped else broker
             )
-            hint = "" if self._wishes.is_stopped else " If it has crashed, add --stopped."
+            hint = "" if self._options.is_stopped else " If it has crashed, add --stopped."
             doubt = found.doubt and f"{found.doubt} Stop it, and then repair again.{hint}"
             self._stopped[name] = replace(found, doubt=doubt)
         return self._stopped[name]

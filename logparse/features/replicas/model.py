@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, get_args
 
 from logparse.broker.model import Partition
 from logparse.findings.model import Finding
-from logparse.logdir.losses import Loss
+from logparse.logdir.losses import LostOffsets
 from logparse.system_topics.assignments import NO_LEADER
 
 Status = Literal["diverged", "behind", "same", "single"]
@@ -35,7 +35,7 @@ class ComparedCopy:
     """From here on it holds other records than the best copy, or lacks some."""
     uncompared: range = range(0)
     """The offsets that should have been compared with the best copy, and could not be."""
-    losses: tuple[Loss, ...] = ()
+    losses: tuple[LostOffsets, ...] = ()
     """The holes that a deep read shows in it."""
 
     @property

@@ -14,7 +14,7 @@ from logparse.loops.columns import have_bits
 from logparse.records.logs import alone
 from logparse.records.model import Cause
 from logparse.records.traces import Traces
-from logparse.records.transactions import Share, Transactions
+from logparse.records.transactions import TransactionPart, Transactions
 from logparse.segment.batch import CONTROL
 from logparse.segment.blocks import Block
 from logparse.segment.pipeline import Pipeline
@@ -62,9 +62,9 @@ def _find_abort_markers(partition: Partition, segment: Segment) -> set[int]:
 
 def _iter_aborts(broker: Broker, partition: Partition) -> Iterator[tuple[Segment, set[int]]]:
     """Each segment with its abort markers. One whose transaction has no records left needs no entry."""
-    aborted: list[Share] = []
+    aborted: list[TransactionPart] = []
 
-    def note(shares: list[Share], cause: Cause, _reason: str | None) -> None:
+    def note(shares: list[TransactionPart], cause: Cause, _reason: str | None) -> None:
         aborted.extend(shares if cause == "aborted" else ())
 
     transactions = Transactions(alone(Replica(broker, partition)), note)
@@ -74,7 +74,7 @@ def _iter_aborts(broker: Broker, partition: Partition) -> Iterator[tuple[Segment
             continue
         for _, batch in required(partition.evidence.batches([], partition.log_start_offset, [segment])):
             if batch.is_transactional and batch.num_records:
-                share = Share(
+                share = TransactionPart(
                     0, batch.base_offset, batch.base_offset, batch.last_offset + 1, batch.num_records
                 )
                 transactions.take(batch, share, 0)
