@@ -7,7 +7,7 @@
 # can read everything else.
 services:
   kafka:
-    image: apache/kafka:4.3.1
+    image: apache/kafka:4.4.0
     depends_on:
       data-owner:
         condition: service_completed_successfully
@@ -37,7 +37,7 @@ services:
 
   # Docker creates a missing ./kafka-data as root, and the broker runs as appuser.
   data-owner:
-    image: apache/kafka:4.3.1
+    image: apache/kafka:4.4.0
     user: root
     entrypoint: ["chown", "appuser", "/var/lib/kafka/data"]
     command: []

@@ -8,6 +8,13 @@ from tests.broker.server import Broker, ZooKeeper
 
 LOOPBACK = "127.0.0.1"
 
+_LOGIN = "org.apache.kafka.common.security.plain.PlainLoginModule required"
+SASL_CLIENT = f"""\
+security.protocol=SASL_PLAINTEXT
+sasl.mechanism=PLAIN
+sasl.jaas.config={_LOGIN} username="operator" password="dummy";
+"""
+
 _QUICK = {
     "auto.create.topics.enable": "false",
     "group.initial.rebalance.delay.ms": 0,
@@ -45,13 +52,13 @@ def free_port():
 
 
 @contextlib.contextmanager
-def running_broker(version, home, settings=None, log_dirs=("kafka-logs",)):
+def running_broker(version, home, settings=None, log_dirs=("kafka-logs",), sasl=False):
     """A started single node under `home`: KRaft, or with its own ZooKeeper before Kafka 3.
 
     A setting of None removes one of the quick timers, so that Kafka's default applies. Before 3.8 the first
     retention check and the first log start checkpoint come 30 s after the start, whatever the settings.
     """
-    with running_cluster(version, [home], settings, log_dirs) as (broker,):
+    with running_cluster(version, [home], settings, log_dirs, sasl=sasl) as (broker,):
         yield broker
 
 
@@ -64,10 +71,12 @@ def running_cluster(
     node_settings=None,
     kraft=True,
     separate_controller=False,
+    sasl=False,
 ):
     """A started broker for each home, with ids from 1. In KRaft, node 1 is also the only controller.
 
     With `separate_controller` node 1 is nothing else, so that every broker can be stopped.
+    With `sasl` each broker has a second listener, SASL_PLAINTEXT, which admits a client with `SASL_CLIENT`.
     """
     uses_zookeeper = version.startswith("2.") or not kraft
     with contextlib.ExitStack() as stack:
@@ -84,6 +93,8 @@ def running_cluster(
                 | (settings or {})
                 | (node_settings or {}).get(node_id, {})
             )
+            if sasl and merged["advertised.listeners"]:
+                merged |= _sasl_listener(merged)
             chosen = {name: value for name, value in merged.items() if value is not None}
             brokers.append(stack.enter_context(Broker(version, home, chosen)))
             brokers[-1].launch()
@@ -101,6 +112,19 @@ def _zookeeper(version, home, address):
         "forceSync": "no",
     }
     return ZooKeeper(version, home, settings)
+
+
+def _sasl_listener(settings):
+    listener = f"SASL_PLAINTEXT://{LOOPBACK}:{free_port()}"
+    return {
+        "listeners": f"{settings['listeners']},{listener}",
+        "advertised.listeners": f"{settings['advertised.listeners']},{listener}",
+        "listener.security.protocol.map": (
+            "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT"
+        ),
+        "sasl.enabled.mechanisms": "PLAIN",
+        "listener.name.sasl_plaintext.plain.sasl.jaas.config": f'{_LOGIN} user_operator="dummy";',
+    }
 
 
 def _controller_only(address):

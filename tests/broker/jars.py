@@ -12,10 +12,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
-KAFKA_4 = "4.3.1"
+KAFKA_4 = "4.4.0"
+KAFKA_4_3 = "4.3.1"
 KAFKA_3 = "3.9.1"
+KAFKA_3_6 = "3.6.1"
 KAFKA_2 = "2.8.2"
-VERSIONS = (KAFKA_4, KAFKA_3, KAFKA_2)
+VERSIONS = (KAFKA_4, KAFKA_4_3, KAFKA_3, KAFKA_3_6, KAFKA_2)
 AIVEN = "1.0.0"
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kafka-segments"
@@ -27,6 +29,11 @@ QUICK_JVM = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", 
 _OTHER_BACKENDS = "slf4j-log4j12,slf4j-reload4j,log4j-slf4j-impl,logback-classic,logback-core"
 _COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
 _COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy"
+
+
+def release_of(version) -> tuple[int, int]:
+    major, minor, _ = version.split(".")
+    return int(major), int(minor)
 
 
 def require(program) -> str:
@@ -55,7 +62,8 @@ def storage_test_jar(version) -> Path:
     home = CACHE / f"storage-test-{version}"
     with _building(home) as scratch:
         if scratch:
-            artifact = f"org.apache.kafka:kafka-storage:{version}:jar:test"
+            classifier = "test-fixtures" if release_of(version) >= (4, 4) else "test"
+            artifact = f"org.apache.kafka:kafka-storage:{version}:jar:{classifier}"
             _run(
                 [require("mvn"), "-B", "-q", _COPY, f"-Dartifact={artifact}", f"-DoutputDirectory={scratch}"]
             )

@@ -6,13 +6,13 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from tests.broker.jars import KAFKA_3, KAFKA_4
+from tests.broker.jars import KAFKA_3, KAFKA_4_3
 from tests.broker.scenarios import failover, kraft, tutorial, zookeeper
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 RECORDINGS = {
     "tutorial": tutorial.record,
-    "kafka-4.3-edges": partial(kraft.record, KAFKA_4),
+    "kafka-4.3-edges": partial(kraft.record, KAFKA_4_3),
     "kafka-3.9": partial(kraft.record, KAFKA_3),
     "kafka-2.8": zookeeper.record,
     "failover": failover.record,

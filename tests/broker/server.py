@@ -125,7 +125,12 @@ class Broker(Server):
 
     @property
     def address(self):
-        return self.settings["advertised.listeners"].removeprefix("PLAINTEXT://")
+        return self.listeners["PLAINTEXT"]
+
+    @property
+    def listeners(self):
+        """The address of each listener that clients can use, by its name."""
+        return dict(each.split("://") for each in self.settings["advertised.listeners"].split(","))
 
     @property
     def uses_zookeeper(self):

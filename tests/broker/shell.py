@@ -8,12 +8,6 @@ import subprocess
 from tests.broker import jars, tools
 from tests.support.product import output_of
 
-_MORE_TOOLS = {
-    "kafka-delete-records": "org.apache.kafka.tools.DeleteRecordsCommand",
-    "kafka-reassign-partitions": "org.apache.kafka.tools.reassign.ReassignPartitionsCommand",
-    "kafka-transactions": "org.apache.kafka.tools.TransactionsCommand",
-}
-_BEFORE_3 = {"kafka-delete-records": "kafka.admin.DeleteRecordsCommand"}
 _COMMAND = re.compile(r"^  (?:kafka-[\w-]+\.sh|segments confirm) (?:.*\\\n)*.*", re.MULTILINE)
 
 
@@ -39,11 +33,7 @@ class Shell:
         self._broker = broker
         scripts = broker.home / "bin"
         scripts.mkdir()
-        known = ("kafka-configs", "kafka-consumer-groups", "kafka-topics")
-        known += () if broker.uses_zookeeper else ("kafka-storage",)
-        older = _BEFORE_3 if broker.version == jars.KAFKA_2 else {}
-        classes = _MORE_TOOLS | older | {tool: tools.main_class(broker.version, tool) for tool in known}
-        for tool, main_class in classes.items():
+        for tool, main_class in tools.main_classes(broker.version).items():
             java = shlex.join(jars.java_command(jars.classpath(broker.version), main_class))
             script = scripts / f"{tool}.sh"
             script.write_text(f'#!/bin/sh\nexec {java} "$@"\n')

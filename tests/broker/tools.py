@@ -7,23 +7,43 @@ from tests.broker import jars
 
 JAVA_SOURCES = Path(__file__).parent / "java"
 
-# Each tool's class, after the first major version that has it under that name.
+_TOOLS = "org.apache.kafka.tools"
+# Each tool's class, after the first release that has it under that name.
 _CLASSES = {
-    "kafka-configs": {2: "kafka.admin.ConfigCommand"},
+    "kafka-configs": {(2, 0): "kafka.admin.ConfigCommand", (4, 4): f"{_TOOLS}.ConfigCommand"},
     "kafka-consumer-groups": {
-        2: "kafka.admin.ConsumerGroupCommand",
-        3: "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
+        (2, 0): "kafka.admin.ConsumerGroupCommand",
+        (3, 8): f"{_TOOLS}.consumer.group.ConsumerGroupCommand",
     },
-    "kafka-dump-log": {2: "kafka.tools.DumpLogSegments", 4: "org.apache.kafka.tools.DumpLogSegments"},
-    "kafka-storage": {3: "kafka.tools.StorageTool"},
-    "kafka-topics": {2: "kafka.admin.TopicCommand", 3: "org.apache.kafka.tools.TopicCommand"},
-    "docker-wrapper": {3: "kafka.docker.KafkaDockerWrapper"},
+    "kafka-delete-records": {
+        (2, 0): "kafka.admin.DeleteRecordsCommand",
+        (3, 6): f"{_TOOLS}.DeleteRecordsCommand",
+    },
+    "kafka-dump-log": {(2, 0): "kafka.tools.DumpLogSegments", (4, 3): f"{_TOOLS}.DumpLogSegments"},
+    "kafka-get-offsets": {(3, 0): "kafka.tools.GetOffsetShell", (3, 7): f"{_TOOLS}.GetOffsetShell"},
+    "kafka-reassign-partitions": {
+        (2, 0): "kafka.admin.ReassignPartitionsCommand",
+        (3, 7): f"{_TOOLS}.reassign.ReassignPartitionsCommand",
+    },
+    "kafka-storage": {(2, 8): "kafka.tools.StorageTool"},
+    "kafka-topics": {(2, 0): "kafka.admin.TopicCommand", (3, 7): f"{_TOOLS}.TopicCommand"},
+    "kafka-transactions": {(3, 0): f"{_TOOLS}.TransactionsCommand"},
+    "docker-wrapper": {(3, 7): "kafka.docker.KafkaDockerWrapper"},
 }
 
 
+def main_classes(version):
+    """The class of each tool that a release has."""
+    release = jars.release_of(version)
+    return {
+        tool: names[max(since for since in names if since <= release)]
+        for tool, names in _CLASSES.items()
+        if min(names) <= release
+    }
+
+
 def main_class(version, tool):
-    names = _CLASSES[tool]
-    return names[max(major for major in names if major <= int(version.split(".")[0]))]
+    return main_classes(version)[tool]
 
 
 def run(version, tool, *args, env=None):
