@@ -136,6 +136,11 @@ def test_the_committed_offsets(said):
     assert offsets_by_topic((row["topic"], row["offset"]) for row in rows) == said.exported()[1]
 
 
+def test_dump_and_export_judge_transactions_alike(said):
+    for broker in said.cluster.log_dirs:
+        assert said.dumped(broker, "--committed") == said.exported("--broker", broker)[1]
+
+
 def holes(findings):
     return {(f["file"], f["position"], f["code"]) for f in findings if f["code"] in DAMAGE}
 
