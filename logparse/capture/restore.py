@@ -142,6 +142,7 @@ class Capture:
             segments=segments,
             leader_epochs=LeaderEpochs(line.leader_epochs),
             first_cleaned_offset=first_cleaned_offset(line.files),
+            deleted_files=names.only_deleted(line.files),
             has_confluent_tier_state=line.has_confluent_tier_state,
             open_transactions=line.open_transactions,
             findings=line.findings,

@@ -127,6 +127,8 @@ def measure(
     broker: Broker, classes: Mapping[str, SegmentClasses], other_roots: set[str], findings: list[Finding]
 ) -> Usage:
     """`classes` are by the partition's path. Whatever lies under `other_roots` is counted there."""
+    from logparse.segment.threads import ordered_map  # slow to import, and `predict` never gets here
+
     usage = Usage.empty(broker)
 
     def survey_of(partition: Partition) -> tuple[Survey | None, list[Finding]]:
@@ -147,14 +149,15 @@ def measure(
 
 
 def measure_set_aside(broker: Broker) -> Usage:
-    """Like `measure`, for only those folders that are leftovers, that hold one, or that are misnamed."""
+    """The part of `measure` that needs no look at a live file: the leftovers, and any misnamed folders."""
     usage = Usage.empty(broker)
     for partition in (partition for partition in broker.partitions if partition.is_selected):
         if partition.state in ("delete", "stray") or partition.focus:
             usage.include_folder(partition, _measure_partition(usage, partition, {}, None, []))
-        elif partition.is_retained and len(partition.segments) > len(partition.live_segments):
-            survey = partition.evidence.sizes([]).survey()
-            usage.include_folder(partition, _measure_partition(usage, partition, {}, survey, []))
+        elif partition.is_retained and (files := partition.evidence.deleted_files):
+            tally = Tally()
+            tally.add("deleted", *partition.evidence.sizes([]).of_files(*files))
+            usage.include_folder(partition, tally)
     return usage
 
 

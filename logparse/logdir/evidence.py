@@ -139,6 +139,10 @@ class PartitionEvidence:
         return self._files.remote_copy
 
     @property
+    def deleted_files(self) -> tuple[str, ...]:
+        return self._files.deleted_files
+
+    @property
     def ends_in_remote_storage(self) -> bool:
         return any(is_remote_segment(segment.file) for segment in self._files.live_segments[-1:])
 

@@ -46,6 +46,8 @@ class PartitionDir(NamedTuple):
     leader_epochs: LeaderEpochs = NO_EPOCHS
     last_snapshot: str | None = None
     first_cleaned_offset: int = NO_END
+    deleted_files: tuple[str, ...] = ()
+    """Logs, indexes and snapshots that the broker has renamed, and has yet to remove."""
     has_confluent_tier_state: bool = False
     open_transactions: tuple[OpenTransaction, ...] = ()
     findings: tuple[Finding, ...] = ()

@@ -89,6 +89,10 @@ def log_name(name: str) -> str:
     return name.replace(f".{parsed.kind}", ".log", 1) if parsed else name
 
 
+def only_deleted(files: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(file for file in files if file.endswith(".deleted") and parse_file_name(file)))
+
+
 def marks_log_dir(files: Iterable[str]) -> bool:
     """True if a broker has used the folder that holds these."""
     return any(name == META_PROPERTIES or name in CHECKPOINTS for name in files)

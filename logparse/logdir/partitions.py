@@ -86,6 +86,7 @@ def read_partition(folder: Folder, name: PartitionName, *, was_stopped_cleanly: 
         leader_epochs=epochs or NO_EPOCHS,
         last_snapshot=files.last_snapshot,
         first_cleaned_offset=first_cleaned_offset(files.others),
+        deleted_files=names.only_deleted(files.others),
         has_confluent_tier_state=".tierstate" in "/".join(files.others),
         findings=tuple(findings),
     )

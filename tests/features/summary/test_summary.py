@@ -134,6 +134,13 @@ def test_held_data_and_strays_are_warnings_when_they_are_large(logs):
     assert found["leftovers"] == f"Leftovers use {on_disk_kib} KiB in -stray folders."
 
 
+def test_an_index_is_a_leftover_even_after_its_log_has_gone(logs):
+    logs.partition("orders").segment(batch())
+    (logs.write() / "orders-0" / f"{7:020}.timeindex.deleted").write_bytes(b"\1" * 8192)
+    findings = ask("summary", logs.path, "--now", T0, *ROOMY)["findings"]
+    assert "Leftovers use 8.0 KiB in .deleted files." in [finding["message"] for finding in findings]
+
+
 def test_a_diverged_replica_comes_with_the_command_that_saves_its_records():
     first = ask("summary", *sorted(FIXTURES.glob("failover/*.tar.gz")))["findings"][0]
     assert (first["severity"], first["code"], first["broker_id"]) == ("error", "rejoin-truncates", 2)
