@@ -127,7 +127,6 @@ def measure(
     broker: Broker, classes: Mapping[str, SegmentClasses], other_roots: set[str], findings: list[Finding]
 ) -> Usage:
     """`classes` are by the partition's path. Whatever lies under `other_roots` is counted there."""
-    from logparse.segment.threads import ordered_map  # slow to import, and `predict` never gets here
 
     usage = Usage.empty(broker)
 

@@ -20,7 +20,7 @@ SchemaUse = int | tuple[int, ...]
 _INDEX_BYTES = 16
 
 
-class Failure(NamedTuple):
+class RowFailure(NamedTuple):
     row: int
     reason: str
 
@@ -28,7 +28,7 @@ class Failure(NamedTuple):
 class DecodedColumn(NamedTuple):
     array: pa.StructArray
     """It is null where a record has no frame, has no schema, or does not fit."""
-    misfits: list[Failure]
+    misfits: list[RowFailure]
     """The rows that have a frame and were not decoded, in order."""
 
 
@@ -115,7 +115,7 @@ class ColumnDecoder:
         order = pc.sort_indices(frames.indices)  # stable, with the nulls last
         counts = {c["values"]: c["counts"] for c in pc.value_counts(frames.indices).to_pylist()}
         pieces: list[tuple[pa.Array, pa.Array]] = []
-        misfits: list[Failure] = []
+        misfits: list[RowFailure] = []
         start = 0
         for index, frame in enumerate(frames.dictionary.to_pylist()):
             rows, start = order.slice(start, counts[index]), start + counts[index]
@@ -124,7 +124,7 @@ class ColumnDecoder:
         return DecodedColumn(self._in_order(pieces, len(column)), sorted(misfits))
 
     def _decode_rows(
-        self, schema_id: int, column: pa.Array, rows: pa.Array, misfits: list[Failure]
+        self, schema_id: int, column: pa.Array, rows: pa.Array, misfits: list[RowFailure]
     ) -> Iterator[tuple[pa.Array, pa.Array]]:
         """Yields row numbers with their values."""
         try:
@@ -132,7 +132,7 @@ class ColumnDecoder:
             if schema_id not in self._ids:
                 raise Misfit(f"schema {schema_id} was not in use when the column's type was chosen")
         except Misfit as misfit:
-            misfits += (Failure(row, str(misfit)) for row in rows.to_pylist())
+            misfits += (RowFailure(row, str(misfit)) for row in rows.to_pylist())
             return
         records = column if len(rows) == len(column) else column.take(rows)
         if not codec.avro or not (taken := decode_column(codec.avro, self._merged, records)):
@@ -140,13 +140,13 @@ class ColumnDecoder:
             return
         if taken.misfits:
             misfits += (
-                Failure(rows[n].as_py(), codec.why_not(misfit)) for n, misfit in taken.misfits.items()
+                RowFailure(rows[n].as_py(), codec.why_not(misfit)) for n, misfit in taken.misfits.items()
             )
             rows = rows.filter([n not in taken.misfits for n in range(len(rows))])
         yield rows, taken.values
 
     def _decode_one_by_one(
-        self, codec: Codec, rows: pa.Array, records: pa.Array, misfits: list[Failure]
+        self, codec: Codec, rows: pa.Array, records: pa.Array, misfits: list[RowFailure]
     ) -> tuple[pa.Array, pa.Array]:
         fit, values = fitter(self._merged), {}
         for row, record in zip(rows.to_pylist(), records.to_pylist(), strict=True):
@@ -155,7 +155,7 @@ class ColumnDecoder:
                     self._require_covered(codec, record)
                 values[row] = codec.decode(record, fit)
             except Misfit as misfit:
-                misfits.append(Failure(row, str(misfit)))
+                misfits.append(RowFailure(row, str(misfit)))
         return pa.array(list(values), rows.type), pa.array(list(values.values()), stored_type(self._merged))
 
     def _require_covered(self, codec: Codec, record: bytes) -> None:

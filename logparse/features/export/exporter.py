@@ -9,7 +9,15 @@ from logparse.broker.model import Inspection
 from logparse.errors import InputError, MissingExtraError, PathError
 from logparse.extras import require
 from logparse.features.export import caveats
-from logparse.features.export.model import Export, Exported, Format, OutputLog, Part, Remarks, Selection
+from logparse.features.export.model import (
+    Export,
+    Exported,
+    ExportedFile,
+    Format,
+    OutputLog,
+    Remarks,
+    Selection,
+)
 from logparse.features.export.omissions import find_omissions
 from logparse.features.export.outputs import merge_logs
 from logparse.features.export.resuming import ExportProgress
@@ -154,7 +162,7 @@ class Exporter:
     def _sum_up(
         self,
         output: OutputLog,
-        parts: list[tuple[Part, Remarks]],
+        parts: list[tuple[ExportedFile, Remarks]],
         unreadable: list[Gap],
         key_failure: str | None,
     ) -> Exported:
@@ -185,18 +193,18 @@ class Exporter:
                 f"{self._destination.location}/{absent[0]} was written, and is not there."
                 " All workers need the same --output, such as a shared folder or a bucket"
             )
-        _refuse_overlaps(filter(None, map(Part.named, present)), self._destination.location)
-        filled = {part.directory for part in filter(None, map(Part.named, present))}
+        _refuse_overlaps(filter(None, map(ExportedFile.named, present)), self._destination.location)
+        filled = {part.directory for part in filter(None, map(ExportedFile.named, present))}
         for directory, layout in layouts.items():
             name = f"{directory}/empty.{self._format}"
             if directory not in filled:
                 self._destination.publish(name, new_file(self._format, layout, 0).finish())
             elif name in present:
                 self._destination.remove(name)
-        return sorted(set(filter(Part.named, present)) - {part.name for part in listed})
+        return sorted(set(filter(ExportedFile.named, present)) - {part.name for part in listed})
 
 
-def _refuse_overlaps(parts: Iterable[Part], location: str) -> None:
+def _refuse_overlaps(parts: Iterable[ExportedFile], location: str) -> None:
     """Dask's workers finish the tasks of a killed run, and the next run may cut its files elsewhere."""
     for part, later in pairwise(sorted(parts)):
         is_same_log = (part.directory, part.partition) == (later.directory, later.partition)

@@ -28,7 +28,7 @@ class Selection(NamedTuple):
         return MergeOptions(self.include_uncommitted, from_offset=self.records.from_offset, to_offset=last)
 
 
-class Part(NamedTuple):
+class ExportedFile(NamedTuple):
     """One file. It has every wanted record in its range, and its name says so. That is how a run resumes."""
 
     directory: str
@@ -93,7 +93,7 @@ class Exported:
     """One partition, or one diverged tail."""
 
     output: OutputLog
-    parts: list[tuple[Part, Remarks]]
+    parts: list[tuple[ExportedFile, Remarks]]
     unreadable: list[Gap]
     """Batches whose CRC holds, and whose records cannot be read."""
     unmatched_records: int

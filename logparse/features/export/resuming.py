@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from logparse.errors import InputError, PathError
 from logparse.features.export.anchors import Anchor, anchor_of, has_changed
-from logparse.features.export.model import OutputLog, Part, Remarks
+from logparse.features.export.model import ExportedFile, OutputLog, Remarks
 from logparse.features.export.slices import Ranges
 from logparse.output.destinations import Destination
 from logparse.records.gaps import Gaps
@@ -27,11 +27,11 @@ _UNSETTLED = "lost", "remote", "withheld"
 _OVERTAKEN = "no earlier run exported them, and the log now starts after them"
 
 
-def _note_name(part: Part) -> str:
+def _note_name(part: ExportedFile) -> str:
     return f"{_NOTE_PREFIX}{sha256(part.name.encode(errors='replace')).hexdigest()[:16]}.json"
 
 
-def note_remarks(destination: Destination, part: Part, remarks: Remarks) -> None:
+def note_remarks(destination: Destination, part: ExportedFile, remarks: Remarks) -> None:
     """Call it before the file is published, so that a later run knows what this one saw in it."""
     if remarks != Remarks():
         destination.publish(_note_name(part), json.dumps(remarks._asdict()).encode())
@@ -53,7 +53,8 @@ def _owed_after(row: dict[str, Any]) -> list[tuple[int, int]]:
     """From a partition's row in a manifest. The ranges of its files count too, in case one is removed."""
     gaps = [(gap["from_offset"], gap["to_offset"] + 1) for gap in row["gaps"] if gap["cause"] in _UNSETTLED]
     files = [
-        (part.first_offset, part.last_offset + 1) for part in filter(None, map(Part.named, row["files"]))
+        (part.first_offset, part.last_offset + 1)
+        for part in filter(None, map(ExportedFile.named, row["files"]))
     ]
     return [*gaps, *files, (row["end_offset"], NO_END)]
 
@@ -65,9 +66,9 @@ class ExportProgress:
         """Raises `PathError` or `InputError` if this run cannot continue what is there."""
         self._destination, self._options = destination, options
         self._names = set(destination.names())
-        self.parts: defaultdict[tuple[str, int], list[Part]] = defaultdict(list)
+        self.parts: defaultdict[tuple[str, int], list[ExportedFile]] = defaultdict(list)
         """By directory and partition."""
-        for part in filter(None, map(Part.named, sorted(self._names))):
+        for part in filter(None, map(ExportedFile.named, sorted(self._names))):
             self.parts[part.directory, part.partition].append(part)
         self.directories: dict[str, Any] = {}
         """For each, the `incarnation` of its topic, the `schemas` that gave its columns, `anchors`, and
@@ -134,7 +135,7 @@ class ExportProgress:
                 gaps.add_range(offsets.start, offsets.stop, "lost", _OVERTAKEN)
         return gaps.in_order()
 
-    def remarks(self, part: Part) -> Remarks:
+    def remarks(self, part: ExportedFile) -> Remarks:
         if part.name not in self._remarks and _note_name(part) in self._names:
             return Remarks(**json.loads(self._destination.read(_note_name(part)) or "{}"))
         return self._remarks.get(part.name, Remarks())

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from logparse.features.export.model import OutputLog, Part
+from logparse.features.export.model import ExportedFile, OutputLog
 from logparse.logdir.folder import Folder
 from logparse.records.model import Stretch
 from logparse.records.stretches import folder_of
@@ -55,7 +55,7 @@ class Ranges:
         return bool(offsets) and list(self.iter_outside(offsets)) != [offsets]
 
 
-def iter_slices(output: OutputLog, written: Sequence[Part], most_bytes: int) -> Iterator[Slice]:
+def iter_slices(output: OutputLog, written: Sequence[ExportedFile], most_bytes: int) -> Iterator[Slice]:
     """Leaves out the offsets of the files that are `written` already."""
     merged = output.merged
     done = [range(part.first_offset, part.last_offset + 1) for part in written]

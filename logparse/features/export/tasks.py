@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from logparse.features.export.model import Format, Part, Remarks, Selection
+from logparse.features.export.model import ExportedFile, Format, Remarks, Selection
 from logparse.features.export.reading import first_schema_id, holds_credentials, iter_blocks
 from logparse.features.export.resuming import note_remarks
 from logparse.features.export.slices import Slice
@@ -56,7 +56,7 @@ class SchemaSurvey:
 
 
 class Written(NamedTuple):
-    parts: list[tuple[Part, Remarks]]
+    parts: list[tuple[ExportedFile, Remarks]]
     unreadable: list[Gap]
     key_failures: list[str]
 
@@ -107,7 +107,7 @@ class Write:
         content = file.finish()
         remarks = remarks._replace(uncompared_key=next(iter(written.key_failures), None))
         if records:
-            part = Part(
+            part = ExportedFile(
                 self.piece.directory, self.piece.partition, first_offset, last_offset, records, self.format
             )
             note_remarks(self.destination, part, remarks)

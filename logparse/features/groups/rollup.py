@@ -18,7 +18,7 @@ class Total(NamedTuple):
     is_complete: bool
 
 
-class Expiry(NamedTuple):
+class CommitExpiry(NamedTuple):
     at_ms: int
     group: str
 
@@ -79,8 +79,8 @@ def next_loss(positions: Iterable[Position]) -> Position | None:
     return next((position for position in by_date if not position.is_keeping_up), None)
 
 
-def first_expiry(positions: Iterable[Position]) -> Expiry | None:
-    expiries = (Expiry(p.commit_expires_at_ms, p.group) for p in positions if p.commit_expires_at_ms)
+def first_expiry(positions: Iterable[Position]) -> CommitExpiry | None:
+    expiries = (CommitExpiry(p.commit_expires_at_ms, p.group) for p in positions if p.commit_expires_at_ms)
     return min(expiries, default=None)
 
 

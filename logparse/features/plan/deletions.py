@@ -27,7 +27,7 @@ from logparse.logdir.model import Segment
 _Segments = dict[DeletableSegments, list[Segment]]
 
 
-class Deletions:
+class CutPlanner:
     """Plans the cuts in one cluster."""
 
     def __init__(self, cluster: Cluster, advisor: RecordAdvisor, options: PlanOptions, clock: Clock) -> None:

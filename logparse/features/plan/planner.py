@@ -14,7 +14,7 @@ from logparse.features.explain.causes import Diagnosis, diagnose
 from logparse.features.explain.explanation import Explanation
 from logparse.features.groups.consumers import Coverage, Groups
 from logparse.features.plan import lossless
-from logparse.features.plan.deletions import Deletions
+from logparse.features.plan.deletions import CutPlanner
 from logparse.features.plan.goals import Ledger, PlanOptions
 from logparse.features.plan.moves import find_moves
 from logparse.features.plan.steps import Step
@@ -201,7 +201,7 @@ class _ClusterPlanner:
             steps += self._take_while_needed(list(self._due()), ledger)
             steps += self._take_while_needed(list(self._uploaded()), ledger)
             moves += find_moves(self._cluster, list(self._behaviours.values()), ledger, self._options)
-        deletions = Deletions(self._cluster, self._advisor, self._options, self._clock)
+        deletions = CutPlanner(self._cluster, self._advisor, self._options, self._clock)
         moved = {step.partition.path for step in moves if not step.is_withheld}
         cuts = deletions.plan(self._behaviours, self._partitions, moved, ledger)
         return [*steps, *moves, *cuts, *deletions.withheld]

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from logparse.features.repair.layout import MOST_IN_A_SEGMENT, NewSegment, Part
+from logparse.features.repair.layout import MOST_IN_A_SEGMENT, NewSegment, OffsetSpan
 from logparse.features.repair.model import Expiry
 from logparse.logdir.model import Segment
 from logparse.logdir.names import sibling
@@ -170,7 +170,7 @@ class Ages:
         for part in segment.parts:
             free = part.last_offset + 1 if part.first_offset <= free <= part.last_offset else free
         new = (part for part in segment.parts if not isinstance(part.content, Stretch))
-        dated = next(new, Part(free, free, None))
+        dated = next(new, OffsetSpan(free, free, None))
         ends = (part.first_offset for later in following for part in later.parts[:1])
         if dated.first_offset >= min(ends, default=self._merged.end_offset):
             return pair

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from logparse.features.repair.ages import Ages
 from logparse.features.repair.epochs import Epochs
-from logparse.features.repair.layout import Part, lay_out, lost_end
+from logparse.features.repair.layout import OffsetSpan, lay_out, lost_end
 from logparse.features.repair.model import Expiry, NewFile, NewMarker
 from logparse.features.repair.new_batches import empty_batch, marker_batch
 from logparse.logdir import names
@@ -62,7 +62,7 @@ class Files:
     def expiry(self, now_ms: int) -> Expiry:
         return self._ages.expiry(self._segments, now_ms)
 
-    def _encode(self, part: Part) -> bytes:
+    def _encode(self, part: OffsetSpan) -> bytes:
         epochs = self.epochs
         if isinstance(part.content, Stretch):
             data = b"".join(

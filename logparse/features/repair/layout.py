@@ -15,7 +15,7 @@ MOST_IN_A_SEGMENT = 2**31 - 1
 """An index holds offsets and positions in 31 bits."""
 
 
-class Part(NamedTuple):
+class OffsetSpan(NamedTuple):
     first_offset: int
     last_offset: int
     content: Stretch | NewMarker | None
@@ -26,7 +26,7 @@ class Part(NamedTuple):
 
 class NewSegment(NamedTuple):
     base_offset: int
-    parts: list[Part]
+    parts: list[OffsetSpan]
 
     @property
     def stretches(self) -> list[Stretch]:
@@ -70,15 +70,17 @@ def lay_out(merged: MergedLog, markers: list[NewMarker]) -> list[NewSegment]:
     return segments
 
 
-def _iter_parts(merged: MergedLog, markers: list[NewMarker]) -> Iterator[Part]:
-    yield from (Part(stretch.first_offset, stretch.last_offset, stretch) for stretch in merged.stretches)
-    yield from (Part(marker.offset, marker.offset, marker) for marker in markers)
+def _iter_parts(merged: MergedLog, markers: list[NewMarker]) -> Iterator[OffsetSpan]:
+    yield from (
+        OffsetSpan(stretch.first_offset, stretch.last_offset, stretch) for stretch in merged.stretches
+    )
+    yield from (OffsetSpan(marker.offset, marker.offset, marker) for marker in markers)
     # The log must end where it did, or new records would get offsets that consumers have passed.
     if lost := lost_end(merged, markers):
         epochs = merged.log.best.partition.leader_epochs
         starts = {entry.start_offset for entry in epochs if entry.start_offset in lost}
         for first, end in pairwise(sorted({lost.start, *starts, lost.stop})):
-            yield Part(max(first, end - MOST_IN_A_SEGMENT), end - 1, None)
+            yield OffsetSpan(max(first, end - MOST_IN_A_SEGMENT), end - 1, None)
 
 
 def _first_base(merged: MergedLog) -> int:
