@@ -16,7 +16,6 @@ from logparse.logdir.segment_list import Segment as Segment
 from logparse.logdir.segment_list import Segments, as_segments
 from logparse.segment.scan import OpenTransaction
 from logparse.segment.walk import NO_END
-from logparse.sources.forks import map_in_processes
 from logparse.units import MINUTE
 
 _Item = TypeVar("_Item")
@@ -140,5 +139,7 @@ def map_reading(
 ) -> Iterator[_Result]:
     """Like `map`, for work that only reads small files of these log dirs. It may run in other processes."""
     return (
+        from logparse.sources.forks import map_in_processes  # slow to import
+
         map_in_processes(read, items) if all(log_dir.is_local for log_dir in log_dirs) else map(read, items)
     )
