@@ -138,8 +138,8 @@ def map_reading(
     log_dirs: Iterable[LogDir], read: Callable[[_Item], _Result], items: Sequence[_Item]
 ) -> Iterator[_Result]:
     """Like `map`, for work that only reads small files of these log dirs. It may run in other processes."""
-    return (
-        from logparse.sources.forks import map_in_processes  # slow to import
+    from logparse.sources.forks import map_in_processes  # slow to import
 
+    return (
         map_in_processes(read, items) if all(log_dir.is_local for log_dir in log_dirs) else map(read, items)
     )
