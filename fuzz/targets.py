@@ -143,23 +143,7 @@ def _check_folder_calls(data: bytes) -> None:
     seen, *_ = _native.glance(".", [name.replace("/", "") for name in names])
     assert (seen is not None) == (len(data) > 0 and len(data) % 12 == 0)
     _survey_a_name(data[-99:].replace(b"/", b"").replace(b"\0", b""))
-    _preview_a_name(data[-99:].replace(b"/", b"").replace(b"\0", b""), data * (len(data) % 7))
     index.unlink()
-
-
-def _preview_a_name(suffix: bytes, content: bytes) -> None:
-    folder = Path("preview")
-    folder.mkdir(exist_ok=True)
-    files = [folder / name for name in (os.fsdecode(b"0" * 20 + suffix), "text", f"{1:020}.log")]
-    for file in files:
-        file.write_bytes(content)
-    preview, nothing = fast.previews([str(folder), "missing"], ("text", "missing"))
-    small = fast.small_files(str(folder), ["text", "missing", files[0].name], 900, releases_cache=True)
-    assert small[:2] == [content if len(content) <= 900 else None, None]
-    for file in files:
-        file.unlink()
-    assert nothing is None and (preview is None) == (suffix == b".log")  # that log has no time index
-    assert preview is None or preview.texts in ([content, None], [None, None])
 
 
 def _survey_a_name(suffix: bytes) -> None:

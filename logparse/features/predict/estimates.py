@@ -1,9 +1,9 @@
 """Estimates for partitions that are being written. None of this enters the exact schedule."""
 
+from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import accumulate, compress
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from logparse.broker.volumes import volumes_of
 from logparse.cluster.disk_use import is_full
 from logparse.features.predict.forecast import Deletion, Forecast
 from logparse.logdir.evidence import if_available
-from logparse.logdir.lazy import Mapped
+from logparse.logdir.lazy import LazySequence
 from logparse.logdir.segment_list import Segment, Segments
 from logparse.logdir.volumes import Space
 from logparse.rules.retention import Policy, Schedule, iter_size_headroom
@@ -31,6 +31,22 @@ class EstimatedDeletion(NamedTuple):
     segment: Segment
     at_ms: int
     bytes_per_second: float
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class _SizeDeletions(LazySequence[EstimatedDeletion]):
+    partition: Partition
+    bytes_per_second: float
+    indexes: Sequence[int]
+    """Among the live segments."""
+    dates_ms: Sequence[int]
+
+    def __len__(self) -> int:
+        return len(self.indexes)
+
+    def _item(self, index: int) -> EstimatedDeletion:
+        segment = self.partition.live_segments[self.indexes[index]]
+        return EstimatedDeletion(self.partition, segment, self.dates_ms[index], self.bytes_per_second)
 
 
 def next_deletion(
@@ -127,7 +143,7 @@ def grow(broker: Broker, partition: Partition, plan: Schedule, now_ms: int) -> G
     limit_ms = roll_limit_ms(partition.config)
     until_roll_ms = max(0, min(roll.bytes_left / rate, (roll.after_ms or now_ms + limit_ms) - now_ms))
 
-    sooner = []
+    indexes, dates_ms = array("q"), array("q")
     if policy.retention_bytes >= 0 and policy.is_checked:
         for index, headroom in enumerate(iter_size_headroom(live, policy)):
             is_active = index == len(live) - 1 and live[index].state == "active"
@@ -135,16 +151,12 @@ def grow(broker: Broker, partition: Partition, plan: Schedule, now_ms: int) -> G
             at_ms = now_ms + max(0, headroom) / rate + delay_ms
             date_ms = plan.taken.dates_ms[index] if index < len(plan.taken) else LAST_DATE_MS
             if at_ms < date_ms + delay_ms:
-                sooner.append((index, int(at_ms)))
-    size_deletions = Mapped(partial(_estimated, partition, rate * SECOND), sooner) if sooner else ()
+                indexes.append(index)
+                dates_ms.append(int(at_ms))
+    size_deletions = _SizeDeletions(partition, rate * SECOND, indexes, dates_ms) if indexes else ()
 
     rolls_at_ms = min(now_ms + int(until_roll_ms), LAST_DATE_MS)
     return Growth(partition, rate * SECOND, rolls_at_ms, size_deletions, _steady_bytes(partition, plan, rate))
-
-
-def _estimated(partition: Partition, bytes_per_second: float, found: tuple[int, int]) -> EstimatedDeletion:
-    index, at_ms = found
-    return EstimatedDeletion(partition, partition.live_segments[index], at_ms, bytes_per_second)
 
 
 def _steady_bytes(partition: Partition, plan: Schedule, bytes_per_ms: float) -> int | None:

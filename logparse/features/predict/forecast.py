@@ -2,10 +2,10 @@
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, starmap
 from typing import Literal, NamedTuple, TypeVar
 
 from logparse.broker.model import Broker, Inspection, Partition
@@ -135,6 +135,9 @@ class Deletions(_Shares[Deletion]):
 
     def _item(self, index: int) -> Deletion:
         return _deletion(*self._locate(self._positions[index]))
+
+    def __iter__(self) -> Iterator[Deletion]:
+        return starmap(_deletion, map(self._locate, self._positions))
 
     def one_of_each_kind(self) -> list[Deletion]:
         """Each that is left out differs from one of these only in its offsets, its size and its date."""
