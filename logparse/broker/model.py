@@ -43,7 +43,7 @@ class Clock(NamedTuple):
     """The real time of the inspection."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Partition:
     """One broker's copy of a partition."""
 
@@ -93,6 +93,13 @@ class Partition:
     findings: tuple[Finding, ...]
     """What was wrong with its own files."""
     evidence: PartitionEvidence
+    live_segments: Segments = field(init=False, repr=False, compare=False)
+    size_bytes: int = field(init=False, repr=False, compare=False)
+    """The data of the live segments. This is what retention.bytes limits."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "live_segments", only_live(self.segments))
+        object.__setattr__(self, "size_bytes", sum(self.live_segments.column("size_bytes")))
 
     @property
     def name(self) -> str:
@@ -117,10 +124,6 @@ class Partition:
         is_tiered = self.config.is_tiered or self.tiering_sign is not None
         return not is_tiered or self.log_start_source != "first-segment" or self.log_start_offset == 0
 
-    @cached_property
-    def live_segments(self) -> Segments:
-        return only_live(self.segments)
-
     @property
     def loaded_segments(self) -> Sequence[Segment]:
         """The live segments, with any swap of the cleaner's finished."""
@@ -129,11 +132,6 @@ class Partition:
     @property
     def focused_segments(self) -> Sequence[Segment]:
         return only_named(self.segments, self.focus)
-
-    @cached_property
-    def size_bytes(self) -> int:
-        """The data of the live segments. This is what retention.bytes limits."""
-        return sum(self.live_segments.column("size_bytes"))
 
     @property
     def is_retained(self) -> bool:
