@@ -10,6 +10,7 @@ LOG_FORMAT = {
     "org.slf4j.simpleLogger.showDateTime": "true",
     "org.slf4j.simpleLogger.dateTimeFormat": "[yyyy-MM-dd HH:mm:ss,SSS]",
     "org.slf4j.simpleLogger.log.kafka.log.LogManager": "debug",  # the start and end of each check
+    "org.slf4j.simpleLogger.log.org.apache.kafka.storage.internals.log.LogManager": "debug",  # since 4.4
     "org.slf4j.simpleLogger.log.state.change.logger": "warn",
 }
 
