@@ -71,6 +71,14 @@ class SaveRecords:
 
 
 @dataclass(frozen=True)
+class KeepFiles:
+    """Links files that a broker is about to remove into a folder beside their log dir, or copies them."""
+
+    patterns: tuple[tuple[str, tuple[str, ...]], ...]
+    """Each log dir, with the patterns of the paths in it. Only a * is special in them."""
+
+
+@dataclass(frozen=True)
 class ResetToEarliest(Guarded):
     """Moves a group's commits to the log start offset."""
 
@@ -229,6 +237,7 @@ Harmless = (
     | FindHangingTransactions
     | AskSegments
     | SaveRecords
+    | KeepFiles
     | ResetToEarliest
     | RestoreSetting
     | MoveReplica

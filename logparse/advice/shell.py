@@ -1,6 +1,7 @@
 """Turns an action into the words of a shell command."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from typing import TypedDict, assert_never
 
@@ -58,6 +59,8 @@ def _change(action: actions.Action) -> Command:
             what = f"--from-offset {from_offset}", "--to-log-end --format jsonl"
             dump = "(umask 077 && segments dump", quote(path), *whose, *where, *what
             return [*dump, f"> {quote(output)})"]
+        case actions.KeepFiles(patterns):
+            return in_turn(*(_keep_files(*place) for place in patterns))
         case actions.ResetToEarliest(group, topic, partitions):
             scope = f"{topic}:{','.join(map(str, partitions))}"
             target = option("--group", group), option("--topic", scope)
@@ -127,6 +130,15 @@ def _echo(file: PartitionsFile) -> Command:
     head = '{"version":1,"partitions":'
     rows = [*(f"{row}," for row in others), last + "]}"]
     return [f"echo {quote(head)}", quote(f"[{rows[0]}"), *map(quote, rows[1:])]
+
+
+def _keep_files(log_dir: str, patterns: Sequence[str]) -> Command:
+    """No link can leave a mount, so a log dir that is one has to be copied."""
+    kept = quote(f"../{os.path.basename(log_dir)}-kept")
+    globs = ("./" + "*".join(part and quote(part) for part in pattern.split("*")) for pattern in patterns)
+    linking, copying = (f'cp {flags} --parents "$@" {kept}' for flags in ("-alf", "-a"))
+    entering = f"(cd {quote(log_dir)}", f"&& mkdir -p {kept}"
+    return [*entering, "&& set --", *globs, f"&& ({linking}", f"|| {copying}))"]
 
 
 def _remove_segments(action: actions.RemoveSegments) -> Command:

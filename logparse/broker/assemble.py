@@ -11,8 +11,9 @@ from logparse.broker.model import Broker, Clock, Partition
 from logparse.broker.offsets import find_high_watermark, find_log_start
 from logparse.broker.release import Release, ReleaseNumber
 from logparse.broker.release_detection import detect_release
-from logparse.config.keys import INTERNAL_TOPICS, usual_settings
+from logparse.config.keys import INTERNAL_TOPICS
 from logparse.config.layers import Config, Resolver, SettingSources
+from logparse.config.roles import usual_settings
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir.evidence import EvidenceOf
@@ -120,6 +121,7 @@ class _Assembly(NamedTuple):
             found = [orphaned, _has_no_segments(files), _doubt_about_settings(files, config, was_cleaned)]
             if is_current:
                 found.append(_lost_tail(log_dir, files))
+                found.append(placement.doubt_about_topic_id(files, image, self.sources.topic_file))
                 found.append(placement.doubt_about_replica(log_dir, files, assignment))
             if tiering_sign:
                 message = f"Topic {files.topic} is tiered, so its dates may be wrong. {tiering_sign}"

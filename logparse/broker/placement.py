@@ -35,7 +35,22 @@ def find_assignment(
     listed = topic_file.assignments.get((files.topic, files.partition)) if topic_file else None
     if not listed or (image and image.is_authoritative):
         return None
-    return Assignment(listed.replicas, NO_LEADER if listed.leader is None else listed.leader, listed.isr)
+    leader = NO_LEADER if listed.leader is None else listed.leader
+    return Assignment(listed.replicas, leader, listed.isr, adding=listed.adding, observers=listed.observers)
+
+
+def doubt_about_topic_id(
+    files: PartitionDir, image: Image | None, topic_file: "TopicFile | None"
+) -> Finding | None:
+    """A ZooKeeper broker keeps the folder of an earlier topic in place, and from 3.0 on does not serve it."""
+    listed_id = topic_file.ids.get(files.topic) if topic_file else None
+    if not listed_id or files.topic_id in (None, listed_id) or (image and image.is_authoritative):
+        return None
+    message = (
+        f"Topic {files.topic} has id {listed_id} in --topic-config, but {files.topic_id} on disk."
+        " A broker may refuse to serve such a partition."
+    )
+    return Finding(Code.TOPIC_ID_DIFFERS, "warning", message, files.folder.path)
 
 
 def why_orphaned(

@@ -74,6 +74,13 @@ class Release(NamedTuple):
         """A batch says when its tombstones may go. Earlier releases go by file times."""
         return self.number >= (3, 1)
 
+    # Replication
+
+    @property
+    def caps_min_isr_at_replicas(self) -> bool:
+        """Earlier releases refuse acks=all if min.insync.replicas is above the replication factor."""
+        return self.number >= (3, 7)
+
     # Consumer groups
 
     @property

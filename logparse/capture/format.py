@@ -223,3 +223,5 @@ class Overview:
     kafka_version: tuple[int, ...] | None
     verification: SavedVerification | None
     """Only a capture that was taken with --deep has one."""
+    faults: tuple[Finding, ...] = ()
+    """What the checks of `verify` add to the summary."""

@@ -1,6 +1,5 @@
 """The settings that bear on a log's life, and their broker-level synonyms (LogConfig, ServerLogConfigs)."""
 
-import re
 from typing import NamedTuple
 
 from logparse.errors import InputError
@@ -46,6 +45,7 @@ TOPIC_KEYS = {
         _topic("min.compaction.lag.ms", "ms", 0, "log.cleaner.min.compaction.lag.ms"),
         _topic("max.compaction.lag.ms", "ms", LONG_MAX, "log.cleaner.max.compaction.lag.ms"),
         _topic("min.cleanable.dirty.ratio", "ratio", 0.5, "log.cleaner.min.cleanable.ratio"),
+        _topic("min.insync.replicas", "count", 1, "min.insync.replicas", least=1),
         _topic("message.timestamp.type", "timestamp-type", "CreateTime"),
         _topic("preallocate", "bool", "false"),
         _topic("local.retention.ms", "ms", -2, least=-2),
@@ -98,31 +98,6 @@ INTERNAL_TOPICS = {
     "__remote_log_metadata": {"cleanup.policy": "delete", "retention.ms": "-1"},
 }
 """The overrides that a broker gives these when it creates them."""
-
-_COMPACT, _FOR_EVER = {"cleanup.policy": "compact"}, {"retention.ms": "-1"}
-_TOOL_TOPICS = (
-    # Schema registries.
-    (r"_schemas(_.*)?|_schema_encoders|_dek_registry_keys", _COMPACT),
-    (r"kafkasql-journal", _FOR_EVER),
-    # Kafka Connect, MirrorMaker 2 and Debezium.
-    (r".*connect([-_.].*)?[-_.](configs?|offsets?|status(es)?)|__amazon_msk_connect_.*", _COMPACT),
-    (r"mm2-(configs|offsets|status|offset-syncs)\..*\.internal|.*\.checkpoints\.internal", _COMPACT),
-    (r"(schema-?history|schema-changes|dbhistory)\..*", _FOR_EVER),
-    # Kafka Streams and ksqlDB.
-    (r".+-changelog", _COMPACT),
-    (r".+-repartition|_confluent-ksql-.*_command_topic", _FOR_EVER),
-    # Confluent Platform and Strimzi.
-    (r"_confluent-(command|license|metadata-auth)|__strimzi_store_topic", _COMPACT),
-    (r"_confluent-tier-state", _FOR_EVER),
-)
-
-
-def usual_settings(topic: str) -> dict[str, str]:
-    """The overrides that Kafka, or a well-known tool, gives a topic of this name when it creates it."""
-    if topic in INTERNAL_TOPICS:
-        return INTERNAL_TOPICS[topic]
-    return next((settings for pattern, settings in _TOOL_TOPICS if re.fullmatch(pattern, topic)), {})
-
 
 DEFAULTS = {key.name: str(key.default) for key in KEYS.values()}
 """Those of the newest release."""

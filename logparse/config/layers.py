@@ -13,9 +13,9 @@ from logparse.config.keys import (
     KEYS,
     TOPIC_KEYS,
     normalise,
-    usual_settings,
 )
 from logparse.config.overrides import Override
+from logparse.config.roles import usual_settings
 from logparse.errors import InputError
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding

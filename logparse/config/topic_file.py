@@ -1,7 +1,9 @@
 """`--topic-config`: the saved output of `kafka-configs --describe` or `kafka-topics --describe`."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import NamedTuple
 
 from logparse.config.keys import SYNONYMS, TOPIC_KEYS, normalise
@@ -30,6 +32,8 @@ class ListedAssignment:
     leader: int | None
     replicas: tuple[int, ...]
     isr: tuple[int, ...]
+    adding: tuple[int, ...] = ()
+    observers: tuple[int, ...] = ()
 
 
 class TopicFile(NamedTuple):
@@ -40,6 +44,8 @@ class TopicFile(NamedTuple):
     """By node id; the cluster's default is under the empty name."""
     assignments: dict[tuple[str, int], ListedAssignment]
     """By topic and partition. Of two lines for one partition the later holds; a cut line is left out."""
+    ids: Mapping[str, str | None] = MappingProxyType({})
+    """For each topic that `kafka-topics` lists. None if it has no id."""
 
 
 class Described(NamedTuple):
@@ -50,9 +56,12 @@ class Described(NamedTuple):
 
 def read_topic_files(paths: list[str]) -> TopicFile:
     result = TopicFile({}, {}, {}, {})
+    ids: dict[str, str | None] = {}
     for path in paths:
-        _Parser(path, result).parse(read_lines(path))
-    return result
+        parser = _Parser(path, result)
+        parser.parse(read_lines(path))
+        ids |= parser.ids
+    return result._replace(ids=ids)
 
 
 def parse_topics(name: str, lines: list[str]) -> Described:
@@ -120,11 +129,17 @@ class _Parser:
             raise InputError("it has no 'Configs:'; was the line cut or wrapped?")
 
     def _add_assignment(self, match: re.Match[str]) -> None:
+        def brokers(label: str) -> tuple[int, ...]:
+            listed = re.search(rf"\s{label}: ?(\d{{1,10}}(?:,\d{{1,10}})*)", match.string)
+            return tuple(map(int, listed[1].split(","))) if listed else ()
+
         leader = match["leader"]
         self._result.assignments[match["topic"], int(match["partition"])] = ListedAssignment(
             leader=int(leader) if leader.isdecimal() else None,
             replicas=tuple(int(node) for node in match["replicas"].split(",")),
             isr=tuple(int(node) for node in (match["isr"] or "").split(",") if node),
+            adding=brokers("Adding Replicas"),
+            observers=brokers("Observers"),
         )
 
     def _start_topic(self, topic: str) -> None:

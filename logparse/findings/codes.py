@@ -445,6 +445,35 @@ class Code(StrEnum):
         Unread.ABSENT_RECORDS,
     )
     # What `summary` makes of the other answers.
+    TOPIC_DELETED = (
+        "topic-deleted",
+        "If this was a mistake, keep the files at once. `segments dump --include-deleted` reads them.",
+    )
+    DATA_CUT = (
+        "data-cut",
+        "If this was a mistake, keep the files at once, and then put the setting back. "
+        "`segments history` shows what happened.",
+    )
+    STATE_EXPIRES = (
+        "state-expires",
+        "Set retention.ms and retention.bytes to -1 for this topic. Then give it the cleanup.policy that its "
+        "tool asks for.",
+    )
+    BELOW_MIN_ISR = (
+        "below-min-isr",
+        "Start the missing replicas, or add some. With a lower min.insync.replicas, fewer brokers hold each "
+        "acknowledged write.",
+    )
+    HANGING_TRANSACTION = (
+        "hanging-transaction",
+        "Check with `kafka-transactions.sh find-hanging` that its coordinator has forgotten it.",
+    )
+    TOPIC_ID_DIFFERS = (
+        "topic-id-differs",
+        "Save the output of `kafka-topics.sh --describe` again. If the ids still differ, the topic was made "
+        "anew, and this folder holds the earlier one's records. Copy it before you change anything.",
+    )
+    BROKERS_STOPPED = ("brokers-stopped", "Run `segments verify` before you start them.")
     VOLUME_FILLING = (
         "volume-filling",
         "A broker stops when its volume is full. `segments plan` says how to free space.",

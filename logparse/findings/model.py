@@ -41,6 +41,11 @@ class Finding:
         """How many findings this one stands for."""
         return self.parts.number if self.parts else 1
 
+    @property
+    def subject(self) -> tuple[Code, str | None, int | None]:
+        """It is equal for two wordings of one finding."""
+        return self.code, self.file, self.position
+
     def each(self) -> Iterator["Finding"]:
         """The findings that this one sums up, or else this one alone."""
         if not self.parts:

@@ -24,6 +24,15 @@ class Assignment(NamedTuple):
     leader_epoch: int = -1
     eligible_leaders: tuple[int, ...] = ()
     """Replicas that left the ISR while it was too small, and may still lead without a loss."""
+    adding: tuple[int, ...] = ()
+    """Replicas that a reassignment is still filling."""
+    observers: tuple[int, ...] = ()
+    """Confluent's replicas that stay outside the ISR on purpose."""
+
+    @property
+    def fallen_behind(self) -> list[int]:
+        """The replicas that should be in the ISR, and are not."""
+        return [node for node in self.replicas if node not in (*self.isr, *self.adding, *self.observers)]
 
     @classmethod
     def from_record(cls, fields: Message) -> "Assignment":
@@ -33,6 +42,7 @@ class Assignment(NamedTuple):
             isr=tuple(fields["isr"] or ()),
             leader_epoch=fields["leaderEpoch"],
             eligible_leaders=tuple(fields.get("eligibleLeaderReplicas") or ()),
+            adding=tuple(fields.get("addingReplicas") or ()),
         )
 
     def changed_by(self, fields: Message, times: int = 1) -> "Assignment":
@@ -48,6 +58,7 @@ class Assignment(NamedTuple):
             isr=brokers("isr", self.isr),
             leader_epoch=self.leader_epoch + times if names_leader else self.leader_epoch,
             eligible_leaders=brokers("eligibleLeaderReplicas", self.eligible_leaders),
+            adding=brokers("addingReplicas", self.adding),
         )
 
 

@@ -60,7 +60,7 @@ def test_what_is_ambiguous_is_refused(saved, text, message):
         ("Leader: 2\tReplicas: 2,3\tIsr: 3,2", ListedAssignment(2, (2, 3), (3, 2))),
         ("Leader: none\tReplicas: 2\tIsr: \tElr: 2\tLastKnownElr: 2", ListedAssignment(None, (2,), ())),
         ("Leader: -1 Replicas: 2 Isr:", ListedAssignment(None, (2,), ())),
-        ("Leader: 1\tReplicas: 2,1\tIsr: 1\tAdding Replicas: 2", ListedAssignment(1, (2, 1), (1,))),
+        ("Leader: 1\tReplicas: 2,1\tIsr: 1\tAdding Replicas: 2", ListedAssignment(1, (2, 1), (1,), (2,))),
         ("Leader: 2\tReplicas: 2,", None),
     ],
 )

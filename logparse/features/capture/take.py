@@ -16,6 +16,9 @@ from logparse.errors import InputError
 from logparse.features.capture.digests import save_digests
 from logparse.features.capture.evidence import Allowance, save_evidence
 from logparse.features.capture.files import files_of_log_dir, files_of_partition
+from logparse.features.verify.captured import save_verification
+from logparse.features.verify.faults import find_faults
+from logparse.features.verify.verification import verify
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir.evidence import required
@@ -148,15 +151,13 @@ class CaptureWriter:
             topic_file=inspection.origin.topic_file,
             kafka_version=inspection.given_release,
             verification=self._verification(),
+            faults=tuple(find_faults(inspection)),
         )
 
     def _verification(self) -> saved.SavedVerification | None:
         """Replicas are compared when the capture is read, because other brokers' captures may join it."""
         if not self._inspection.is_deep:
             return None
-        from logparse.features.verify.captured import save_verification
-        from logparse.features.verify.verification import verify
-
         return save_verification(verify(self._inspection, about_replicas=[]))
 
     def _log_dir(self, broker: Broker, log_dir: LogDir, counted: set[str]) -> saved.SavedLogDir:

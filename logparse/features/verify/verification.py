@@ -8,6 +8,7 @@ from logparse.broker.model import Broker, Inspection, Partition
 from logparse.broker.release import Release
 from logparse.features.verify import start_blockers, start_effects, unseen
 from logparse.features.verify.aborts import check_aborts
+from logparse.features.verify.glance import glance_at_files
 from logparse.features.verify.identities import check_identities, check_mode
 from logparse.features.verify.layout import check_layout
 from logparse.features.verify.metadata_log import check_snapshots, doubt_replay, find_metadata_obstacles
@@ -53,7 +54,7 @@ class Verification:
 
 
 def verify(inspection: Inspection, about_replicas: list[Finding]) -> Verification:
-    """`inspection` must be deep, with its indexes checked."""
+    """Unless `inspection` is deep, with its indexes checked, only the findings count, and no all-clear."""
     nodes = find_nodes(inspection.brokers)
     verifier = _Verifier(inspection)
     for node in nodes:
@@ -148,11 +149,14 @@ class _Verifier:
             return
         if not node.is_kraft and log_dir.was_used_by_broker and log_dir.identity.version is None:
             partition = _under_zookeeper(partition)
-        found = [*check_files(log_dir, partition, present), *check_aborts(broker, partition, present)]
+        if self._inspection.is_deep:
+            found = [*check_files(log_dir, partition, present), *check_aborts(broker, partition, present)]
+            self.findings += check_snapshots(folder, _unchecked_snapshots(partition))
+        else:
+            found = list(glance_at_files(broker, log_dir, partition, present))
         found = [with_rebuild(finding, log_dir, partition) for finding in found]
         self.findings += found
         self.findings += _check_location(log_dir, found)
-        self.findings += check_snapshots(folder, _unchecked_snapshots(partition))
         if judges_start and not partition.focus and node.loads(log_dir, partition):
             start = start_partition(node, log_dir, partition, present, found)
             self.starts.append(start)

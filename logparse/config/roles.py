@@ -1,0 +1,58 @@
+"""What a topic is for, as far as its name shows, and the settings that its tool then gives it."""
+
+import re
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from logparse.config.keys import INTERNAL_TOPICS
+
+TopicRole = Literal["repartition", "changelog", "state"]
+"""
+- A `repartition` topic holds records in transit. Its application deletes those that it has read.
+- A `changelog` backs a store of Kafka Streams, which expires the windowed ones on purpose.
+- From any other `state`, a tool rebuilds all that it knows at each start.
+"""
+
+
+class ToolTopic(NamedTuple):
+    pattern: str
+    role: TopicRole
+    contents: str
+    settings: dict[str, str]
+
+
+_COMPACT, _FOR_EVER = {"cleanup.policy": "compact"}, {"retention.ms": "-1"}
+_SCHEMAS, _CONNECT, _MIRROR = "a registry's schemas", "Kafka Connect's state", "MirrorMaker's state"
+_TOOL_TOPICS = (
+    ToolTopic(r"_schemas(_.*)?|_schema_encoders|_dek_registry_keys", "state", _SCHEMAS, _COMPACT),
+    ToolTopic(r"kafkasql-journal", "state", _SCHEMAS, _FOR_EVER),
+    ToolTopic(r".*connect([-_.].*)?[-_.](configs?|offsets?|status(es)?)", "state", _CONNECT, _COMPACT),
+    ToolTopic(r"__amazon_msk_connect_.*", "state", _CONNECT, _COMPACT),
+    ToolTopic(r"mm2-(configs|offsets|status|offset-syncs)\..*\.internal", "state", _MIRROR, _COMPACT),
+    ToolTopic(r".*\.checkpoints\.internal", "state", _MIRROR, _COMPACT),
+    ToolTopic(r"(schema-?history|schema-changes|dbhistory)\..*", "state", "Debezium's history", _FOR_EVER),
+    ToolTopic(r".+-changelog", "changelog", "a store of Kafka Streams", _COMPACT),
+    ToolTopic(r".+-repartition", "repartition", "records in transit", _FOR_EVER),
+    ToolTopic(r"_confluent-ksql-.*_command_topic", "state", "ksqlDB's queries", _FOR_EVER),
+    ToolTopic(r"_confluent-(command|license|metadata-auth)", "state", "Confluent's state", _COMPACT),
+    ToolTopic(r"_confluent-tier-state", "state", "Confluent's state", _FOR_EVER),
+    ToolTopic(r"__strimzi_store_topic", "state", "Strimzi's state", _COMPACT),
+)
+
+
+@lru_cache(maxsize=4096)
+def tool_topic(topic: str) -> ToolTopic | None:
+    return next((known for known in _TOOL_TOPICS if re.fullmatch(known.pattern, topic)), None)
+
+
+def is_repartition(topic: str) -> bool:
+    known = tool_topic(topic)
+    return known is not None and known.role == "repartition"
+
+
+def usual_settings(topic: str) -> dict[str, str]:
+    """The overrides that Kafka, or a well-known tool, gives a topic of this name when it creates it."""
+    if topic in INTERNAL_TOPICS:
+        return INTERNAL_TOPICS[topic]
+    known = tool_topic(topic)
+    return known.settings if known else {}
