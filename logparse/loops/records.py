@@ -50,10 +50,27 @@ def locate(position: Int, batches: Batches, spans: Spans) -> int:
     return codecs
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(-1)
+def _is_one_lz4_frame(data: Bytes, start: Int, end: Int) -> cython.bint:
+    """Kafka refuses linked blocks, and stops at the first block of no bytes. The library reads on."""
+    if end - start < 7 or data[start] != 0x04 or data[start + 4] & 0xE3 != 0x60:
+        return False
+    flags: Int = data[start + 4]
+    at: Int = start + (15 if flags & 0x08 else 7)
+    while at + 4 <= end:
+        length: Int = data[at] | data[at + 1] << 8 | data[at + 2] << 16 | (data[at + 3] & 0x7F) << 24
+        if not length:
+            return data[at + 3] == 0 and at + 4 + (flags & 0x04) == end
+        at += 4 + length + (4 if flags & 0x10 else 0)
+    return False
+
+
 def join_frames(data: Bytes, batches: Batches, spans: Spans, marker: Bytes, joined: Buffer) -> int:
     """Joins the compressed payloads, with `marker` after each, and returns their size.
 
-    It returns 0 at an LZ4 frame that Kafka refuses, although the library would read it.
+    It returns 0 at a payload that might be read otherwise there than alone.
     """
     attributes: Numbers = batches.attributes
     starts: Numbers = spans.starts
@@ -62,13 +79,13 @@ def join_frames(data: Bytes, batches: Batches, spans: Spans, marker: Bytes, join
     row: Int
     with cython.nogil:
         for row in range(len(starts)):
-            start: Int = starts[row]
-            if attributes[row] & _CODEC == _LZ4 and (
-                ends[row] - start < 7 or data[start] != 0x04 or data[start + 4] & 0xE3 != 0x60
+            codec: Int = attributes[row] & _CODEC
+            if (codec and starts[row] == ends[row]) or (
+                codec == _LZ4 and not _is_one_lz4_frame(data, starts[row], ends[row])
             ):
                 at = 0
                 break
-            if attributes[row] & _CODEC:
+            if codec:
                 at = copy(joined, at, data, starts[row], ends[row] - starts[row])
                 at = copy(joined, at, marker, 0, len(marker))
     return at
