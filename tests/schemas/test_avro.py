@@ -3,14 +3,17 @@
 import pickle
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from unittest import mock
 from uuid import UUID
 
 import pyarrow as pa
 import pytest
+from hypothesis import given
 from hypothesis import strategies as st
 
 from logparse.schemas.arrow import ColumnDecoder, schema_ids_in
 from tests.support.columns import catalog_of, decode, decode_column, schema
+from tests.support.portable import both_ways
 from tests.support.registry import avro, framed, record_schema
 
 ID = "123e4567-e89b-12d3-A456-426614174000"
@@ -188,3 +191,17 @@ def test_a_decoder_can_be_pickled_and_refuses_a_schema_that_its_type_does_not_co
 
 GOOD = avro(1, EVERYTHING, VALUE)
 DAMAGE = st.tuples(st.integers(5, len(GOOD)), st.integers(0, 2), st.binary(max_size=2))
+
+
+def decoded_as_columns(records):
+    decoded = ColumnDecoder(catalog_of(schema(EVERYTHING)), [1]).decode(pa.array(records))
+    return repr(decoded.array.to_pylist()), sorted(decoded.misfits)
+
+
+@given(st.lists(DAMAGE, min_size=1, max_size=4))
+def test_damaged_records_are_the_same_compiled_or_not_and_as_columns_or_values(damages):
+    records = [GOOD, *(GOOD[:at] + put + GOOD[at + cut :] for at, cut, put in damages)]
+    as_columns = both_ways(decoded_as_columns, records)
+    with mock.patch("logparse.schemas.avro_columns._suits", return_value=False) as suits:
+        assert as_columns == decoded_as_columns(records)
+    assert suits.called

@@ -12,8 +12,6 @@ from logparse.segment.walk import Damage
 from tests.support.encoder import batch
 from tests.support.encoder.batches import seal
 
-pytestmark = pytest.mark.usefixtures("each_reader")
-
 VALUE = b"v" * 100_000
 
 

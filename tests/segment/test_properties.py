@@ -1,37 +1,28 @@
 """What holds for any log: it reads back as written, and every way of reading it gives the same answer."""
 
-import contextlib
 import itertools
 import tempfile
 from pathlib import Path
-from unittest import mock
 
-import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from logparse.limits import DEFAULT_LIMITS
-from logparse.segment import fast
 from logparse.segment.index import OffsetIndex, TimeIndex
 from logparse.segment.producers import iter_aborted, read_producers
-from logparse.segment.scan import scan, try_records
-from logparse.segment.splitting import read_records
+from logparse.segment.scan import scan
 from logparse.segment.walk import Damage, Walk
-from logparse.sources.file_blob import FileBlob
 from tests.support import encoder, strategies
 from tests.support.cli import ask
 from tests.support.encoder import NO_TIMESTAMP, T0, AbortedTxn, Producer, batch, encode_log
 from tests.support.logdir import LogDir
-
-needs_native = pytest.mark.skipif(not hasattr(fast, "_native"), reason="the C extension is not built")
-each_reader = pytest.mark.parametrize(
-    "native", [pytest.param(True, marks=needs_native), False], ids=["native", "portable"]
-)
+from tests.support.portable import both_ways
+from tests.support.reading import blob_of, contents_of, totals_of
 
 #: Where the bytes under a format 2 batch's CRC begin, and where its record count does.
 CHECKED_FROM, COUNT_AT = 21, 57
 #: Enough to make the scan map a file instead of reading it.
-BULK = batch(3, value=bytes(100_000))
+BULK = batch(3, value=bytes(400_000))
 
 intervals = st.sampled_from([0, 100, 4096])
 
@@ -46,40 +37,16 @@ def logs_on_disk(draw, min_size=0):
     return base_offset, batches
 
 
-def reader(native):
-    return mock.patch.object(fast, "use_native", native)
-
-
-@contextlib.contextmanager
-def blob_of(data):
-    with tempfile.TemporaryFile(buffering=0) as file:
-        file.write(data)
-        yield FileBlob(file.fileno(), 0, len(data))
-
-
 def positions(batches):
     return list(itertools.accumulate((batch.size for batch in batches), initial=0))[:-1]
 
 
-def everything_read(data, base_offset, *, native, **indexes):
-    """Each batch or damage, the records of each batch, and the totals of a scan."""
-    with reader(native), blob_of(data) as blob:
-        items = [
-            (item, None if isinstance(item, Damage) else try_records(item, DEFAULT_LIMITS))
-            for item in Walk(blob, base_offset)
-        ]
-        totals = scan(Walk(blob, base_offset), **indexes)
-    return items, {name: value for name, value in vars(totals).items() if not name.startswith("_")}
-
-
-@each_reader
 @given(logs_on_disk())
-def test_batches_and_records_read_back_as_written(native, log):
+def test_batches_and_records_read_back_as_written(log):
     base_offset, written = log
-    with reader(native), blob_of(encode_log(written)) as blob:
-        found = list(Walk(blob, base_offset))
-        assert [item for item in found if isinstance(item, Damage)] == []
-        records = [read_records(item, DEFAULT_LIMITS) for item in found]
+    contents = both_ways(contents_of, encode_log(written), base_offset)
+    assert [item for item in contents if isinstance(item, Damage)] == []
+    found, records = [item[0] for item in contents], [item[1] for item in contents]
 
     assert [item.position for item in found] == positions(written)
     for got, got_records, want in zip(found, records, written, strict=True):
@@ -103,12 +70,11 @@ def test_batches_and_records_read_back_as_written(native, log):
         ]
 
 
-@each_reader
 @given(logs_on_disk(), intervals, st.sampled_from([0, 0, 5, 4096]))
-def test_a_scan_totals_a_healthy_log_and_accepts_its_indexes(native, log, interval, padding):
+def test_a_scan_totals_a_healthy_log_and_accepts_its_indexes(log, interval, padding):
     base_offset, written = log
     data = encode_log(written)
-    with reader(native), blob_of(data + bytes(padding)) as blob:
+    with blob_of(data + bytes(padding)) as blob:
         totals = scan(
             Walk(blob, base_offset),
             offset_index=encoder.offset_index(written, base_offset, interval=interval),
@@ -143,10 +109,9 @@ def integers(bits):
     return st.integers(-1, 2 ** (bits - 1) - 1)
 
 
-@each_reader
 @given(st.lists(st.builds(Producer, *map(integers, [64, 16, 32, 64, 32, 64, 32, 64])), max_size=4))
-def test_producer_snapshots_read_back_as_written(native, producers):
-    with reader(native), blob_of(encoder.producer_snapshot(producers)) as blob:
+def test_producer_snapshots_read_back_as_written(producers):
+    with blob_of(encoder.producer_snapshot(producers)) as blob:
         assert read_producers(blob, DEFAULT_LIMITS) == producers
 
 
@@ -157,22 +122,13 @@ def test_aborted_transactions_read_back_as_written(aborted):
         assert list(iter_aborted(blob)) == aborted
 
 
-def assert_readers_agree(data, base_offset, **indexes):
-    native = everything_read(data, base_offset, native=True, **indexes)
-    assert native == everything_read(data, base_offset, native=False, **indexes)
+def assert_both_forms_agree(data, base_offset, **indexes):
+    both_ways(contents_of, data, base_offset)
+    both_ways(totals_of, data, base_offset, **indexes)
 
 
-@needs_native
-@given(logs_on_disk())
-def test_the_readers_agree_on_a_healthy_log(log):
-    base_offset, written = log
-    assert_readers_agree(encode_log(written), base_offset)
-
-
-@needs_native
-@settings(max_examples=settings.default.max_examples * 2)
 @given(logs_on_disk(min_size=1), st.data())
-def test_the_readers_agree_on_a_damaged_log(log, data):
+def test_both_forms_agree_on_a_damaged_log(log, data):
     base_offset, written = log
     # Damage goes into a chosen batch. Spread over the file, nearly all of it would land in long payloads.
     entries = [batch.encoded for batch in written]
@@ -182,28 +138,25 @@ def test_the_readers_agree_on_a_damaged_log(log, data):
         "offset_index": encoder.offset_index(written, base_offset, interval=0),
         "time_index": encoder.time_index(written, base_offset, interval=0),
     }
-    assert_readers_agree(b"".join(entries), base_offset, **indexes)
+    assert_both_forms_agree(b"".join(entries), base_offset, **indexes)
 
 
-@needs_native
-@settings(max_examples=settings.default.max_examples * 3)
 @given(strategies.data_batches(), st.sampled_from([CHECKED_FROM, COUNT_AT]), st.data())
-def test_the_readers_agree_on_damage_under_a_good_crc(written, start, data):
+def test_both_forms_agree_on_damage_under_a_good_crc(written, start, data):
     entry = written.encoded
     checked = entry[CHECKED_FROM:start] + data.draw(strategies.damaged(entry[start:]))
-    assert_readers_agree(encoder.seal(written, checked), 0)
+    assert_both_forms_agree(encoder.seal(written, checked), 0)
 
 
-@needs_native
 @given(logs_on_disk(min_size=2), st.data())
-def test_the_readers_agree_on_damaged_indexes(log, data):
+def test_both_forms_agree_on_damaged_indexes(log, data):
     base_offset, written = log
 
     def damaged_entries(encode, entry_size):
         index = data.draw(strategies.damaged(encode(written, base_offset, interval=0)))
         return index[: len(index) - len(index) % entry_size]
 
-    assert_readers_agree(
+    assert_both_forms_agree(
         encode_log(written),
         base_offset,
         offset_index=damaged_entries(encoder.offset_index, 8),
@@ -211,10 +164,9 @@ def test_the_readers_agree_on_damaged_indexes(log, data):
     )
 
 
-@each_reader
 @given(plan=strategies.partitions(), running=st.booleans())
-def test_ls_from_the_indexes_equals_ls_deep_and_what_was_written(native, plan, running):
-    with tempfile.TemporaryDirectory() as folder, reader(native):
+def test_ls_from_the_indexes_equals_ls_deep_and_what_was_written(plan, running):
+    with tempfile.TemporaryDirectory() as folder:
         logs = LogDir(Path(folder), kraft=False, running=running)
         written = plan.add_to(logs)
         answers = [ask("ls", logs.write(), "--now", T0, *flags) for flags in ([], ["--deep"])]

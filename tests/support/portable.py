@@ -20,3 +20,10 @@ def _worker():
 def portably(function, *args, **options):
     """The function, its arguments and its result must be picklable."""
     return _worker().submit(function, *args, **options).result()
+
+
+def both_ways(function, *args, **options):
+    """The result, which must be the same compiled and uncompiled."""
+    result = function(*args, **options)
+    assert result == portably(function, *args, **options)
+    return result
