@@ -5,11 +5,11 @@ cd "$(dirname "$0")/.."
 
 work="$PWD/build/standalone"
 python=/usr/bin/python3.11  # the bytecode must be that of the libpython that is linked
-most_bytes=$((20 << 20))
+most_bytes=$((25 << 20))
 # Code from these packages goes into the executable, so their licences do too.
 linked=(libpython3.11-dev libc6-dev libgcc-12-dev libstdc++-12-dev libexpat1-dev zlib1g-dev libbz2-dev
-        liblzma-dev liblz4-dev libzstd-dev libsnappy-dev)
-tools=(gcc dpkg-dev python3.11 python3-pip)
+        liblzma-dev liblz4-dev libzstd-dev libsnappy-dev libxxhash-dev)
+tools=(gcc dpkg-dev python3.11 python3-pip python3-setuptools)
 # Debian builds these modules of CPython as shared libraries, which a static executable cannot load.
 modules=(_bz2module _contextvarsmodule _json _lzmamodule _queuemodule _typingmodule mmapmodule resource termios
          cjkcodecs/{multibytecodec,_codecs_{cn,hk,iso2022,jp,kr,tw}})
@@ -49,20 +49,24 @@ if ! grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then
 fi
 install_packages
 [ -d "$work/Modules" ] || fetch_cpython
-rm -rf "$work/objects" "$work/packages" && mkdir -p "$work/objects" dist
+rm -rf "$work"/{objects,packages,crc32c} && mkdir -p "$work/objects" dist
 
 "$python" -I -X no_debug_ranges standalone/freeze.py "$work" "${linked[@]}"
+
+PYTHONPATH="$work/packages" "$python" setup.py -q build_ext --build-temp "$work/objects" --build-lib "$work/objects"
 
 root=$PWD
 cd "$work/objects"
 compile=(gcc -c -DNDEBUG -I/usr/include/python3.11)
 printf '../Modules/%s.c\n' "${modules[@]}" |
     xargs -P "$(nproc)" -n 4 "${compile[@]}" -O2 -fwrapv -DPy_BUILD_CORE_BUILTIN -I/usr/include/python3.11/internal
-"${compile[@]}" -O3 -DLINKED_CODECS "$root"/logparse/segment/native/*.c
+"${compile[@]}" -O3 ../crc32c/*/src/crc32c/ext/*.c
+mv build/cython/logparse/loops/*.o .
+printf 'LOOP(%s)\n' $(basename -s .abi3.so logparse/loops/*.so) >../loops.h
 "${compile[@]}" -O2 -Wall -Werror -I.. -Wa,-I.. "$root"/standalone/*.c
 # The linker warns of each glibc function that could load a shared library. We call only those that
 # look up a user, and main.c keeps them from loading one.
-libraries=(-lpython3.11 -lexpat -lz -lbz2 -llzma -llz4 -lzstd -lsnappy -lstdc++ -lm)
+libraries=(-lpython3.11 -lexpat -lz -lbz2 -llzma -llz4 -lzstd -lsnappy -lxxhash -lstdc++ -lm)
 gcc -static -s -Wl,--gc-sections -o segments ./*.o "${libraries[@]}" 2>link.log || { cat link.log >&2; exit 1; }
 
 bytes=$(stat -c %s segments)

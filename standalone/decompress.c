@@ -1,9 +1,10 @@
-/* Calls liblz4, libzstd and libsnappy. Each function writes only into the buffer that it is given. */
+/* Calls liblz4, libzstd, libsnappy and libxxhash. Decompression writes only into the buffer that it is given. */
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 #include <lz4.h>
 #include <lz4frame.h>
 #include <snappy-c.h>
+#include <xxhash.h>
 #include <zstd.h>
 
 static PyObject *Error;
@@ -29,7 +30,7 @@ static PyObject *zstd_stream(PyObject *module, PyObject *unused) {
     return stream;
 }
 
-/* (stream, input, output) -> (bytes read, bytes written, whether a frame has ended) */
+/* (stream, input, output) -> (bytes read, bytes written, whether it stopped at the end of a frame) */
 static PyObject *zstd_step(PyObject *module, PyObject *args) {
     PyObject *stream;
     Py_buffer input, output;
@@ -40,22 +41,28 @@ static PyObject *zstd_step(PyObject *module, PyObject *args) {
     ZSTD_outBuffer to = {output.buf, output.len, 0};
     size_t status;
     Py_BEGIN_ALLOW_THREADS
-    status = ZSTD_decompressStream(context, &to, &from);
+    do status = ZSTD_decompressStream(context, &to, &from);
+    while (status == 0 && from.pos < from.size);
     Py_END_ALLOW_THREADS
     if (ZSTD_isError(status)) return release(&input, &output, fail(ZSTD_getErrorName(status)));
     return release(&input, &output, Py_BuildValue("nnN", from.pos, to.pos, PyBool_FromLong(status == 0)));
 }
 
-/* (input, output) -> (bytes read, bytes written, whether the frame has ended) */
-static PyObject *lz4_frame(PyObject *module, PyObject *args) {
+/* (input, output) -> (bytes read, bytes written, whether it stopped at the end of a frame) */
+static PyObject *lz4_frames(PyObject *module, PyObject *args) {
     Py_buffer input, output;
     if (!PyArg_ParseTuple(args, "y*w*", &input, &output)) return NULL;
     LZ4F_dctx *context;
     if (LZ4F_isError(LZ4F_createDecompressionContext(&context, LZ4F_VERSION)))
         return release(&input, &output, PyErr_NoMemory());
-    size_t read = input.len, written = output.len, status;
+    size_t read = 0, written = 0, status;
     Py_BEGIN_ALLOW_THREADS
-    status = LZ4F_decompress(context, output.buf, &written, input.buf, &read, NULL);
+    do {
+        size_t taken = input.len - read, given = output.len - written;
+        status = LZ4F_decompress(context, output.buf + written, &given, input.buf + read, &taken, NULL);
+        read += taken;
+        written += given;
+    } while (status == 0 && read < (size_t)input.len);
     Py_END_ALLOW_THREADS
     LZ4F_freeDecompressionContext(context);
     if (LZ4F_isError(status)) return release(&input, &output, fail(LZ4F_getErrorName(status)));
@@ -91,10 +98,32 @@ static PyObject *snappy_block(PyObject *module, PyObject *args) {
     return release(&input, &output, status == SNAPPY_OK ? PyLong_FromSize_t(written) : fail("a block is invalid"));
 }
 
+/* (input, output, whether to use LZ4 and not zstd) -> bytes written */
+static PyObject *compress_frame(PyObject *module, PyObject *args) {
+    Py_buffer input, output;
+    int is_lz4;
+    if (!PyArg_ParseTuple(args, "y*w*p", &input, &output, &is_lz4)) return NULL;
+    size_t written = is_lz4 ? LZ4F_compressFrame(output.buf, output.len, input.buf, input.len, NULL)
+                            : ZSTD_compress(output.buf, output.len, input.buf, input.len, 1);
+    int has_failed = is_lz4 ? LZ4F_isError(written) : ZSTD_isError(written);
+    return release(&input, &output, has_failed ? fail("it cannot be compressed") : PyLong_FromSize_t(written));
+}
+
+/* (input) -> its hash, with the seed 0 */
+static PyObject *xxh32(PyObject *module, PyObject *args) {
+    Py_buffer input;
+    if (!PyArg_ParseTuple(args, "y*", &input)) return NULL;
+    XXH32_hash_t hash = XXH32(input.buf, input.len, 0);
+    PyBuffer_Release(&input);
+    return PyLong_FromUnsignedLong(hash);
+}
+
 static PyMethodDef methods[] = {
+    {"compress_frame", compress_frame, METH_VARARGS},
+    {"xxh32", xxh32, METH_VARARGS},
     {"zstd_stream", zstd_stream, METH_NOARGS},
     {"zstd_step", zstd_step, METH_VARARGS},
-    {"lz4_frame", lz4_frame, METH_VARARGS},
+    {"lz4_frames", lz4_frames, METH_VARARGS},
     {"lz4_block", lz4_block, METH_VARARGS},
     {"snappy_length", snappy_length, METH_VARARGS},
     {"snappy_block", snappy_block, METH_VARARGS},

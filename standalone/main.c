@@ -11,14 +11,22 @@ static const struct _frozen frozen_modules[] = {
 };
 
 #define C_MODULES(X) \
-    X(_native) X(_decompress) X(_bz2) X(_contextvars) X(_json) X(_lzma) X(_queue) X(_typing) X(mmap) \
+    X(_crc32c) X(_decompress) X(_bz2) X(_contextvars) X(_json) X(_lzma) X(_queue) X(_typing) X(mmap) \
     X(resource) X(termios) X(_multibytecodec) X(_codecs_cn) X(_codecs_hk) X(_codecs_iso2022) \
     X(_codecs_jp) X(_codecs_kr) X(_codecs_tw)
 #define DECLARE(name) PyMODINIT_FUNC PyInit_##name(void);
 #define ENTRY(name) {#name, PyInit_##name},
 
 C_MODULES(DECLARE)
-static struct _inittab c_modules[] = {C_MODULES(ENTRY){NULL}};
+#define LOOP DECLARE
+#include "loops.h"
+#undef LOOP
+
+#define LOOP(name) {"logparse.loops." #name, PyInit_##name},
+static struct _inittab c_modules[] = {
+#include "loops.h"
+    C_MODULES(ENTRY){NULL},
+};
 
 static void check(PyStatus status) {
     if (PyStatus_Exception(status)) Py_ExitStatusException(status);

@@ -9,9 +9,9 @@ import os
 import sys
 from importlib.machinery import FileFinder, SourceFileLoader
 
-_IS_REFUSED = os.environ.get("SEGMENTS_PORTABLE", "") not in ("", "0")
+IS_REFUSED = os.environ.get("SEGMENTS_PORTABLE", "") not in ("", "0")
 
-if _IS_REFUSED:
+if IS_REFUSED:
     sys.path_importer_cache |= {
         folder: FileFinder(folder, (SourceFileLoader, [".py"])) for folder in __path__
     }
@@ -22,4 +22,4 @@ def describe() -> str:
 
     if IS_COMPILED:
         return "native reader"
-    return f"portable reader: {'SEGMENTS_PORTABLE is set' if _IS_REFUSED else 'it was not compiled'}"
+    return f"portable reader: {'SEGMENTS_PORTABLE is set' if IS_REFUSED else 'it was not compiled'}"

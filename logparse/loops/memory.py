@@ -45,8 +45,10 @@ def cached_pages(mapping: mmap.mmap) -> bytes:
         flags: Buffer = pages
         has_failed = mman.mincore(cython.address(data[0]), len(data), cython.address(flags[0]))
     else:
-        import ctypes  # slow to import
-
+        try:
+            import ctypes  # slow to import
+        except ModuleNotFoundError:  # the single executable has none
+            return b""
         start, answer = (ctypes.addressof(ctypes.c_char.from_buffer(buffer)) for buffer in (mapping, pages))
         size = ctypes.c_size_t(len(mapping))
         has_failed = ctypes.pythonapi.mincore(ctypes.c_void_p(start), size, ctypes.c_void_p(answer))
@@ -61,7 +63,10 @@ def _on_bus_error(
     cause: cython.pointer[signal.siginfo_t],  # type: ignore[name-defined]
     _: cython.p_void,
 ) -> cython.void:
-    """Puts zeros in place of the pages that a guarded map has lost. The read that failed then goes on."""
+    """Puts zeros in place of a page that a guarded map has lost. The read that failed then goes on.
+
+    It replaces only that page, because another thread may be halfway through changing a guard.
+    """
     address: Bits = cython.cast(cython.size_t, cause.si_addr)
     guard: Int
     for guard in range(_GUARDS):
@@ -69,7 +74,7 @@ def _on_bus_error(
             page: Bits = address - address % _page_bytes
             flags: cython.int = mman.MAP_FIXED | mman.MAP_PRIVATE | mman.MAP_ANON
             place: cython.p_void = cython.cast(cython.p_void, page)
-            if mman.mmap(place, _guarded[2 * guard + 1] - page, mman.PROT_READ, flags, -1, 0) == place:
+            if mman.mmap(place, _page_bytes, mman.PROT_READ, flags, -1, 0) == place:
                 return
     signal.sigaction(number, cython.address(_displaced), cython.NULL)  # the read fails again, for its owner
 

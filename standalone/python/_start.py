@@ -1,11 +1,12 @@
 """What the executable runs: the `segments` command, with its data files and one more option."""
 
 import sys
-from importlib.machinery import FrozenImporter
+from importlib.machinery import BuiltinImporter, FrozenImporter, ModuleSpec
 from typing import TYPE_CHECKING
 
-import _native
 import click
+
+from logparse import loops
 
 if TYPE_CHECKING:
     import zipfile
@@ -30,6 +31,14 @@ class _Resources:
         return _data_path(self._folder)
 
 
+class _CompiledLoops:
+    """CPython itself looks for no linked module inside a package."""
+
+    @staticmethod
+    def find_spec(name: str, *_: object) -> ModuleSpec | None:
+        return BuiltinImporter.find_spec(name) if name.startswith("logparse.loops.") else None
+
+
 def _print_licences(ctx: click.Context, _param: click.Parameter, is_asked: bool) -> None:
     if is_asked and not ctx.resilient_parsing:
         click.echo(_data_path("licences.txt").read_text(encoding="utf-8"))
@@ -39,7 +48,8 @@ def _print_licences(ctx: click.Context, _param: click.Parameter, is_asked: bool)
 def run() -> None:
     sys.frozen = True
     FrozenImporter.get_resource_reader = _Resources
-    sys.modules["logparse.segment._native"] = _native
+    if not loops.IS_REFUSED:
+        sys.meta_path.insert(0, _CompiledLoops)
     from logparse.cli import main
 
     add_licences = click.option(

@@ -1,0 +1,5 @@
+"""Stands in for isal, whose interface is that of zlib."""
+
+import zlib as isal_zlib
+
+__all__ = ["isal_zlib"]
