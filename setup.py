@@ -11,7 +11,7 @@ LOOPS = [
         ".".join(source.with_suffix("").parts),
         sources=[str(source)],
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
-        extra_compile_args=["-O3", "-g0", "-fwrapv"],
+        extra_compile_args=["-O3", "-g0", "-fwrapv", "-funroll-loops"],
         py_limited_api=True,
     )
     for source in sorted(Path("logparse/loops").glob("*.py"))

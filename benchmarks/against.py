@@ -1,6 +1,7 @@
-"""Times this checkout against another, such as the last release: `python -m benchmarks.against FOLDER [NAME...]`.
+"""Times this checkout against another: `python -m benchmarks.against FOLDER [NAME...]`.
 
-The other checkout must be built in place. The two take turns, and the least of each one's runs counts.
+The other, such as the last release, must be built in place.
+The two take turns, and the least of each one's runs counts.
 """
 
 import argparse
@@ -8,7 +9,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +17,8 @@ from benchmarks.datasets import prepare
 from tests.support.encoder import T0
 
 HERE = Path(__file__).resolve().parent.parent
-ITERATE = "import logparse, sys\nfor _ in logparse.iter_messages(logparse.inspect(sys.argv[1], topics=['events']), []): pass"
+ITERATE = """import logparse, sys
+for _ in logparse.iter_messages(logparse.inspect(sys.argv[1], topics=["events"]), []): pass"""
 
 
 class Job(NamedTuple):
@@ -59,16 +60,18 @@ JOBS = {
 def run_once(checkout: Path, job: Job, path: Path, output: Path) -> Cost:
     shutil.rmtree(output, ignore_errors=True)
     name, *options = job.arguments.replace("OUT", str(output)).split() or [""]
-    command = ["-m", "logparse", name, str(path), *options, "--now", str(T0)] if name else ["-c", ITERATE, str(path)]
+    command = (
+        ["-m", "logparse", name, str(path), *options, "--now", str(T0)]
+        if name
+        else ["-c", ITERATE, str(path)]
+    )
     environment = os.environ | {"PYTHONPATH": str(checkout), "SEGMENTS_PORTABLE": str(int(job.is_portable))}
-    started = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen([sys.executable, *command], cwd=checkout, env=environment, **quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != job.dataset.startswith("half-bad"):
-        sys.exit(f"{' '.join(command)} exited with {process.returncode} in {checkout}")
-    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    launcher = [sys.executable, HERE / "benchmarks" / "launcher.py", "0", "null", sys.executable, *command]
+    told = subprocess.run(launcher, cwd=checkout, env=environment, capture_output=True, check=True).stdout
+    status, seconds, peak_bytes, cpu_seconds = map(float, told.split())
+    if status != job.dataset.startswith("half-bad"):
+        sys.exit(f"{' '.join(command)} exited with {status:.0f} in {checkout}")
+    return Cost(seconds, cpu_seconds, peak_bytes / 2**20)
 
 
 def main() -> None:
@@ -77,7 +80,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="Run only the jobs whose names begin so.")
     parser.add_argument("--data", type=Path, default=HERE / "build" / "benchmarks")
     parser.add_argument("--runs", type=int, default=5)
-    given = parser.parse_args()
+    given = parser.parse_intermixed_args()
     print(f"{'job':16}{'wall':>22}{'processor':>22}{'MiB':>14}")
     for name, job in JOBS.items():
         if name.startswith(tuple(given.names or [""])):
@@ -85,7 +88,9 @@ def main() -> None:
             turns = [[run_once(c, job, path, output) for c in (HERE, given.other)] for _ in range(given.runs)]
             ours, theirs = (Cost(*map(min, zip(*costs, strict=True))) for costs in zip(*turns, strict=True))
             times = (f"{a:.2f} / {b:.2f} s {a / b:5.2f}x" for a, b in zip(ours[:2], theirs[:2], strict=True))
-            print(f"{name:16}{next(times):>22}{next(times):>22}{ours.mib:8.0f} /{theirs.mib:4.0f}", flush=True)
+            print(
+                f"{name:16}{next(times):>22}{next(times):>22}{ours.mib:8.0f} /{theirs.mib:4.0f}", flush=True
+            )
 
 
 if __name__ == "__main__":

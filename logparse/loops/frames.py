@@ -17,12 +17,9 @@ if cython.compiled:
         Int,
         Numbers,
         copy,
-        require_range,
     )
 else:
-    from logparse.loops.primitives import ONLY_COMPILED, Bits, Buffer, Bytes, Int, Numbers, copy
-
-    require_range = ONLY_COMPILED
+    from logparse.loops.primitives import Bits, Buffer, Bytes, Int, Numbers, copy
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -40,12 +37,13 @@ _LOW_HALF = cython.declare(Int, 0xFFFFFFFF)
 @cython.inline
 @cython.nogil
 @cython.boundscheck(False)
-@cython.exceptval(-0x7EADBEEF, check=True)
+@cython.exceptval(check=False)
 def _signed(data: Bytes, at: Int, size: Int) -> Int:
-    """A big-endian number of up to eight bytes. It checks its range once."""
+    """A big-endian number of up to eight bytes. It checks its range once, and is 0 outside `data`."""
     if not cython.compiled:
         return int.from_bytes(data[at : at + size], signed=True)
-    require_range(len(data), at, size)
+    if not 0 <= at <= len(data) - size:
+        return 0
     bits: Bits = 0
     place: Int
     for place in range(size):

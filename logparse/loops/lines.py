@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import cython
@@ -17,6 +18,8 @@ else:
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Mapping
+
+    from logparse.loops.spelling import Spelling
 
 _KNOWN_ATTRIBUTES = cython.declare(Int, 0x1007F)
 _PIECE_BYTES = cython.declare(Int, 4 << 20)
@@ -154,18 +157,9 @@ class SequenceAt(Part):
         )
 
 
-class Spelling(NamedTuple):
-    """How a key or a value is written."""
-
-    null: bytes
-    text: tuple[bytes, bytes] | None
-    """What goes around UTF-8. If it is None, all bytes count as binary."""
-    escapes: Mapping[int, bytes | None]
-    binary: tuple[bytes, bytes] | bytes | None
-    """What goes around the base64 of other bytes, or what stands in for them. None leaves them to `rare`."""
-    rare: Callable[[bytes], bytes] = bytes
-    """Spells a text that has a refused byte, and anything that begins with one of `rare_starts`."""
-    rare_starts: bytes = b""
+@cache
+def _escapes(changes: tuple[tuple[int, bytes | None], ...]) -> Escapes:
+    return Escapes(dict(changes))
 
 
 @cython.final
@@ -190,7 +184,7 @@ class Spelled(Part):
     def __init__(self, starts: Column, spelling: Spelling) -> None:
         super().__init__()
         self.is_of_header, self.column, self.null = starts.owner is Headers, starts.number, spelling.null
-        self.has_text, self.escapes = spelling.text is not None, Escapes(spelling.escapes)
+        self.has_text, self.escapes = spelling.text is not None, _escapes(spelling.escapes)
         self.text_opening, self.text_closing = spelling.text or (b"", b"")
         binary = spelling.binary
         self.has_binary, self.has_base64 = binary is not None, isinstance(binary, tuple)
@@ -198,7 +192,9 @@ class Spelled(Part):
             binary if isinstance(binary, tuple) else (binary or b"", b"")
         )
         self.rare = spelling.rare
-        self.is_rare_start = bytes([byte in spelling.rare_starts for byte in range(256)])
+        self.is_rare_start = starts_flags = bytearray(256)
+        for byte in spelling.rare_starts:
+            starts_flags[byte] = True
 
     @cython.cfunc
     @cython.nogil

@@ -4,7 +4,8 @@ from logparse.loops.primitives cimport Buffer, Bytes, Int
 
 @cython.final
 cdef class Escapes:
-    cdef Bytes table
+    cdef Bytes singles
+    cdef Buffer pairs
     cdef dict _changes
     cdef bytes _unchanged
 

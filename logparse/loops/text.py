@@ -23,15 +23,18 @@ else:
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
+_HIGH_BITS = cython.declare(Bits, 0x8080808080808080)
 _BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _DIGIT_PAIRS = b"".join([b"%02d" % number for number in range(100)])
 
 
 class Escapes:
-    """What to write in place of some bytes: at most seven others, or None to refuse the whole text."""
+    """What to write in place of some bytes: at most six others, or None to refuse the whole text."""
 
-    table: Bytes
-    """Eight bytes for each: its escape, and in the last the length of that, or 0x80 for a refusal."""
+    singles: Bytes
+    """Eight bytes for each byte: its escape, and in the last the length of that, or 8 for a refusal."""
+    pairs: Buffer
+    """The same for two bytes at a time, which is twice as fast. A long escape counts as a refusal."""
     _changes: dict[int, bytes | None]
     _unchanged: bytes
 
@@ -39,7 +42,18 @@ class Escapes:
         self._changes = dict(changes)
         self._unchanged = bytes([byte for byte in range(256) if byte not in changes])
         escapes = [changes.get(byte, bytes([byte])) for byte in range(256)]
-        self.table = b"".join([b"%-7b%c" % (e or b"", 0x80 if e is None else len(e)) for e in escapes])
+        self.singles = b"".join([b"%-7b%c" % (e or b"", 8 if e is None else len(e)) for e in escapes])
+        self.pairs = unfilled(8 << 16 if cython.compiled else 0)
+        first: Int
+        second: Int
+        for second in range(len(self.pairs) // (8 * 256)):
+            for first in range(256):
+                at: Int = 8 * (first | second << 8)
+                length: Int = self.singles[8 * first + 7] + self.singles[8 * second + 7]
+                if length < 8:
+                    middle: Int = copy(self.pairs, at, self.singles, 8 * first, self.singles[8 * first + 7])
+                    copy(self.pairs, middle, self.singles, 8 * second, self.singles[8 * second + 7])
+                self.pairs[at + 7] = min(length, 8)
 
     def applied_to(self, text: bytes) -> bytes | None:
         """The highest byte goes first, because an escape may hold a backslash or a quote."""
@@ -114,22 +128,31 @@ class Text:
             escaped = escapes.applied_to(item(source, start, size))
             return escaped is not None and not self.put(escaped, 0, len(escaped))
         require_range(len(source), start, size)
-        self.reserve(7 * size + 8)
-        table: cython.p_const_uchar = cython.address(escapes.table[0])
+        self.reserve(8 * size + 8)
         text: cython.p_const_uchar = cython.address(source[start])
-        target: cython.p_uchar = cython.address(self.data[0])
-        at: Int = self.size
-        marks: Int = 0
+        first: cython.p_uchar = cython.address(self.data[self.size])
+        target: cython.p_uchar = first
+        escape: cython.p_const_uchar
+        lengths: Int = 0
+        done: Int = size // 2 * 2
+        table: cython.p_const_uchar = cython.address(escapes.pairs[0])
         place: Int
-        for place in range(size):
-            escape: cython.p_const_uchar = table + 8 * text[place]
+        for place in range(done // 2):
+            escape = table + 8 * (text[2 * place] | text[2 * place + 1] << 8)
             length: Int = escape[7]
-            memcpy(target + at, escape, 8)
-            at += length & 7
-            marks |= length
-        if marks < 0x80:
-            self.size = at
-        return marks < 0x80
+            memcpy(target, escape, 8)
+            target += length
+            lengths |= length
+        if lengths >= 8:
+            target, lengths, done = first, 0, 0
+        for place in range(done, size):
+            escape = cython.address(escapes.singles[8 * text[place]])
+            memcpy(target, escape, 8)
+            target += escape[7]
+            lengths |= escape[7]
+        if lengths < 8:
+            self.size += target - first
+        return lengths < 8
 
     @cython.boundscheck(False)
     def put_base64(self, source: Bytes, start: Int, size: Int) -> Int:
@@ -162,11 +185,13 @@ def is_utf8(data: Bytes, start: Int, size: Int) -> cython.bint:
     require_range(len(data), start, size)
     at: Int = start
     end: Int = start + size
-    any_bits: cython.uchar = 0
-    for at in range(start, end):
-        any_bits |= data[at]
-    at = start if any_bits >= 0x80 else end
+    word: Bits = 0
     while at < end:
+        if end - at >= 8:
+            memcpy(cython.address(word), cython.address(data[at]), 8)
+            if not word & _HIGH_BITS:
+                at += 8
+                continue
         first: Int = data[at]
         at += 1
         if first < 0x80:

@@ -1,11 +1,13 @@
 """How keys and values are spelled in lines of JSON and CSV, and the call that writes the lines of a block."""
 
+import codecs
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 
 from logparse.loops import lines
-from logparse.loops.lines import Spelling, Template
+from logparse.loops.lines import Template
+from logparse.loops.spelling import Spelling
 from logparse.output.rows import could_be_formula, csv_quoted, json_bytes, to_base64
 from logparse.segment.blocks import Block
 
@@ -13,8 +15,8 @@ OwnTexts = Mapping[int, Mapping[str, str]]
 """By row and by name, the texts that replace the `OwnText` parts of a template."""
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
-_JSON_ESCAPES = {byte: json.dumps(chr(byte))[1:-1].encode() for byte in (*range(0x20), *b'"\\')}
-_NOT_ASCII: dict[int, bytes | None] = dict.fromkeys(range(0x7F, 0x100))
+_JSON_ESCAPES = tuple((byte, json.dumps(chr(byte))[1:-1].encode()) for byte in (*range(0x20), *b'"\\'))
+_NOT_ASCII = tuple((byte, None) for byte in range(0x7F, 0x100))
 
 
 def write_lines(
@@ -29,11 +31,16 @@ def write_lines(
     return lines.write(block.payload, tables, template_for, own_texts, with_empty_batches)
 
 
+def _as_json_escapes(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    return json.dumps(error.object[error.start : error.end])[1:-1], error.end
+
+
+codecs.register_error("json-escapes", _as_json_escapes)
+
+
 def as_ascii(json_text: str) -> str:
-    """Some readers of JSON Lines take U+2028 for the end of a line, and not every terminal is UTF-8."""
-    if json_text.isascii():
-        return json_text
-    return re.sub(r"[^\x00-\x7f]+", lambda found: json.dumps(found[0])[1:-1], json_text)
+    return json_text if json_text.isascii() else json_text.encode("ascii", "json-escapes").decode()
 
 
 def _csv_cells(data: bytes) -> bytes:
@@ -45,25 +52,26 @@ def _csv_cells(data: bytes) -> bytes:
     return (f"{data.hex()},hex" if encoded.startswith("+") else f"{encoded},base64").encode()
 
 
-def _json_name(data: bytes) -> bytes:
+def _ascii_json(data: bytes) -> bytes:
     return json.dumps(data.decode(errors="replace")).encode()
 
 
 JSON_BYTES = Spelling(b"null", (b'"', b'"'), _JSON_ESCAPES, (b'{"base64":"', b'"}'))
-JSON_TEXT = JSON_BYTES._replace(binary=b"null")
-JSON_NAME = JSON_BYTES._replace(binary=None, rare=_json_name)
-JSON_BASE64 = Spelling(b"null", None, {}, (b'"', b'"'))
+JSON_NAME = JSON_BYTES._replace(escapes=_JSON_ESCAPES + _NOT_ASCII, binary=None, rare=_ascii_json)
+"""This and the next give only ASCII. Some readers of JSON Lines take U+2028 for the end of a line."""
+JSON_TEXT = JSON_NAME._replace(binary=b"null")
+JSON_BASE64 = Spelling(b"null", None, _JSON_ESCAPES, (b'"', b'"'))
 JSON_IN_CSV = Spelling(
     null=b"null",
     text=(b'""', b'""'),
-    escapes={byte: escape.replace(b'"', b'""') for byte, escape in _JSON_ESCAPES.items()} | _NOT_ASCII,
+    escapes=(*((byte, escape.replace(b'"', b'""')) for byte, escape in _JSON_ESCAPES), *_NOT_ASCII),
     binary=(b'{""base64"": ""', b'""}'),
     rare=lambda data: json.dumps(data.decode()).replace('"', '""').encode(),
 )
 CSV_CELLS = Spelling(
     null=b",null",
     text=(b'"', b'",utf-8'),
-    escapes={ord('"'): b'""'} | {b: None for b in range(0x80) if _CONTROL_CHARACTER.match(chr(b))},
+    escapes=((ord('"'), b'""'), *((b, None) for b in range(0x80) if _CONTROL_CHARACTER.match(chr(b)))),
     binary=(b"", b",base64"),
     rare=_csv_cells,
     # These may begin a formula, white space beyond ASCII, or base64 that begins with a plus.

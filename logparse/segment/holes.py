@@ -50,12 +50,14 @@ class Holes:
 
     def add_bad_batches(self, batches: Batches, first_offsets: list[int], end_offsets: list[int]) -> None:
         """Adds many batches whose CRCs do not hold, without an object for each."""
+        from isal import isal_zlib  # several times as fast as zlib, which reads what it writes
+
         data = marshal.dumps((bytes(batches.cells), first_offsets, end_offsets))
         first, last = (_bad_batch(batches, row, first_offsets, end_offsets) for row in (0, len(batches) - 1))
         self._extend(Extent(first, last, len(batches), sum(batches.sizes)))
         if self._recent:
             self._turn_page()
-        self._pages.append(_Page({Code.BAD_CRC}, zlib.compress(data, 1), _read_bad_batches))
+        self._pages.append(_Page({Code.BAD_CRC}, isal_zlib.compress(data, 1), _read_bad_batches))
 
     def _extend(self, added: Extent) -> None:
         code, self.last = added.first.code, added.last

@@ -13,6 +13,7 @@ from logparse.segment.checksum import scheme_of
 
 RUN_BYTES = 256 << 10
 """So much stays in a core's cache from one loop to the next."""
+_MOST_BATCHES = 3000
 
 
 class Run:
@@ -74,7 +75,7 @@ class Run:
         if not self:
             return self
         scheme, row = scheme_of(self.magic), 0
-        links = unfilled(min(len(self.data), RUN_BYTES))
+        links = unfilled(min(len(self.data), 2 * RUN_BYTES))
         while row < len(self):
             end, size = frames.chain(
                 self.data, self.position, self.batches, row, scheme.skip, scheme.link, links
@@ -96,13 +97,13 @@ class Window(NamedTuple):
     end_offset: int
     limits: Limits
 
-    def frame(self, most_bytes: int = NO_END) -> tuple[Run, int]:
+    def frame(self, most_bytes: int = NO_END, most_batches: int = NO_END) -> tuple[Run, int]:
         """The batches at its start, whose CRCs are not checked yet.
 
         With them comes the number of bytes that the next one needs, or 0 if that one is unusual.
         """
         data = self.data[:most_bytes]
-        batches = Batches(len(data) // HEADER_BYTES + 1)
+        batches = Batches(min(len(data) // HEADER_BYTES + 1, most_batches))
         offsets = self.next_offset, self.end_offset
         needed_bytes = frames.frame(data, self.position, *offsets, self.limits.max_batch_bytes, batches)
         return Run(data, self.position, batches), needed_bytes
@@ -113,12 +114,13 @@ class Window(NamedTuple):
 
     def iter_sound_runs(self) -> Iterator[Run]:
         """It ends at the first batch that is unusual, or not whole."""
-        window = self
+        window, run_bytes = self, RUN_BYTES
         while window.data:
-            run, needed_bytes = window.frame(RUN_BYTES)
+            run, needed_bytes = window.frame(run_bytes, _MOST_BATCHES)
             if not run and needed_bytes:
-                run, _ = window.frame(needed_bytes)
+                run, _ = window.frame(needed_bytes, 1)
             if not (run := run.sound_part()):
                 return
             yield run
             window = window.after(run)
+            run_bytes = max(RUN_BYTES, _MOST_BATCHES * (run.end_position - run.position) // len(run))

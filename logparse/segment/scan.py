@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from itertools import compress
 from typing import NamedTuple
 
 from logparse.findings.codes import Code
@@ -184,14 +185,16 @@ class Totals:
         run = walk.unchecked_run()
         are_sound = run.check_each() if run else b""
         count = frames.count_lone_faults(run.data, run.position, run.batches, are_sound)
-        rows = [row for row in range(count) if not are_sound[row]]
-        if not rows:
+        if 0 not in are_sound[:count]:
             return False
         run, are_sound = run.part(0, count), are_sound[:count]
-        bad = run.only(bytes(not is_sound for is_sound in are_sound)).batches
-        last_offsets, base_offsets = run.batches.last_offsets, run.batches.base_offsets
-        first_offsets = [last_offsets[row - 1] + 1 if row else walk.next_offset for row in rows]
-        self.damage.add_bad_batches(bad, first_offsets, [base_offsets[row + 1] for row in rows])
+        from logparse.segment.blocks import negated  # a healthy scan has no need of it
+
+        are_bad = negated(are_sound)
+        bad = run.only(are_bad).batches
+        lasts_before = compress([walk.next_offset - 1, *run.batches.last_offsets], are_bad)
+        end_offsets = compress(run.batches.base_offsets[1:], are_bad)
+        self.damage.add_bad_batches(bad, [last + 1 for last in lasts_before], list(end_offsets))
         self._count(bad)
         self._add(run.only(are_sound).batches, walk.next_offset)
         walk.pass_over(run)

@@ -21,10 +21,10 @@ from logparse.loops.lines import (
     Part,
     SequenceAt,
     Spelled,
-    Spelling,
     Template,
     line,
 )
+from logparse.loops.spelling import Spelling
 from logparse.loops.tables import Batches, Headers, Records
 from logparse.output.lines import write_lines
 from logparse.output.screen import escape
@@ -75,7 +75,11 @@ class KafkaLines:
         self._shown: Callable[[str], str] = escape if is_for_terminal else str
         odd = [b for b in range(0x100) if b >= 0x80 or escape(chr(b)) != chr(b)] if is_for_terminal else []
         self._text = Spelling(
-            b"", (b"", b""), dict.fromkeys(odd), None, lambda data: self._shown(_java_string(data)).encode()
+            b"",
+            (b"", b""),
+            tuple((byte, None) for byte in odd),
+            None,
+            lambda data: self._shown(_java_string(data)).encode(),
         )
         self._template_for = cache(self._template)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from logparse.features.export.model import Remarks
 from logparse.loops.lines import EachHeader, Number, OwnText, Part, Spelled, Template, line
 from logparse.loops.tables import Column, Headers, Records
-from logparse.output.lines import JSON_BASE64, JSON_NAME, JSON_TEXT, OwnTexts, as_ascii, write_lines
+from logparse.output.lines import JSON_BASE64, JSON_NAME, JSON_TEXT, OwnTexts, write_lines
 from logparse.schemas.values import jsonable
 from logparse.segment.blocks import Block
 
@@ -62,8 +62,7 @@ class JsonLinesFile:
 
     def add(self, block: Block) -> Remarks:
         own_texts, remarks = self._decoded_fields(block)
-        for piece in map(bytes, write_lines(block, lambda _: self._template, own_texts)):
-            self._text.write(piece if piece.isascii() else as_ascii(piece.decode()).encode())
+        self._text.writelines(write_lines(block, lambda _: self._template, own_texts))
         return remarks
 
     def _decoded_fields(self, block: Block) -> tuple[OwnTexts, Remarks]:
