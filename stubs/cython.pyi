@@ -19,6 +19,7 @@ int: TypeAlias = builtins.int
 uchar: TypeAlias = builtins.int
 void: TypeAlias = None
 size_t: Any
+ulonglong: Any
 p_void: TypeAlias = Any
 p_uchar: TypeAlias = Any
 p_const_uchar: TypeAlias = Any

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from logparse.loops.spelling import Spelling
 
 _KNOWN_ATTRIBUTES = cython.declare(Int, 0x1007F)
-_PIECE_BYTES = cython.declare(Int, 4 << 20)
+_PIECE_BYTES = cython.declare(Int, 512 << 10)
 
 
 @cython.final
@@ -348,7 +348,7 @@ def write(
     own_texts: Mapping[int, Mapping[str, str]],
     with_empty_batches: cython.bint,
 ) -> Iterator[memoryview]:
-    """Gives the lines, a few MiB at a time. `template_for` is given the attributes of a batch."""
+    """Gives the lines, about half a MiB at a time. `template_for` is given the attributes of a batch."""
     batches, records, headers = tables
     choice = None
     for attributes in {each & _KNOWN_ATTRIBUTES for each in set(batches.attributes)}:
@@ -363,7 +363,7 @@ def write(
     capacity = min(2 * len(payload) + 256 * (len(records) + with_empty_batches * len(batches)), _PIECE_BYTES)
     has_more: cython.bint = True
     while choice and has_more:
-        place.text = Text(capacity + (64 << 10))
+        place.text = Text(capacity + (32 << 10))
         has_more = _write_piece(place, choice, batches.attributes, records.batches, with_empty_batches)
         if place.text.size:
             yield place.text.written()

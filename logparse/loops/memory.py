@@ -31,15 +31,10 @@ _any_guard_free = threading.Semaphore(_GUARDS)
 def unfilled(size: int) -> memoryview:
     """A buffer that may hold anything. Compiled, it takes memory only where it is written."""
     if cython.compiled:
-        # Large buffers come in few sizes, so that the next one takes the place, and the pages, of the last.
-        buffer = PyByteArray_FromStringAndSize(cython.NULL, _rounded(size))
+        buffer = PyByteArray_FromStringAndSize(cython.NULL, size)
     else:
         buffer = bytearray(size)
-    return memoryview(buffer)[:size]
-
-
-def _rounded(size: int) -> int:
-    return 1 << (size - 1).bit_length() if 64 << 10 < size < 8 << 20 else size
+    return memoryview(buffer)
 
 
 def cached_pages(mapping: mmap.mmap) -> bytes:

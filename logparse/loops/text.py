@@ -185,13 +185,17 @@ def is_utf8(data: Bytes, start: Int, size: Int) -> cython.bint:
     require_range(len(data), start, size)
     at: Int = start
     end: Int = start + size
-    word: Bits = 0
+    words = cython.declare(cython.ulonglong[4])
     while at < end:
-        if end - at >= 8:
-            memcpy(cython.address(word), cython.address(data[at]), 8)
-            if not word & _HIGH_BITS:
-                at += 8
-                continue
+        while end - at >= 32:
+            memcpy(words, cython.address(data[at]), 32)
+            if (words[0] | words[1] | words[2] | words[3]) & _HIGH_BITS:
+                break
+            at += 32
+        while at < end - 1 and data[at] < 0x80:
+            at += 1
+        if at == end:
+            break
         first: Int = data[at]
         at += 1
         if first < 0x80:

@@ -21,10 +21,10 @@ _UNCOMPRESSED = 1
 class Splitter:
     """Several threads may share one."""
 
-    def __init__(self, limits: Limits, payload_bytes: int = 1 << 20, *, with_records: bool = True) -> None:
+    def __init__(self, limits: Limits, payload_bytes: int = 768 << 10, *, with_records: bool = True) -> None:
         """Without `with_records`, its blocks hold only the headers of the batches."""
         self._limits, self._payload_bytes, self.with_records = limits, payload_bytes, with_records
-        self.fitting_bytes = payload_bytes // 4
+        self.fitting_bytes = payload_bytes // 8
         """How much of a file makes one block. The better its records compress, the less that is."""
 
     def iter_blocks(self, run: Run) -> Iterator[Block | Damage]:
@@ -60,7 +60,7 @@ class Splitter:
             return run.data, packed
         from logparse.segment import unpacking  # many commands never need the codecs
 
-        unpacked = unpacking.unpack(run, packed, codec_bits, self.fitting_bytes * 3 // 2, self._payload_bytes)
+        unpacked = unpacking.unpack(run, packed, codec_bits, self.fitting_bytes * 5 // 4, self._payload_bytes)
         if not unpacked:
             return unpacking.unpack_large(run, packed, self._limits) if may_be_large else None
         packed_bytes = packed.ends[len(unpacked.spans) - 1] - packed.starts[0]

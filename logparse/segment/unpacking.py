@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
+from logparse.loops.columns import have_bits, total
 from logparse.errors import FormatError
 from logparse.limits import Limits
 from logparse.loops import records as loops
@@ -40,7 +41,7 @@ def unpack(run: Run, packed: Spans, codec_bits: int, usual_bytes: int, payload_b
 
     None means that the first batch is far larger. If that cannot be decompressed, it raises `FormatError`.
     """
-    output = unfilled(min(3 * payload_bytes, 300 * len(run.data)))
+    output = unfilled(min(3 * payload_bytes // 2, 300 * len(run.data)))
     if (codec := _JOINED.get(codec_bits | 1)) and (
         count := bisect_right(packed.ends, packed.starts[0] + usual_bytes)
     ):
@@ -56,11 +57,13 @@ def _at_once(codec: str, run: Run, packed: Spans, output: memoryview) -> Unpacke
     joined = unfilled(packed_bytes + len(run) * len(marker))
     if not (size := loops.join_frames(run.data, run.batches, packed, marker, joined)):
         return None
-    size = codecs.decompress_frames(codec, joined[:size], output[: max(0, len(output) - packed_bytes)])
+    plain = have_bits(run.batches.attributes, CODEC, 0)
+    plain_bytes = total(run.only(plain).batches.sizes) if 1 in plain else 0
+    size = codecs.decompress_frames(codec, joined[:size], output[: max(0, len(output) - plain_bytes)])
     spans = Spans(len(run))
     if not loops.separate(output, size, _MARKER, run.data, run.batches, packed, spans):
         return None
-    return Unpacked(output[: size + packed_bytes], spans)
+    return Unpacked(output[: size + plain_bytes], spans)
 
 
 def _one_by_one(run: Run, packed: Spans, output: memoryview) -> Unpacked | None:
@@ -71,7 +74,7 @@ def _one_by_one(run: Run, packed: Spans, output: memoryview) -> Unpacked | None:
             if not (decompress := decompressors.get(attributes & CODEC)):
                 decompress = decompressors[attributes & CODEC] = codecs.decompressor(codec_name(attributes))
             ends.append(size := size + decompress(data[start:end], output[size:]))
-            if 3 * size > 2 * len(output):
+            if 8 * size > 7 * len(output):
                 break
     except codecs.NoRoomError:
         pass

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 Render = Callable[[Chunk], Iterable[memoryview]]
 """It may be called on any thread."""
+_PIECES_AHEAD = 8
 
 
 class FileReader:
@@ -82,7 +83,7 @@ class FileReader:
             chunk = self._as_asked(Chunk(block))
             if self._render:
                 lines = iter(self._render(chunk))
-                chunk = chunk._replace(lines=chain(list(islice(lines, 2)), lines))
+                chunk = chunk._replace(lines=chain(list(islice(lines, _PIECES_AHEAD)), lines))
             yield chunk
 
     def _needs_decoding(self, block: Block) -> bool:

@@ -120,7 +120,7 @@ def test_ordinary_records_never_become_python_objects(logs, format_options, monk
 
 
 def test_lines_that_outgrow_a_block_all_come(logs):
-    """The lines come 4 MiB at a time, and a large batch waits for the caller's thread."""
+    """The lines come half a MiB at a time, and a large batch waits for the caller's thread."""
     sizes = [*[900_000] * 10, 5_000_000, 10]
     logs.partition("orders").segment(*(batch(value=b"a" * size, codec="zstd") for size in sizes))
     rows = run("dump", logs.write(), "--topic=orders", "--format=jsonl").rows
