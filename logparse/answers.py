@@ -243,34 +243,36 @@ class Answers:
     def summary(self, inputs: Sequence[str]) -> Summary:
         """`inputs` are the arguments with which its advice runs other commands."""
         from logparse.cluster.disk_use import measure_set_aside
-        from logparse.features.summary.concerns import Concerns, Summary
+        from logparse.features.summary.concerns import Concerns, Summary, find_unchecked
+        from logparse.features.summary.incidents import find_incidents
         from logparse.features.summary.overview import make_overview
+        from logparse.features.summary.steps import NextSteps
+        from logparse.features.summary.weighing import in_order
+        from logparse.features.verify.faults import find_faults
 
-        inspection = self.inspection
+        inspection, groups = self.inspection, self.groups
         overview = make_overview(inspection, self.estimates, self._disk_bytes)
-        concerns = Concerns(inspection, overview, inputs, self._disk_bytes)
+        steps = NextSteps(inspection, inputs, self._disk_bytes)
+        concerns = Concerns(overview, steps)
         if concerns.is_short_of_space:  # only then is it worth looking at every file
             usages = self.explanation.brokers
         else:
             usages = [measure_set_aside(broker) for broker in inspection.brokers]
-        best = [copy for cluster in self.clusters for _, copy in cluster.best_replicas.values()]
         findings = [
+            *find_incidents(self.clusters, groups, self.forecast, steps),
             *concerns.of_volumes(),
-            *concerns.of_groups(self.groups),
-            *concerns.of_assignments([copy for copy in best if copy.is_selected]),
+            *concerns.of_groups(groups),
             *concerns.of_held_data(self.diagnoses),
             *concerns.of_leftovers(usages),
             *concerns.of_foreign_files(usages),
             *inspection.findings,
             *self.forecast.findings,
-            *self.groups.findings,
+            *groups.findings,
+            *(self.replicas.findings if len(inspection.brokers) > 1 else ()),
         ]
-        if len(inspection.brokers) > 1:
-            findings += concerns.of_replicas(self.replicas)
-        groups = self.groups
-        return Summary(
-            overview, concerns.in_order(findings), groups.unseen, groups.unseen_input + groups.unseen_groups
-        )
+        ordered = in_order(findings, find_faults(inspection), self.clusters, steps)
+        unread = groups.unseen_input + groups.unseen_groups
+        return Summary(overview, ordered, groups.unseen, unread, find_unchecked(steps))
 
     def plans(self, options: PlanOptions) -> Plans:
         from logparse.features.plan.planner import as_stopped, make_plans

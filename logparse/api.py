@@ -158,7 +158,8 @@ def summary(
     inspection: Inspection, *, offsets: _Path | None = None, disk_bytes: int | None = None
 ) -> Summary:
     """`segments summary`."""
-    return _answers(inspection, offsets, disk_bytes).summary(["PATH..."])
+    paths = dict.fromkeys(d.folder.source.input_path(d.path) for d in inspection.log_dirs)
+    return _answers(inspection, offsets, disk_bytes).summary(list(paths))
 
 
 def compaction(inspection: Inspection) -> list[Cleaning]:

@@ -20,7 +20,7 @@ def choose_clock(now: int | str | None, log_dirs: Sequence[LogDir], wall_ms: int
     log_dirs = [log_dir for log_dir in log_dirs if not log_dir.is_remote_storage]
     is_captured = bool(log_dirs) and all(log_dir.folder.source.is_snapshot for log_dir in log_dirs)
     if now == "capture":
-        default = Clock(_newest_file_ms(log_dirs) or wall_ms, "capture", wall_ms)
+        default = Clock(_last_seen_ms(log_dirs) or wall_ms, "capture", wall_ms)
     elif is_captured and (now is None or now.startswith(("+", "-"))):
         default = Clock(_taken_at_ms(log_dirs) or wall_ms, "capture", wall_ms)
     else:
@@ -28,6 +28,11 @@ def choose_clock(now: int | str | None, log_dirs: Sequence[LogDir], wall_ms: int
     if now is None or now == "capture":
         return default
     return Clock(wall_ms if now == "now" else parse_instant(now, default.now_ms), "given", wall_ms)
+
+
+def _last_seen_ms(log_dirs: Sequence[LogDir]) -> int:
+    """If a copy has reset the file times, the records have to tell."""
+    return max((copied_at_ms([log_dir]) or _newest_file_ms([log_dir]) for log_dir in log_dirs), default=0)
 
 
 def _taken_at_ms(log_dirs: Sequence[LogDir]) -> int:

@@ -110,17 +110,14 @@ def overdue(answers: Answers, _: int) -> Judgement:
 
 
 def diverged(answers: Answers, _: int) -> Judgement:
-    return _has_status(answers, "diverged")
+    replicas = answers.replicas
+    doubts = [finding.message for finding in replicas.findings if finding.code == Code.NOT_COMPARED]
+    return Judgement(any(each.status == "diverged" for each in replicas.partitions), doubts[:1])
 
 
 def behind(answers: Answers, _: int) -> Judgement:
-    return _has_status(answers, "behind", "diverged")
-
-
-def _has_status(answers: Answers, *statuses: str) -> Judgement:
-    replicas = answers.replicas
-    doubts = [finding.message for finding in replicas.findings if finding.code == Code.NOT_COMPARED]
-    return Judgement(any(each.status in statuses for each in replicas.partitions), doubts[:1])
+    is_diverged, doubts = diverged(answers, 0)
+    return Judgement(is_diverged or any(each.is_lagging for each in answers.replicas.partitions), doubts)
 
 
 def warning_in_summary(answers: Answers, findings: Sequence[Finding]) -> Judgement:

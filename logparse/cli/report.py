@@ -6,6 +6,7 @@ import click
 
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import disk_size_option, inspecting, offsets_option
+from logparse.cli.summary import iter_inputs, purpose_of
 from logparse.output.files import save
 
 
@@ -29,9 +30,10 @@ def command(run: Invocation, output: str, disk_size: int | None, offsets_files: 
     from logparse.features.report.contents import Contents
     from logparse.features.report.page import page
 
-    answers = run.answers_for_file(output, offsets_files, disk_size)
+    answers = run.answers_for_file(output, offsets_files, disk_size, purpose_of(run.request))
     contents = Contents(
         inspection=answers.inspection,
+        summary=answers.summary(list(iter_inputs(run.request, offsets_files))),
         forecast=answers.forecast,
         estimates=answers.estimates,
         explanation=answers.explanation,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from logparse.broker.purposes import Purpose
 from logparse.broker.request import Request
 from logparse.cli import conditions
 from logparse.cli.fail_on import Condition, exit_if, fail_on_option
@@ -30,9 +31,9 @@ def command(
       segments /var/lib/kafka
       segments summary /mnt/brokers --fail-on error
     """
-    answers = run.answers(offsets_files, disk_size)
+    answers = run.answers(offsets_files, disk_size, purpose_of(run.request))
     inspection = answers.inspection
-    summary = answers.summary(list(_iter_inputs(run.request, offsets_files)))
+    summary = answers.summary(list(iter_inputs(run.request, offsets_files)))
 
     say = Phrases(inspection, wants_detail=run.show_all, show_all=run.show_all)
     screen = run.screen()._replace(show_all=run.show_all, height=text.LINES, margin=text.COLUMNS)
@@ -53,7 +54,12 @@ def command(
     exit_if(fail_on, answers, judges, summary.findings, lambda _: summary.unseen)
 
 
-def _iter_inputs(request: Request, offsets_files: Sequence[str]) -> Iterator[str]:
+def purpose_of(request: Request) -> Purpose:
+    """A deep read is that of `verify`."""
+    return Purpose.RECORDING_VERDICT if request.deep else Purpose.RECORDING
+
+
+def iter_inputs(request: Request, offsets_files: Sequence[str]) -> Iterator[str]:
     """The arguments that make another command read the same files, at the same time."""
     yield from request.paths
     options = {

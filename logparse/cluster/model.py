@@ -65,6 +65,12 @@ class Cluster:
         return removed.difference(self.metadata.topic_names if self.metadata else ())
 
     @cached_property
+    def is_stopped(self) -> bool:
+        """Whether every broker that was read was stopped cleanly. A mere controller leaves no such mark."""
+        serving = [b for b in self.brokers if any(partition.is_retained for partition in b.partitions)]
+        return bool(serving) and all(any(d.was_stopped_cleanly for d in b.log_dirs) for b in serving)
+
+    @cached_property
     def remote(self) -> "RemoteState":
         from logparse.cluster.remote import RemoteState  # only tiered topics pay for the import
 

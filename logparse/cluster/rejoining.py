@@ -45,10 +45,12 @@ def was_only_read_later(copy: Partition, leader: Partition) -> bool:
     """Whether a follower is ahead only because it was copied after its leader.
 
     That is so if it continues the leader's log, and the leader's files show no later epoch than its own.
+    Its last batch tells its epoch, because the checkpoint is written later.
     """
     if copy.log_end_offset <= leader.log_end_offset:
         return False
-    ours, theirs = _epoch_log(copy), _epoch_log(leader)
+    end = copy.log_end_offset
+    ours, theirs = _with_epochs_of_batches(copy, end - 1, end), _epoch_log(leader)
     has_current_epoch = (
         leader.assignment is not None and ours.last_epoch >= leader.assignment.leader_epoch >= 0
     )

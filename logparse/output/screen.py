@@ -3,8 +3,9 @@
 import textwrap
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice, starmap
+from math import ceil
 from typing import Any, NamedTuple, assert_never
 
 from logparse.advice.words import NewLine
@@ -61,7 +62,7 @@ class Screen(NamedTuple):
     height: int | None = None
     """Unless all is shown, the excerpts that give way are shortened to fit this."""
     margin: int | None = None
-    """Makes the height a hard limit, and folds even a long name here, as a terminal would show it."""
+    """A longer line counts towards the height with the rows that it takes on a terminal of this width."""
 
     def render(self, blocks: Iterable[Block]) -> str:
         if self.height is None or self.show_all:
@@ -98,14 +99,13 @@ class Screen(NamedTuple):
         return list(map(escape, lines))
 
     def _fitted(self, blocks: list[Block], height: int) -> list[str]:
-        def lines_with(room: int | None) -> list[str]:
-            lines = self._lines(blocks, room)
-            return list(_folded(lines, self.margin)) if self.margin else lines
+        def rows_with(room: int | None) -> int:
+            lines = self._replace(colour=False)._lines(blocks, room)
+            return sum(max(1, ceil(width_of(line) / self.margin)) if self.margin else 1 for line in lines)
 
-        if len(lines := lines_with(None)) > height:
-            room = bisect_right(range(1, height), height, key=lambda room: len(lines_with(room)))
-            lines = lines_with(max(1, room))
-        return lines[:height] if self.margin else lines
+        if rows_with(None) <= height:
+            return self._lines(blocks, None)
+        return self._lines(blocks, max(1, bisect_right(range(1, height), height, key=rows_with)))
 
     def _lines(self, blocks: Iterable[Block], room: int | None) -> list[str]:
         """`room` is the number of items that an excerpt may have if it gives way."""
@@ -222,12 +222,3 @@ def _as_columns(columns: Sequence[Column], rows: Iterable[Sequence[object]]) -> 
 def _texts(cells: Iterable[object]) -> list[str]:
     texts = [str(cell).replace(NBSP, " ") for cell in cells]
     return texts if "".join(texts).isprintable() else list(map(escape, texts))
-
-
-def _folded(lines: Iterable[str], margin: int) -> Iterator[str]:
-    for line in lines:
-        while width_of(line) > margin and "\x1b" not in line:
-            end = margin if line.isascii() else margin // 2
-            yield line[:end]
-            line = line[end:]
-        yield line

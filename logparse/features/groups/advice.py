@@ -36,13 +36,25 @@ def advise(groups: Groups, clusters: list[Cluster], now_ms: int) -> list[GroupAd
     return [*_resets(groups), *filter(None, more_time)]
 
 
+def _topics_read(groups: Groups) -> defaultdict[str, set[str]]:
+    """By group: the topics in which it has a commit, or else the only one that was asked about."""
+    topics = defaultdict[str, set[str]](set)
+    for position in groups.positions:
+        topics[position.group].add(position.topic)
+    asked = {position.topic for position in groups.uncommitted}
+    for position in groups.uncommitted if len(asked) == 1 else ():
+        topics[position.group].add(position.topic)
+    return topics
+
+
 def _resets(groups: Groups) -> Iterator[GroupAdvice]:
     partitions: defaultdict[tuple[Goal, str, str], dict[int, int | None]] = defaultdict(dict)
+    read = _topics_read(groups)
     for position in (*groups.positions, *groups.uncommitted):
         if position.group_type == "share":  # it goes on from the log start offset by itself
             continue
         is_new = position.committed_offset is None and position.group not in groups.invisible
-        if position.status == "lost" or is_new:
+        if position.status == "lost" or (is_new and position.topic in read[position.group]):
             goal: Goal = "resume" if position.status == "lost" else "start"
             partitions[goal, position.group, position.topic][position.partition] = position.committed_offset
     for (goal, group, topic), commits in partitions.items():

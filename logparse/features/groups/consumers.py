@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from logparse.broker.clock import read_at_ms
-from logparse.broker.model import Broker, Inspection
+from logparse.broker.clock import STALE_AFTER_MS, read_at_ms
+from logparse.broker.model import Broker, Inspection, Partition
 from logparse.cluster.model import Cluster, Replica
+from logparse.config.roles import is_repartition
 from logparse.features.groups.loss_dates import LossCalendar
 from logparse.features.groups.positions import STATUSES, CommitSource, Position
 from logparse.features.groups.progress import with_progress
@@ -16,6 +17,7 @@ from logparse.findings.model import Finding
 from logparse.logdir.evidence import if_available
 from logparse.logdir.names import OFFSETS_TOPIC, SHARE_STATE_TOPIC, PartitionName
 from logparse.rules.assumptions import describe_assumed, unsettled
+from logparse.rules.retention import policy_of
 from logparse.system_topics.commits import Commit, Membership, coordinator_partition, replay_commits
 from logparse.units import MINUTE, counted
 
@@ -227,7 +229,8 @@ class _Consumers:
                 if partition.is_unlisted and not partition.is_selected:
                     findings += partition.findings
                 is_damaged = partition.is_unlisted or any(f.severity == "error" for f in found.findings)
-                if not is_damaged and not partition.is_out_of_sync:
+                is_newest = not partition.is_out_of_sync or cluster.unseen_brokers(partition) == []
+                if not is_damaged and is_newest:
                     self.seen.add(number)
         known = max((b.metadata.partition_count(OFFSETS_TOPIC) for b in brokers if b.metadata), default=0)
         assumed = self._config.number("offsets.topic.num.partitions") if self._topic_ids is None else 0
@@ -318,8 +321,18 @@ class _Consumers:
             commit_expires_at_ms=self._expiry_ms(commit, membership),
             members=membership.members if is_logged else None,
             source=_source_of(commit, offset),
+            is_purged=held is not None and self._is_purged(commit, held.partition),
             **self._calendar.dates(held, offset)._asdict(),
         )
+
+    def _is_purged(self, commit: Commit, partition: Partition) -> bool:
+        """An application purges up to its own commit, which may be newer than the one that was read."""
+        policy = policy_of(partition.config)
+        if not is_repartition(commit.topic) or max(policy.retention_ms, policy.retention_bytes) >= 0:
+            return False
+        is_owner = commit.topic.startswith(f"{commit.group}-")
+        committed_ms = commit.committed_at_ms or self._inspection.now_ms
+        return not is_owner or self._inspection.now_ms - committed_ms <= STALE_AFTER_MS
 
     def _expiry_ms(self, commit: Commit, group: Membership) -> int | None:
         """OffsetExpirationConditionImpl. Since 2.1, a topic that a member subscribes to keeps its commits."""

@@ -62,6 +62,8 @@ class Position:
     """The later offsets that a share group has acknowledged, rejected or given up on."""
     is_keeping_up: bool = False
     """Whether a consumer of the group is at work on the topic, and its next record is new."""
+    is_purged: bool = False
+    """Whether only Kafka Streams moves the log start, past what it has read. That is no loss."""
 
     def count_unread(self, start: int, end: int) -> int:
         """The offsets from `start` up to `end`, without those that are `finished`."""
@@ -93,7 +95,7 @@ class Position:
             return None
         if self.committed_offset is None:
             return None if self.is_start_unstored and self.replica.log_start_offset > 0 else 0
-        lost = self.count_unread(self.committed_offset, self.first_unread)
+        lost = 0 if self.is_purged else self.count_unread(self.committed_offset, self.first_unread)
         return None if lost and not self.replica.is_start_known else lost
 
     @property

@@ -283,6 +283,8 @@ def _draw_newcomer(say: phrases.Phrases, positions: list[Position], is_invisible
         8,
         "partition",
     )
+    if len({position.topic for position in positions}) > 1:
+        yield Paragraph("For the command that sets its offsets, add --topic with one topic.", "note")
 
 
 def fix_for(advice: GroupAdvice) -> Fix:

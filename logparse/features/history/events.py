@@ -7,6 +7,7 @@ from typing import NamedTuple
 from logparse.broker.model import Inspection
 from logparse.cluster.model import Cluster
 from logparse.cluster.ranking import rank
+from logparse.config.roles import is_repartition
 from logparse.features.groups.consumers import Groups
 from logparse.features.groups.positions import PositionsByPartition, by_partition
 from logparse.features.history.from_files import commit_skip, latest_deletion
@@ -102,22 +103,29 @@ def read_logged(cluster: Cluster) -> Logged:
     return Logged(list(describe_changes(changes, names)), past.first_timestamp_ms, findings)
 
 
-def _file_events(
-    cluster: Cluster, logged: list[Event], readers: PositionsByPartition, commits: list[CommitJumps]
-) -> Iterator[Event]:
+def setting_changes(logged: list[Event]) -> defaultdict[str | None, list[Event]]:
+    """By topic, since it was last created. Those of brokers are under None."""
     settings: defaultdict[str | None, list[Event]] = defaultdict(list)
     for event in logged:
         if event.kind == "config":
             settings[event.topic].append(event)
         elif event.kind == "topic-created":
             settings.pop(event.topic, None)
+    return settings
+
+
+def _file_events(
+    cluster: Cluster, logged: list[Event], readers: PositionsByPartition, commits: list[CommitJumps]
+) -> Iterator[Event]:
+    settings = setting_changes(logged)
     deletions = {}
     for (topic, number), best in cluster.best_replicas.items():
         config = best.partition.config
         inherits = all(config[key].source != "topic-override" for key in ("retention.ms", "retention.bytes"))
         changes = [*settings[topic], *(settings[None] if inherits else ())]
         own = readers[best.partition.cluster_id, topic, number]
-        if not topic.startswith("__") and (
+        is_routine = topic.startswith("__") or (is_repartition(topic) and not any(p.lost for p in own))
+        if not is_routine and (
             deletion := latest_deletion(best, cluster.copies[topic, number], own, changes)
         ):
             deletions[topic, number] = deletion

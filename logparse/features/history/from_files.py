@@ -13,7 +13,7 @@ from logparse.units import counted, format_instant
 _LIMITS = "retention.ms", "retention.bytes", "log.retention.ms", "log.retention.bytes"
 
 
-def _raised_by_ms(replica: Replica) -> int:
+def raised_by_ms(replica: Replica) -> int:
     """Raising the log start rewrites leader-epoch-checkpoint. So does a later election."""
     broker, partition = replica
     is_dated = (
@@ -36,7 +36,7 @@ def latest_deletion(
     ):
         return None
     raised = [copy for copy in copies if copy.partition.log_start_offset >= start]
-    at_ms = min(map(_raised_by_ms, raised))
+    at_ms = min(map(raised_by_ms, raised))
     # Retention stops at a boundary of the leader's segments, which may lie inside a segment of a follower.
     is_at_boundary = any(copy.partition.live_segments[0].base_offset >= start for copy in raised)
     kind: EventKind = "segment-deleted" if is_at_boundary else "records-deleted"
@@ -47,7 +47,7 @@ def latest_deletion(
         text = f"DeleteRecords deleted {offsets} of {partition.name}."
     else:
         text = f"DeleteRecords, or retention on another replica, deleted {offsets} of {partition.name}."
-    cause = None if kind == "records-deleted" else _lowering_before(settings, at_ms, partition.size_bytes)
+    cause = None if kind == "records-deleted" else lowering_before(settings, at_ms, partition.size_bytes)
     victims = [position for position in readers if position.lost]
     for position in victims[:3]:
         text += f" Group {position.group} had not read {position.lost:,} of them."
@@ -71,7 +71,7 @@ def latest_deletion(
     )
 
 
-def _lowering_before(settings: Iterable[Event], at_ms: int, size_bytes: int) -> Event | None:
+def lowering_before(settings: Iterable[Event], at_ms: int, size_bytes: int) -> Event | None:
     """The last change of a retention limit that made it stricter, or set one where there was none."""
 
     def is_stricter(event: Event) -> bool:

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple, get_args
 
 from logparse.broker.model import Partition
+from logparse.config.roles import is_repartition
 from logparse.logdir.model import Segment
 from logparse.rules.assumptions import assumption
 from logparse.rules.retention import BY_TIME, age_basis_ms, policy_of
@@ -38,6 +39,9 @@ def worst(*readerships: Readership) -> Readership:
 
 
 def is_kept_for_ever(partition: Partition) -> bool:
+    """A repartition topic has no limit only because its application deletes what it has read."""
+    if is_repartition(partition.topic):
+        return False
     policy = policy_of(partition.config)
     return policy.retention_bytes < 0 and not 0 <= policy.retention_ms < _AS_GOOD_AS_FOR_EVER_MS
 
@@ -60,15 +64,16 @@ def worth_of(
         written_ms = min(now_ms, segment.mtime_ms)
     reasons = last_resorts(partition, readership)
     expires_at_ms = written_ms + retention_ms if retention_ms >= 0 else LAST_DATE_MS
+    is_spent = readership == "read" and is_repartition(partition.topic)
     is_near_the_end = expires_at_ms - now_ms <= min(DAY, retention_ms * _LAST_SHARE_OF_LIFE)
     is_about_to_expire = is_near_the_end and not assumption(partition, BY_TIME)
     return Worth(
         is_kept_for_ever="kept-for-ever" in reasons,
         is_compacted="compacted" in reasons,
         has_no_reader="no-known-reader" in reasons,
-        is_lasting=readership != "due" and not is_about_to_expire,
+        is_lasting=readership != "due" and not (is_about_to_expire or is_spent),
         readership=_READERSHIPS.index(readership),
-        expires_at_ms=expires_at_ms,
+        expires_at_ms=0 if is_spent else expires_at_ms,
         unread_per_byte=unread / max(1, segment.allocated_bytes),
         written_ms=written_ms,
     )

@@ -11,6 +11,7 @@ from logparse.cluster.ranking import rank, with_latest_first
 from logparse.cluster.rejoining import iter_marks, lacks_epochs, predict_rejoining
 from logparse.features.replicas.contents import compare
 from logparse.features.replicas.dropped import measure_dropped
+from logparse.features.replicas.lag import is_lagging
 from logparse.features.replicas.model import STATUSES, ComparedCopy, Dropped, LogDirLoad, Replicas, ReplicaSet
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
@@ -51,6 +52,10 @@ def _compare(cluster: Cluster, replicas: list[Replica], compare_contents: bool) 
     unseen = [broker_id for broker_id in cluster.unseen_brokers(copies[0]) or [] if broker_id not in read]
     best = with_latest_first(rank(copies))[0]
     judged = [ComparedCopy(copy) if copy is best else _judge(copy, best, compare_contents) for copy in copies]
+    judged = [
+        replace(copy, is_lagging=True) if is_lagging(cluster, copy.partition, best) else copy
+        for copy in judged
+    ]
     if compare_contents:
         judged = [_with_losses(copy, copies) for copy in judged]
     return ReplicaSet(best, judged, unseen)

@@ -37,6 +37,8 @@ class ComparedCopy:
     """The offsets that should have been compared with the best copy, and could not be."""
     losses: tuple[LostOffsets, ...] = ()
     """The holes that a deep read shows in it."""
+    is_lagging: bool = False
+    """Whether it ends earlier than the best copy, and not just because it was read at another instant."""
 
     @property
     def broker_id(self) -> int | None:
@@ -113,13 +115,17 @@ class ReplicaSet:
         )
 
     @property
+    def is_lagging(self) -> bool:
+        return any(copy.is_lagging for copy in self.copies)
+
+    @property
     def is_offline(self) -> bool:
         return self.best.assignment is not None and self.best.assignment.leader == NO_LEADER
 
     @property
     def is_under_replicated(self) -> bool:
         assignment = self.best.assignment
-        return assignment is not None and len(assignment.isr) < len(assignment.replicas)
+        return assignment is not None and bool(assignment.fallen_behind)
 
 
 class LogDirLoad(NamedTuple):

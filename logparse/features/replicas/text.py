@@ -39,7 +39,7 @@ def _iter_troubles(say: phrases.Phrases, sets: list[ReplicaSet]) -> Iterator[str
         yield f"On rejoining, {broker_list(ids) or 'a broker'} will drop {lost}."
     if offline := [replica_set for replica_set in sets if replica_set.is_offline]:
         yield f"There is no leader for {_names(say, offline)}."
-    if behind := sum(replica_set.status == "behind" for replica_set in sets):
+    if behind := sum(each.status == "behind" and each.is_lagging for each in sets):
         yield f"In {counted(behind, 'partition')}, a copy is behind."
     if short := sum(replica_set.is_under_replicated for replica_set in sets):
         yield f"{counted(short, 'partition has', 'partitions have')} a replica outside the ISR."
@@ -53,7 +53,7 @@ def verdict(say: phrases.Phrases, answer: Replicas) -> str:
     if not sets:
         sentences.append("No replica was found, so there is nothing to compare.")
     elif statuses["single"] < len(sets):
-        if not statuses["diverged"] and not statuses["behind"]:
+        if not statuses["diverged"] and not any(replica_set.is_lagging for replica_set in sets):
             how = "batch by batch" if say.inspection.is_deep else "by their leader epochs and offsets"
             sentences.append(f"The copies that were read agree, {how}.")
     elif unseen or any(replica_set.isr is None for replica_set in sets):
@@ -136,7 +136,8 @@ def balance_table(answer: Replicas) -> Block:
 
 def is_notable(replica_set: ReplicaSet) -> bool:
     return (
-        replica_set.status in ("diverged", "behind")
+        replica_set.status == "diverged"
+        or replica_set.is_lagging
         or replica_set.is_offline
         or replica_set.is_under_replicated
     )
@@ -154,8 +155,8 @@ def draw(say: phrases.Phrases, answer: Replicas, *, is_narrowed: bool) -> Blocks
             yield Paragraph(f"Add --all to list every partition ({len(answer.partitions):,}).", "note")
         yield balance_table(answer)
         yield GAP
-        if any(each.status == "behind" and not each.is_under_replicated for each in shown):
-            yield Paragraph("A copy that is behind and in the ISR was probably just read earlier.", "note")
+        if any(each.status == "behind" and not each.is_lagging for each in shown):
+            yield Paragraph("A copy that lacks only the newest writes was just read earlier.", "note")
 
     yield Excerpt(sets, draw_tables, 10)
     if not say.inspection.is_deep and any(len(replica_set.copies) > 1 for replica_set in answer.partitions):

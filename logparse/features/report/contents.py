@@ -12,14 +12,16 @@ from logparse.features.history.model import History
 from logparse.features.predict.estimates import Estimates
 from logparse.features.predict.forecast import Forecast
 from logparse.features.replicas.model import Replicas
+from logparse.features.summary.concerns import Summary
 from logparse.features.timeline.layout import Lane
-from logparse.findings.model import Finding
+from logparse.findings.model import Finding, worst_first
 from logparse.output.phrases import Phrases
 from logparse.rules.cleaner import Cleaning
 
 
 class Contents(NamedTuple):
     inspection: Inspection
+    summary: Summary
     forecast: Forecast
     estimates: Estimates
     explanation: Explanation
@@ -41,12 +43,7 @@ class Contents(NamedTuple):
 
     @property
     def findings(self) -> list[Finding]:
-        return self.inspection.attribute(
-            [
-                *self.inspection.findings,
-                *self.forecast.findings,
-                *self.explanation.findings,
-                *self.groups.findings,
-                *self.replicas.findings,
-            ]
-        )
+        """Those of the summary, and the remarks that only `explain` makes."""
+        told = {finding.subject for finding in self.summary.findings}
+        remarks = (finding for finding in self.explanation.findings if finding.subject not in told)
+        return worst_first([*self.summary.findings, *remarks])

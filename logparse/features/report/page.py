@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 
 from logparse import __version__
+from logparse.advice.shell import command_line
 from logparse.features.compaction import text as compaction
 from logparse.features.explain import text as explain
 from logparse.features.groups import text as groups
@@ -14,11 +15,13 @@ from logparse.features.replicas import text as replicas_text
 from logparse.features.report import chart, cluster, disk, tables, timelines
 from logparse.features.report.contents import Contents
 from logparse.features.report.markup import Html, render, tag
+from logparse.features.summary import text as summary
 from logparse.findings.codes import Code
 from logparse.output import phrases
 from logparse.output.rows import to_base64
 from logparse.units import counted, listing
 
+_MOST_CARDS = 8
 _SECTIONS = (
     ("disk", "Disk use", disk.disk_use),
     ("projection", "Projected disk use", chart.projections),
@@ -70,6 +73,7 @@ def page(contents: Contents) -> str:
                 for f in inspection.findings
                 if f.code == Code.OLD_COPY
             ),
+            tag("div.verdicts", *_concerns(contents)),
             tag("div.verdicts", *_verdicts(contents)),
             *(tag("section", tag("h2", title), markup, id=key) for key, title, markup in sections),
         ),
@@ -101,43 +105,42 @@ def _extent(contents: Contents) -> str:
     return " · ".join([phrases.instant(contents.inspection.now_ms), *counts, *contents.filters])
 
 
+def _card(title: str, text: str, target: str, style: str = "") -> Html:
+    return tag(f"a.verdict.{style}", tag("h2", title), tag("p", text), href=f"#{target}")
+
+
+def _concerns(contents: Contents) -> Iterator[Html]:
+    """What `segments summary` shows, in its order. Red marks an error, and amber a warning."""
+    notable = summary.notable_findings(contents.say, contents.summary)
+    grave = [(place, finding) for place, finding in notable if finding.severity != "info"]
+    for place, finding in grave[:_MOST_CARDS]:
+        text = f"{place}: {finding.message}" if place else finding.message
+        style = "bad" if finding.severity == "error" else "near"
+        yield _card(f"{finding.severity}: {finding.code}", text, "findings", style)
+    if rest := len(grave[_MOST_CARDS:]):
+        yield _card(
+            "More", f"There {'is' if rest == 1 else 'are'} {counted(rest, 'more finding')}.", "findings"
+        )
+    if unchecked := contents.summary.unchecked:
+        yield _card(
+            "Not read", f"{unchecked.sentence} {command_line(unchecked.remedy.action)}", "assumptions"
+        )
+
+
 def _verdicts(contents: Contents) -> Iterator[Html]:
-    """Red marks harm that has happened, and amber harm that may come. No card is ever green."""
-    say, answer, cleanings = contents.say, contents.groups, contents.cleanings
-
-    def card(title: str, text: str, target: str, is_bad: object = False, is_near: object = False) -> Html:
-        style = ""
-        if is_bad:
-            style = "bad"
-        elif is_near:
-            style = "near"
-        return tag(f"a.verdict.{style}", tag("h2", title), tag("p", text), href=f"#{target}")
-
-    diagnoses, statuses = contents.explanation.diagnoses, {position.state for position in answer.positions}
+    """The first sentences of the other commands."""
+    say, cleanings = contents.say, contents.cleanings
     next_deletion = predict.headline(say, contents.forecast, contents.estimates, contents.inspection.now_ms)
-    yield card("Retention", next_deletion, "timelines")
+    yield _card("Retention", next_deletion, "timelines")
     if contents.forecast.tiered_partitions:
-        headline, is_unseen = remote_headline(say, contents.forecast), contents.forecast.remote_gaps
-        yield card("Remote storage", headline, "remote-deletions", is_near=is_unseen)
-    yield card("Disk", explain.verdict(say, contents.explanation), "disk", any(d.held for d in diagnoses))
-    is_unsure = statuses & {"at-risk", "unknown"} or not answer.is_covered
-    yield card(
-        "Consumer groups", groups.verdict(say, answer), "groups", statuses & {"lost", "ahead"}, is_unsure
-    )
+        yield _card("Remote storage", remote_headline(say, contents.forecast), "remote-deletions")
+    yield _card("Disk", explain.verdict(say, contents.explanation), "disk")
+    yield _card("Consumer groups", groups.verdict(say, contents.groups), "groups")
     if (volume := contents.estimates.first_to_fill) and volume.full_at_ms is not None:
         where = say.name_log_dir(volume.log_dirs[0])
-        yield card(
-            "Volume",
-            f"At the recent write rate, {where} will be full {say.when(volume.full_at_ms)}.",
-            "projection",
-            is_near=True,
-        )
+        text = f"At the recent write rate, {where} will be full {say.when(volume.full_at_ms)}."
+        yield _card("Volume", text, "projection")
     if say.has_many_brokers:
-        replicas = contents.replicas
-        is_near = any(map(replicas_text.is_notable, replicas.partitions))
-        yield card("Replicas", replicas_text.verdict(say, replicas), "replicas", replicas.findings, is_near)
+        yield _card("Replicas", replicas_text.verdict(say, contents.replicas), "replicas")
     if cleanings:
-        yield card("Compaction", compaction.verdict(say, cleanings), "timelines", cleanings[0].is_stuck)
-    if errors := [finding for finding in contents.findings if finding.severity == "error"]:
-        where = f"{phrases.short_path(errors[0].file)}: " if errors[0].file else ""
-        yield card(counted(len(errors), "error"), f"{where}{errors[0].message}", "findings", is_bad=True)
+        yield _card("Compaction", compaction.verdict(say, cleanings), "timelines")

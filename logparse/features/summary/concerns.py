@@ -1,26 +1,24 @@
 """What needs attention, as findings. Each has the command that comes next as its remedy."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from logparse.advice.actions import AskSegments
 from logparse.advice.model import Advice
-from logparse.broker.model import Inspection, Partition
 from logparse.cluster.disk_use import LEFTOVERS, Usage, UsageClass
 from logparse.features.explain.causes import Diagnosis
 from logparse.features.groups.consumers import Groups
 from logparse.features.groups.rollup import GroupSummary, roll_up
-from logparse.features.replicas.model import Replicas
 from logparse.features.summary.overview import DiskOverview, VolumeState
+from logparse.features.summary.steps import NextSteps
 from logparse.findings.codes import Code
-from logparse.findings.model import SEVERITIES, Finding, Severity
+from logparse.findings.model import Finding, Severity
 from logparse.units import (
     DAY,
     SECOND,
     broker_list,
     counted,
-    exact_size,
     format_duration,
     format_size,
     listing,
@@ -36,23 +34,6 @@ _LEFTOVER_PLACES: dict[UsageClass, str] = {
     "stray-dirs": "-stray folders",
 }
 
-_GRAVEST_FIRST = (
-    Code.VOLUME_FILLING,
-    Code.REJOIN_TRUNCATES,
-    Code.GROUP_LOST_DATA,
-    Code.NO_LEADER,
-    Code.GROUP_AT_RISK,
-    Code.REPLICAS_DIFFER,
-    Code.UNDER_REPLICATED,
-    Code.EXPIRED_DATA_HELD,
-    Code.OVERDUE,
-    Code.FOREIGN_FILES,
-    Code.LEFTOVERS,
-)
-"""Among findings of one severity. All others follow."""
-_NO_FAULTS = Code.PARTIAL_COVERAGE, Code.SHARE_GROUPS, Code.ZOOKEEPER_GROUPS, Code.COMPACTION_PENDING
-"""Other commands warn of these, because they limit the answer. A healthy broker has them too."""
-
 
 @dataclass(frozen=True)
 class Summary:
@@ -65,22 +46,34 @@ class Summary:
     """A sentence for each reason why the absence of findings is no all-clear."""
     unread: list[str]
     """Those of `unseen` that are about files or groups that were not read."""
+    unchecked: "Unchecked | None"
+    """None after a deep read."""
+
+
+class Unchecked(NamedTuple):
+    """What only a deep read can rule out, and the command that does."""
+
+    sentence: str
+    remedy: Advice
+
+
+def find_unchecked(steps: NextSteps) -> Unchecked | None:
+    if steps.inspection.is_deep:
+        return None
+    sentence = "Damage inside the files, and what a start would do with it."
+    return Unchecked(
+        sentence + (" Run on the broker:" if steps.verifies_elsewhere else ""), steps.ask("verify")
+    )
 
 
 class Concerns:
-    def __init__(
-        self, inspection: Inspection, overview: DiskOverview, inputs: Sequence[str], disk_bytes: int | None
-    ) -> None:
-        """`inputs` are the arguments that make another command read what this one has read."""
-        self._inspection, self._overview, self._inputs = inspection, overview, tuple(inputs)
-        self._now_ms, self._disk_bytes = inspection.now_ms, disk_bytes
+    """About disk space and groups."""
+
+    def __init__(self, overview: DiskOverview, steps: NextSteps) -> None:
+        self._inspection, self._overview, self._ask = steps.inspection, overview, steps.ask
+        self._now_ms = steps.inspection.now_ms
         self._worrying = [volume for volume in overview.volumes if volume.is_worrying(self._now_ms)]
         self.is_short_of_space = bool(self._worrying)
-
-    def _ask(self, command: str, *options: str) -> Advice:
-        if self._disk_bytes is not None and command in ("plan", "explain"):
-            options += ("--disk-size", exact_size(self._disk_bytes))
-        return Advice(AskSegments(command, self._inputs, options))
 
     def _weight_of(self, size_bytes: int) -> Severity:
         is_large = size_bytes >= _NOTABLE_SHARE * self._overview.allocated_bytes
@@ -143,28 +136,6 @@ class Concerns:
         when = f"in {format_duration(left_ms)}" if left_ms > 0 else "at the next retention check"
         return f"Group {group.name} starts to lose unread records of {position.topic} {when}."
 
-    def of_replicas(self, replicas: Replicas) -> Iterator[Finding]:
-        for finding in replicas.findings:
-            yield replace(finding, severity="error") if finding.code == Code.REJOIN_TRUNCATES else finding
-
-    def of_assignments(self, best_copies: Sequence[Partition]) -> Iterator[Finding]:
-        """The metadata of one broker shows these too."""
-        assigned = [(copy.name, copy.assignment) for copy in best_copies if copy.assignment]
-        if offline := [name for name, assignment in assigned if assignment.leader < 0]:
-            verb = "has" if len(offline) == 1 else "have"
-            message = f"{listing(offline, 3)} {verb} no leader, so no client can read or write there."
-            yield Finding(Code.NO_LEADER, "error", message, remedy=self._ask("replicas"))
-        lagging = Counter(
-            broker_id
-            for _, assignment in assigned
-            for broker_id in assignment.replicas
-            if broker_id not in assignment.isr
-        )
-        for broker_id, count in lagging.most_common():
-            message = f"Broker {broker_id} is out of sync in {counted(count, 'partition')}."
-            remedy = self._ask("replicas")
-            yield Finding(Code.UNDER_REPLICATED, "warning", message, remedy=remedy, broker_id=broker_id)
-
     def of_held_data(self, diagnoses: Iterable[Diagnosis]) -> Iterator[Finding]:
         """Expired data that only waits for the segment before it is normal, and so is left out."""
         held = Counter[tuple[str, str]]()
@@ -207,24 +178,3 @@ class Concerns:
             yield Finding(
                 Code.FOREIGN_FILES, self._weight_of(total), message, largest, remedy=self._ask("explain")
             )
-
-    def in_order(self, findings: Iterable[Finding]) -> list[Finding]:
-        """Gravest first."""
-
-        def rank(finding: Finding) -> tuple[int, int]:
-            place = (
-                _GRAVEST_FIRST.index(finding.code) if finding.code in _GRAVEST_FIRST else len(_GRAVEST_FIRST)
-            )
-            return SEVERITIES.index(finding.severity), place
-
-        return sorted(map(self._adopt, self._inspection.attribute(findings)), key=rank)
-
-    def _adopt(self, finding: Finding) -> Finding:
-        """Gives the finding of another command its weight here, and its next step."""
-        if finding.code in _NO_FAULTS:
-            return replace(finding, severity="info")
-        if finding.code == Code.OLDER_METADATA:
-            return replace(finding, remedy=self._ask("replicas"))
-        if finding.severity == "error" and not finding.remedy:
-            return replace(finding, remedy=self._ask("verify"))
-        return finding

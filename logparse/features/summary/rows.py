@@ -2,6 +2,7 @@
 
 from logparse.features.predict.estimates import Estimates, date_of
 from logparse.features.summary.concerns import Summary
+from logparse.output.advice import advice_fields
 from logparse.output.rows import Row, about
 
 
@@ -27,4 +28,5 @@ def body(summary: Summary, estimates: Estimates) -> Row:
             "at_ms": date_of(deletion),
         },
         "unseen": summary.unseen,
+        "unchecked": summary.unchecked and advice_fields(summary.unchecked.remedy),
     }

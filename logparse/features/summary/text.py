@@ -2,10 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import count, groupby
 
-from logparse.advice.actions import AskSegments, SaveRecords
 from logparse.advice.shell import command_for
 from logparse.features.predict.estimates import Estimates
 from logparse.features.predict.forecast import Forecast
@@ -33,13 +31,11 @@ _SELF_CONTAINED = (
     Code.UNDER_REPLICATED,
 )
 """Their messages say where they apply."""
+_SHOWN_AS_INFO = Code.LEFTOVERS, Code.BROKERS_STOPPED, Code.START_UNCERTAIN, Code.START_DELETES
 
 
 def draw(say: phrases.Phrases, summary: Summary, forecast: Forecast, estimates: Estimates) -> Blocks:
-    notable = phrases.merge_findings(
-        (f for f in summary.findings if f.severity != "info" or f.code == Code.LEFTOVERS),
-        name_brokers=say.has_many_brokers,
-    )
+    notable = notable_findings(say, summary)
     yield _verdict([finding for _, finding in notable], summary)
     yield GAP
     yield _findings(say, notable)
@@ -50,7 +46,25 @@ def draw(say: phrases.Phrases, summary: Summary, forecast: Forecast, estimates: 
     flags = unsettled(partition for partition, _ in forecast.schedules)
     yield from (_note("Assumed", sentence) for sentence in describe_assumed(flags))
     yield _note("Unseen", " ".join(summary.unread))
+    if summary.unchecked:
+        yield _note("Not read", summary.unchecked.sentence)
+        yield Command(command_for(summary.unchecked.remedy.wanted), _MARGIN)
     yield Paragraph(say.footer(), "note")
+
+
+def notable_findings(say: phrases.Phrases, summary: Summary) -> list[tuple[str, Finding]]:
+    """Each after its place. What is said of several files or brokers is given once, unless all is wanted."""
+    shown = (f for f in summary.findings if f.severity != "info" or f.code in _SHOWN_AS_INFO)
+    alike = defaultdict[object, list[tuple[str, Finding]]](list)
+    for place, finding in phrases.merge_findings(shown, name_brokers=say.has_many_brokers):
+        place = "" if finding.code in _SELF_CONTAINED else place
+        own = place if say.wants_detail else None
+        alike[finding.code, finding.severity, finding.message, finding.remedy, own].append((place, finding))
+    return [(_places([place for place, _ in group]), group[0][1]) for group in alike.values()]
+
+
+def _places(places: list[str]) -> str:
+    return f"{places[0]}, and {len(places) - 1:,} more" if len(places) > 1 and places[0] else places[0]
 
 
 def _note(label: str, text: str, tone: Tone = "") -> Paragraph:
@@ -77,9 +91,9 @@ def _findings(say: phrases.Phrases, findings: Sequence[tuple[str, Finding]]) -> 
 
     def draw(chosen: Sequence[int]) -> Blocks:
         shown = [findings[index] for index in sorted(chosen)]
-        for step, neighbours in groupby(shown, lambda entry: _next_step(entry[1])):
+        for step, neighbours in groupby(shown, lambda entry: next_step(entry[1])):
             for place, finding in neighbours:
-                where = f"{place}: " if place and finding.code not in _SELF_CONTAINED else ""
+                where = f"{place}: " if place else ""
                 yield _note(
                     finding.severity, where + finding.message, phrases.SEVERITY_TONES[finding.severity]
                 )
@@ -91,23 +105,9 @@ def _findings(say: phrases.Phrases, findings: Sequence[tuple[str, Finding]]) -> 
     return Excerpt(ranked, draw, LINES, gives_way=True)
 
 
-def _next_step(finding: Finding) -> Block:
-    command = _next_command(finding)
-    return Command(command, _MARGIN) if command else Paragraph(finding.advice, "action", _MARGIN)
-
-
-def _next_command(finding: Finding) -> Sequence[str] | None:
-    """Paths that do not fit the screen are shown as PATH. JSON has the whole command."""
+def next_step(finding: Finding, lead: str = _MARGIN) -> Block:
     action = finding.remedy.action if finding.remedy else None
-    room = COLUMNS - _LABEL_WIDTH - len("segments explain  \\")
-    if isinstance(action, AskSegments):
-        is_short = len(" ".join(action.inputs)) <= 2 * room and all(
-            len(word) <= room for word in action.inputs
-        )
-        return command_for(action if is_short else replace(action, inputs=("PATH...",)))
-    if isinstance(action, SaveRecords):
-        return command_for(action if len(action.path) <= room else replace(action, path="PATH"))
-    return None
+    return Command(command_for(action), lead) if action else Paragraph(finding.advice, "action", lead)
 
 
 def _describe_volume(say: phrases.Phrases, volume: VolumeState) -> str:

@@ -1,0 +1,216 @@
+"""Records that were just deleted, and whose files are still there for some seconds or minutes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from logparse.advice.actions import KeepFiles
+from logparse.advice.model import Advice
+from logparse.broker.model import Partition
+from logparse.cluster.model import Cluster, Replica
+from logparse.config.roles import is_repartition
+from logparse.features.groups.positions import PositionsByPartition
+from logparse.features.history.events import read_logged, setting_changes
+from logparse.features.history.from_files import lowering_before, raised_by_ms
+from logparse.features.history.from_metadata import describe_setting
+from logparse.features.history.model import Event
+from logparse.features.summary.steps import NextSteps
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding, Severity
+from logparse.logdir.model import Segment
+from logparse.rules.assumptions import assumed_limits
+from logparse.rules.retention import has_expired, policy_of, schedule
+from logparse.units import MINUTE, SECOND, counted, format_duration, format_size, listing
+
+_CLOCK_SKEW_MS = MINUTE
+
+
+class _Cut(NamedTuple):
+    """The segments of one partition that go sooner than its retention used to take them."""
+
+    replica: Replica
+    segments: list[Segment]
+    cause: str
+
+    @property
+    def is_renamed(self) -> bool:
+        return any(segment.state == "deleted" for segment in self.segments)
+
+
+class Rescue:
+    """One cluster's. Only if something is about to go does it read the history."""
+
+    def __init__(self, cluster: Cluster, readers: PositionsByPartition, steps: NextSteps) -> None:
+        self._cluster, self._readers, self._steps = cluster, readers, steps
+        self._now_ms = steps.inspection.now_ms
+
+    @cached_property
+    def _events(self) -> list[Event]:
+        return read_logged(self._cluster).events
+
+    @cached_property
+    def _settings(self) -> defaultdict[str | None, list[Event]]:
+        return setting_changes(self._events)
+
+    def of_deleted_topics(self) -> Iterator[Finding]:
+        folders: dict[tuple[str, str | None, int], Replica] = {}
+        for broker in self._cluster.brokers:
+            for folder in filter(self._is_of_deleted_topic, broker.partitions):
+                key = folder.topic, folder.topic_id, folder.partition
+                is_longer = (
+                    key not in folders or folder.log_end_offset > folders[key].partition.log_end_offset
+                )
+                if is_longer and broker.log_dir_of(folder).was_used_by_broker:
+                    folders[key] = Replica(broker, folder)
+        if not (kept := list(folders.values())):
+            return
+        topics = list(dict.fromkeys(topic for topic, _, _ in folders))
+        logged = {e.topic: e.at_ms for e in self._events if e.kind == "topic-deleted" and e.topic in topics}
+        at_ms = min(logged.values(), default=None)
+        subject = f"Topic {topics[0]} was" if len(topics) == 1 else f"Topics {listing(topics, 3)} were"
+        when = "" if at_ms is None else f" {self._ago(at_ms)}"
+        doubt = "" if self._cluster.metadata else ", or moved to brokers that were not read"
+        size = format_size(sum(folder.size_bytes for _, folder in kept))
+        running = [broker for broker, _ in kept if broker.is_running]
+        delay_ms = min(broker.config.number("file.delete.delay.ms") for broker, _ in kept)
+        if not running:
+            deadline = f"{format_duration(delay_ms)} after it starts"
+        elif at_ms is None:
+            deadline = f"within {format_duration(delay_ms)}"
+        else:
+            deadline = self._left(at_ms + delay_ms, "in")
+        yield Finding(
+            Code.TOPIC_DELETED,
+            "error" if running else "warning",
+            f"{subject} deleted{when}{doubt}. The broker removes the files ({size}) {deadline}.",
+            remedy=self._keep(((folder, "*-delete") for _, folder in kept), topics),
+        )
+
+    def _is_of_deleted_topic(self, folder: Partition) -> bool:
+        """A replica that has moved to another broker or disk leaves such a folder too."""
+        if folder.state != "delete" or not folder.is_selected or is_repartition(folder.topic):
+            return False
+        if not folder.size_bytes:
+            return False
+        if self._cluster.metadata and folder.topic_id:
+            return folder.topic_id not in self._cluster.metadata.topic_names
+        ids = self._live_ids.get(folder.topic, set())
+        return not ids or not (folder.topic_id is None or ids & {None, folder.topic_id})
+
+    @cached_property
+    def _live_ids(self) -> dict[str, set[str | None]]:
+        """By topic. None stands for a replica that names no id."""
+        ids = defaultdict[str, set[str | None]](set)
+        for (topic, _), copies in self._cluster.copies.items():
+            ids[topic].update(copy.topic_id for _, copy in copies)
+        return ids
+
+    def of_cut_data(self) -> Iterator[Finding]:
+        cuts = defaultdict[str, list[_Cut]](list)
+        for (topic, number), best in self._cluster.best_replicas.items():
+            if best.partition.is_selected and not (topic.startswith("__") or is_repartition(topic)):
+                found = map(self._find_cut, self._cluster.ranked(topic, number))
+                if cut := next(filter(None, found), None):
+                    cuts[topic].append(cut)
+        for topic, own in cuts.items():
+            size = format_size(sum(segment.size_bytes for cut in own for segment in cut.segments))
+            where = own[0].replica.partition.name
+            if len(own) > 1:
+                where = f"{counted(len(own), 'partition')} of {topic}"
+            first = min(own, key=lambda cut: (not cut.replica.broker.is_running, not cut.is_renamed))
+            message = f"{size} of {where} is being deleted: {first.cause}. {self._describe_removal(first)}"
+            severity: Severity = "error" if first.replica.broker.is_running else "warning"
+            folders = (cut.replica.partition for cut in own)
+            remedy = self._keep(((folder, f"{topic}-*/*.log*") for folder in folders), [topic])
+            yield Finding(Code.DATA_CUT, severity, message, remedy=remedy)
+
+    def _find_cut(self, replica: Replica) -> _Cut | None:
+        partition = replica.partition
+        config, start, live = partition.config, partition.log_start_offset, partition.live_segments
+        if not config.deletes or config.may_have_remote_data or config.is_supposed:
+            return None
+        gone = []
+        if len(partition.segments) > len(live) or live[0].end_offset <= start:
+            below = (s for s in partition.segments if s.end_offset <= start and s.size_bytes)
+            gone = [segment for segment in below if segment.state in ("deleted", "closed")]
+        if change := self._recent_lowering(replica):
+            due = schedule(partition, self._now_ms).due_by(self._now_ms)
+            gone += (segment for segment in due if segment.end_offset > start)
+        if not gone:
+            return None
+        if change and change.key:
+            setting = describe_setting(change.key, change.old, change.new)
+            return _Cut(replica, gone, f"{change.key} {setting} {self._ago(change.at_ms)}")
+        readers = self._readers[partition.cluster_id, partition.topic, partition.partition]
+        if victims := [p.group for p in readers if p.rescuable]:
+            return _Cut(replica, gone, f"{listing(victims, 3)} had not read all of it")
+        if self._is_too_soon(partition, gone):
+            return _Cut(replica, gone, "retention would keep it, so DeleteRecords or an earlier limit cut it")
+        return None
+
+    def _recent_lowering(self, replica: Replica) -> Event | None:
+        """One whose first deletions may still be on disk."""
+        broker, partition = replica
+        policy = policy_of(partition.config)
+        since_ms = broker.seen_running_at_ms(self._now_ms) - policy.period_ms - policy.delete_delay_ms
+        if not broker.metadata or broker.unchanged_since_ms(partition.topic) < since_ms:
+            return None
+        in_force = {"retention.ms": policy.retention_ms, "retention.bytes": policy.retention_bytes}
+        changes = [
+            event
+            for event in (*self._settings[partition.topic], *self._settings[None])
+            if event.at_ms >= since_ms
+            if str(in_force.get((event.key or "").removeprefix("log."))) == event.new
+        ]
+        return lowering_before(changes, self._now_ms, partition.size_bytes)
+
+    def _is_too_soon(self, partition: Partition, gone: Sequence[Segment]) -> bool:
+        """Replicas roll at different offsets, so one may be left with a segment less than retention.bytes."""
+        policy = policy_of(partition.config)
+        if partition.config["retention.ms"].settled_by == "--topic-config":
+            return False
+        kept_bytes = partition.size_bytes - sum(segment.size_bytes for segment in gone if segment.is_live)
+        if 0 <= policy.retention_bytes <= kept_bytes + 2 * max(segment.size_bytes for segment in gone):
+            return False
+        if has_expired(partition, gone[-1], policy, self._now_ms + _CLOCK_SKEW_MS):
+            return False
+        # The broker may have a lower limit than we assume, but no limit cuts inside a segment.
+        starts = (copy.live_segments[0].base_offset for _, copy in self._cluster.copies_of(partition))
+        is_waiting = all(base_offset < partition.log_start_offset for base_offset in starts)
+        return not assumed_limits(partition) or (is_waiting and not self._cluster.unseen_brokers(partition))
+
+    def _describe_removal(self, cut: _Cut) -> str:
+        broker, partition = cut.replica
+        policy = policy_of(partition.config)
+        if not broker.is_running:
+            return "The broker removes the files when it starts."
+        if cut.is_renamed:
+            deadline = self._left(
+                min(self._now_ms, raised_by_ms(cut.replica)) + policy.delete_delay_ms, "within"
+            )
+            return f"The broker removes the files {deadline}."
+        return (
+            f"The broker removes the files {format_duration(policy.delete_delay_ms)} after its next retention"
+            f" check, which is within {format_duration(policy.period_ms)}."
+        )
+
+    def _ago(self, at_ms: int) -> str:
+        age_ms = (self._now_ms - at_ms) // SECOND * SECOND
+        return f"{format_duration(age_ms)} ago" if age_ms > 0 else "just now"
+
+    def _left(self, at_ms: int, preposition: str) -> str:
+        left_ms = (at_ms - self._now_ms) // SECOND * SECOND
+        return f"{preposition} {format_duration(left_ms)}" if left_ms > 0 else "at any moment"
+
+    def _keep(self, places: Iterable[tuple[Partition, str]], topics: Sequence[str]) -> Advice:
+        """An archive or a bucket already keeps its files."""
+        log_dirs = {log_dir.path: log_dir for log_dir in self._steps.inspection.log_dirs}
+        patterns = defaultdict[str, dict[str, None]](dict)
+        for partition, pattern in places:
+            log_dir = log_dirs[partition.log_dir]
+            if path := log_dir.path if log_dir.is_local else log_dir.captured_path:
+                patterns[path][pattern] = None
+        if patterns:
+            return Advice(KeepFiles(tuple((path, tuple(own)) for path, own in patterns.items())))
+        return self._steps.ask("history", *(word for topic in topics[:3] for word in ("--topic", topic)))

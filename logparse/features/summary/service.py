@@ -1,0 +1,76 @@
+"""What keeps clients from reading or writing: lost leaders, too few replicas, and hanging transactions."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from logparse.advice.actions import FindHangingTransactions
+from logparse.advice.model import Advice
+from logparse.broker.model import Partition
+from logparse.cluster.model import Cluster
+from logparse.features.groups.positions import PositionsByPartition
+from logparse.features.safety.transactions import Coordinators
+from logparse.features.summary.steps import NextSteps
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding, Severity
+from logparse.system_topics.assignments import NO_LEADER
+from logparse.units import broker_list, counted, format_instant, listing
+
+
+def check_assignments(cluster: Cluster, steps: NextSteps) -> Iterator[Finding]:
+    """The metadata of one broker shows these too. A controlled shutdown empties ISRs, and that is normal."""
+    copies = [copy for _, copy in cluster.best_replicas.values() if copy.is_selected]
+    yield from _check_min_isr(copies, cluster.is_stopped, steps)
+    if cluster.is_stopped:
+        who = broker_list(broker.id for broker in cluster.brokers if broker.log_dirs[0].was_stopped_cleanly)
+        verb = "were" if who.startswith("brokers") else "was"
+        message = f"{who.capitalize() or 'The broker'} {verb} stopped cleanly."
+        yield Finding(Code.BROKERS_STOPPED, "info", message, remedy=steps.ask("verify"))
+        return
+    assigned = [(copy.name, copy.assignment) for copy in copies if copy.assignment]
+    if offline := [name for name, assignment in assigned if assignment.leader == NO_LEADER]:
+        verb = "has" if len(offline) == 1 else "have"
+        message = f"{listing(offline, 3)} {verb} no leader, so no client can read or write there."
+        yield Finding(Code.NO_LEADER, "error", message, remedy=steps.ask("replicas"))
+    lagging = Counter(broker_id for _, assignment in assigned for broker_id in assignment.fallen_behind)
+    for broker_id, count in lagging.most_common():
+        message = f"Broker {broker_id} is out of sync in {counted(count, 'partition')}."
+        remedy = steps.ask("replicas")
+        yield Finding(Code.UNDER_REPLICATED, "warning", message, remedy=remedy, broker_id=broker_id)
+
+
+def _check_min_isr(copies: list[Partition], is_stopped: bool, steps: NextSteps) -> Iterator[Finding]:
+    refusing = defaultdict[int, list[str]](list)
+    for copy in copies:
+        assignment, least = copy.assignment, copy.config.number("min.insync.replicas")
+        if not assignment or (assignment.leader == NO_LEADER and not is_stopped):
+            continue
+        if copy.release.caps_min_isr_at_replicas and copy.release.source != "assumed":
+            least = min(least, len(assignment.replicas))
+        if len(assignment.replicas if is_stopped else assignment.isr) < least:
+            refusing[least].append(copy.name)
+    for least, names in refusing.items():
+        message = (
+            f"Writes with acks=all fail in {listing(names, 3)}: min.insync.replicas is {least}, and fewer"
+            " replicas are in sync."
+        )
+        yield Finding(Code.BELOW_MIN_ISR, "error", message, remedy=steps.ask("replicas"))
+
+
+def find_hanging(cluster: Cluster, readers: PositionsByPartition, now_ms: int) -> Iterator[Finding]:
+    """A transaction that is younger than the longest timeout is normal work."""
+    coordinators = Coordinators(cluster, now_ms)
+    for broker, copy in cluster.best_replicas.values():
+        for transaction in copy.open_transactions[:1] if copy.is_selected else ():
+            if not (abort := coordinators.advise_abort(broker, copy, transaction)):
+                continue
+            severity: Severity = "warning" if abort.is_withheld else "error"
+            message = (
+                f"A transaction in {copy.name} {'may be' if abort.is_withheld else 'is'} hanging. It has been"
+                f" open since {format_instant(transaction.timestamp_ms)}, and read_committed consumers stop"
+                f" at its offset {transaction.first_offset}."
+            )
+            positions = readers[copy.cluster_id, copy.topic, copy.partition]
+            if waiting := [p.group for p in positions if p.committed_offset == transaction.first_offset]:
+                message += f" That is the position of {listing(waiting, 3)}."
+            check = Advice(FindHangingTransactions(copy.topic, copy.partition))
+            yield Finding(Code.HANGING_TRANSACTION, severity, message, remedy=check)
