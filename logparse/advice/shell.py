@@ -8,7 +8,7 @@ from typing import TypedDict, assert_never
 from logparse.advice import actions
 from logparse.advice.checks import checks_for
 from logparse.advice.words import Command as Command
-from logparse.advice.words import in_turn, kafka_tool, option, piped, quote
+from logparse.advice.words import NewLine, in_turn, kafka_tool, option, piped, quote
 
 
 class PartitionsFile(TypedDict):
@@ -60,7 +60,8 @@ def _change(action: actions.Action) -> Command:
             dump = "(umask 077 && segments dump", quote(path), *whose, *where, *what
             return [*dump, f"> {quote(output)})"]
         case actions.KeepFiles(patterns):
-            return in_turn(*(_keep_files(*place) for place in patterns))
+            first, *others = (_keep_files(*place) for place in patterns)
+            return [*first, *(word for head, *rest in others for word in (NewLine(f"; {head}"), *rest))]
         case actions.ResetToEarliest(group, topic, partitions):
             scope = f"{topic}:{','.join(map(str, partitions))}"
             target = option("--group", group), option("--topic", scope)

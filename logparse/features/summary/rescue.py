@@ -121,8 +121,10 @@ class Rescue:
             first = min(own, key=lambda cut: (not cut.replica.broker.is_running, not cut.is_renamed))
             message = f"{size} of {where} is being deleted: {first.cause}. {self._describe_removal(first)}"
             severity: Severity = "error" if first.replica.broker.is_running else "warning"
-            folders = (cut.replica.partition for cut in own)
-            remedy = self._keep(((folder, f"{topic}-*/*.log*") for folder in folders), [topic])
+            folders = own[0].replica.partition.name if len(own) == 1 else f"{topic}-*"
+            is_waiting = any(segment.is_live for cut in own for segment in cut.segments)
+            pattern = f"{folders}/*.log*" if is_waiting else f"{folders}/*.log.deleted"
+            remedy = self._keep(((cut.replica.partition, pattern) for cut in own), [topic])
             yield Finding(Code.DATA_CUT, severity, message, remedy=remedy)
 
     def _find_cut(self, replica: Replica) -> _Cut | None:

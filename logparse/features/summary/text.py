@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import count, groupby
 
+from logparse.advice.actions import KeepFiles
 from logparse.advice.shell import command_for
 from logparse.features.predict.estimates import Estimates
 from logparse.features.predict.forecast import Forecast
@@ -31,6 +32,7 @@ _SELF_CONTAINED = (
     Code.UNDER_REPLICATED,
 )
 """Their messages say where they apply."""
+_KEEPS_FILES = "This keeps them beside the log dir, until you remove that folder:"
 _SHOWN_AS_INFO = Code.LEFTOVERS, Code.BROKERS_STOPPED, Code.START_UNCERTAIN, Code.START_DELETES
 
 
@@ -91,13 +93,13 @@ def _findings(say: phrases.Phrases, findings: Sequence[tuple[str, Finding]]) -> 
 
     def draw(chosen: Sequence[int]) -> Blocks:
         shown = [findings[index] for index in sorted(chosen)]
-        for step, neighbours in groupby(shown, lambda entry: next_step(entry[1])):
+        for step, neighbours in groupby(shown, lambda entry: _next_step(entry[1])):
             for place, finding in neighbours:
                 where = f"{place}: " if place else ""
                 yield _note(
                     finding.severity, where + finding.message, phrases.SEVERITY_TONES[finding.severity]
                 )
-            yield step
+            yield from step
         if hidden := sorted(set(range(len(findings))).difference(chosen)):
             kinds = listing(list(dict.fromkeys(str(findings[index][1].code) for index in hidden)), 3)
             yield Paragraph(f"… and {len(hidden):,} more ({kinds}). Add --all to show them.", "note")
@@ -105,9 +107,12 @@ def _findings(say: phrases.Phrases, findings: Sequence[tuple[str, Finding]]) -> 
     return Excerpt(ranked, draw, LINES, gives_way=True)
 
 
-def next_step(finding: Finding, lead: str = _MARGIN) -> Block:
+def _next_step(finding: Finding) -> list[Block]:
     action = finding.remedy.action if finding.remedy else None
-    return Command(command_for(action), lead) if action else Paragraph(finding.advice, "action", lead)
+    if not action:
+        return [Paragraph(finding.advice, "action", _MARGIN)]
+    purpose = _KEEPS_FILES if isinstance(action, KeepFiles) else ""
+    return [Paragraph(purpose, lead=_MARGIN), Command(command_for(action), _MARGIN)]
 
 
 def _describe_volume(say: phrases.Phrases, volume: VolumeState) -> str:

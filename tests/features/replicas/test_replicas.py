@@ -135,7 +135,7 @@ def test_compacted_copies_are_compared_by_the_records_that_both_hold(pair, value
 @pytest.mark.parametrize(("state", "statuses"), [("same", [0, 0]), ("behind", [1, 0]), ("diverged", [1, 1])])
 def test_fail_on(pair, state, statuses):
     if state == "behind":
-        pair.leader.append(batch())
+        pair.leader.append(batch(timestamp=T0 - 60_000))
     elif state == "diverged":
         pair.diverge()
     assert [run(*pair.arguments(), "--fail-on", c).exit_code for c in ("behind", "diverged")] == statuses

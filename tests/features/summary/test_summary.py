@@ -35,7 +35,7 @@ def test_a_healthy_cluster_gets_a_few_lines(cluster):
     cluster.commit("reader", "clicks", 20)
     text = screen(cluster.write(), *ROOMY)
     assert text.startswith("Nothing needs attention.\n")
-    assert len(text.splitlines()) <= 12
+    assert len(text.splitlines()) <= 16
     assert "The largest: clicks (384 KiB)" in flowing(text)
     assert "retention.ms=1d deletes segment 0 of clicks-0@1,2,3 (63.2 KiB) in 22h" in flowing(text)
 
@@ -142,7 +142,8 @@ def test_an_index_is_a_leftover_even_after_its_log_has_gone(logs):
 
 
 def test_a_diverged_replica_comes_with_the_command_that_saves_its_records():
-    first = ask("summary", *sorted(FIXTURES.glob("failover/*.tar.gz")))["findings"][0]
+    cut, first, *_ = ask("summary", *sorted(FIXTURES.glob("failover/*.tar.gz")))["findings"]
+    assert "clicks-0 is being deleted: retention.ms went from 7d to 1s" in cut["message"]
     assert (first["severity"], first["code"], first["broker_id"]) == ("error", "rejoin-truncates", 2)
     assert "--from-offset 10" in first["remedy"]["command"]
 
@@ -157,7 +158,9 @@ def test_it_stays_one_screen_and_many_of_a_kind_hide_no_other_kind(cluster, pipe
     options = "--disk-size", cluster.disk_size(0.99)
     lines = screen(cluster.path, *options, piped=piped, env={"COLUMNS": "200"}).splitlines()
     assert len(lines) <= 40
-    assert max(map(len, lines)) <= 80
+    assert all(len(line) <= 80 or len(line.removesuffix("\\").split()) <= 2 for line in lines)
+    assert f"{topic}." in " ".join(lines).split()
+    assert "PATH" not in "".join(lines)
     text = flowing("\n".join(lines))
     assert all(words in text for words in ("99% full", "has lost 3", "is out of sync", "Add --all", "Now:"))
     assert flowing(screen(cluster.path, *options, "--all")).count("has lost 3") == 50
