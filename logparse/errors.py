@@ -25,6 +25,10 @@ class LimitError(FormatError):
     """Reading further would exceed one of the `Limits`."""
 
 
+class LaterVersionError(FormatError):
+    """A record has a version that only a later release of Kafka writes. It need not be damaged."""
+
+
 class Interrupted(BaseException):
     """A signal has stopped the command. Like `KeyboardInterrupt`, this passes `except Exception`."""
 

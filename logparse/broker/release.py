@@ -8,6 +8,8 @@ from logparse.errors import InputError
 ReleaseNumber = tuple[int, ...]
 ReleaseSource = Literal["metadata-log", "directory", "flag", "assumed"]
 
+NEWEST_KNOWN: ReleaseNumber = 4, 4
+
 
 def parse_release(text: str) -> ReleaseNumber:
     if not re.fullmatch(r"[0-4](\.\d{1,2}){0,3}", text):
@@ -21,7 +23,13 @@ class Release(NamedTuple):
     source: ReleaseSource
 
     def __str__(self) -> str:
-        return ".".join(map(str, self.number))
+        is_open_ended = self.is_unknown and self.source == "metadata-log"
+        return ".".join(map(str, self.number)) + ("+" if is_open_ended else "")
+
+    @property
+    def is_unknown(self) -> bool:
+        """Whether it is later than any release whose rules are known here."""
+        return self.number[:2] > NEWEST_KNOWN
 
     @property
     def older_defaults(self) -> dict[str, str]:
@@ -62,6 +70,10 @@ class Release(NamedTuple):
     def keeps_remote_segment_at_its_limit(self) -> bool:
         """3.9 deletes it when it is exactly retention.ms old. Releases between get that earlier date."""
         return self.number >= (4, 3)
+
+    @property
+    def can_delay_uploads(self) -> bool:
+        return self.number >= (4, 4)
 
     # Compaction
 

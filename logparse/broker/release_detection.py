@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from logparse.broker.release import Release, ReleaseNumber
+from logparse.broker.release import NEWEST_KNOWN, Release, ReleaseNumber
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir import names
@@ -27,11 +27,26 @@ _RELEASES = {
     28: (4, 2),
     30: (4, 3),
     31: (4, 4),
+    34: (4, 5),  # or any later one
 }
-_TARGET = 4, 3
 
 
 def detect_release(
+    log_dirs: Sequence[LogDir],
+    evidence_of: EvidenceOf,
+    image: Image | None,
+    given: ReleaseNumber | None,
+    findings: list[Finding],
+) -> Release:
+    release = _find_release(log_dirs, evidence_of, image, given, findings)
+    if release.is_unknown:
+        known = Release(NEWEST_KNOWN, "assumed")
+        message = f"This broker runs a later Kafka than {known}. The answer follows the rules of {known}."
+        findings.append(Finding(Code.UNKNOWN_RELEASE, "warning", message, log_dirs[0].path))
+    return release
+
+
+def _find_release(
     log_dirs: Sequence[LogDir],
     evidence_of: EvidenceOf,
     image: Image | None,
@@ -43,6 +58,8 @@ def detect_release(
     level = image and image.newest_supported.get(-1 if node_id is None else node_id)
     if level:
         found = Release(release_of_level(level), "metadata-log")
+        if given and found.is_unknown and given >= found.number:
+            return Release(given, "flag")
         if given and given[:2] != found.number:
             message = f"ignored --kafka-version: the metadata log says that this broker runs {found}"
             findings.append(Finding(Code.VERSION_CONFLICT, "warning", message, log_dirs[0].path))
@@ -54,7 +71,7 @@ def detect_release(
     if _lacks_time_indexes(log_dirs) and _predates_leader_epochs(log_dirs, evidence_of):
         return Release((0, 10, 0), "assumed")  # or earlier
     if not any(log_dir.identity.version == 0 for log_dir in log_dirs):
-        return Release(_TARGET, "assumed")
+        return Release(NEWEST_KNOWN, "assumed")
     if any(log_dir.identity.directory_id for log_dir in log_dirs):
         return Release((3, 9), "directory")  # 3.7 to 3.9, whose rules are the same
     if _predates_leader_epochs(log_dirs, evidence_of):

@@ -117,6 +117,7 @@ class SavedImage:
     last_written_ms: int | None
     is_complete: bool
     findings: list[Finding]
+    cordoned_dirs: dict[int, list[str]] | None = None
 
 
 @dataclass(frozen=True)

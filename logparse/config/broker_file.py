@@ -40,6 +40,7 @@ class BrokerFile:
     """The broker names whose value is unknown. Where a field has a value for one, that is only assumed."""
     findings: tuple[Finding, ...] = ()
     """A warning for each setting that was recognised and is not applied, or only assumed."""
+    cordoned_log_dirs: tuple[str, ...] = ()
 
 
 def read_broker_files(path: str) -> list[BrokerFile]:
@@ -144,6 +145,7 @@ def from_outcome(path: str, outcome: Outcome) -> BrokerFile:
         uses_zookeeper=outcome.is_set("zookeeper.connect"),
         unresolved=frozenset(unresolved),
         findings=tuple(dict.fromkeys(outcome.findings)),
+        cordoned_log_dirs=_split(_as_path(values.get("cordoned.log.dirs", ""))),
     )
 
 

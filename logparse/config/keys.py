@@ -50,6 +50,8 @@ TOPIC_KEYS = {
         _topic("preallocate", "bool", "false"),
         _topic("local.retention.ms", "ms", -2, least=-2),
         _topic("local.retention.bytes", "bytes", -2, least=-2),
+        _topic("remote.copy.lag.ms", "ms", 0, least=-1),
+        _topic("remote.copy.lag.bytes", "bytes", -1, least=-1),
         Key("remote.storage.enable", "bool", "false"),
         Key("remote.log.copy.disable", "bool", "false"),
         _topic("confluent.tier.enable", "bool", "false", "confluent.tier.enable"),

@@ -11,6 +11,7 @@ NODE_NAMES = (
     "log.dirs",
     "log.dir",
     "metadata.log.dir",
+    "cordoned.log.dirs",
     "process.roles",
     "zookeeper.connect",
 )

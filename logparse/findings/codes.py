@@ -337,6 +337,10 @@ class Code(StrEnum):
         "config-conflict",
         "Leave out --topic-config, or save the topics' settings to that file again.",
     )
+    UNKNOWN_RELEASE = (
+        "unknown-release",
+        "Upgrade segments. Until then, check an answer against that release's upgrade notes before you act.",
+    )
     VERSION_CONFLICT = (
         "version-conflict",
         "Leave out --kafka-version, because the metadata log names the release.",

@@ -1,4 +1,4 @@
-"""The broker's retention, as a pure function: UnifiedLog.deleteOldSegments in Kafka 4.3.1.
+"""The broker's retention, as a pure function: UnifiedLog.deleteOldSegments in Kafka 4.4.
 
 A check runs three passes. Each walks from the oldest segment, and stops at the first survivor.
 With no more writes, only time can change a pass's answer, so the whole future is one check now

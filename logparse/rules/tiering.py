@@ -1,4 +1,4 @@
-"""Uploads and remote retention, as pure functions: RemoteLogManager in Kafka 4.3.1.
+"""Uploads and remote retention, as pure functions: RemoteLogManager in Kafka 4.4.
 
 Only the leader does either. A remote check walks the segments from the oldest, and stops at the first
 survivor. With no more writes, the whole future is a few checks now, and then the time limit alone.
@@ -6,7 +6,7 @@ survivor. With no more writes, the whole future is a few checks now, and then th
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from logparse.broker.model import Broker, Partition
@@ -17,6 +17,7 @@ from logparse.system_topics.remote_log import RemoteSegment
 from logparse.units import LAST_DATE_MS, MINUTE
 
 PERIOD = "remote.log.manager.task.interval.ms"
+LAG_MS, LAG_BYTES = "remote.copy.lag.ms", "remote.copy.lag.bytes"
 _UPLOAD_PATIENCE_MS = 10 * MINUTE
 
 
@@ -65,10 +66,44 @@ def _not_uploaded(partition: Partition, uploaded_end_offset: int) -> list[Segmen
     return [s for s in partition.live_segments if s.end_offset > start and s.size_bytes]
 
 
+def _upload_lag(partition: Partition, lag: str, limit: str) -> int:
+    """-1 stands for the local retention limit. If that is negative too, this lag never ends."""
+    config = partition.config.actual
+    return config.number(config.local_limit(limit) if config.number(lag) == -1 else lag)
+
+
+def _uploadable_since_ms(partition: Partition, segment: Segment, now_ms: int) -> int:
+    """For a closed segment (RLMCopyTask.isEligibleForUpload). Either lag lets it go, whichever ends first."""
+    later = [each for each in partition.live_segments if each.base_offset > segment.base_offset]
+    closed_ms = later[0].mtime_ms
+    lag_ms, lag_bytes = _upload_lag(partition, LAG_MS, BY_TIME), _upload_lag(partition, LAG_BYTES, BY_SIZE)
+    if not partition.release.can_delay_uploads or 0 in (lag_ms, lag_bytes):
+        return closed_ms
+    ends_ms = [LAST_DATE_MS]
+    if lag_ms > 0:
+        is_in_future = segment.largest_timestamp_ms > now_ms
+        ends_ms.append(closed_ms if is_in_future else segment.largest_timestamp_ms + lag_ms)
+    if lag_bytes > 0:
+        written = zip(later, accumulate(each.size_bytes for each in later), strict=True)
+        ends_ms += [each.mtime_ms for each, size_bytes in written if size_bytes >= lag_bytes]
+    return max(closed_ms, min(ends_ms))
+
+
+def may_delay_uploads_unseen(partition: Partition) -> bool:
+    """Whether the broker's static settings, which were not given, could hold a lag."""
+    return partition.release.can_delay_uploads and partition.config.actual[LAG_MS].settled_by is not None
+
+
+def least_local_bytes(partition: Partition) -> int:
+    """The lowest useful local.retention.bytes. A broker refuses one below the lag."""
+    lag_bytes = partition.config.actual.number(LAG_BYTES) if partition.release.can_delay_uploads else 0
+    return max(partition.config.segment_bytes, lag_bytes)
+
+
 def find_uploads(
     broker: Broker, partition: Partition, remote: Sequence[RemoteSegment], now_ms: int
 ) -> Uploads:
-    """Uploads have stalled if a running broker has had a closed segment, and has long finished nothing."""
+    """Uploads have stalled if a running broker has had a segment to upload, and has long finished nothing."""
     finished = _finished(partition, remote)
     end_offset = _end_of(finished)
     waiting = _not_uploaded(partition, end_offset)
@@ -77,9 +112,8 @@ def find_uploads(
     is_judged = broker.is_running and not broker.mtimes_were_reset and partition.config.actual.uploads
     if not is_judged or not waiting or waiting[0].state != "closed":
         return Uploads(end_offset, None)
-    following = next(s for s in partition.live_segments if s.base_offset > waiting[0].base_offset)
     since_ms = max(
-        following.mtime_ms,  # by then the waiting segment was closed
+        _uploadable_since_ms(partition, waiting[0], now_ms),
         broker.unchanged_since_ms(partition.topic),
         *(segment.changed_at_ms for segment in finished),
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from logparse.errors import FormatError
+from logparse.errors import FormatError, LaterVersionError
 from logparse.logdir.names import (
     METADATA_TOPIC,
     OFFSETS_TOPIC,
@@ -40,15 +40,32 @@ def _frame(value: bytes | None) -> tuple[WireReader, int, int]:
     return reader, reader.varint(), reader.varint()
 
 
+def _read_value(reader: WireReader, record: Keyed, version: int) -> Message:
+    """A later version may have a new field anywhere, so none of it is read."""
+    if version > record.newest_version:
+        raise LaterVersionError(
+            f"it is a {record.name} record of version {version}, and the newest one known is"
+            f" {record.newest_version}"
+        )
+    if version < 0:
+        raise FormatError(f"its version is {version}")
+    message = reader.message(record.value or "", version, flexible=version >= record.flexible_since)
+    if not reader.is_at_end:
+        raise FormatError(f"it is longer than a {record.name} record of version {version}")
+    return message
+
+
+def is_later_metadata(type_id: int, version: int) -> bool:
+    return version > layouts.NEWEST_METADATA_VERSIONS.get(type_id, 0)
+
+
 def decode_metadata(_key: bytes | None, value: bytes | None) -> DecodedRecord:
     reader, type_id, version = _frame(value)
     if type_id not in layouts.METADATA:
         return DecodedRecord(UNKNOWN, type_id, version, None, None)
     name, layout = layouts.METADATA[type_id]
-    message = reader.message(layout, version, flexible=True)
-    if reader.position != len(value or b""):
-        raise FormatError(f"it is longer than a {name} record of version {version}")
-    return DecodedRecord(f"{name}_RECORD", type_id, version, None, message)
+    record = Keyed(name, "", layout, newest_version=layouts.NEWEST_METADATA_VERSIONS.get(type_id, 0))
+    return DecodedRecord(f"{name}_RECORD", type_id, version, None, _read_value(reader, record, version))
 
 
 def decode_remote_log(_key: bytes | None, value: bytes | None) -> DecodedRecord:
@@ -56,7 +73,7 @@ def decode_remote_log(_key: bytes | None, value: bytes | None) -> DecodedRecord:
     if type_id not in layouts.REMOTE_LOG_RECORDS:
         return DecodedRecord(UNKNOWN, type_id, version, None, None)
     name, layout = layouts.REMOTE_LOG_RECORDS[type_id]
-    return DecodedRecord(name, type_id, version, None, reader.message(layout, version, flexible=True))
+    return DecodedRecord(name, type_id, version, None, _read_value(reader, Keyed(name, "", layout), version))
 
 
 def _decode_keyed(records: dict[int, Keyed], key: bytes | None, value: bytes | None) -> DecodedRecord:
@@ -67,7 +84,7 @@ def _decode_keyed(records: dict[int, Keyed], key: bytes | None, value: bytes | N
         return DecodedRecord(UNKNOWN, type_id, version, None, None)
     message = None
     if version is not None and record.value is not None:
-        message = values.message(record.value, version, flexible=version >= record.flexible_since)
+        message = _read_value(values, record, version)
     return DecodedRecord(record.name, type_id, version, keys.message(record.key, 0, flexible=False), message)
 
 
@@ -101,9 +118,7 @@ def decode_control(key: bytes | None, value: bytes | None) -> DecodedRecord:
     record = layouts.CONTROL_RECORDS.get(type_id)
     if not record or not record.value:
         return DecodedRecord(UNKNOWN, type_id, version, None, None)
-    message = WireReader(value or b"").message(
-        record.value, version, flexible=version >= record.flexible_since
-    )
+    message = _read_value(WireReader(value or b""), record, version)
     return DecodedRecord(record.name, type_id, version, None, message)
 
 

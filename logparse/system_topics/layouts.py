@@ -1,4 +1,4 @@
-"""The records of Kafka 4.3's internal logs, under the field names that its tools print.
+"""The records of Kafka 4.4's internal logs, under the field names that its tools print.
 
 `wire.py` explains the notation.
 """
@@ -91,7 +91,10 @@ METADATA = {
         "controllerId:i32 incarnationId:uuid zkMigrationReady:bool endPoints:[endpoint] features:[feature]",
     ),
     28: ("CLEAR_ELR", "topicName:string"),
+    29: ("UNREGISTER_CONTROLLER", "controllerId:i32"),
 }
+NEWEST_METADATA_VERSIONS = {0: 4, 3: 2, 5: 2, 17: 3}
+"""By API key. The other records have only version 0."""
 
 
 class Keyed(NamedTuple):
@@ -102,6 +105,7 @@ class Keyed(NamedTuple):
     value: str | None = None
     """None where only the version is shown."""
     flexible_since: int = 0
+    newest_version: int = 0
 
 
 _COMMIT_KEY = "group:string topic:string partition:i32"
@@ -113,14 +117,15 @@ _COMMIT_VALUE = (
 )
 
 GROUP_RECORDS = {
-    0: Keyed("LegacyOffsetCommit", _COMMIT_KEY, _COMMIT_VALUE, 4),
-    1: Keyed("OffsetCommit", _COMMIT_KEY, _COMMIT_VALUE, 4),
+    0: Keyed("LegacyOffsetCommit", _COMMIT_KEY, _COMMIT_VALUE, flexible_since=4, newest_version=4),
+    1: Keyed("OffsetCommit", _COMMIT_KEY, _COMMIT_VALUE, flexible_since=4, newest_version=4),
     2: Keyed(
         "GroupMetadata",
         "group:string",
         "protocolType:string generation:i32 protocol:string leader:string currentStateTimestamp:i64@2+"
         " members:[member]",
-        4,
+        flexible_since=4,
+        newest_version=4,
     ),
     3: Keyed("ConsumerGroupMetadata", _GROUP_KEY, "epoch:i32 metadataHash:i64#0"),
     4: Keyed("ConsumerGroupPartitionMetadata", _GROUP_KEY, "topics:[topic_racks]"),
@@ -175,7 +180,8 @@ TRANSACTION_RECORDS = {
         " nextProducerEpoch:i16@1+#3 transactionTimeoutMs:i32 transactionStatus:i8"
         " transactionPartitions:[transaction_topic] transactionLastUpdateTimestampMs:i64"
         " transactionStartTimestampMs:i64 clientTransactionVersion:i16@1+#2",
-        1,
+        flexible_since=1,
+        newest_version=1,
     )
 }
 
@@ -219,7 +225,9 @@ REMOTE_LOG_RECORDS = {
 CONTROL_RECORDS = {
     0: Keyed("ABORT", "", "version:i16 coordinatorEpoch:i32", NEVER),
     1: Keyed("COMMIT", "", "version:i16 coordinatorEpoch:i32", NEVER),
-    2: Keyed("LeaderChange", "", "version:i16 leaderId:i32 voters:[voter] grantingVoters:[voter]"),
+    2: Keyed(
+        "LeaderChange", "", "version:i16 leaderId:i32 voters:[voter] grantingVoters:[voter]", newest_version=1
+    ),
     3: Keyed("SnapshotHeader", "", "version:i16 lastContainedLogTimestamp:i64"),
     4: Keyed("SnapshotFooter", "", "version:i16"),
     5: Keyed("KRaftVersion", "", "version:i16 kRaftVersion:i16"),

@@ -18,14 +18,24 @@ from logparse.segment.splitting import read_records
 from logparse.segment.walk import Damage, Walk
 from logparse.sources.failures import describe_error
 from logparse.system_topics.assignments import PARTITION, PARTITION_CHANGE, Assignment, Assignments
-from logparse.system_topics.decode import control_type, decode_metadata
+from logparse.system_topics.decode import control_type, decode_metadata, is_later_metadata
 from logparse.system_topics.wire import format_uuid
 
 TOPIC, BROKER = 2, 4  # the resource types of a config record
 
 _REGISTER_BROKER, _TOPIC, _CONFIG = 0, 2, 4
 _REMOVE_TOPIC, _FEATURE_LEVEL, _ZK_MIGRATION_STATE, _BEGIN, _END, _ABORT = 9, 12, 21, 23, 24, 25
-_NEEDED = {_REGISTER_BROKER, _TOPIC, _CONFIG, _REMOVE_TOPIC, _FEATURE_LEVEL, _ZK_MIGRATION_STATE}
+_BROKER_CHANGE = 17
+_NEEDED = {
+    _REGISTER_BROKER,
+    _BROKER_CHANGE,
+    _TOPIC,
+    _CONFIG,
+    _REMOVE_TOPIC,
+    _FEATURE_LEVEL,
+    _ZK_MIGRATION_STATE,
+}
+_KNOWN_CHANGES = bytes(version for version in range(256) if not is_later_metadata(PARTITION_CHANGE, version))
 _ROUTINE = bytes(set(range(256)) - {*_NEEDED, PARTITION, _BEGIN, _END, _ABORT})
 _IS_CHANGE = bytes(kind == PARTITION_CHANGE for kind in range(256))
 
@@ -46,6 +56,10 @@ class Image:
         self.zk_migration_state = NO_MIGRATION
         self.migrating_brokers: set[int] = set()
         """Those whose last registration was as a ZooKeeper broker that is being migrated."""
+        self.cordoned_dirs: dict[int, list[str]] = {}
+        """By broker: the directory ids of the log dirs that take no new replica."""
+        self.later_record: str | None = None
+        """Describes a record that was left out because its version is not known."""
         self.next_offset = 0
         self.last_change_offset = -1
         """Of the last record that changed a topic, a partition or a setting."""
@@ -82,7 +96,9 @@ class Image:
             raise FormatError("it is not a metadata record of Kafka 3.0 or later")
         if value[1] in (_TOPIC, PARTITION, _CONFIG, PARTITION_CHANGE, _REMOVE_TOPIC):
             self.last_change_offset = record.offset
-        if value[1] == _BEGIN:
+        if value[1] in (*_NEEDED, PARTITION, PARTITION_CHANGE) and is_later_metadata(value[1], value[2]):
+            self.later_record = f"a record of type {value[1]} has version {value[2]}, which is not known"
+        elif value[1] == _BEGIN:
             self._pending = []
         elif value[1] in (_END, _ABORT):
             for pending in (self._pending or ()) if value[1] == _END else ():
@@ -99,6 +115,7 @@ class Image:
         kinds = values.bytes_at(1, _TOPIC)
         is_whole = batches.base_offsets[0] == self.next_offset == block.run.next_offset - len(block)
         is_routine = is_whole and self._pending is None and not kinds.translate(None, _ROUTINE)
+        is_routine = is_routine and not values.bytes_at(2, 0).translate(None, _KNOWN_CHANGES)
         if is_routine and 0 not in both(
             both(values.begin_with(b"\1"), are_between(values.sizes, 3, NO_END)),
             block.have_attributes(CONTROL, 0),
@@ -156,7 +173,10 @@ class Image:
             self.metadata_version = fields["featureLevel"]
         elif kind == _ZK_MIGRATION_STATE:
             self.zk_migration_state = fields["zkMigrationState"]
+        elif kind == _BROKER_CHANGE and fields.get("cordonedLogDirs") is not None:
+            self.cordoned_dirs[fields["brokerId"]] = fields["cordonedLogDirs"]
         elif kind == _REGISTER_BROKER:
+            self.cordoned_dirs[fields["brokerId"]] = fields.get("cordonedLogDirs") or []
             self.migrating_brokers.discard(fields["brokerId"])
             if fields.get("isMigratingZkBroker"):
                 self.migrating_brokers.add(fields["brokerId"])
@@ -255,6 +275,7 @@ def read_metadata(log: PartitionDir, findings: list[Finding], earlier: Image | N
         trouble = image.replay_block(block) or trouble
     if live and (image.next_offset < live[-1].end_offset or live[-1].age_source == "unknown"):
         trouble = f"offsets from {image.next_offset} on cannot be read"
+    trouble = trouble or image.later_record
     if trouble or not image.next_offset:
         image.is_complete = False
         message = f"topic overrides may be missing: {trouble or 'it holds no records'}"

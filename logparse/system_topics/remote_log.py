@@ -70,7 +70,7 @@ def _replay(evidence: PartitionEvidence) -> tuple[RemotePartition, ...] | NotAva
 
 
 def _apply(found: _Segments, record: DecodedRecord) -> None:
-    if record.value is None or record.version != 0:
+    if record.value is None:
         raise FormatError(f"type {record.type_id} of version {record.version} is not known")
     if record.type not in ("RemoteLogSegmentMetadata", "RemoteLogSegmentMetadataUpdate"):
         return  # brokers never write the other types

@@ -81,8 +81,8 @@ def _replay(history: list[Record]) -> ShareState:
     for record in history:
         try:
             decoded = decode_share_state(record.key, record.value)
-            if decoded.version != 0:
-                raise FormatError(f"its version is {decoded.version}, and only version 0 is known")
+            if decoded.value is None:
+                raise FormatError(f"its type, {decoded.type_id}, is not known")
         except FormatError as error:
             raise FormatError(f"the record at offset {record.offset} cannot be decoded: {error}") from None
         key, value = decoded.key or {}, decoded.value or {}

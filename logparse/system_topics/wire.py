@@ -45,6 +45,10 @@ class WireReader:
         self._data = data
         self.position = position
 
+    @property
+    def is_at_end(self) -> bool:
+        return self.position == len(self._data)
+
     def take(self, length: int) -> bytes:
         if not 0 <= length <= len(self._data) - self.position:
             raise FormatError("it ends in the middle of a field")

@@ -73,4 +73,5 @@ def _save_image(image: Image, findings: list[Finding]) -> SavedImage:
         last_written_ms=image.last_written_ms,
         is_complete=image.is_complete,
         findings=findings,
+        cordoned_dirs=image.cordoned_dirs,
     )

@@ -63,9 +63,9 @@ def drop_local_copies(diagnosis: Diagnosis, advisor: RecordAdvisor, now_ms: int)
     """Of a tiered topic. No setting restarts an upload that is stuck."""
     partition = diagnosis.partition
     if partition.is_current and partition.config.uploads and not diagnosis.overdue:
-        from logparse.rules.tiering import freeable
+        from logparse.rules.tiering import freeable, least_local_bytes
 
-        size_bytes = partition.config.segment_bytes
+        size_bytes = least_local_bytes(partition)
         lowered = replace(partition, config=partition.config.supposing({"local.retention.bytes": size_bytes}))
         oversize = schedule(lowered, now_ms).due_by(now_ms)
         if freed := freeable(partition, oversize, diagnosis.uploads)[len(diagnosis.due) :]:

@@ -19,6 +19,7 @@ from logparse.logdir.model import LogDir
 from logparse.logdir.names import RECOVERY_POINTS
 from logparse.rules.assumptions import BROKER_CONFIG, POLICY, assumed_of_broker
 from logparse.rules.retention import BY_SIZE, BY_TIME
+from logparse.system_topics.metadata import BROKER
 from logparse.units import listing
 
 _ROOMY_SHARE = 0.8
@@ -137,7 +138,20 @@ class _Mover:
 def _takes_replicas(broker: Broker, log_dir: LogDir) -> bool:
     """A broker checkpoints each log dir that it uses, even an empty one. A controller checkpoints none."""
     is_silent = silent_for_ms(broker.log_dirs, log_dir) > STALE_AFTER_MS
-    return RECOVERY_POINTS in log_dir.checkpoints and not is_silent
+    return RECOVERY_POINTS in log_dir.checkpoints and not is_silent and not _is_cordoned(broker, log_dir)
+
+
+def _is_cordoned(broker: Broker, log_dir: LogDir) -> bool:
+    """It is being drained. The controller would still accept a move to a broker whose only log dir is."""
+    image, paths = broker.metadata, broker.config_file.cordoned_log_dirs if broker.config_file else ()
+    if image and broker.id is not None:
+        if log_dir.identity.directory_id in image.cordoned_dirs.get(broker.id, ()):
+            return True
+        if (setting := image.configs.get((BROKER, str(broker.id)), {}).get("cordoned.log.dirs")) is not None:
+            paths = tuple(path.strip() for path in setting.split(",") if path.strip())
+    if paths and len(broker.log_dirs) == 1 == len(paths) and len(broker.configured_dirs) <= 1:
+        return True  # the path may be a container's
+    return "*" in paths or _configured_path(_Destination(broker, log_dir)) in {*map(os.path.normpath, paths)}
 
 
 def _inherited_keys(partition: Partition) -> list[str]:

@@ -12,7 +12,7 @@ from logparse.findings.model import Finding, worst_first
 from logparse.logdir.epochs import NO_EPOCHS
 from logparse.logdir.evidence import NotAvailable
 from logparse.logdir.names import LEADER_EPOCHS
-from logparse.rules.tiering import Uploads, find_uploads, schedule_remote
+from logparse.rules.tiering import Uploads, find_uploads, may_delay_uploads_unseen, schedule_remote
 from logparse.units import counted, format_duration, format_size
 
 
@@ -121,4 +121,6 @@ def _describe_stall(partition: Partition, uploads: Uploads, duration_ms: int) ->
         message += (
             f" Uploads stop at the open transaction at offset {partition.open_transactions[0].first_offset}."
         )
+    if may_delay_uploads_unseen(partition):
+        message += " If the broker sets log.remote.copy.lag.ms, that is on purpose. Give --broker-config."
     return Finding(Code.UPLOAD_STALLED, "warning", message, partition.path)

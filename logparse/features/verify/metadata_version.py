@@ -45,6 +45,8 @@ def _metadata_dirs(node: Node) -> list[LogDir]:
 def _describe_unknown(found: VersionLevel, release: Release) -> str | None:
     introduced = Release(release_of_level(found.level), "metadata-log")
     fact = f"This file sets metadata.version to level {found.level}"
+    if introduced.is_unknown and not release.is_unknown:
+        return f"{fact}, of a release that is later than any known here. Kafka {release} cannot read it."
     if release.predates(introduced):
         return f"{fact}, which needs Kafka {introduced} or later. Kafka {release} cannot read it."
     if found.level < release.oldest_metadata_version:

@@ -1,5 +1,6 @@
 """A move must lose nothing. tests/broker runs the commands."""
 
+import re
 import shutil
 
 import pytest
@@ -47,6 +48,24 @@ def test_a_topic_filter_hides_neither_room_nor_what_takes_it(
     path = shutil.make_archive(tmp_path / "copy", form, path) if form else path
     answer = ask("plan", path, *QUESTION, *known_defaults, "--topic", "t")
     assert [step["kind"] for step in answer["steps"]] == ["move"] * has_room
+
+
+@pytest.mark.parametrize(
+    ("records", "is_cordoned"),
+    [
+        (lambda disk: [metadata.broker_registration(2, 30, cordoned=[disk])], True),
+        (lambda disk: [metadata.broker_cordon(2, disk), metadata.broker_fencing(2, fenced=False)], True),
+        (lambda disk: [metadata.broker_cordon(2, disk), metadata.broker_cordon(2)], False),
+        (lambda disk: [metadata.broker_cordon(2, disk), metadata.broker_registration(2, 30)], False),
+        (lambda _: [metadata.broker_config("cordoned.log.dirs", "*", 2)], True),
+        (lambda _: [metadata.broker_config("cordoned.log.dirs", "/in/a/container", 2)], True),
+        (lambda _: [metadata.broker_config("cordoned.log.dirs", "*", 1)], False),
+    ],
+)
+def test_a_cordoned_broker_takes_none(full, moves, tmp_path, records, is_cordoned):
+    identity = (tmp_path / "cluster/second/meta.properties").read_text()
+    full.metadata += records(re.search(r"directory\.id=(.*)", identity)[1])
+    assert len(moves(full)) == (0 if is_cordoned else 1)
 
 
 def test_a_controller_takes_none(full, moves, tmp_path):
