@@ -17,6 +17,10 @@ class MissingExtraError(SegmentsError):
     """The request needs libraries that are not installed."""
 
 
+class ClusterError(SegmentsError):
+    """The cluster that `restore` writes to does not answer, refuses a request, or holds other records."""
+
+
 class FormatError(SegmentsError):
     """Bytes do not have the layout that they should. The caller turns this into a finding."""
 

@@ -6,12 +6,13 @@ from typing import Literal
 
 from logparse.errors import MissingExtraError
 
-Extra = Literal["export", "cloud", "dask"]
+Extra = Literal["export", "cloud", "dask", "restore"]
 
 _LIBRARIES: dict[Extra, tuple[str, ...]] = {
     "export": ("pyarrow", "grpc_tools"),
     "cloud": ("obstore", "Crypto"),
     "dask": ("distributed",),
+    "restore": ("confluent_kafka",),
 }
 
 

@@ -36,6 +36,8 @@ class Purpose(_Needs, Enum):
     SEARCHING = _Needs(reads="records", remote="apart")
     DUMPING = _Needs(reads="records", depth="quick", remote="joined")
     EXPORTING = _Needs(reads="records", depth="quick", remote="merged")
+    RESTORING = _Needs(reads="records", depth="quick", accepts="no-match", remote="merged")
+    """The records may come from an export, and only their topic's past from the log dirs."""
     VERIFYING = _Needs("records", "deep", checks_indexes=True, accepts="unformatted", remote="apart")
     RECORDING_VERDICT = _Needs("records", "deep", checks_indexes=True, accepts="unformatted")
     """To keep what `verify` says of a broker's own files."""

@@ -14,9 +14,13 @@ from logparse.logdir.cursor import Cursor
 from logparse.logdir.evidence import PartitionEvidence
 from logparse.logdir.folder import Folder
 from logparse.logdir.model import Segment
+from logparse.loops.columns import flagged_rows
 from logparse.segment.batch import CONTROL, TRANSACTIONAL
-from logparse.segment.blocks import Block
+from logparse.segment.blocks import Block, both, either
 from logparse.system_topics.decode import DecodedRecord, control_type, decode_group
+
+RESTORE_GROUP_PREFIX = "segments-restore-"
+"""With a topic's name, the group in which `restore` keeps its notes. It reads nothing."""
 
 _COMMIT_TYPES = b"\0\0", b"\0\1"  # the same key, in an older spelling and a newer
 _WANTED_TYPES = *_COMMIT_TYPES, b"\0\2", b"\0\3", b"\0\5", b"\0\x0a", b"\0\x0b", b"\0\x11", b"\0\x13"
@@ -96,9 +100,11 @@ class _Replay:
             block.batches.attributes, block.batches.producer_ids, block.iter_rows_by_batch(), strict=True
         )
         for attributes, producer_id, rows in batches:
+            if not rows:
+                continue
             if attributes & CONTROL:
                 ended = self.pending.pop(producer_id, {})
-                if rows and _marker_type(keys[rows.start]) == "COMMIT":
+                if _marker_type(keys[rows.start]) == "COMMIT":
                     # A commit or tombstone written since then, outside the transaction, stands.
                     self._store(
                         {k: entry for k, entry in ended.items() if entry[0] > self.latest.get(k, (-1,))[0]}
@@ -115,6 +121,51 @@ class _Replay:
                 self.latest.pop(b"\0\0" + key[2:], None)
             if not any(key in waiting for waiting in self.pending.values()):
                 self.latest.pop(key, None)  # memory follows the groups that exist, not all that ever did
+
+
+class PastCommit(NamedTuple):
+    commit: Commit
+    removed_at_ms: int | None
+    """The time of its tombstone. None if it stands."""
+
+
+class _ReplayOfTopic(_Replay):
+    """Also keeps what each tombstone has removed."""
+
+    def __init__(self, topic: str) -> None:
+        super().__init__()
+        self._topic = topic.encode(errors="replace")
+        self.removed: list[tuple[_LatestByKey, int]] = []
+
+    def add(self, block: Block) -> None:
+        block = block.only(either(block.keys.contain(self._topic), block.have_attributes(CONTROL)))
+        start = 0
+        for row in flagged_rows(both(block.values.are_null(), block.have_attributes(CONTROL, 0))):
+            super().add(block.part(start, row))
+            key = block.part(row, row + 1).keys.to_list()[0] or b""
+            spellings = [kind + key[2:] for kind in _COMMIT_TYPES] if key.startswith(_COMMIT_TYPES) else []
+            entries: _LatestByKey = {each: self.latest[each] for each in spellings if each in self.latest}
+            self.removed.append((entries, block.records.timestamps[row]))
+            start = row
+        super().add(block.part(start))
+
+
+def past_commits(
+    log: PartitionEvidence, segments: Sequence[Segment], topic: str, findings: list[Finding]
+) -> list[PastCommit]:
+    """The commits in a topic that stand, after those that were the last before a tombstone.
+
+    Deleting a topic tombstones every commit in it. Those can be read until the cleaner has been there.
+    """
+    replay = _ReplayOfTopic(topic)
+    for _, block in Cursor(log.folder, findings).blocks(segments):
+        replay.add(block)
+    return [
+        PastCommit(commit, removed_at_ms)
+        for entries, removed_at_ms in [*replay.removed, (replay.latest, None)]
+        for commit in map(_commit, _decode(entries, log.folder, findings))
+        if commit and commit.topic == topic
+    ]
 
 
 def replay_commits(log: PartitionEvidence, segments: Sequence[Segment]) -> Coordinated:

@@ -18,7 +18,13 @@ from logparse.logdir.evidence import if_available
 from logparse.logdir.names import OFFSETS_TOPIC, SHARE_STATE_TOPIC, PartitionName
 from logparse.rules.assumptions import describe_assumed, unsettled
 from logparse.rules.retention import policy_of
-from logparse.system_topics.commits import Commit, Membership, coordinator_partition, replay_commits
+from logparse.system_topics.commits import (
+    RESTORE_GROUP_PREFIX,
+    Commit,
+    Membership,
+    coordinator_partition,
+    replay_commits,
+)
 from logparse.units import MINUTE, counted
 
 
@@ -279,7 +285,7 @@ class _Consumers:
         return with_progress(position, group, committed_at_ms, self._inspection.now_ms)
 
     def _is_asked_for(self, commit: Commit, names: Sequence[str]) -> bool:
-        is_named = not names or commit.group in names
+        is_named = commit.group in names if names else not commit.group.startswith(RESTORE_GROUP_PREFIX)
         return is_named and self._inspection.selects(PartitionName(commit.topic, commit.partition, "live"))
 
     def _is_valid(self, commit: Commit) -> bool:
