@@ -40,7 +40,7 @@ def find_omissions(
         uncounted_topics=sorted(uncounted),
         idle_globs=[glob for glob in globs if not any(fnmatchcase(topic, glob) for topic in known)],
         deleted_topics=[] if selection.include_deleted else deleted_topics(inspection, logs),
-        trimmed_topics=sorted({log.topic for log in logs if _has_older_records(log, selection)}),
+        trimmed_topics=sorted({log.topic for log in logs if has_older_records(log, selection)}),
         unlisted_files=unlisted,
     )
 
@@ -102,7 +102,7 @@ def _without_a_count(outputs: Sequence[OutputLog]) -> dict[str, list[Log]]:
     return found
 
 
-def _has_older_records(log: Log, selection: Selection) -> bool:
+def has_older_records(log: Log, selection: Selection) -> bool:
     """Whether --include-deleted would add records below the log start."""
     start = log.best.partition.log_start_offset
     if selection.include_deleted or log.best.partition.focus or selection.records.from_offset >= start:

@@ -1,6 +1,6 @@
 """Reads the wanted records of a slice, a block at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from logparse.errors import InputError
 from logparse.features.export.model import Selection
@@ -56,15 +56,26 @@ def iter_blocks(
     If --key meets a key that it cannot decode, the first reason is added to `key_failures`.
     """
     wanted = selection.records
-    decoder, typed = RecordDecoder(catalog), TypedKey(wanted.key or b"")
     for folder, stretch in piece.stretches:
-        for found in _iter_stretch(folder, stretch, wanted):
-            if isinstance(found, Block) and wanted.is_key_text:
-                found = found.only(bytes(typed.matches(key, decoder) for key in found.keys.to_list()))
+        for found in with_typed_key(_iter_stretch(folder, stretch, wanted), wanted, catalog, key_failures):
             if isinstance(found, Block) and is_for_text:
                 yield from _without_long_records(found, folder, stretch)
             elif found:
                 yield found
+
+
+def with_typed_key(
+    every: Iterable[Block | Gap], wanted: RecordFilter, catalog: Catalog, key_failures: list[str] | None
+) -> Iterator[Block | Gap]:
+    """Of the keys that the filter has let through because they may name a schema, keeps those that match."""
+    if not wanted.is_key_text:
+        yield from every
+        return
+    decoder, typed = RecordDecoder(catalog), TypedKey(wanted.key or b"")
+    for found in every:
+        if isinstance(found, Block):
+            found = found.only(bytes(typed.matches(key, decoder) for key in found.keys.to_list()))
+        yield found
     if typed.first_failure and key_failures is not None:
         key_failures.append(typed.first_failure)
 

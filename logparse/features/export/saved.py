@@ -36,6 +36,7 @@ class SavedLog(NamedTuple):
     directory: str
     is_complete: bool
     gaps: list[Gap]
+    doubts: list[str]
     files: list[ExportedFile]
 
 
@@ -91,6 +92,7 @@ def _log_of(row: dict[str, Any]) -> SavedLog:
         directory=str(row["directory"]),
         is_complete=bool(row["complete"]),
         gaps=[Gap(**gap) for gap in row["gaps"]],
+        doubts=list(map(str, row["doubts"])),
         files=files,
     )
 
