@@ -53,7 +53,8 @@ rm -rf "$work"/{objects,packages,crc32c} && mkdir -p "$work/objects" dist
 
 "$python" -I -X no_debug_ranges standalone/freeze.py "$work" "${linked[@]}"
 
-PYTHONPATH="$work/packages" "$python" setup.py -q build_ext --build-temp "$work/objects" --build-lib "$work/objects"
+PYTHONPATH="$work/packages" "$python" -W ignore setup.py \
+    -q build_ext --build-temp "$work/objects" --build-lib "$work/objects"
 
 root=$PWD
 cd "$work/objects"
@@ -61,7 +62,9 @@ compile=(gcc -c -DNDEBUG -I/usr/include/python3.11)
 printf '../Modules/%s.c\n' "${modules[@]}" |
     xargs -P "$(nproc)" -n 4 "${compile[@]}" -O2 -fwrapv -DPy_BUILD_CORE_BUILTIN -I/usr/include/python3.11/internal
 "${compile[@]}" -O3 ../crc32c/*/src/crc32c/ext/*.c
-mv build/cython/logparse/loops/*.o .
+for loop in build/cython/logparse/loops/*.o; do  # Cython gives each its own copy of the same helpers
+    objcopy --wildcard --keep-global-symbol='PyInit_*' "$loop" "${loop##*/}"
+done
 printf 'LOOP(%s)\n' $(basename -s .abi3.so logparse/loops/*.so) >../loops.h
 "${compile[@]}" -O2 -Wall -Werror -I.. -Wa,-I.. "$root"/standalone/*.c
 # The linker warns of each glibc function that could load a shared library. We call only those that

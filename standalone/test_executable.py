@@ -20,6 +20,7 @@ import pytest
 from logparse.cli import COMMANDS
 from tests.support import FIXTURES, ROOT
 from tests.support.encoder import batch, codecs_for, encode_log, seal
+from tests.support.logdir import LogDir
 
 INSTALLED = Path(sys.executable).with_name("segments")
 NOW = json.loads((FIXTURES / "kafka-4.3-edges/truth.json").read_text())["snapshot_at_ms"]
@@ -33,7 +34,7 @@ OPTIONS = {
     "report": ["--output", "-"],
 }
 WRITERS = {"export": ["--format", "jsonl"], "repair": ["--stopped"]}
-TESTED_SEPARATELY = ("dump", "watch", *WRITERS)
+TESTED_SEPARATELY = ("confirm", "dump", "watch", *WRITERS)
 
 
 @contextmanager
@@ -43,7 +44,7 @@ def mounted(folder, *options):
     try:
         yield folder
     finally:
-        subprocess.run(["umount", folder], check=True)
+        subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +61,7 @@ def data(tmp_path_factory):
         root, data_inside = base / "root", base / "root" / data.relative_to("/")
         data_inside.mkdir(parents=True)
         (root / "spool").mkdir()
+        (root / "proc").mkdir()
         (root / "usr/share").mkdir(parents=True)
         shutil.copy(ROOT / "dist/segments", root)
         mounts.enter_context(mounted(root, "--bind", "-o", "ro", root))
@@ -152,7 +154,24 @@ def test_a_named_time_zone_needs_the_database(data):
 
 def test_it_has_the_native_reader_and_the_portable_one(data):
     assert "native reader" in same_answer(data, "--version").stdout
+    assert "portable reader" in same_answer(data, "--version", SEGMENTS_PORTABLE="1").stdout
     assert same_answer(data, "verify", "kafka-data", "--now", NOW, SEGMENTS_PORTABLE="1").returncode == 0
+    assert same_answer(data, "dump", "edges", "--format", "jsonl", SEGMENTS_PORTABLE="1").stdout
+
+
+@pytest.mark.parametrize(("path", "status"), [("absent", 0), ("server.properties", 1)])
+def test_confirm(data, path, status):
+    assert same_answer(data, "confirm", "--unused", path).returncode == status
+
+
+def test_enough_partitions_for_forks_and_enough_bytes_for_a_map(data):
+    logs = LogDir(data / "many", kraft=False)
+    for number in range(300):
+        logs.partition("orders", number).segment(batch(value=bytes(10 if number else 3 << 20)))
+    logs.write()
+    with mounted(data.with_name("root") / "proc", "--rbind", "/proc"):  # only there can it count its threads
+        answer = same_answer(data, "ls", "many", "--deep", "--now", NOW, "--format", "json")
+    assert len(json.loads(answer.stdout)["partitions"]) == 300
 
 
 def test_watch_reads_a_folder_and_stops_on_an_interrupt(data):
@@ -214,6 +233,17 @@ def test_the_licences_are_inside(data):
     assert "--licences" in alone(data, "--help").stdout
     text = alone(data, "--licences").stdout
     assert "GNU LESSER GENERAL PUBLIC LICENSE" in text and "PYTHON SOFTWARE FOUNDATION LICENSE" in text
-    for name in ("glibc", "gcc-12", "expat", "zlib", "bzip2", "xz-utils", "lz4", "libzstd", "snappy"):
+    for name in (
+        "glibc",
+        "gcc-12",
+        "expat",
+        "zlib",
+        "bzip2",
+        "xz-utils",
+        "lz4",
+        "libzstd",
+        "snappy",
+        "xxhash",
+    ):
         assert f"Debian's source package {name} " in text
-    assert "\nclick " in text
+    assert all(f"\n{name} " in text for name in ("click", "crc32c", "Cython"))
