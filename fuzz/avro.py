@@ -1,14 +1,13 @@
-"""The native Avro reader must take only what the portable one reads, and give the same value."""
+"""Avro that is decoded as a column must give what it gives as Python values."""
 
 import json
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
-
-from logparse.segment import fast
+from unittest import mock
 
 _DECIMAL = {"logicalType": "decimal", "precision": 20, "scale": 2}
-#: A type for each step of the native reader, with one value as Avro writes it.
+#: A type for each kind of step, with one value as Avro writes it.
 _TYPES: list[tuple[Any, bytes]] = [
     ({"type": "array", "items": ["null", "int", "string", "boolean"]}, b"\6\0\2\x54\4\2a\0"),
     ({"type": "map", "values": {"type": "array", "items": "long"}}, b"\1\x0a\2k\2\x7f\0\0"),
@@ -36,11 +35,11 @@ def check_avro(data: bytes) -> None:
 
     decoder = _decoder(int.from_bytes(data[:1]) % len(_TYPES))
     column = pyarrow.array([b"\0\0\0\0\1" + data[1:200]], pyarrow.binary())
-    results = []
-    for is_native in (False, True):
-        fast.use_native = is_native
-        results.append(decoder.decode(column).array.to_pylist())
-    assert results[0] == results[1]
+    array, misfits = decoder.decode(column)
+    array.validate(full=True)
+    with mock.patch("logparse.schemas.avro_columns._suits", return_value=False):
+        plain = decoder.decode(column)
+    assert (array.to_pylist(), misfits) == (plain.array.to_pylist(), plain.misfits)
 
 
 def avro_seeds() -> Iterator[bytes]:

@@ -1,6 +1,5 @@
 """Runs one of `HARNESSES` under atheris: `python -m fuzz.harness NAME [LIBFUZZER FLAGS]`."""
 
-import importlib.util
 import os
 import sys
 import traceback
@@ -9,17 +8,14 @@ from pathlib import Path
 import atheris
 
 
-def _load_extension(module: str, path: str) -> None:
-    """Puts a build with sanitizers in the place of the installed one."""
-    spec = importlib.util.spec_from_file_location(module, path)
-    assert spec and spec.loader
-    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(sys.modules[spec.name])
-
-
 def main(name: str, *flags: str) -> None:
-    if extension := os.environ.get("FUZZ_EXTENSION"):
-        _load_extension(os.environ["FUZZ_MODULE"], extension)
+    if folder := os.environ.get("FUZZ_LOOPS"):
+        from logparse import loops
+
+        loops.__path__.insert(0, folder)
+        from logparse.loops import frames
+
+        assert frames.__file__.startswith(folder), "the loops were imported before those with the sanitizer"
     with atheris.instrument_imports(include=["logparse", "tarfile"]):
         from fuzz.targets import HARNESSES
     check = HARNESSES[name].check

@@ -2,42 +2,35 @@
 
 import gzip
 import os
-import sys
-from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from logparse.segment.columns import read_columns
-from logparse.segment.job import Job, Layout
+from crc32c import crc32c
 
 from fuzz import seeds
 from fuzz.avro import avro_seeds, check_avro
+from fuzz.loops import LIMITS, check_log
 from logparse.config.broker_file import read_broker_files
 from logparse.config.offsets_file import read_offsets_file
 from logparse.config.overrides import parse_override
 from logparse.config.topic_file import read_topic_files
 from logparse.errors import FormatError, SegmentsError
-from logparse.limits import Limits
 from logparse.logdir import checkpoints
 from logparse.logdir.discover import KafkaFileRoles
-from logparse.segment import _native, fast
-from logparse.segment.batch import CODECS, CONTROL, TRANSACTIONAL, Batch, Record
+from logparse.segment.batch import CODECS, Record
 from logparse.segment.codecs import decompress
 from logparse.segment.index import OffsetIndex, TimeIndex
 from logparse.segment.producers import iter_aborted, read_producers
-from logparse.segment.record_filter import EVERY_RECORD, RecordFilter
-from logparse.segment.salvage import find_candidates
-from logparse.segment.scan import scan, try_records
-from logparse.segment.walk import NO_END, Damage, Walk
+from logparse.segment.walk import Damage
 from logparse.sources.file_blob import FileBlob
 from logparse.sources.tar import TarArchive
 from logparse.system_topics.decode import DECODERS, decode_control
 from logparse.system_topics.metadata import Image
+from tests.support.reading import contents_of
 
-LIMITS = Limits(max_batch_bytes=1 << 18, max_batch_records=200, max_batch_headers=200)
 _MANIFEST = b"""kind: Pod
 spec:
   containers:
@@ -69,93 +62,6 @@ def _saved(data: bytes) -> str:
     return str(path)
 
 
-def _read(path: str, *, natively: bool) -> tuple[object, list[Damage | list[Record]]]:
-    fast.use_native = natively
-    with FileBlob.open(path) as blob:
-        totals = scan(Walk(blob, limits=LIMITS))
-        items = Walk(blob, limits=LIMITS)
-        return vars(totals), [try_records(i, LIMITS) if isinstance(i, Batch) else i for i in items]
-
-
-def _columns(block: bytes, *, natively: bool) -> object:
-    fast.use_native = natively
-    try:
-        return read_columns(block, limits=LIMITS)
-    except FormatError as error:
-        return error.args
-
-
-def check_log(data: bytes) -> None:
-    log = seeds.reseal(data) if len(data) % 8 else data
-    for start, end in seeds.entries(log):
-        entry = log[start:end]
-        assert _columns(entry, natively=False) == _columns(entry, natively=True), "the two decoders disagree"
-    path = _saved(log)
-    assert _read(path, natively=False) == _read(path, natively=True), "the two readers disagree"
-
-
-def check_extension(data: bytes) -> None:
-    """Every function that Python can call."""
-    log, native = seeds.reseal(data), _native
-    window = fast.Window(memoryview(log), 0, 0, NO_END, *LIMITS[:3])
-    end, _, batches = native.batches(window)
-    rest, nothing = memoryview(log[end:]), memoryview(b"")
-    assert native.crc32c(data[9:], native.crc32c(data[:9])) == native.crc32c(data)
-    native.scan(window, -1, 0, rest, nothing)
-    native.scan(window, -1, 0, nothing, rest)
-    spoiled = memoryview(log[:17] + b"bad!" + log[21:])
-    native.scan(window._replace(data=spoiled), -1, 0, nothing, nothing, bytearray(len(data) % 300))
-    assert native.candidates(data, len(data) - 9, len(data)) == find_candidates(
-        data, len(data) - 9, len(data)
-    )
-    native.latest(window)
-    native.values(window, fast.actions_by_type(keep=range(0, 256, 2), stop=[3]))
-    table = array("q", [0, -1]) * (len(data) % 9)
-    for *_, batch in batches:
-        added = native.put_keys(table, 7, batch, memoryview(batch)[61:], 200, 0, NO_END)
-        sifted = native.sift(table, 7, batch, memoryview(batch)[61:], 200, len(data), data[-2:])
-        assert (added is None) == (sifted is None)
-    assert native.key_hash(data, 7) > 0
-    _check_pipeline(window, data)
-    if len(data) % 16 == 0:
-        _check_folder_calls(data)
-    for *_, batch in batches:
-        native.records(batch, batch[61:], 200)
-
-
-def _check_pipeline(window: fast.Window, data: bytes) -> None:
-    framed = fast.frame(window).position
-    filters = RecordFilter(key=data[-2:]), RecordFilter(1, 9, 0, text=data[-3:]), RecordFilter(header_key=b"")
-    wanted = (EVERY_RECORD, *filters)[len(data) % 4]
-    for layout in Layout:
-        job = Job(layout, b"{", wanted, 0, CONTROL, TRANSACTIONAL, ((b"k", data[-1:]),))
-        position, _, (text, notes) = fast.lines(window, job)
-        assert position <= framed
-        assert all(note.start <= note.end <= len(text) for note in notes)
-    block = window.data[:framed]
-    if buffers := fast.columns(block, wanted, LIMITS, 1 << 20):
-        assert int.from_bytes(buffers[8][-4:], sys.byteorder) == len(buffers[9]), "the values end elsewhere"
-
-
-def _check_folder_calls(data: bytes) -> None:
-    index = Path(_saved(data)).replace("0.timeindex")
-    names = ["0.timeindex", "9" * data[-1] if data else "", data[-99:].decode(errors="surrogateescape")]
-    seen, *_ = _native.glance(".", [name.replace("/", "") for name in names])
-    assert (seen is not None) == (len(data) > 0 and len(data) % 12 == 0)
-    _survey_a_name(data[-99:].replace(b"/", b"").replace(b"\0", b""))
-    index.unlink()
-
-
-def _survey_a_name(suffix: bytes) -> None:
-    folder = Path("survey")
-    folder.mkdir(exist_ok=True)
-    file = folder / os.fsdecode(b"0" * 20 + suffix)
-    file.write_bytes(b"x")
-    surveyed = _native.survey(str(folder))
-    file.unlink()
-    assert surveyed and surveyed[0][0] + surveyed[1][0] + surveyed[2].count(file.name) == 1
-
-
 def check_codecs(data: bytes) -> None:
     for codec, magic in [*((codec, 2) for codec in CODECS[1:]), ("lz4", 0)]:
         with suppress(FormatError):
@@ -170,12 +76,8 @@ def _compressed_payloads() -> Iterator[bytes]:
                 yield log[start + payload : end]
 
 
-def native_seeds() -> list[bytes]:
-    return [*seeds.logs(), *_compressed_payloads()]
-
-
 def check_sidecars(data: bytes) -> None:
-    sealed = data[:2] + fast.crc32c(data[6:]).to_bytes(4) + data[6:]
+    sealed = data[:2] + crc32c(data[6:]).to_bytes(4) + data[6:]
     with FileBlob.open(_saved(data)) as blob:
         for index in (OffsetIndex(blob, 5), TimeIndex(blob, 5)):
             assert len(list(index)) == len(index)
@@ -202,8 +104,8 @@ def check_internal(data: bytes) -> None:
 def _internal_records() -> Iterator[bytes]:
     kinds = {}
     for name, log in seeds.recorded(".log", ".checkpoint"):
-        for records in _read(_saved(log), natively=False)[1] if "/__" in name else ():
-            for record in () if isinstance(records, Damage) else records:
+        for item in contents_of(log) if "/__" in name else ():
+            for record in () if isinstance(item, Damage) else item[1]:
                 key, value = (record.key or b"")[:255], record.value or b""
                 kinds[key[:2], value[:3]] = bytes([len(key)]) + key + value
     yield from kinds.values()
@@ -279,7 +181,7 @@ def _parser_seeds() -> Iterator[bytes]:
 
 
 HARNESSES = {
-    "extension": Target(check_extension, seeds.logs),
+    "loops": Target(check_log, seeds.logs),
     "avro": Target(check_avro, avro_seeds),
     "parsers": Target(check_parsers, _parser_seeds),
 }

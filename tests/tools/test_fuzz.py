@@ -10,7 +10,7 @@ import pytest
 
 @pytest.mark.parametrize(
     ("name", "runs", "least_coverage"),
-    [("native", 50_000, 150), ("extension", 10_000, 150), ("avro", 1500, 80), ("parsers", 4000, 150)],
+    [("loops", 3000, 1000), ("avro", 1500, 80), ("parsers", 4000, 150)],
 )
 def test_the_fuzzer_finds_nothing(tmp_path, name, runs, least_coverage):
     options = f"--runs={runs}", "--seconds=600", "--seed=1", f"--work={tmp_path}"
