@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 LOOPS := $(wildcard logparse/loops/*.py logparse/loops/*.pxd)
 TUTORIAL := fixtures/tutorial
 
-.PHONY: demo test test-broker test-tools lint parsers check-parsers docs bench standalone test-standalone
+.PHONY: demo test test-portable test-broker test-tools lint parsers check-parsers docs bench standalone test-standalone
 
 demo: $(VENV)/.test  ## Summarise and predict, on a recording of a real broker.
 	$(BIN)/segments $(TUTORIAL)/snapshot.tar.gz --broker-config $(TUTORIAL)/server.properties --disk-size 33KiB
@@ -13,6 +13,9 @@ demo: $(VENV)/.test  ## Summarise and predict, on a recording of a real broker.
 test: $(VENV)/.test  ## Needs only Python.
 	$(BIN)/python -m compileall -q logparse tests/support
 	$(BIN)/pytest -q -n auto --ignore tests/broker --ignore tests/tools
+
+test-portable: $(VENV)/.test  ## The tests of what reads records, with the loops uncompiled.
+	SEGMENTS_PORTABLE=1 $(BIN)/pytest -q -n auto tests/segment tests/features/dump tests/schemas/test_avro.py
 
 test-broker: $(VENV)/.dev  ## Against real brokers: needs Java 17, Maven and docker-compose.
 	$(BIN)/pytest -q -rfEP -n 3 --dist loadfile --no-loadscope-reorder tests/broker

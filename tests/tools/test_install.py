@@ -107,12 +107,20 @@ def test_the_rest_of_an_installed_wheel(venv, sources):
 
 def test_every_file_of_the_package_ships(clone, sources):
     expected = set(call("git", "ls-files", "logparse", cwd=clone).split())
-    assert {"logparse/py.typed", "logparse/segment/_native.pyi", "logparse/segment/native/batch.h"} < expected
+    assert {"logparse/py.typed", "logparse/loops/primitives.pxd", "logparse/loops/text.pxd"} < expected
     with tarfile.open(sources["sdist"]) as sdist:
-        assert expected <= {name.partition("/")[2] for name in sdist.getnames()}
+        names = {name.partition("/")[2] for name in sdist.getnames()}
+    assert expected <= names
+    assert not [name for name in names if name.endswith((".c", ".h", ".so"))]
     with zipfile.ZipFile(sources["wheel"]) as wheel:
         shipped = {name for name in wheel.namelist() if ".dist-info/" not in name}
-    assert shipped == expected | {"logparse/segment/_native.abi3.so", "logparse/schemas/_avro.abi3.so"}
+    loops = [
+        name
+        for name in expected
+        if name.endswith(".py") and "\nimport cython\n" in (clone / name).read_text()
+    ]
+    assert "logparse/loops/frames.py" in loops
+    assert shipped == expected | {name.replace(".py", ".abi3.so") for name in loops}
     assert "-cp311-abi3-" in sources["wheel"].name
 
 
