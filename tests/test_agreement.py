@@ -11,8 +11,7 @@ import pytest
 import logparse
 from logparse.units import format_size
 from tests.support.captures import assert_same_answers
-from tests.support.encoder import T0
-from tests.support.generated_cluster import PLAIN, TOPICS, GeneratedCluster
+from tests.support.generated_cluster import PLAIN, GeneratedCluster
 from tests.support.statements import Statements, column, copy_of, generated, offsets_by_topic
 
 DAMAGE = "bad-crc", "bad-framing", "bad-offset", "torn-tail"
@@ -74,7 +73,7 @@ def assert_outrun(replica_set, broker):
 
 def test_the_best_copy(said):
     best = best_brokers(said)
-    assert set(best) == set(TOPICS)
+    assert set(best) == set(said.cluster.topics)
     for topic, position in judged_positions(said).items():
         if position["broker_id"] != best[topic] and (topic, best[topic]) in copies_with_known_ends(said):
             assert_outrun(said.topics("replicas", "partitions")[topic], position["broker_id"])
@@ -220,4 +219,6 @@ def test_when_a_group_loses_records(said):
 
 @pytest.mark.parametrize("deep", [False, True], ids=["quick", "deep"])
 def test_directories_and_their_captures(said, tmp_path, deep):
-    assert_same_answers(list(said.cluster.log_dirs.values()), tmp_path, T0, deep=deep, in_order=False)
+    assert_same_answers(
+        list(said.cluster.log_dirs.values()), tmp_path, said.now_ms, deep=deep, in_order=False
+    )

@@ -47,8 +47,17 @@ def require(program) -> str:
 @functools.cache
 def classpath(version) -> str:
     """The class path of a Kafka release: server, tools, ZooKeeper where it applies, and slf4j-simple."""
-    pom = _pom(version)
-    home = CACHE / f"kafka-{version}-{_digest(pom.encode())}"
+    return _resolve(f"kafka-{version}", _pom(version))
+
+
+def streams_classpath(version) -> str:
+    """That of `classpath`, and Kafka Streams."""
+    streams = _resolve(f"streams-{version}", _pom_of([("org.apache.kafka", "kafka-streams", version)]))
+    return f"{classpath(version)}{os.pathsep}{streams}"
+
+
+def _resolve(name, pom):
+    home = CACHE / f"{name}-{_digest(pom.encode())}"
     with _building(home) as scratch:
         if scratch:
             (scratch / "pom.xml").write_text(pom)
@@ -84,9 +93,9 @@ def aiven_plugin() -> Path:
     return home / "lib"
 
 
-def compile_java(version, *sources) -> str:
+def compile_java(version, *sources, against=classpath) -> str:
     """Compile Java files against a release, once for each content. Returns the class path that runs them."""
-    jars = classpath(version)
+    jars = against(version)
     digest = _digest(jars.encode(), *(Path(source).read_bytes() for source in sources))
     classes = CACHE / f"classes-{version}-{digest}"
     with _building(classes) as scratch:

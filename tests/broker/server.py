@@ -24,6 +24,8 @@ class Server:
     main_class: str
     ready: re.Pattern
     heap: str
+    launcher = ()
+    """A command that runs the JVM, as another user for example."""
 
     def __init__(self, version, home, settings):
         self.version, self.home, self.settings = version, Path(home), dict(settings)
@@ -67,17 +69,21 @@ class Server:
         )
         with self.log.path.open("ab") as output:
             self._process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd=self.home
+                [*self.launcher, *command],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                cwd=self.home,
             )
 
-    def wait_until_ready(self):
+    def wait_until_ready(self, timeout=240):
         def is_ready():
             alive, output = self.alive, self.log.text()[self._earlier_output :]
             if not alive:
                 raise StartFailed(f"{self.home} exited with {self._process.returncode}:\n{output[-6000:]}")
             return self.ready.search(output)
 
-        wait_for(is_ready, f"the server in {self.home} to start", timeout=240)
+        wait_for(is_ready, f"the server in {self.home} to start", timeout)
 
     def stop(self):
         """A clean shutdown."""

@@ -51,17 +51,18 @@ class Shell:
 
     def run(self, command):
         """Its standard output. Some tools report a failure only there, so check the effect as well."""
-        done = self._paste(command, "-o", "pipefail")
+        done = self.paste(command, "-o", "pipefail")
         assert done.returncode == 0, f"{command}\nexited with {done.returncode}:\n{done.stdout}{done.stderr}"
         return done.stdout
 
     def refusal(self, command):
         """Why it would not run. An operator's shell has no pipefail, so this one has none."""
-        done = self._paste(command)
+        done = self.paste(command)
         assert (done.returncode, "Nothing was changed" in done.stderr) == (1, True), (command, done)
         return done.stderr
 
-    def _paste(self, command, *options):
+    def paste(self, command, *options):
+        """The finished process, whatever its exit status."""
         return subprocess.run(
             [jars.require("bash"), *options, "-c", command],
             capture_output=True,

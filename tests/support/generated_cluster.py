@@ -29,7 +29,7 @@ class GeneratedCluster:
     def __init__(self, path, seed):
         self._random = Random(seed)
         self._cluster = Cluster(path, range(1, self._random.choice((1, 2, 2, 3, 3)) + 1))
-        self.path = path
+        self.path, self.topics = path, TOPICS
         self.log_dirs = {number: logs.path for number, logs in self._cluster.brokers.items()}
         self.damaged_topics = set()
         """Those of which a copy has lost bytes or files."""

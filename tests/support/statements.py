@@ -14,13 +14,15 @@ from .exports import rows_of
 
 
 class Statements:
-    def __init__(self, cluster, scratch):
-        self.cluster, self.scratch = cluster, scratch
+    def __init__(self, cluster, scratch, now_ms=T0):
+        self.cluster, self.scratch, self.now_ms = cluster, scratch, now_ms
         self._results = {}
 
     def _run(self, command, *options):
         if (command, options) not in self._results:
-            result = run(command, self.cluster.path, "--now", T0, *options, host=steady_host(T0))
+            result = run(
+                command, self.cluster.path, "--now", self.now_ms, *options, host=steady_host(self.now_ms)
+            )
             assert result.exit_code in (0, 1), result.stderr
             self._results[command, options] = result
         return self._results[command, options]
@@ -65,7 +67,7 @@ class Statements:
 
     @cached_property
     def inspection(self):
-        return logparse.inspect(self.cluster.path, now=T0, topics="topic*")
+        return logparse.inspect(self.cluster.path, now=self.now_ms, topics="topic*")
 
 
 def generated(rows):

@@ -57,6 +57,11 @@ class Failovers:
         self._clock_ms = now_ms()
         self._min_isr, self._states = {}, {}
 
+    @property
+    def partitions(self):
+        """Each (topic, partition) that the brokers name, in order."""
+        return list(self._states)
+
     def play(self):
         self._create_topics()
         for level in (1, 0):

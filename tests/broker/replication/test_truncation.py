@@ -69,10 +69,13 @@ def iter_mismatches(row, outcomes):
 def test_each_replica_drops_what_was_predicted(failovers, options):
     mismatches = []
     for before, _, outcomes in failovers.returns:
-        for row in segments("replicas", before, "--topic", f"{PREFIX}*", *options)["partitions"]:
-            own = [o for o in outcomes if (o.topic, o.partition) == (row["topic"], row["partition"])]
-            where = f"{before}, {row['topic']}-{row['partition']}"
-            mismatches += (f"{where}: {mismatch}" for mismatch in iter_mismatches(row, own))
+        answer = segments("replicas", before, "--topic", f"{PREFIX}*", *options)
+        rows = {(row["topic"], row["partition"]): row for row in answer["partitions"]}
+        assert sorted(rows) == failovers.partitions
+        for topic, partition in failovers.partitions:
+            own = [o for o in outcomes if (o.topic, o.partition) == (topic, partition)]
+            found = iter_mismatches(rows[topic, partition], own)
+            mismatches += (f"{before}, {topic}-{partition}: {mismatch}" for mismatch in found)
     assert not mismatches, "\n".join([f"seed {SEED}", *mismatches])
 
 
