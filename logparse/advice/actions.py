@@ -221,6 +221,14 @@ class ReplaceFolder(Guarded):
 
 
 @dataclass(frozen=True)
+class MoveOut(Guarded):
+    """Moves files and folders out of a node's log dirs, and keeps them."""
+
+    moves: tuple[tuple[str, str], ...]
+    """Each path, and the new folder that takes it."""
+
+
+@dataclass(frozen=True)
 class FormatLogDirs(Guarded):
     """Formats each of a KRaft node's log dirs that has no meta.properties."""
 
@@ -228,6 +236,15 @@ class FormatLogDirs(Guarded):
     config_file: str
     has_dynamic_quorums: bool
     """Whether the release's tool has to be told that this does not begin a new quorum."""
+
+
+@dataclass(frozen=True)
+class GiveBack(Guarded):
+    """Makes a log dir, and everything in it, one user's to read and write."""
+
+    log_dir: str
+    user_id: int
+    group_id: int
 
 
 Harmless = (
@@ -242,6 +259,7 @@ Harmless = (
     | RestoreSetting
     | MoveReplica
     | MoveReplicas
+    | GiveBack
 )
 Destructive = (
     DeleteRecords
@@ -253,6 +271,7 @@ Destructive = (
     | RemoveSegments
     | RemoveIndexes
     | ReplaceFolder
+    | MoveOut
     | FormatLogDirs
 )
 """`Advice` lets none of these be advised without preconditions, guards and a stated loss."""

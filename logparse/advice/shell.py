@@ -92,6 +92,11 @@ def _change(action: actions.Action) -> Command:
             return _remove_indexes(action)
         case actions.ReplaceFolder():
             return _replace_folder(action)
+        case actions.MoveOut():
+            return _move_out(action)
+        case actions.GiveBack(log_dir, user_id, group_id):
+            inside = quote(f"{log_dir}/")  # the log dir may be a link
+            return in_turn([f"chown -R {user_id}:{group_id} --", inside], ["chmod -R u+rwX --", inside])
         case actions.FormatLogDirs(cluster_id, config_file, has_dynamic_quorums):
             quorum = ["--no-initial-controllers"] if has_dynamic_quorums else []
             node = option("--cluster-id", cluster_id), option("--config", config_file)
@@ -168,6 +173,14 @@ def _remove_indexes(action: actions.RemoveIndexes) -> Command:
         return removal
     rewrite, sync = _reset_recovery_point(action)
     return in_turn([f"(cd {quote(action.log_dir)}", f"&& {rewrite}", f"&& {sync})"], removal)
+
+
+def _move_out(action: actions.MoveOut) -> Command:
+    """Every folder is made before anything moves."""
+    paths: dict[str, list[str]] = {}
+    for path, folder in action.moves:
+        paths.setdefault(quote(folder), []).append(quote(path))
+    return in_turn(["mkdir -p --", *paths], *(["mv --", *moved, folder] for folder, moved in paths.items()))
 
 
 def _replace_folder(action: actions.ReplaceFolder) -> Command:

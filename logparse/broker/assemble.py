@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from logparse.broker import placement, tiering_signs
 from logparse.broker.clock import STALE_AFTER_MS, copied_at_ms, last_checkpoint_ms, read_at_ms
+from logparse.broker.forgotten_units import without_forgotten_units
 from logparse.broker.mode import runs_kraft
 from logparse.broker.model import Broker, Clock, Partition
 from logparse.broker.offsets import find_high_watermark, find_log_start
@@ -30,8 +31,10 @@ def assemble_broker(
     clock: Clock,
     findings: list[Finding],
 ) -> Broker:
-    release = detect_release(log_dirs, evidence_of, sources.metadata, given_release, findings)
-    resolver = Resolver(sources, release.older_defaults, findings)
+    tagged = sources.broker_file.image_release if sources.broker_file else None
+    release = detect_release(log_dirs, evidence_of, sources.metadata, given_release, findings, tagged)
+    sources_in_force = without_forgotten_units(sources, release, given_release or tagged, findings)
+    resolver = Resolver(sources_in_force, release.older_defaults, findings)
     copied_ms = copied_at_ms(log_dirs)
     unloaded = placement.find_unloaded(log_dirs, sources.broker_file)
     findings += placement.describe_unloaded(log_dirs, unloaded, sources.broker_file)

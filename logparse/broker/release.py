@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from logparse.errors import InputError
 
 ReleaseNumber = tuple[int, ...]
-ReleaseSource = Literal["metadata-log", "directory", "flag", "assumed"]
+ReleaseSource = Literal["metadata-log", "directory", "flag", "image", "assumed"]
 
 NEWEST_KNOWN: ReleaseNumber = 4, 4
 
@@ -75,6 +75,17 @@ class Release(NamedTuple):
     def can_delay_uploads(self) -> bool:
         return self.number >= (4, 4)
 
+    @property
+    def dynamic_setting_resets_hours(self) -> bool | None:
+        """Whether any dynamic log setting makes the broker forget its file's minutes and hours (KAFKA-17584).
+
+        None for the releases in which that depends on the third number.
+        """
+        if self.number[:2] in ((3, 7), (3, 8)):
+            known: dict[ReleaseNumber, bool] = {(3, 7, 0): True, (3, 7, 2): False, (3, 8, 1): False}
+            return known.get(self.number)
+        return (1, 1) <= self.number < (3, 7)
+
     # Compaction
 
     @property
@@ -108,6 +119,31 @@ class Release(NamedTuple):
     def predates(self, other: "Release") -> bool:
         """A bug-fix release adds no metadata.version, so the third number does not count."""
         return self.number[:2] < other.number[:2]
+
+    @property
+    def is_chosen(self) -> bool:
+        """Whether a person named it. It may then differ from the one that wrote the files."""
+        return self.source in ("flag", "image")
+
+    @property
+    def formatter_compares_cluster_ids(self) -> bool:
+        """Earlier releases of kafka-storage pass over a log dir that is formatted, whatever its id."""
+        return self.number >= (3, 7)
+
+    @property
+    def may_have_wrapped_cluster_id(self) -> bool:
+        """The image of 3.7.0 formats with Some(ID), and the files do not tell it from 3.7.1."""
+        return self.number == (3, 7)
+
+    @property
+    def trusts_voters_in_quorum_state(self) -> bool:
+        """It exits if the configured voters differ from them. It discards a file that it cannot parse."""
+        return self.number < (3, 8)
+
+    @property
+    def has_leader_epochs(self) -> bool:
+        """In earlier releases, a follower that starts truncates its log to its high watermark."""
+        return self.number >= (0, 11)
 
     @property
     def runs_with_kraft(self) -> bool:

@@ -37,8 +37,10 @@ def detect_release(
     image: Image | None,
     given: ReleaseNumber | None,
     findings: list[Finding],
+    tagged: ReleaseNumber | None = None,
 ) -> Release:
-    release = _find_release(log_dirs, evidence_of, image, given, findings)
+    """`given` comes from --kafka-version, and `tagged` from the image in --broker-config."""
+    release = _find_release(log_dirs, evidence_of, image, given, findings, tagged)
     if release.is_unknown:
         known = Release(NEWEST_KNOWN, "assumed")
         message = f"This broker runs a later Kafka than {known}. The answer follows the rules of {known}."
@@ -52,6 +54,7 @@ def _find_release(
     image: Image | None,
     given: ReleaseNumber | None,
     findings: list[Finding],
+    tagged: ReleaseNumber | None,
 ) -> Release:
     """A broker's registration names its release. Failing that, a directory shows only an era."""
     node_id = log_dirs[0].identity.node_id
@@ -66,6 +69,9 @@ def _find_release(
         return found
     if given:
         return Release(given, "flag")
+    # A ZooKeeper broker's files were not written by a release that has no ZooKeeper.
+    if tagged and (image or Release(tagged, "image").runs_with_zookeeper):
+        return Release(tagged, "image")
     if image and image.metadata_version:
         return Release(release_of_level(image.metadata_version), "metadata-log")
     if _lacks_time_indexes(log_dirs) and _predates_leader_epochs(log_dirs, evidence_of):

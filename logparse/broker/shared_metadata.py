@@ -53,8 +53,15 @@ def choose_image(node: BrokerDirs, nodes: Sequence[BrokerDirs], findings: list[F
 
 
 def find_other_clusters(nodes: Sequence[BrokerDirs]) -> Finding | None:
-    cluster_ids = sorted({node.cluster_id for node in nodes if node.cluster_id})
-    if len(cluster_ids) < 2:
+    """The smallest cluster comes first, because it may be a node that was formatted with a wrong id."""
+    members: dict[str, list[str]] = {}
+    for node in nodes:
+        if node.cluster_id:
+            name = node.log_dirs[0].path if node.id is None else f"node {node.id}"
+            members.setdefault(node.cluster_id, []).append(name)
+    if len(members) < 2:
         return None
-    message = f"These log dirs belong to different clusters, which are kept apart: {listing(cluster_ids)}."
+    by_size = sorted(members.items(), key=lambda item: (len(item[1]), item[0]))
+    clusters = "; ".join(f"{cluster_id} has {listing(names)}" for cluster_id, names in by_size)
+    message = f"These log dirs belong to different clusters, which are kept apart: {clusters}."
     return Finding(Code.SEVERAL_CLUSTERS, "warning", message)

@@ -40,7 +40,7 @@ def command(run: Invocation, records: bool) -> None:
     # Here the findings are the answer, so they go to stderr in no format. JSON has one list for them.
     run.answer(
         replace(inspection, findings=()),
-        body=lambda: rows.body(result),
+        body=lambda: rows.body(inspection, result),
         table_rows=lambda: map(finding_row, one_by_one(result.findings)),
         draw=lambda say: text.draw(say, result, has_read_records=records),
         findings=result.findings if run.format == "json" else (),

@@ -10,6 +10,7 @@ from logparse.config.entries import NumberedLines, Section
 from logparse.config.formats.detect import read_sections, without_terminal_noise
 from logparse.config.formats.process import is_process_file, read_process_file
 from logparse.config.formats.reported import described_entry
+from logparse.config.images import release_of_image, wraps_cluster_id
 from logparse.config.keys import SYNONYMS
 from logparse.config.names import USED_NAMES, respelled
 from logparse.config.precedence import Outcome
@@ -41,6 +42,12 @@ class BrokerFile:
     findings: tuple[Finding, ...] = ()
     """A warning for each setting that was recognised and is not applied, or only assumed."""
     cordoned_log_dirs: tuple[str, ...] = ()
+    voters: tuple[int, ...] = ()
+    """The node ids in controller.quorum.voters, in rising order. It is empty unless they are known."""
+    image_release: tuple[int, ...] | None = None
+    """The Kafka release that the tag of the container's image names."""
+    wraps_cluster_id: bool = False
+    """Whether that image formats with Some(ID) in place of the cluster id."""
 
 
 def read_broker_files(path: str) -> list[BrokerFile]:
@@ -146,7 +153,19 @@ def from_outcome(path: str, outcome: Outcome) -> BrokerFile:
         unresolved=frozenset(unresolved),
         findings=tuple(dict.fromkeys(outcome.findings)),
         cordoned_log_dirs=_split(_as_path(values.get("cordoned.log.dirs", ""))),
+        voters=_voter_ids(outcome.voter_lists),
+        image_release=release_of_image(outcome.image),
+        wraps_cluster_id=wraps_cluster_id(outcome.image),
     )
+
+
+def _voter_ids(lists: set[str | None]) -> tuple[int, ...]:
+    """Of one list such as 1@host:9093,2@host:9093. The hosts are dropped."""
+    if len(lists) != 1:
+        return ()
+    (text,) = lists
+    ids = [re.match("([0-9]{1,10})@", voter) for voter in _split(text or "")]
+    return tuple(sorted({int(found[1]) for found in ids if found})) if all(ids) else ()
 
 
 def _as_path(text: str) -> str:

@@ -14,6 +14,16 @@ _BROKER_IMAGE = re.compile(
     r"(\w+-)?kafka(-native|-kraft|-broker)?|cp-server|cp-enterprise-kafka|confluent-local"
 )
 _PLAIN_PREFIX_IMAGE = re.compile(r"(^|/)(apache/kafka|confluentinc/|wurstmeister/|debezium/)")
+_TAGGED_WITH_KAFKA = (
+    re.compile(
+        r"(^|/)(apache|bitnami|bitnamilegacy)/kafka(-native)?:(?P<release>[0-4](\.\d{1,2}){1,2})(?![\d.])"
+    ),
+    re.compile(r"(^|/)strimzi/kafka:[\w.-]*kafka-(?P<release>[0-4](\.\d{1,2}){2})"),
+    re.compile(r"(^|/)wurstmeister/kafka:2\.1\d-(?P<release>[0-4](\.\d{1,2}){2,3})"),
+)
+_TAGGED_WITH_PLATFORM = re.compile(r"(^|/)confluentinc/[\w-]+:(?P<major>\d)\.(?P<minor>\d)(?!\d)")
+_FIRST_KAFKA_OF_PLATFORM = {5: (2, 0), 6: (2, 6), 7: (3, 0), 8: (4, 0)}
+_WRAPS_CLUSTER_ID = re.compile(r"(^|/)apache/kafka:3\.7\.0(?!\d)")
 _NO_VARIABLES_IMAGE = re.compile(r"(^|/)strimzi/")
 _BITNAMI_ALIASES = {
     "KAFKA_LOGS_DIRS": "log.dirs",
@@ -45,6 +55,24 @@ class Reading:
 def is_broker_image(image: str) -> bool:
     name = re.split("[:@]", image.rpartition("/")[2])[0]
     return _BROKER_IMAGE.fullmatch(name) is not None
+
+
+def release_of_image(image: str) -> tuple[int, ...] | None:
+    """The Kafka release in an image, if its tag tells. Confluent Platform has numbers of its own."""
+    if not is_broker_image(image):
+        return None
+    for pattern in _TAGGED_WITH_KAFKA:
+        if tagged := pattern.search(image):
+            return tuple(map(int, tagged["release"].split(".")))
+    platform = _TAGGED_WITH_PLATFORM.search(image)
+    if platform and (first := _FIRST_KAFKA_OF_PLATFORM.get(int(platform["major"]))):
+        return first[0], first[1] + int(platform["minor"])
+    return None
+
+
+def wraps_cluster_id(image: str) -> bool:
+    """Whether it formats with the text Some(ID) in place of CLUSTER_ID (KAFKA-16473)."""
+    return _WRAPS_CLUSTER_ID.search(image) is not None
 
 
 class ContainerImage:

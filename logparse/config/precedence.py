@@ -26,6 +26,7 @@ _ALWAYS_LOGGED = (
     "log.retention.check.interval.ms",
     "log.segment.bytes",
 )
+_VOTERS = "controller.quorum.voters"
 _HARMLESS_VALUE = re.compile(r"""["']?[-+]?\d[\d.,_e+]{0,20} ?([a-z]{0,2}|[KMGT]i?B?|days?|hours?)["']?|""")
 
 
@@ -60,6 +61,9 @@ class Outcome:
         self.unresolved: set[str] = set()
         self.findings: list[Finding] = []
         self.is_about_kafka = False
+        self.image = section.image
+        self.voter_lists: set[str | None] = set()
+        """Each value of controller.quorum.voters. No setting rests on it, so an unknown one is no finding."""
         self._winners: dict[str, _Candidate] = {}
         by_name: dict[str, list[_Candidate]] = {}
         image = ContainerImage(section)
@@ -111,6 +115,8 @@ class Outcome:
             case _:
                 assert_never(entry.origin)
         self.is_about_kafka |= is_kafka_like(candidate.name)
+        if candidate.name == _VOTERS and not ignored_because:
+            self.voter_lists.add(candidate.text)
         if candidate.name not in USED_NAMES:
             if entry.origin != "reported" and (mistake := why_not_a_setting(candidate.name)):
                 self.not_applied(entry, mistake)

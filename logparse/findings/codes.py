@@ -198,6 +198,24 @@ class Code(StrEnum):
         "Set the container's cluster id to the one in meta.properties. Do not remove the volume or format "
         "it: that loses every topic.",
     )
+    WRONG_VOTERS = (
+        "wrong-voters",
+        "Put back the controller.quorum.voters and process.roles that the cluster last ran with. Editing "
+        "that list adds no controller safely: new ones can outvote those that hold the metadata.",
+    )
+    METADATA_RESET = (
+        "metadata-reset",
+        "Stop every node, and copy this __cluster_metadata-0: it may be the last record of the topics. "
+        "Restore the controllers' disks. Do not remove it, or a start sets every partition aside.",
+    )
+    WRONG_OWNER = (
+        "wrong-owner",
+        "If the broker runs as that user, give the files back to it before the next start.",
+    )
+    CHECKPOINT_LEFT_BEHIND = (
+        "checkpoint-left-behind",
+        "Move the folder back before you start the broker. `kafka-reassign-partitions` can then move it.",
+    )
     WRONG_MODE = (
         "wrong-mode",
         "Start the broker with the release and the configuration that it last ran with. Only Kafka's "
@@ -348,6 +366,10 @@ class Code(StrEnum):
     SETTING_NOT_APPLIED = (
         "setting-not-applied",
         "The answer does not use this setting. If it was meant to hold, correct it and restart the broker.",
+    )
+    SETTING_FORGOTTEN = (
+        "setting-forgotten",
+        "The setting in milliseconds is not affected. Kafka 3.7.2, 3.8.1 and 3.9 have no such fault.",
     )
     SETTING_UNKNOWN = (
         "setting-unknown",

@@ -263,7 +263,7 @@ class Discovery:
                 self._mark_fruitful(source, path, depth)
             return []
         self._visited.add(identity)
-        folders = sorted(listing.folders)
+        folders = sorted(name for name in listing.folders if not name.endswith(names.MOVED_OUT))
         is_log_dir, holds_segments = names.marks_log_dir(listing.files), _holds_segments(listing)
         is_remote = not holds_segments and any(map(names.is_remote_segment, listing.files))
         if is_remote:

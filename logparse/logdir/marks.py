@@ -8,7 +8,7 @@ from logparse.sources.local import LocalDisk
 
 _DISK = LocalDisk()
 _SIGNS_OF_A_RUN = names.LOCK, names.CLEAN_SHUTDOWN, names.HIGH_WATERMARKS, names.META_PROPERTIES
-"""A start changes one of the first two at once, or else the third within seconds. No advice changes any."""
+"""A start changes one of the first two at once, or else the third within seconds."""
 
 
 def run_mark(log_dir: str) -> str:

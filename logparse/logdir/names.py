@@ -25,6 +25,8 @@ CHECKPOINTS = (HIGH_WATERMARKS, RECOVERY_POINTS, LOG_STARTS, CLEANER_OFFSETS)
 LEADER_EPOCHS = "leader-epoch-checkpoint"
 PARTITION_METADATA = "partition.metadata"
 BOOTSTRAP = "bootstrap.checkpoint"
+MOVED_OUT = ".moved-out"
+"""After a log dir's name, the folder that keeps what the command of `verify` took out of it."""
 
 _PARTITION = re.compile(r"(?s)(.+)-([0-9]{1,10})(?:\.[^.]*-(delete|future|stray))?")
 _SEGMENT_FILE = re.compile(

@@ -53,6 +53,12 @@ class VolumeInfo(NamedTuple):
     """What a user other than root can still write."""
 
 
+class Permissions(NamedTuple):
+    user_id: int
+    group_id: int
+    mode: int
+
+
 class Moment(NamedTuple):
     """When a capture was taken."""
 
@@ -146,6 +152,10 @@ class Source(Protocol):
     def arrival_delay_ms(self, path: str) -> int:
         """How long after its mtime this was copied here or given another owner. 0 if that does not show."""
         return 0
+
+    def permissions(self, path: str) -> Permissions | None:
+        """Of a file or a folder. None if it has gone, or if the source does not keep them."""
+        return None
 
     def is_locked(self, path: str) -> bool:
         """Whether a process is known to hold a lock on this file. Finding out takes no lock."""

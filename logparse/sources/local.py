@@ -9,7 +9,7 @@ from operator import attrgetter
 
 from logparse.segment.blob import Blob
 from logparse.sources import page_cache
-from logparse.sources.base import Description, FileFields, FileInfo, Listing, Source, VolumeInfo
+from logparse.sources.base import Description, FileFields, FileInfo, Listing, Permissions, Source, VolumeInfo
 from logparse.sources.file_blob import FileBlob
 
 _FILE_TIME_TICK_NS = 50_000_000
@@ -95,6 +95,13 @@ class LocalDisk(Source):
         except OSError:
             return 0
         return abs(status.st_ctime_ns - status.st_mtime_ns) // 1_000_000
+
+    def permissions(self, path: str) -> Permissions | None:
+        try:
+            status = os.stat(path)
+        except OSError:
+            return None
+        return Permissions(status.st_uid, status.st_gid, status.st_mode)
 
     def is_locked(self, path: str) -> bool:
         """Linux lists the locks of the processes that this one can see. Other systems do not."""

@@ -1,5 +1,7 @@
 """Checks each log dir's meta.properties against the others and the configuration (MetaPropertiesEnsemble)."""
 
+import base64
+import re
 from collections.abc import Iterator, Sequence
 
 from logparse.broker.release import Release
@@ -15,11 +17,12 @@ def _file(log_dir: LogDir) -> str:
     return f"{log_dir.path}/{names.META_PROPERTIES}"
 
 
-def check_identities(node: Node, others: Sequence[Node]) -> Iterator[Finding]:
+def check_identities(node: Node, others: Sequence[Node], release: Release) -> Iterator[Finding]:
     """Yields blockers and doubts."""
     yield from _check_formatted(node)
     yield from _compare_log_dirs(node)
     yield from _compare_with_config(node)
+    yield from _compare_with_container(node, release)
     broker = node.broker
     if node.metadata_log or node.knows_its_dirs or broker.id is None:
         return
@@ -42,7 +45,7 @@ def check_mode(node: Node, release: Release) -> Iterator[Finding]:
                 "process.roles. A ZooKeeper broker refuses version=1."
             )
             yield Finding(Code.WRONG_MODE, "error", message, _file(log_dir))
-    if release.source != "flag" or release.runs_with_zookeeper or not log_dirs:
+    if not release.is_chosen or release.runs_with_zookeeper or not log_dirs:
         return
     if config and is_configured:
         message = f"This configuration is for ZooKeeper, and Kafka {release} runs only with KRaft."
@@ -117,7 +120,7 @@ def _compare_with_config(node: Node) -> Iterator[Finding]:
     if not config:
         return
     for log_dir in node.started_dirs or node.log_dirs[:1]:
-        _, node_id, cluster_id, _ = log_dir.identity
+        node_id = log_dir.identity.node_id
         if None not in (node_id, config.node_id) and node_id != config.node_id:
             message = f"This file says node {node_id}, but --broker-config says node {config.node_id}."
             if "node.id" in config.unresolved:
@@ -129,9 +132,39 @@ def _compare_with_config(node: Node) -> Iterator[Finding]:
                 )
             else:
                 yield Finding(Code.ID_MISMATCH, "error", message, _file(log_dir))
-        if node.is_kraft and None not in (cluster_id, config.cluster_id) and cluster_id != config.cluster_id:
+
+
+def _compare_with_container(node: Node, release: Release) -> Iterator[Finding]:
+    """Kafka ignores CLUSTER_ID, but the usual images format with it before each start."""
+    config = node.config
+    if not node.is_kraft or not config or not config.cluster_id:
+        return
+    wrapped = f"Some({config.cluster_id})"
+    for log_dir in node.started_dirs or node.log_dirs[:1]:
+        stored = log_dir.identity.cluster_id
+        was_wrapped_by_it = (
+            stored == wrapped and not release.is_chosen and release.may_have_wrapped_cluster_id
+        )
+        if stored in (None, wrapped if config.wraps_cluster_id else config.cluster_id) or was_wrapped_by_it:
+            continue
+        fact = f"This file says cluster {stored}, but --broker-config says cluster {config.cluster_id}."
+        if config.wraps_cluster_id:
+            message = f"{fact} The image of Kafka 3.7.0 formats with {wrapped} at each start, and exits."
+            yield Finding(Code.CLUSTER_ID_DIFFERS, "error", message, _file(log_dir))
+        elif release.formatter_compares_cluster_ids:
             message = (
-                f"This file says cluster {cluster_id}, but --broker-config says cluster {config.cluster_id}. "
-                "The usual images format the log dirs before each start, and exit on that difference."
+                f"{fact} The usual images format the log dirs before each start, and exit on that difference."
             )
             yield Finding(Code.CLUSTER_ID_DIFFERS, "error", message, _file(log_dir))
+        elif stored != _as_formatted(config.cluster_id):
+            message = (
+                f"{fact} Kafka {release} keeps the id in this file, but the images of 3.7 and later exit."
+            )
+            yield Finding(Code.CLUSTER_ID_DIFFERS, "warning", message, _file(log_dir))
+
+
+def _as_formatted(cluster_id: str) -> str:
+    """Before 3.7, kafka-storage decodes the id and keeps 16 bytes, which can change the last character."""
+    if not re.fullmatch(r"[A-Za-z0-9_-]{22}[A-Za-z0-9_=-]{0,2}", cluster_id):
+        return cluster_id
+    return base64.urlsafe_b64encode(base64.urlsafe_b64decode(f"{cluster_id[:22]}==")).decode().rstrip("=")

@@ -1,11 +1,12 @@
 """Checks the files that only a KRaft node has: metadata snapshots, bootstrap.checkpoint and quorum-state."""
 
-import json
 from collections.abc import Iterator, Sequence
 
 from logparse.broker.model import Partition
+from logparse.broker.release import Release
 from logparse.errors import FormatError
 from logparse.features.verify.broker_read import iter_headers
+from logparse.features.verify.quorum_state import QUORUM_STATE, read_quorum_state
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir import names
@@ -14,8 +15,6 @@ from logparse.segment.batch import MAGIC_POSITION
 from logparse.segment.walk import Damage, Walk
 from logparse.sources.failures import unreadable
 from logparse.system_topics.metadata import iter_snapshot, snapshot_files
-
-_QUORUM_STATE = "quorum-state"
 
 
 def check_snapshots(folder: Folder, files: Sequence[str]) -> Iterator[Finding]:
@@ -32,10 +31,10 @@ def check_snapshots(folder: Folder, files: Sequence[str]) -> Iterator[Finding]:
             yield from unreadable(path, error)
 
 
-def find_metadata_obstacles(log: Partition, known: Sequence[Finding]) -> Iterator[Finding]:
+def find_metadata_obstacles(log: Partition, known: Sequence[Finding], release: Release) -> Iterator[Finding]:
     """Yields blockers and doubts. `known` are the findings so far."""
     folder = log.evidence.folder
-    yield from _check_quorum_state(folder)
+    yield from _check_quorum_state(log, release)
     newest = snapshot_files(folder)[:1]
     start = log.live_segments[0].base_offset if log.live_segments else 0
     if start > max((end_offset for end_offset, _ in newest), default=0):
@@ -99,15 +98,17 @@ def _lacks_records(log_dir: Folder) -> bool:
         return False
 
 
-def _check_quorum_state(folder: Folder) -> Iterator[Finding]:
-    path = f"{folder.path}/{_QUORUM_STATE}"
+def _check_quorum_state(log: Partition, release: Release) -> Iterator[Finding]:
+    path = f"{log.path}/{QUORUM_STATE}"
     try:
-        state, _ = json.JSONDecoder().raw_decode(folder.read_text(_QUORUM_STATE).partition("\n")[0].lstrip())
+        if read_quorum_state(log):
+            return
     except OSError as error:
         yield from unreadable(path, error)
         return
-    except (ValueError, RecursionError):
-        state = None
-    if not isinstance(state, dict) or not state.keys() >= {"data_version", "leaderId", "leaderEpoch"}:
-        message = "This file should be one line of JSON with leaderId, leaderEpoch and data_version."
-        yield Finding(Code.BAD_QUORUM_STATE, "error", message, path)
+    message = "This file should be one line of JSON with leaderId, leaderEpoch and data_version."
+    if release.trusts_voters_in_quorum_state:
+        message += f" Kafka {release} discards it, and forgets its vote."
+    yield Finding(
+        Code.BAD_QUORUM_STATE, "warning" if release.trusts_voters_in_quorum_state else "error", message, path
+    )

@@ -13,8 +13,8 @@ from logparse.logdir.model import LogDir
 
 
 def check_metadata_version(node: Node, release: Release) -> Iterator[Finding]:
-    """Yields blockers and doubts. Only --kafka-version can name a release that did not write the files."""
-    if release.source != "flag" or not node.is_kraft or not node.started_dirs:
+    """Yields blockers and doubts. Only a person can name a release that did not write the files."""
+    if not release.is_chosen or not node.is_kraft or not node.started_dirs:
         return
     if not release.runs_with_kraft:
         reason = f"This log dir is a KRaft node's, and Kafka {release} runs only with ZooKeeper."

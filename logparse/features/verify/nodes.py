@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from logparse.broker.configured_dirs import ConfiguredDir
 from logparse.broker.model import Broker, Partition
+from logparse.broker.release import Release, ReleaseNumber
+from logparse.features.verify.quorum_state import last_voters
 from logparse.logdir import names
 from logparse.logdir.model import LogDir
 from logparse.system_topics.metadata import Image
@@ -80,6 +82,20 @@ class Node(NamedTuple):
         return image if self.is_kraft and image and image.is_authoritative else None
 
     @property
+    def has_metadata_records(self) -> bool:
+        """Formatting leaves at most a folder with a first snapshot."""
+        log = self.metadata_log
+        return log is not None and bool(log.size_bytes or log.log_end_offset)
+
+    def release_to_start(self, given: ReleaseNumber | None) -> Release:
+        """--kafka-version, or else the tag of its image, or else the release that last ran."""
+        if given:
+            return Release(given, "flag")
+        if self.config and self.config.image_release:
+            return Release(self.config.image_release, "image")
+        return self.broker.release
+
+    @property
     def is_only_a_controller(self) -> bool:
         return self.config is not None and self.config.process_roles == ("controller",)
 
@@ -148,6 +164,8 @@ def _may_own(head: Broker, broker: Broker) -> bool:
         return broker.id is None and any(p.topic_id in image.topic_names for p in broker.partitions)
     if None in (head.id, broker.id) or head.id == broker.id:
         return True
+    if any(broker.id in last_voters(log) for log in _metadata_logs(head)):
+        return False
     # A node that never registered cannot have been given partitions.
     is_unregistered = image.is_complete and broker.id not in image.newest_supported
     return head.cluster_id == broker.cluster_id and is_unregistered

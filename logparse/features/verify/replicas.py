@@ -61,7 +61,7 @@ def find_set_aside(node: Node) -> list[SetAside]:
         return []
     folders = _folders_with_data(node)
     if not node.image:
-        has_no_metadata = node.knows_its_dirs and not _has_metadata_records(node)
+        has_no_metadata = node.knows_its_dirs and not node.has_metadata_records
         return [SetAside(partition, is_certain=False) for partition in folders if has_no_metadata]
     return [SetAside(partition, is_certain=True) for partition in folders if _is_set_aside(node, partition)]
 
@@ -74,12 +74,6 @@ def _is_set_aside(node: Node, partition: Partition) -> bool:
     return is_missing and partition.release.sets_aside_folders_without_topic_id
 
 
-def _has_metadata_records(node: Node) -> bool:
-    """Formatting leaves at most a folder with a first snapshot."""
-    log = node.metadata_log
-    return log is not None and bool(log.size_bytes or log.log_end_offset)
-
-
 def check_replicas(node: Node, set_aside: list[SetAside]) -> Iterator[Finding]:
     """Says what goes offline, and whether that cannot be known because there is no metadata log."""
     first = (node.started_dirs or node.log_dirs)[0]
@@ -88,7 +82,7 @@ def check_replicas(node: Node, set_aside: list[SetAside]) -> Iterator[Finding]:
         is_everything = is_whole and len(set_aside) == len(_folders_with_data(node))
         yield _describe(node, set_aside, "error" if is_everything else "warning", first.path)
     has_data = any(partition.topic != names.METADATA_TOPIC for partition in node.partitions)
-    if not (node.is_kraft and has_data and is_whole) or _has_metadata_records(node):
+    if not (node.is_kraft and has_data and is_whole) or node.has_metadata_records:
         return
     if node.knows_its_dirs:
         message = "The node has partitions but no metadata records, so its start depends on the controllers."

@@ -1,7 +1,10 @@
 """`segments verify` as JSON."""
 
+from logparse.broker.model import Inspection
+from logparse.features.verify.ordering import order_fixes
 from logparse.features.verify.recovery import Truncation
 from logparse.features.verify.verification import Verification
+from logparse.output.advice import advice_fields
 from logparse.output.rows import Row, about
 
 
@@ -17,10 +20,17 @@ def _truncation_row(truncation: Truncation) -> Row:
     }
 
 
-def body(result: Verification) -> Row:
+def body(inspection: Inspection, result: Verification) -> Row:
     return {
         "will_start": result.will_start,
         "blockers": [{"code": finding.code, "file": finding.file} for finding in result.blockers],
+        "fixes": [
+            {
+                "broker_id": fix.broker_id,
+                "steps": [{"text": step.text, **advice_fields(step.advice)} for step in fix.steps],
+            }
+            for fix in order_fixes(inspection, result)
+        ],
         "truncations": map(_truncation_row, result.truncations),
         "removals": (
             {**about(partition), "path": partition.path, "files": files}

@@ -1,5 +1,6 @@
 """Describes what a start would remove, truncate or find missing."""
 
+import os
 from collections.abc import Iterator, Sequence
 
 from logparse.broker.model import Broker, Partition
@@ -69,6 +70,29 @@ def find_missing_partitions(broker: Broker, log_dir: LogDir) -> Iterator[Finding
         if assignment and broker.id in assignment.replicas:
             message = f"This folder is missing, but the checkpoint has its high watermark at {watermark}."
             yield Finding(Code.MISSING_PARTITION, "warning", message, f"{log_dir.path}/{topic}-{number}")
+
+
+def find_checkpoints_left_behind(broker: Broker, log_dir: LogDir) -> Iterator[Finding]:
+    """A start reads a partition's log start offset only from the log dir in which it finds the folder."""
+    others = [
+        other for other in broker.log_dirs if other is not log_dir and names.LOG_STARTS in other.checkpoints
+    ]
+    for partition in log_dir.partitions if others else ():
+        name = partition.topic, partition.partition
+        if partition.state != "live" or not partition.live_segments:
+            continue
+        start = max(
+            partition.live_segments[0].base_offset, log_dir.checkpointed(names.LOG_STARTS, *name) or 0
+        )
+        for other in (
+            other for other in others if os.path.basename(partition.folder.path) not in other.folders
+        ):
+            if (left := other.checkpointed(names.LOG_STARTS, *name) or 0) > start:
+                message = (
+                    f"This folder was moved from {other.path} without its log start offset, {left}."
+                    f" A start serves the deleted offsets {start} to {left - 1} again."
+                )
+                yield Finding(Code.CHECKPOINT_LEFT_BEHIND, "warning", message, partition.folder.path)
 
 
 def describe_first_check(log_dir: LogDir, partitions: Sequence[Partition], now_ms: int) -> Iterator[Finding]:

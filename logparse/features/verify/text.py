@@ -4,12 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from logparse.broker.model import Inspection, Partition
+from logparse.features.verify.ordering import StartFix, order_fixes, purpose_of
 from logparse.features.verify.unseen import CUT_CODES
 from logparse.features.verify.verification import Verification
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding, one_by_one
 from logparse.output import phrases
-from logparse.output.advice import Fix, draw_fixes
+from logparse.output.advice import Fix, draw_fix, draw_fixes
 from logparse.output.blocks import GAP, Blocks, Excerpt, Paragraph, more
 from logparse.units import broker_list, counted
 
@@ -80,7 +81,9 @@ def _verdict(inspection: Inspection, result: Verification, has_read_records: boo
         return f"{cut} {damage}{if_it_starts}"
     if _has(result, Code.VOLUME_FULL):
         return f"The volume is full, so {some} may not start. {damage}{if_it_starts}"
-    if _has(result, Code.CLUSTER_ID_DIFFERS):
+    if _has(result, Code.WRONG_OWNER):
+        return f"Some files have the wrong owner or mode, so {some} may not start. {damage}{if_it_starts}"
+    if any(f.code == Code.CLUSTER_ID_DIFFERS and f.severity == "error" for f in result.findings):
         return f"The cluster id differs, so the container will probably not start. {damage}{if_it_starts}"
     doubt = f"These files do not show whether {every} will start.{if_it_starts}"
     return " ".join([damage, *result.not_given, doubt])
@@ -106,10 +109,14 @@ def draw(say: phrases.Phrases, result: Verification, *, has_read_records: bool =
             kinds[finding.code, finding.severity].append(finding)
         else:
             harmless[finding.code] += 1
+    fixes = order_fixes(say.inspection, result)
+    in_a_fix = {finding for fix in fixes for finding in fix.findings}
     for (code, label), findings in kinds.items():
         yield GAP
         yield Paragraph(f"{code} ({label})", phrases.SEVERITY_TONES[findings[0].severity])
-        yield from _draw_findings(say, say.inspection.attribute(findings))
+        yield from _draw_findings(say, say.inspection.attribute(findings), in_a_fix)
+    for fix in fixes:
+        yield from _draw_fix(say, fix)
     yield GAP
     if harmless:
         listed = ", ".join(f"{code} ({count:,})" for code, count in harmless.items())
@@ -117,7 +124,7 @@ def draw(say: phrases.Phrases, result: Verification, *, has_read_records: bool =
     yield Paragraph(say.footer(), "note")
 
 
-def _draw_findings(say: phrases.Phrases, findings: list[Finding]) -> Blocks:
+def _draw_findings(say: phrases.Phrases, findings: list[Finding], in_a_fix: set[Finding]) -> Blocks:
     """They all have one code, and so one advice."""
 
     def draw_first(shown: Sequence[Finding]) -> Blocks:
@@ -129,15 +136,16 @@ def _draw_findings(say: phrases.Phrases, findings: list[Finding]) -> Blocks:
         yield more(sum(finding.count for finding in findings[len(shown) :]), "finding")
 
     yield Excerpt(findings, draw_first, _MOST_FINDINGS)
-    yield Paragraph(findings[0].advice, "action", lead="  ")
-    yield from draw_fixes(
-        say, [Fix(_purpose(finding), finding.remedy) for finding in findings if finding.remedy]
-    )
+    if others := [finding for finding in findings if finding not in in_a_fix]:
+        yield Paragraph(others[0].advice, "action", lead="  ")
+        yield from draw_fixes(say, [Fix(purpose_of(f), f.remedy) for f in others if f.remedy])
 
 
-def _purpose(finding: Finding) -> str:
-    if finding.code == Code.MISSING_META_PROPERTIES:
-        return "To format the log dirs that have no meta.properties"
-    if finding.code == Code.REJOIN_TRUNCATES:
-        return "To save these records first"
-    return f"To have {phrases.short_path(finding.file or '')} rebuilt"
+def _draw_fix(say: phrases.Phrases, fix: StartFix) -> Blocks:
+    who = f"broker {fix.broker_id}" if say.has_many_brokers and fix.broker_id is not None else "the broker"
+    yield from (GAP, Paragraph(f"To get {who} started, in this order:", "strong"))
+    for number, step in enumerate(fix.steps, 1):
+        if step.advice:
+            yield from draw_fix(Fix(f"{number}. {step.text}", step.advice))
+        else:
+            yield from (GAP, Paragraph(f"{number}. {step.text}"))

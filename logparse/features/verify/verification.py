@@ -13,9 +13,12 @@ from logparse.features.verify.identities import check_identities, check_mode
 from logparse.features.verify.layout import check_layout
 from logparse.features.verify.metadata_log import check_snapshots, doubt_replay, find_metadata_obstacles
 from logparse.features.verify.metadata_version import check_metadata_version
+from logparse.features.verify.moving_out import find_moves_out
 from logparse.features.verify.nodes import Node, find_nodes
+from logparse.features.verify.owners import check_owners
 from logparse.features.verify.partition_files import check_files, without_witnesses
 from logparse.features.verify.partition_start import PartitionStart, start_partition
+from logparse.features.verify.quorum import check_against_others, check_voters
 from logparse.features.verify.recovery import Truncation
 from logparse.features.verify.remedies import with_rebuild
 from logparse.features.verify.remote_losses import find_remote_losses
@@ -27,7 +30,7 @@ from logparse.logdir.model import LogDir
 from logparse.sources.failures import unreadable
 from logparse.system_topics.metadata import snapshot_files
 
-_DOUBTS = Code.START_UNCERTAIN, Code.VOLUME_FULL, Code.CLUSTER_ID_DIFFERS
+_DOUBTS = Code.START_UNCERTAIN, Code.VOLUME_FULL, Code.WRONG_OWNER
 _ERRORS_THAT_DO_NOT_BLOCK = Code.LOG_DIR_OFFLINE, Code.UNREADABLE, Code.CLUSTER_ID_DIFFERS
 
 
@@ -62,6 +65,8 @@ def verify(inspection: Inspection, about_replicas: list[Finding]) -> Verificatio
     verifier.findings += find_remote_losses(inspection)
     blockers = list(dict.fromkeys(verifier.blockers))
     found = without_witnesses(verifier.findings)
+    moves = find_moves_out(nodes, blockers, found, is_deep=inspection.is_deep)
+    blockers, found = ([moves.get(finding, finding) for finding in each] for each in (blockers, found))
     findings = worst_first(unseen.without_absences([*blockers, *found, *about_replicas], nodes))
     findings.sort(key=lambda finding: finding.code not in unseen.CUT_CODES)
     unread, not_given = unseen.describe_skipped(findings), unseen.describe_not_given(nodes)
@@ -69,7 +74,7 @@ def verify(inspection: Inspection, about_replicas: list[Finding]) -> Verificatio
     will_start: bool | None = True
     if blockers:
         will_start = False
-    elif unread or not_given or not nodes or any(finding.code in _DOUBTS for finding in findings):
+    elif unread or not_given or not nodes or any(map(_leaves_start_open, findings)):
         will_start = None
     starts = verifier.starts
     return Verification(
@@ -83,6 +88,11 @@ def verify(inspection: Inspection, about_replicas: list[Finding]) -> Verificatio
         unread=unread,
         not_given=not_given,
     )
+
+
+def _leaves_start_open(finding: Finding) -> bool:
+    stops_container = finding.code == Code.CLUSTER_ID_DIFFERS and finding.severity == "error"
+    return stops_container or finding.code in _DOUBTS
 
 
 class _Verifier:
@@ -123,17 +133,19 @@ class _Verifier:
                 self.findings.append(finding)
 
     def _find_obstacles(self, node: Node, others: Sequence[Node]) -> Iterator[Finding]:
-        given = self._inspection.given_release
-        release = Release(given, "flag") if given else node.broker.release
+        release = node.release_to_start(self._inspection.given_release)
         yield from check_mode(node, release)
         yield from start_blockers.find_foreign_directories(node)
-        yield from check_identities(node, others)
+        yield from check_identities(node, others, release)
+        yield from check_voters(node, release)
+        yield from check_against_others(node, others)
+        yield from check_owners(node, every_file=self._inspection.is_deep)
         yield from check_layout(node)
         yield from check_metadata_version(node, release)
         yield from start_blockers.judge_checkpoints(node, self.findings)
         yield from start_blockers.find_duplicates(node)
         if (log := node.metadata_log) and log.is_selected and not log.focus:
-            yield from find_metadata_obstacles(log, self.findings)
+            yield from find_metadata_obstacles(log, self.findings, release)
             # What recovery cuts off is never replayed, so it need not be readable.
             if not any(start.partition is log and start.load.truncations for start in self.starts):
                 yield from doubt_replay(log, self.findings)
@@ -174,6 +186,7 @@ class _Verifier:
             message = "This log dir has no .kafka_cleanshutdown, so the broker is running or has crashed."
             yield Finding(Code.UNCLEAN_SHUTDOWN, "info", message, log_dir.path)
         if not broker.is_running:
+            yield from start_effects.find_checkpoints_left_behind(broker, log_dir)
             yield from start_effects.describe_first_check(log_dir, partitions, self._inspection.now_ms)
 
 

@@ -1,0 +1,102 @@
+"""Judges a KRaft node's start against the voters, and against the other nodes that were given."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from logparse.broker.release import Release
+from logparse.features.verify.nodes import METADATA_FOLDER, Node
+from logparse.features.verify.quorum_state import QUORUM_STATE, last_voters
+from logparse.findings.codes import Code
+from logparse.findings.model import Finding
+from logparse.logdir import names
+from logparse.logdir.evidence import if_available
+from logparse.units import format_instant, listing
+
+
+def _ids(node_ids: Iterable[int]) -> str:
+    return listing([str(node_id) for node_id in sorted(node_ids)])
+
+
+def check_voters(node: Node, release: Release) -> Iterator[Finding]:
+    """Yields blockers and warnings. All nodes have the same voters, so any node's file tells."""
+    file, log = node.broker.config_file, node.metadata_log
+    if not node.is_kraft or not file or not file.voters:
+        return
+    voters, earlier = set(file.voters), last_voters(log)
+    config = node.config
+    if config and config.process_roles and not config.unresolved & {"node.id", "process.roles"}:
+        is_controller = "controller" in config.process_roles
+        if config.node_id is not None and is_controller != (config.node_id in voters):
+            fact = "a controller, but is not" if is_controller else "no controller, but is"
+            message = f"Node {config.node_id} is {fact} among the voters ({_ids(voters)}), so it exits."
+            yield Finding(Code.WRONG_VOTERS, "error", message, config.path)
+    if not log or not earlier or earlier == voters:
+        return
+    change = f"The voters were {_ids(earlier)}, and --broker-config has {_ids(voters)}."
+    path = f"{log.path}/{QUORUM_STATE}"
+    if release.trusts_voters_in_quorum_state:
+        yield Finding(Code.WRONG_VOTERS, "error", f"{change} Kafka {release} exits on that.", path)
+    elif 2 * len(voters - earlier) > len(voters):
+        message = f"{change} The new ones are a majority, and can elect a leader that knows no topic."
+        yield Finding(Code.WRONG_VOTERS, "warning", message, path)
+
+
+def check_against_others(node: Node, others: Sequence[Node]) -> Iterator[Finding]:
+    """Yields blockers and doubts."""
+    broker = node.broker
+    if not node.is_kraft or not broker.cluster_id:
+        return
+    peers = [other for other in others if other.broker.cluster_id == broker.cluster_id]
+    if node.has_metadata_records:
+        yield from _check_history(node, peers)
+        return
+    founded = [other.broker for other in others if other.has_metadata_records and other.broker.cluster_id]
+    if founded and not any(peer.has_metadata_records for peer in peers):
+        message = (
+            f"Node {broker.id} has never joined a cluster. It was formatted for {broker.cluster_id}, but node"
+            f" {founded[0].id} is in {founded[0].cluster_id}, which would turn it away."
+        )
+        file = f"{broker.log_dirs[0].path}/{names.META_PROPERTIES}"
+        yield Finding(Code.START_UNCERTAIN, "warning", message, file)
+
+
+def _check_history(node: Node, peers: Sequence[Node]) -> Iterator[Finding]:
+    """Finds controllers that have lost the metadata which this node still has."""
+    log, own = node.metadata_log, node.broker.own_metadata
+    if not log or not own or not own.image.topic_names:
+        return
+    for peer in peers:
+        theirs = peer.broker.own_metadata
+        if not theirs or not theirs.image.topic_names.keys().isdisjoint(own.image.topic_names):
+            continue
+        ours_ms, began_ms = _first_record_ms(node), _first_record_ms(peer)
+        is_from_zero = peer.metadata_log is not None and peer.metadata_log.log_start_offset == 0
+        # In two copies of one log, no record is older than the one at offset 0.
+        if is_from_zero and ours_ms and began_ms and ours_ms < began_ms:
+            fact = (
+                f"The metadata of node {peer.broker.id} began again at {format_instant(began_ms)}, and"
+                " has none of the topics in this copy."
+            )
+            message = f"{fact} This node cannot catch up with it, or else forgets its topics."
+            yield Finding(Code.METADATA_RESET, "error", message, log.path)
+            return
+    voters = last_voters(log)
+    blank = voters & {peer.broker.id for peer in peers if _is_blank(peer)}
+    if 2 * len(blank) > len(voters):
+        message = (
+            f"Most of the voters ({_ids(blank)}) are formatted and have no metadata. Once started, they can"
+            " begin a cluster that has none of the topics in this copy."
+        )
+        yield Finding(Code.METADATA_RESET, "error", message, log.path)
+
+
+def _is_blank(node: Node) -> bool:
+    """A node that has partitions may keep its metadata log in a folder that was not given."""
+    has_data = any(log_dir.folders - {METADATA_FOLDER, "lost+found"} for log_dir in node.log_dirs)
+    return not node.has_metadata_records and not has_data
+
+
+def _first_record_ms(node: Node) -> int | None:
+    log = node.metadata_log
+    if not log or not log.size_bytes:
+        return None
+    return if_available(log.evidence.first_timestamp_ms(log.live_segments[0]))
