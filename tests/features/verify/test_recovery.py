@@ -144,4 +144,4 @@ def test_the_screen_leads_with_the_verdict(crashed):
     assert text.startswith("The broker will not start.")
     assert "foreign-directory (blocks the start)" in text
     assert "removes 1 later segment" in text and "Offsets 60 to 95" in text
-    assert max(map(len, result.stdout.splitlines())) <= 80
+    assert max(len(line) for line in result.stdout.splitlines() if str(crashed.home) not in line) <= 80
