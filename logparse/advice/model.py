@@ -7,7 +7,7 @@ It is run later than it was printed, so it also needs guards, which its command 
 
 from dataclasses import dataclass
 
-from logparse.advice.actions import Action, Destructive, Guarded, Harmless, guards_of
+from logparse.advice.actions import Action, Destructive, Guarded, Harmless, MoveOut, guards_of
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,10 @@ class Advice:
     @property
     def is_withheld(self) -> bool:
         return bool(self.unmet)
+
+    @property
+    def moves_out(self) -> bool:
+        return isinstance(self.wanted, MoveOut)
 
     @property
     def action(self) -> Action | None:

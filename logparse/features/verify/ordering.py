@@ -39,25 +39,25 @@ def order_fixes(inspection: Inspection, result: Verification) -> list[StartFix]:
 
 def _steps(findings: list[Finding]) -> list[FixStep]:
     """What a person has to put right comes first, because the commands are right only for a sound setup."""
-    by_hand = dict.fromkeys(finding.advice for finding in findings if not finding.remedy)
+    by_hand = dict.fromkeys(finding.advice for finding in findings if _needs_a_person(finding))
     commands: dict[object, FixStep] = {}
     for finding in findings:
         if finding.remedy:
             commands.setdefault(finding.remedy.wanted, FixStep(purpose_of(finding), finding.remedy))
-    remedies = [finding for finding in findings if finding.remedy and finding.remedy.is_withheld]
-    by_hand |= dict.fromkeys(finding.advice for finding in remedies if not _moves_out(finding))
-    is_complete = not by_hand and not remedies
+    is_complete = not by_hand and not any(
+        step.advice and step.advice.is_withheld for step in commands.values()
+    )
     last = "Start the broker." if is_complete else "Run `verify` again, and start the broker if it agrees."
     return [*map(FixStep, by_hand), *commands.values(), FixStep(last)]
 
 
-def _moves_out(finding: Finding) -> MoveOut | None:
-    return finding.remedy.wanted if finding.remedy and isinstance(finding.remedy.wanted, MoveOut) else None
+def _needs_a_person(finding: Finding) -> bool:
+    return not finding.remedy or (finding.remedy.is_withheld and not finding.remedy.moves_out)
 
 
 def purpose_of(finding: Finding) -> str:
     """Of its remedy."""
-    if action := _moves_out(finding):
+    if finding.remedy and isinstance(action := finding.remedy.wanted, MoveOut):
         moved = [os.path.basename(path) for path, _ in action.moves]
         rest = [f"{len(moved) - _MOST_NAMES} more"] if len(moved) > _MOST_NAMES else []
         return f"To move {listing([*moved[:_MOST_NAMES], *rest])} out"
