@@ -17,8 +17,8 @@ _REBUILD = (
     "that: a rebuild truncates a damaged segment, and old releases do not rebuild."
 )
 _RESTORE_METADATA = (
-    "Restore the file from a backup, and run `segments verify` on the controllers. Keep "
-    "__cluster_metadata-0: it may be the only copy of the cluster's topics and settings."
+    "Unless `segments verify` prints a command that moves it out, restore the file from a backup, and check "
+    "the controllers. Keep __cluster_metadata-0: it may be the only copy of the topics and settings."
 )
 
 
@@ -143,8 +143,8 @@ class Code(StrEnum):
     # A log dir's own files.
     BAD_CHECKPOINT = (
         "bad-checkpoint",
-        "Stop the broker, and restore the file from a backup. Never remove meta.properties or "
-        "partition.metadata. docs/verify.md says what is lost without each of the other files.",
+        "Where the broker can do without it, `segments verify` prints a command that moves it out. Otherwise "
+        "restore the file from a backup. Never remove only meta.properties or partition.metadata.",
         Unread.CHECKPOINT,
     )
     LOG_DIR_OFFLINE = ("log-dir-offline", "Restore the damaged file before you start the broker.")
@@ -242,8 +242,8 @@ class Code(StrEnum):
     )
     UNLOADABLE_SEGMENT = (
         "unloadable-segment",
-        "Run `segments repair`, with the other replicas if you have them. It writes a copy that the broker "
-        "starts on, and prints the steps that put it in place.",
+        "If another replica is in sync, `segments verify` prints a command that moves this folder out. "
+        "Otherwise `segments repair` writes a copy that the broker starts on.",
     )
     START_UNCERTAIN = (
         "start-uncertain",

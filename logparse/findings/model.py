@@ -55,8 +55,6 @@ class Finding:
     @property
     def advice(self) -> str:
         """What to do about it."""
-        if self.remedy and self.remedy.moves_out:
-            return "The broker can start without this. `segments verify` gives the steps that move it out."
         return Code(self.code).advice
 
     def leaves_unread(self, *extents: Extent) -> bool:

@@ -66,7 +66,7 @@ def _without_commands(value):
 
 def _is_left_out(key, value):
     is_action = key == "advice" and not isinstance(value, str)
-    return is_action or key in ("now_source", "command", "commands", "remedy")
+    return is_action or key in ("now_source", "command", "commands", "remedy", "fixes")
 
 
 def assert_same_answers(paths, folder, now_ms, *options, deep=False, in_order=True):

@@ -10,9 +10,9 @@ from tests.broker.messages import Topic, numbered
 from tests.broker.server import StartFailed
 from tests.broker.start.lab import verify
 from tests.broker.waiting import now_ms, wait_for
-from tests.support.cli import ask
 from tests.support.damage import garble
 from tests.support.logdir import DAY
+from tests.support.product import ask_about
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +23,7 @@ def broker(tmp_path_factory):
 
 def test_a_dynamic_setting_brings_back_seven_days(broker):
     def due_at_once():
-        answer = ask("predict", *broker.log_dirs, "--broker-config", broker.properties, "--topic", "old")
+        answer = ask_about(broker, "predict", "--topic", "old")
         return [row["due_at_ms"] == answer["now_ms"] for row in answer["deletions"]]
 
     with JavaClient(broker) as client:
@@ -33,7 +33,7 @@ def test_a_dynamic_setting_brings_back_seven_days(broker):
         client.alter_broker(1, {"log.segment.bytes": 1 << 29})
         wait_for(lambda: client.offsets_of("old").start == 3, "retention to delete the segment")
         client.produce("old", numbered(3, timestamp=now_ms() - DAY))
-    answer = ask("ls", *broker.log_dirs, "--broker-config", broker.properties, "--topic", "old")
+    answer = ask_about(broker, "ls", "--topic", "old")
     assert answer["partitions"][0]["config"]["retention.ms"]["value"] == str(7 * DAY)
 
 

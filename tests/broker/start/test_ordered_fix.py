@@ -47,7 +47,7 @@ def test_one_command_gets_the_broker_back_and_runs_neither_late_nor_twice(pair):
     late = only_command(*question)
     dead.launch()
     wait_for(lambda: not dead.alive, "the broker to give up")
-    assert "has run since" in shell.refusal(late)
+    assert "since it was read" in shell.refusal(late)
 
     command = only_command(*question)
     shell.run(command)
