@@ -23,9 +23,9 @@ def command(
 ) -> None:
     """What is wrong here, and what do I run next?
 
-    It shows on one screen how full the volumes are, what uses them, the next deletion, and every
-    group, replica and leftover that needs attention. It reads no records, so it finds damage only
-    with --deep.
+    It shows on one screen how full the volumes are, what uses them, the next deletion, and all that
+    needs attention: data that was just deleted, what stops a start, groups, replicas and leftovers.
+    It reads no records, so it finds damage inside a file only with --deep.
 
     \b
       segments /var/lib/kafka

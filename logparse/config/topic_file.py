@@ -1,4 +1,7 @@
-"""`--topic-config`: the saved output of `kafka-configs --describe` or `kafka-topics --describe`."""
+"""`--topic-config`: the saved output of `kafka-configs --describe` or `kafka-topics --describe`.
+
+It also takes the KafkaTopic resources of Kubernetes operators.
+"""
 
 import re
 from collections.abc import Mapping
@@ -17,6 +20,7 @@ _OTHER_HEADING = re.compile(r"[Cc]onfigs for [\w-]+ .* are")
 _ONE_LINE = re.compile(r"Configs for topics?[ :]'?([\w.-]+)'? are\s*(.*)")  # through ZooKeeper
 _TOPIC_LINE = re.compile(r"Topic:\s*([\w.-]+)\s.*PartitionCount:.*?Configs:\s*(\S*)")
 _TOPIC_ID = re.compile(r"\sTopicId:\s*(?!A{22})([\w-]{22})\s")
+_RESOURCE_KIND = re.compile(r"""\bkind"?: *["']?KafkaTopic\b""")
 _SETTING = re.compile(r"([\w.-]+)=(.*?)(?:(?<!\s)\s+sensitive=\w+(?:\s+synonyms=\{?(\w*).*)?)?")
 _PARTITION_LINE = re.compile(
     r"Topic:\s*(?P<topic>[\w.-]+)\s+(?:TopicId:\s*\S+\s+)?Partition:\s*(?P<partition>\d{1,10})\s+"
@@ -59,7 +63,11 @@ def read_topic_files(paths: list[str]) -> TopicFile:
     ids: dict[str, str | None] = {}
     for path in paths:
         parser = _Parser(path, result)
-        parser.parse(read_lines(path))
+        lines = read_lines(path)
+        if any(map(_RESOURCE_KIND.search, lines)):
+            parser.parse_resources(lines)
+        else:
+            parser.parse(lines)
         ids |= parser.ids
     return result._replace(ids=ids)
 
@@ -91,6 +99,29 @@ class _Parser:
                 "found no topic; expected the output of kafka-configs --describe or kafka-topics --describe"
             )
             raise nothing_understood(self._path, lines, cause)
+
+    def parse_resources(self, lines: list[str]) -> None:
+        """Strimzi calls the settings `config`, and Confluent's operator `configs`."""
+        from logparse.config.formats.yaml_tree import parse_documents
+
+        documents = parse_documents("\n".join(lines)) or []
+        resources = (item for document in documents for item in document.get("items").children or [document])
+        for resource in (resource for resource in resources if resource.get("kind").text == "KafkaTopic"):
+            spec, line = resource.get("spec"), resource.line
+            names = spec.get("topicName"), spec.get("name"), resource.get("metadata", "name")
+            settings = spec.get("config"), spec.get("configs")
+            try:
+                name = next((node.text for node in names if node.kind != "null"), "")
+                if not name or any(node.kind not in ("mapping", "null") for node in settings):
+                    raise InputError("this KafkaTopic has no plain name or settings; is it a template?")
+                self._start_topic(name)
+                for setting in (setting for node in settings for setting in node.children):
+                    line = setting.line
+                    self._add(setting.key, ",".join(node.text for node in setting.texts()) or "?", "")
+            except InputError as error:
+                raise error_at(self._path, line, error) from None
+        if not self._section:
+            raise nothing_understood(self._path, lines, "found no KafkaTopic that is valid YAML or JSON")
 
     def _parse_line(self, line: str) -> None:
         if self._follows_list and re.fullmatch(r"[\w.,=:*-]+", line) and not line.startswith("-"):

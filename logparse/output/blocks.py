@@ -83,7 +83,8 @@ class Excerpt(NamedTuple, Generic[_Item]):
     noun: str = ""
     """Without it, `draw` itself must say what is left out."""
     gives_way: bool = False
-    """Whether it gets even fewer items, down to one, if the screen would be too high."""
+    """Whether it gets even fewer items, down to `least`, if the screen would be too high."""
+    least: int = 1
 
 
 class Drawing(NamedTuple):

@@ -132,7 +132,7 @@ class Screen(NamedTuple):
                     case Excerpt():
                         shown = self._first(block.items, block.most)
                         if block.gives_way and room is not None:
-                            shown = shown[:room]
+                            shown = shown[: max(room, block.least)]
                         add(*block.draw(shown))
                         if block.noun:
                             add(more(len(block.items) - len(shown), block.noun))

@@ -77,3 +77,19 @@ def test_each_release_lists_an_assignment_for_every_partition(recording):
     assert {assignments[row["topic"], row["partition"]] for row in partitions} == {
         ListedAssignment(1, (1,), (1,))
     }
+
+
+RESOURCE = "apiVersion: kafka.strimzi.io/v1beta2\nkind: KafkaTopic\nmetadata:\n  name: orders\nspec:\n"
+
+
+def test_kafka_topic_resources(saved):
+    renamed = f"{RESOURCE}  topicName: Audit_Log\n  configs:\n    cleanup.policy: [compact, delete]\n"
+    text = f"{RESOURCE}  config:\n    retention.ms: 60000\n    compression.type: lz4\n---\n{renamed}"
+    expected = {"orders": {"retention.ms": "60000"}, "Audit_Log": {"cleanup.policy": "compact,delete"}}
+    assert read_topic_files([saved(text)]).own == expected
+
+
+@pytest.mark.parametrize("config", ["{{ .Values.config }}", "\n    retention.ms: {{ .Values.age }}"])
+def test_a_template_of_a_resource_is_refused(saved, config):
+    with pytest.raises(InputError, match="line"):
+        read_topic_files([saved(f"{RESOURCE}  config: {config}\n")])

@@ -19,6 +19,7 @@ _NOT_THE_BROKER = re.compile(
     r"|\w*topics|provisioning|zookeeper|cruisecontrol|entityoperator|kafkaexporter|metrics"
     r"|cp-(?!kafka$|server$).*|.*log4j.*|(client|producer|consumer|connect|zookeeper)[\w-]*\.properties"
 )
+_MAY_BE_THE_BROKERS = re.compile(r"kafka|broker|controller|^(global|image|spec)$|env|config")
 
 
 def read_values(node: YamlNode, section: Section, path: tuple[str, ...] = ()) -> None:
@@ -31,8 +32,18 @@ def read_values(node: YamlNode, section: Section, path: tuple[str, ...] = ()) ->
         for child in node.children:
             if node.kind == "list":
                 read_values(child, section)
+            elif not path and _is_other_service(child, node):
+                apart = Section()  # its image and its files are not the broker's
+                _read_key(child, apart, path)
+                section.entries += apart.entries
             else:
                 _read_key(child, section, path)
+
+
+def _is_other_service(node: YamlNode, chart: YamlNode) -> bool:
+    """An umbrella chart has a key for each of its services."""
+    is_umbrella = chart.get("kafka").kind == "mapping"
+    return is_umbrella and node.kind == "mapping" and not _MAY_BE_THE_BROKERS.search(node.key.lower())
 
 
 def has_environment(node: YamlNode) -> bool:

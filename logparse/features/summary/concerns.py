@@ -60,10 +60,9 @@ class Unchecked(NamedTuple):
 def find_unchecked(steps: NextSteps) -> Unchecked | None:
     if steps.inspection.is_deep:
         return None
-    sentence = "Damage inside the files, and what a start would do with it."
-    return Unchecked(
-        sentence + (" Run on the broker:" if steps.verifies_elsewhere else ""), steps.ask("verify")
-    )
+    where = " on the broker" if steps.verifies_elsewhere else ""
+    sentence = f"Damage inside the files was not looked for. For that, run{where}:"
+    return Unchecked(sentence, steps.ask("verify"))
 
 
 class Concerns:

@@ -1,13 +1,13 @@
 """`segments summary` as JSON."""
 
+from logparse.advice.shell import command_line
 from logparse.features.predict.estimates import Estimates, date_of
 from logparse.features.summary.concerns import Summary
-from logparse.output.advice import advice_fields
 from logparse.output.rows import Row, about
 
 
 def body(summary: Summary, estimates: Estimates) -> Row:
-    deletion = estimates.next
+    deletion, unchecked = estimates.next, summary.unchecked
     return {
         "volumes": (
             {
@@ -28,5 +28,5 @@ def body(summary: Summary, estimates: Estimates) -> Row:
             "at_ms": date_of(deletion),
         },
         "unseen": summary.unseen,
-        "unchecked": summary.unchecked and advice_fields(summary.unchecked.remedy),
+        "unchecked": {"command": command_line(unchecked.remedy.action)} if unchecked else None,
     }

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import count, groupby
+from itertools import chain, count, groupby
 
 from logparse.advice.actions import KeepFiles
 from logparse.advice.shell import command_for
@@ -25,6 +25,8 @@ _MARGIN = " " * _LABEL_WIDTH
 _MOST_VOLUMES = 3
 _MOST_TOPICS = 4
 _MOST_OF_A_KIND = 3
+_LEAST_KINDS = 3
+"""The overview gives way before one of these does."""
 _NOTABLE_OTHER_SHARE = 0.25
 _SELF_CONTAINED = (
     Code.VOLUME_FILLING,
@@ -42,9 +44,10 @@ def draw(say: phrases.Phrases, summary: Summary, forecast: Forecast, estimates: 
     yield GAP
     yield _findings(say, notable)
     yield GAP
-    yield from _draw_overview(say, summary.overview)
-    next_deletion = headline(say, forecast, estimates, say.inspection.now_ms)
-    yield _note("Next", next_deletion.removeprefix("Next deletion: "))
+    next_deletion = headline(say, forecast, estimates, say.inspection.now_ms).removeprefix("Next deletion: ")
+    overview = summary.overview
+    parts = [list(_draw_volumes(say, overview)), [_draw_data(say, overview)], [_note("Next", next_deletion)]]
+    yield Excerpt(parts, chain.from_iterable, len(parts), gives_way=True)
     flags = unsettled(partition for partition, _ in forecast.schedules)
     yield from (_note("Assumed", sentence) for sentence in describe_assumed(flags))
     yield _note("Unseen", " ".join(summary.unread))
@@ -104,7 +107,7 @@ def _findings(say: phrases.Phrases, findings: Sequence[tuple[str, Finding]]) -> 
             kinds = listing(list(dict.fromkeys(str(findings[index][1].code) for index in hidden)), 3)
             yield Paragraph(f"… and {len(hidden):,} more ({kinds}). Add --all to show them.", "note")
 
-    return Excerpt(ranked, draw, LINES, gives_way=True)
+    return Excerpt(ranked, draw, LINES, gives_way=True, least=min(len(counters), _LEAST_KINDS))
 
 
 def _next_step(finding: Finding) -> list[Block]:
@@ -138,7 +141,7 @@ def _describe_contents(say: phrases.Phrases, volume: VolumeState, *, is_one_of_m
         yield f"The largest there: {_describe_sizes(say, volume.topics, _MOST_TOPICS - 1)}."
 
 
-def _draw_overview(say: phrases.Phrases, overview: DiskOverview) -> Blocks:
+def _draw_volumes(say: phrases.Phrases, overview: DiskOverview) -> Blocks:
     is_cut = not say.wants_detail and len(overview.volumes) > _MOST_VOLUMES + 1
     shown = overview.volumes[:_MOST_VOLUMES] if is_cut else overview.volumes
     for number, volume in enumerate(shown):
@@ -151,8 +154,10 @@ def _draw_overview(say: phrases.Phrases, overview: DiskOverview) -> Blocks:
     if not overview.volumes:
         yield _note("Volume", "This is a copy. To see how full its volume is, give --disk-size.")
 
+
+def _draw_data(say: phrases.Phrases, overview: DiskOverview) -> Block:
     text = f"{phrases.size(overview.allocated_bytes)} in {counted(overview.partition_count, 'partition')}"
     text += f" on {len(say.inspection.brokers)} brokers." if say.has_many_brokers else "."
     if overview.topics:
         text += f" The largest: {_describe_sizes(say, overview.topics, _MOST_TOPICS)}."
-    yield _note("Data", text)
+    return _note("Data", text)

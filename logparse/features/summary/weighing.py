@@ -2,11 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 
+from logparse.broker.model import Broker
 from logparse.cluster.model import Cluster
+from logparse.features.history.events import read_logged
+from logparse.features.history.model import EventKind
 from logparse.features.summary.steps import NextSteps
 from logparse.findings.codes import Code
 from logparse.findings.model import SEVERITIES, Finding
+from logparse.units import SECOND
 
 _GRAVEST_FIRST = (
     Code.TOPIC_DELETED,
@@ -39,6 +44,19 @@ _NO_FAULTS = (
     Code.START_DELETES,
 )
 """Other commands warn of these, because they bear on their answer. A healthy broker has them too."""
+_CAUSES_OF_FLUX: dict[Code, tuple[EventKind, ...]] = {
+    Code.NOT_A_REPLICA: ("reassignment",),
+    Code.START_SETS_ASIDE: ("reassignment",),
+    Code.MISSING_PARTITION: ("reassignment", "partitions-added"),
+}
+_FOLLOWS_WITHIN_MS = 10 * SECOND
+
+
+def _was_only_read_earlier(broker: Broker) -> bool:
+    if not (broker.is_running and broker.own_metadata and broker.metadata):
+        return False
+    ours_ms, newest_ms = broker.own_metadata.image.last_written_ms, broker.metadata.last_written_ms
+    return (newest_ms or 0) - (ours_ms or 0) <= _FOLLOWS_WITHIN_MS
 
 
 def in_order(
@@ -50,12 +68,25 @@ def in_order(
     others = (finding for finding in findings if finding.subject not in verified)
     stopped = {broker.id for cluster in clusters if cluster.is_stopped for broker in cluster.brokers}
     started = {broker.id for broker in inspection.brokers if broker.is_running}
+    prompt = {broker.id for broker in inspection.brokers if _was_only_read_earlier(broker)}
+    events = cache(lambda: [event for cluster in clusters for event in read_logged(cluster).events])
+
+    def is_in_flux(finding: Finding) -> bool:
+        """A running broker creates or renames a folder just after the metadata has told it to."""
+        kinds = _CAUSES_OF_FLUX.get(finding.code)
+        return kinds is not None and any(
+            event.kind in kinds and abs(inspection.now_ms - event.at_ms) <= _FOLLOWS_WITHIN_MS
+            for event in events()
+            if f"{event.topic}-" in f"{finding.file} {finding.message}"
+        )
 
     def adopt(finding: Finding) -> Finding:
         is_normal = (
             finding.code in _NO_FAULTS
             or (finding.code == Code.OLDER_METADATA and finding.broker_id in stopped)
+            or (finding.code == Code.OLDER_METADATA and finding.broker_id in prompt)
             or (finding.code == Code.START_UNCERTAIN and finding.broker_id in started)
+            or (finding.broker_id in started and finding.severity == "warning" and is_in_flux(finding))
         )
         if is_normal:
             return replace(finding, severity="info")

@@ -118,6 +118,15 @@ def test_a_cluster_that_was_stopped_cleanly_is_silent_and_wholly_seen(cluster):
     assert ask("groups", cluster.path, "--now", T0)["coverage"] == {"seen": 1, "total": 1}
 
 
+@pytest.mark.parametrize(("age_ms", "is_told"), [(SECOND, False), (MINUTE, True)])
+def test_a_folder_may_outlast_its_reassignment_for_a_moment(cluster, age_ms, is_told):
+    cluster.topic("clicks", [HOUR])
+    cluster.metadata.append(
+        metadata.partition_change(metadata.id_for("clicks"), 0, replicas=[1, 2], isr=[1, 2])
+    )
+    assert ("not-a-replica" in codes(cluster.write(), "--now", T0 + age_ms)) == is_told
+
+
 def test_too_few_replicas_in_sync_are_an_error(cluster):
     cluster.topic("clicks", [HOUR], isr=[1], config={"min.insync.replicas": 2})
     cluster.topic("views", [HOUR], isr=[1, 2], config={"min.insync.replicas": 2})

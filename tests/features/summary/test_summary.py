@@ -159,7 +159,7 @@ def test_it_stays_one_screen_and_many_of_a_kind_hide_no_other_kind(cluster, pipe
     lines = screen(cluster.path, *options, piped=piped, env={"COLUMNS": "200"}).splitlines()
     assert len(lines) <= 40
     assert all(len(line) <= 80 or len(line.removesuffix("\\").split()) <= 2 for line in lines)
-    assert f"{topic}." in " ".join(lines).split()
+    assert topic in "\n".join(lines)
     assert "PATH" not in "".join(lines)
     text = flowing("\n".join(lines))
     assert all(words in text for words in ("99% full", "has lost 3", "is out of sync", "Add --all", "Now:"))
