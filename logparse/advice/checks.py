@@ -1,11 +1,11 @@
 """Turns guards into the commands that test them. `cli/confirm.py` reads what this writes."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import assert_never
 
 from logparse.advice import guards
-from logparse.advice.words import Command, kafka_tool, option, piped
+from logparse.advice.words import Command, can_ask_for_offsets, kafka_tool, option, piped
 from logparse.units import LAST_DATE_MS
 
 
@@ -28,6 +28,8 @@ def _question(guard: guards.Guard, topics: list[str]) -> Command:
         case guards.OwnSetting() | guards.LimitAtMost():
             # Without --all, a tool that fails after its heading looks like a topic with no settings.
             return kafka_tool("configs", "--describe --all", topic)
+        case guards.AllOlder() | guards.NotAllOlder() if not can_ask_for_offsets():
+            return _offset_by_dry_run(guard)
         case guards.AllOlder() | guards.NotAllOlder():
             return kafka_tool(
                 "get-offsets", topic, f"--partitions {guard.partition}", f"--time {guard.time_ms}"
@@ -38,6 +40,18 @@ def _question(guard: guards.Guard, topics: list[str]) -> Command:
             return kafka_tool("consumer-groups", "--describe", option("--group", guard.group), "2>&1")
         case _:
             assert_never(guard)
+
+
+def _offset_by_dry_run(guard: guards.AllOlder | guards.NotAllOlder) -> Command:
+    """Asks where a group that does not exist would be reset to. That commits nothing."""
+    instant = datetime(1970, 1, 1) + timedelta(milliseconds=min(guard.time_ms, LAST_DATE_MS))
+    return kafka_tool(
+        "consumer-groups",
+        "--group segments-confirm",
+        option("--topic", f"{guard.topic}:{guard.partition}"),
+        "--reset-offsets --dry-run",
+        f"--to-datetime {instant.isoformat(timespec='milliseconds')}Z",
+    )
 
 
 def _option(guard: guards.Guard) -> str:

@@ -1,9 +1,30 @@
 """The words that shell commands are made of, and how Kafka's tools are called."""
 
 import shlex
+from contextvars import ContextVar
+from typing import NamedTuple
+
+_LOGIN = '--command-config "${COMMAND_CONFIG:-/dev/null}"'
+"""An empty file serves for a listener that speaks plain text."""
+_ZOOKEEPER = '--zookeeper "$ZOOKEEPER"'
 
 Command = list[str]
 """Each word is already quoted. A line may be broken between any two words."""
+
+
+class Tools(NamedTuple):
+    """How Kafka's tools are called on one cluster."""
+
+    suffix: str = ".sh"
+    needs_login: bool = False
+    """Whether a listener may want more than plain text."""
+    through_zookeeper: frozenset[str] = frozenset()
+    has_get_offsets_script: bool = True
+
+
+_USUAL_TOOLS = Tools()
+TOOLS = ContextVar("tools", default=_USUAL_TOOLS)
+"""Each inspection sets this, so commands are spelled for the cluster that was read last."""
 
 
 class NewLine(str):
@@ -25,11 +46,31 @@ def option(flag: str, value: object) -> str:
 
 def kafka_tool(name: str, *arguments: str) -> Command:
     """The one place that knows what the tools are called, and how they find the cluster."""
+    tools = TOOLS.get()
+    script = f"kafka-{name}{tools.suffix}"
+    brokers = ['--bootstrap-server "$BOOTSTRAP"', *([_LOGIN] if tools.needs_login else [])]
     if name == "storage":
-        return ["kafka-storage.sh", *arguments]
-    if name == "get-offsets":  # it is needed only for releases that have no script of that name
-        return ["kafka-run-class.sh kafka.tools.GetOffsetShell", '--broker-list "$BOOTSTRAP"', *arguments]
-    return [f"kafka-{name}.sh", '--bootstrap-server "$BOOTSTRAP"', *arguments]
+        return [script, *arguments]
+    if name == "get-offsets" and not tools.has_get_offsets_script:
+        script = f"kafka-run-class{tools.suffix} kafka.tools.GetOffsetShell"
+        return [script, '--broker-list "$BOOTSTRAP"', *arguments]
+    if name not in tools.through_zookeeper:
+        return [script, *brokers, *arguments]
+    if name == "reassign-partitions":  # it asks the brokers to choose a log dir, and runs one move at a time
+        return [script, _ZOOKEEPER, *brokers, *(word.removesuffix(" --additional") for word in arguments)]
+    return [script, _ZOOKEEPER, *(map(_for_old_configs, arguments) if name == "configs" else arguments)]
+
+
+def _for_old_configs(word: str) -> str:
+    if word.startswith("--topic"):
+        return word.replace("--topic", "--entity-type topics --entity-name", 1)
+    return "--describe" if word == "--describe --all" else word
+
+
+def can_ask_for_offsets() -> bool:
+    """GetOffsetShell could not log in before it had a script."""
+    tools = TOOLS.get()
+    return tools.has_get_offsets_script or not tools.needs_login
 
 
 def piped(source: Command, sink: Command) -> Command:

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from logparse.advice.words import TOOLS
 from logparse.broker.assemble import assemble_broker
 from logparse.broker.clock import choose_clock, iter_older_captures
 from logparse.broker.configured_dirs import configured_paths, match_configured_dirs
@@ -18,6 +19,7 @@ from logparse.broker.remote_segments import add_remote_segments
 from logparse.broker.request import Request
 from logparse.broker.running import RunningBroker, brokers_using, find_running_brokers
 from logparse.broker.shared_metadata import BrokerDirs, choose_image, find_other_clusters
+from logparse.broker.tools import tools_for
 from logparse.config.layers import SettingSources
 from logparse.config.overrides import parse_override
 from logparse.errors import InputError, PathError
@@ -121,6 +123,7 @@ class Loader:
             origin_findings += capture.overview.findings
         found = _Found(log_dirs, sites, discovery.remote_folders, missing, origin_findings, discovery.hint)
         inspection = self._inspect(found, request, on_progress)
+        TOOLS.set(tools_for(inspection.brokers))
         if request.purpose.remote != "apart" or not found.remote_folders:
             return inspection
         joined = request._replace(purpose=Purpose.DUMPING)

@@ -114,6 +114,19 @@ class Release(NamedTuple):
     def keeps_commits_while_subscribed(self) -> bool:
         return self.number >= (2, 1)
 
+    # Tools
+
+    @property
+    def tools_through_zookeeper(self) -> list[str]:
+        """Those that cannot yet do their work on topics through a broker."""
+        since = {"topics": (2, 2), "configs": (2, 5), "reassign-partitions": (2, 6)}
+        return [tool for tool, first in since.items() if self.number < first]
+
+    @property
+    def has_get_offsets_script(self) -> bool:
+        """Before it there is only the class GetOffsetShell, which cannot log in."""
+        return self.number >= (3, 0)
+
     # Starting
 
     def predates(self, other: "Release") -> bool:

@@ -127,6 +127,7 @@ class CapturedImage(Image):
         self.zk_migration_state = saved.zk_migration_state
         self.migrating_brokers = saved.migrating_brokers
         self.cordoned_dirs = saved.cordoned_dirs or {}
+        self.has_secured_listener = saved.has_secured_listener
         self.next_offset = saved.next_offset
         self.last_change_offset = saved.last_change_offset
         self.last_epoch = saved.last_epoch

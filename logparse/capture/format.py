@@ -118,6 +118,7 @@ class SavedImage:
     is_complete: bool
     findings: list[Finding]
     cordoned_dirs: dict[int, list[str]] | None = None
+    has_secured_listener: bool = False
 
 
 @dataclass(frozen=True)

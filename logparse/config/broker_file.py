@@ -48,6 +48,7 @@ class BrokerFile:
     """The Kafka release that the tag of the container's image names."""
     wraps_cluster_id: bool = False
     """Whether that image formats with Some(ID) in place of the cluster id."""
+    has_secured_listener: bool = False
 
 
 def read_broker_files(path: str) -> list[BrokerFile]:
@@ -156,6 +157,7 @@ def from_outcome(path: str, outcome: Outcome) -> BrokerFile:
         voters=_voter_ids(outcome.voter_lists),
         image_release=release_of_image(outcome.image),
         wraps_cluster_id=wraps_cluster_id(outcome.image),
+        has_secured_listener=outcome.has_secured_listener,
     )
 
 

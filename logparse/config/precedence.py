@@ -7,7 +7,7 @@ from typing import assert_never
 from logparse.config.entries import NO_LINE, Section, SettingEntry
 from logparse.config.images import ContainerImage
 from logparse.config.keys import KEYS, SYNONYMS, normalise
-from logparse.config.names import USED_NAMES, is_kafka_like, respelled, why_not_a_setting
+from logparse.config.names import USED_NAMES, is_kafka_like, respelled, squashed, why_not_a_setting
 from logparse.config.placeholders import has_placeholder, with_defaults
 from logparse.config.text import LineError
 from logparse.errors import InputError
@@ -51,6 +51,15 @@ class _Candidate:
         return text.removeprefix("_") if self.entry.origin == "chart" and text[1:].isdigit() else text
 
 
+def _secures_a_listener(entry: SettingEntry) -> bool:
+    """The default map gives each protocol a listener of its own name, whether that is used or not."""
+    name, value = squashed(entry.name), (entry.value or "").upper()
+    if name in ("listeners", "advertisedlisteners"):
+        return re.search(r"(SSL|SASL_PLAINTEXT)://", value) is not None
+    pairs = re.findall(r"(\w+):(SASL_\w+|SSL)", value) if name == "listenersecurityprotocolmap" else []
+    return any(listener != protocol for listener, protocol in pairs)
+
+
 class Outcome:
     """The settings of one section. No message holds a value that could be a secret."""
 
@@ -64,6 +73,7 @@ class Outcome:
         self.image = section.image
         self.voter_lists: set[str | None] = set()
         """Each value of controller.quorum.voters. No setting rests on it, so an unknown one is no finding."""
+        self.has_secured_listener = any(map(_secures_a_listener, section.entries))
         self._winners: dict[str, _Candidate] = {}
         by_name: dict[str, list[_Candidate]] = {}
         image = ContainerImage(section)

@@ -58,6 +58,8 @@ class Image:
         """Those whose last registration was as a ZooKeeper broker that is being migrated."""
         self.cordoned_dirs: dict[int, list[str]] = {}
         """By broker: the directory ids of the log dirs that take no new replica."""
+        self.has_secured_listener = False
+        """Whether a broker has registered a listener that does not speak plain text."""
         self.later_record: str | None = None
         """Describes a record that was left out because its version is not known."""
         self.next_offset = 0
@@ -177,6 +179,7 @@ class Image:
             self.cordoned_dirs[fields["brokerId"]] = fields["cordonedLogDirs"]
         elif kind == _REGISTER_BROKER:
             self.cordoned_dirs[fields["brokerId"]] = fields.get("cordonedLogDirs") or []
+            self.has_secured_listener |= any(each["securityProtocol"] for each in fields["endPoints"] or ())
             self.migrating_brokers.discard(fields["brokerId"])
             if fields.get("isMigratingZkBroker"):
                 self.migrating_brokers.add(fields["brokerId"])

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 
 from tests.broker import jars, tools
+from tests.broker.cluster import SASL_CLIENT
 from tests.support.product import output_of
 
 _COMMAND = re.compile(r"^  (?:kafka-[\w-]+\.sh|segments confirm) (?:.*\\\n)*.*", re.MULTILINE)
@@ -27,7 +28,7 @@ def missing(before, after):
 
 
 class Shell:
-    """Has Kafka's scripts on its PATH, and the broker's address in BOOTSTRAP."""
+    """Has Kafka's scripts on its PATH, and in BOOTSTRAP the broker's SASL listener, if it has one."""
 
     def __init__(self, broker):
         self._broker = broker
@@ -43,6 +44,11 @@ class Shell:
         (scripts / "kafka-run-class.sh").chmod(0o755)
         path = f"{scripts}{os.pathsep}{os.environ['PATH']}"
         self._environment = os.environ | {"PATH": path, "BOOTSTRAP": broker.address}
+        if broker.uses_zookeeper:
+            self._environment["ZOOKEEPER"] = broker.settings["zookeeper.connect"]
+        if secured := broker.listeners.get("SASL_PLAINTEXT"):
+            (login := broker.home / "client.properties").write_text(SASL_CLIENT)
+            self._environment |= {"BOOTSTRAP": secured, "COMMAND_CONFIG": str(login)}
 
     def printed_by(self, command, *args):
         """The commands that `segments` suggests for this broker."""

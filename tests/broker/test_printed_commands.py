@@ -26,7 +26,7 @@ COMPACTED = segment_bytes(KAFKA_4, 300) | {"cleanup.policy": "compact"}
 
 @pytest.fixture(scope="module")
 def broker(tmp_path_factory):
-    with running_broker(KAFKA_4, tmp_path_factory.mktemp("commands"), SETTINGS) as broker:
+    with running_broker(KAFKA_4, tmp_path_factory.mktemp("commands"), SETTINGS, sasl=True) as broker:
         yield broker
 
 

@@ -71,9 +71,10 @@ def test_a_cut_spares_a_topic_that_was_made_again(broker, client, shell):
     assert "is not the one that was read" in cut_twice_and_then_a_new_topic(broker, client, shell)
 
 
-def test_without_topic_ids_the_records_times_tell(tmp_path):
+@pytest.mark.parametrize("sasl", [False, True])
+def test_without_topic_ids_the_records_times_tell(tmp_path, sasl):
     settings = {"inter.broker.protocol.version": "2.7", "log.message.format.version": "2.7"}
-    with running_broker(KAFKA_2, tmp_path, settings) as broker, JavaClient(broker) as client:
+    with running_broker(KAFKA_2, tmp_path, settings, sasl=sasl) as broker, JavaClient(broker) as client:
         assert "their times differ" in cut_twice_and_then_a_new_topic(broker, client, Shell(broker))
 
 

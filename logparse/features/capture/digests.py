@@ -74,4 +74,5 @@ def _save_image(image: Image, findings: list[Finding]) -> SavedImage:
         is_complete=image.is_complete,
         findings=findings,
         cordoned_dirs=image.cordoned_dirs,
+        has_secured_listener=image.has_secured_listener,
     )

@@ -99,8 +99,14 @@ class Told:
         topic, key = guard.topic, guard.key
         own = self._described.topics.own.get(topic, {}).get(key)
         in_force = own or self._described.topics.inherited.get(topic, {}).get(key, "")
-        _require(bool(in_force))
+        is_from_zookeeper = any(line.startswith(f"Configs for topic '{topic}' are") for line in self._lines)
+        _require(bool(in_force) or is_from_zookeeper)  # ZooKeeper has only a topic's own settings
         if isinstance(guard, guards.LimitAtMost):
+            if guard.value >= 0 and not in_force:
+                return (
+                    f"Before Kafka 2.5, the tool does not show the brokers' {key}. If theirs is not above"
+                    f" {guard.value}, run only the last part of this command."
+                )
             if guard.value < 0 or 0 <= int(in_force) <= guard.value:
                 return None
             return f"The {key} of {topic} is {in_force}, so {guard.value} would keep less."
@@ -110,9 +116,15 @@ class Told:
         return f"The {key} of {topic} is {found}, and this command expects {expected}."
 
     def _times(self, guard: guards.AllOlder | guards.NotAllOlder) -> str | None:
-        """GetOffsetShell prints the first offset at or after the time, or no number if there is none."""
+        """GetOffsetShell prints the first offset at or after the time, or no number if there is none.
+
+        A dry run of kafka-consumer-groups prints the same offset, or else the end of the log.
+        """
         start = f"{guard.topic}:{guard.partition}:"
         answers = [line.removeprefix(start) for line in self._lines if line.startswith(start)]
+        if any(line.endswith("NEW-OFFSET") for line in self._lines):
+            rows = map(str.split, self._lines)
+            answers = [row[-1] for row in rows if row[-3:-1] == [guard.topic, str(guard.partition)]]
         _require(len(answers) == 1 and re.fullmatch("[0-9]{0,19}", answers[0]) is not None)
         are_all_older = not answers[0] or int(answers[0]) >= guard.offset
         if are_all_older == isinstance(guard, guards.AllOlder):
