@@ -7,7 +7,6 @@ import os
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from logparse.errors import InputError
@@ -18,10 +17,12 @@ from logparse.logdir.model import PartitionDir, Segment
 from logparse.logdir.names import PartitionName, is_remote_segment
 from logparse.logdir.partitions import read_partition
 from logparse.logdir.segment_files import open_sibling
-from logparse.logdir.transactions import find_open_transactions, last_producers
+from logparse.logdir.transactions import TransactionExtent as TransactionExtent
+from logparse.logdir.transactions import find_extents, find_open_transactions
 from logparse.segment.batch import HEADER_BYTES, NO_END, Batch, Record, parse_header
 from logparse.segment.blocks import Block
 from logparse.segment.index import OffsetIndex, TimeIndex
+from logparse.segment.runs import Run
 from logparse.segment.scan import OpenTransaction
 from logparse.sources.failures import describe_error
 
@@ -88,12 +89,6 @@ class NewestRecord(NamedTuple):
     producer_id: int
 
 
-class TransactionExtent(NamedTuple):
-    records: int
-    last_offset: int
-    last_segment: Segment
-
-
 def _mark(batch: Batch) -> BatchMark:
     is_first_known = batch.delete_horizon_ms is None and not batch.has_log_append_time
     return BatchMark(
@@ -120,6 +115,7 @@ class PartitionEvidence:
     def __init__(self, files: PartitionDir) -> None:
         self._files, self._folder = files, files.folder
         self._first_timestamps: dict[str, int | NotAvailable | None] = {}
+        self._extents: dict[OpenTransaction, TransactionExtent | str] = {}
         self._digests: dict[DigestName, Any] = {}
         self._no_payloads = None
         if not files.folder.source.has_payloads:
@@ -192,25 +188,10 @@ class PartitionEvidence:
         """What the producer of an open transaction has written in it. This may read many segments."""
         if self._no_payloads:
             return self._no_payloads
-        # The newest snapshot says where the producer last wrote, so nothing in between has to be read.
-        snapshot_offset, producers = last_producers(self._files)
-        ends = (p.last_offset + 1 for p in producers if p.producer_id == transaction.producer_id)
-        end = min(next(ends, snapshot_offset), snapshot_offset)
-        damage: list[Finding] = []
-        extent = None
-        for segment, batch in chain(
-            Cursor(self._folder, damage, transaction.first_offset, end).batches(self._log),
-            Cursor(self._folder, damage, max(transaction.first_offset, snapshot_offset)).batches(self._log),
-        ):
-            if batch.producer_id != transaction.producer_id:
-                continue
-            if batch.is_control:
-                return NotAvailable("the transaction has ended since the inspection")
-            records = batch.num_records + (extent.records if extent else 0)
-            extent = TransactionExtent(records, batch.last_offset, segment)
-        if extent is None or any(finding.severity == "error" for finding in damage):
-            return NotAvailable("the records of the transaction cannot all be read")
-        return extent
+        if transaction not in self._extents:
+            self._extents |= find_extents(self._files, {transaction, *self._files.open_transactions})
+        extent = self._extents[transaction]
+        return NotAvailable(extent) if isinstance(extent, str) else extent
 
     def batch_at(self, offset: int) -> BatchMark | NotAvailable | None:
         """The batch that holds this offset, or else the first one after it."""
@@ -222,6 +203,10 @@ class PartitionEvidence:
         return self._no_payloads or (
             _mark(batch) for _, batch in Cursor(self._folder, [], start).batches(self._log)
         )
+
+    def runs(self, start: int, end: int) -> Iterator[Run] | NotAvailable:
+        """The valid batches that overlap this range of offsets, with their headers as columns."""
+        return self._no_payloads or (run for _, run in Cursor(self._folder, [], start, end).runs(self._log))
 
     def record_marks(self, start: int) -> Iterator[RecordMark] | NotAvailable:
         return self._no_payloads or (

@@ -1,11 +1,23 @@
 """Which transactions a partition has open."""
 
+from collections.abc import Collection
+from typing import NamedTuple
+
 from logparse.errors import FormatError
+from logparse.findings.model import Finding
+from logparse.logdir.cursor import Cursor
 from logparse.logdir.folder import Folder
 from logparse.logdir.model import PartitionDir, Segment
 from logparse.logdir.segment_files import walk_log
+from logparse.segment.batch import NO_END
 from logparse.segment.producers import EMPTY_SNAPSHOT_BYTES, Producer, read_producers
 from logparse.segment.scan import OpenTransaction, Totals, scan
+
+
+class TransactionExtent(NamedTuple):
+    records: int
+    last_offset: int
+    last_segment: Segment
 
 
 def last_producers(partition: PartitionDir) -> tuple[int, list[Producer]]:
@@ -75,3 +87,32 @@ def _scan_for_markers(
             return [scan(walk)]
     except OSError:
         return tail
+
+
+def find_extents(
+    partition: PartitionDir, transactions: Collection[OpenTransaction]
+) -> dict[OpenTransaction, TransactionExtent | str]:
+    """What each producer has written in its open transaction, or why that is unknown, in one pass."""
+    by_producer = {transaction.producer_id: transaction for transaction in transactions}
+    # The newest snapshot says where each producer last wrote, so nothing in between has to be read.
+    snapshot_offset, producers = last_producers(partition)
+    ends = {producer.producer_id: producer.last_offset + 1 for producer in producers}
+    start = min(transaction.first_offset for transaction in transactions)
+    end = min(max(ends.get(producer_id, snapshot_offset) for producer_id in by_producer), snapshot_offset)
+    damage: list[Finding] = []
+    found: dict[OpenTransaction, TransactionExtent | str] = {}
+    for offsets in (start, end), (max(start, snapshot_offset), NO_END):
+        for segment, batch in Cursor(partition.folder, damage, *offsets).batches(partition.loaded_segments):
+            transaction = by_producer.get(batch.producer_id)
+            known = found.get(transaction) if transaction else None
+            if not transaction or batch.last_offset < transaction.first_offset or isinstance(known, str):
+                continue
+            extent = TransactionExtent(
+                batch.num_records + (known.records if known else 0), batch.last_offset, segment
+            )
+            found[transaction] = (
+                "the transaction has ended since the inspection" if batch.is_control else extent
+            )
+    if any(finding.severity == "error" for finding in damage):
+        found = {transaction: known for transaction, known in found.items() if isinstance(known, str)}
+    return dict.fromkeys(transactions, "the records of the transaction cannot all be read") | found

@@ -2,14 +2,18 @@
 
 from array import array
 from collections import defaultdict
+from collections.abc import Iterator
 
 from logparse.logdir.evidence import if_available
+from logparse.loops.columns import have_bits, total
 from logparse.records.gaps import Gaps
 from logparse.records.model import Cause, Gap, Log, MergedLog, MergeOptions, Stretch
 from logparse.records.scanning import Hole, Piece
-from logparse.records.stretches import folder_of, iter_batches
+from logparse.records.stretches import folder_of, iter_runs
 from logparse.records.transactions import TransactionPart, Transactions
-from logparse.segment.batch import Batch
+from logparse.segment.batch import CONTROL, TRANSACTIONAL, Batch
+from logparse.segment.blocks import both, negated
+from logparse.segment.runs import Run
 from logparse.segment.splitting import try_records
 from logparse.segment.walk import NO_END, Damage
 
@@ -66,6 +70,15 @@ def _is_in_flight(log: Log, first_offset: int, *, hides_others: bool) -> bool:
     age_ms = (broker.last_checkpoint_ms or 0) - (partition.evidence.written_at_ms(first_offset) or 0)
     is_young = age_ms <= partition.config.actual.number("transaction.max.timeout.ms")
     return is_young and broker.is_running and log.is_current and (log.may_grow or not hides_others)
+
+
+def _parts(run: Run, stretch: int) -> Iterator[TransactionPart]:
+    """For batches that are wanted whole."""
+    columns = run.batches.base_offsets, run.batches.last_offsets, run.batches.record_counts
+    return (
+        TransactionPart(stretch, first, first, last + 1, count)
+        for first, last, count in zip(*columns, strict=True)
+    )
 
 
 class _Ledger:
@@ -152,7 +165,17 @@ class _Ledger:
         index, wanted, every_batch = len(self._kept), self._wanted, self._options.every_batch
         end_position = records = 0
         rest = None
-        for batch in iter_batches(folder_of(self._log, stretch), stretch):
+
+        def iter_unsettled() -> Iterator[Batch]:
+            nonlocal end_position, records
+            for run in iter_runs(folder_of(self._log, stretch), stretch):
+                if self._is_routine(run, stretch):
+                    records += self._take_routine(run, index, stretch.copy)
+                    end_position = run.end_position
+                else:
+                    yield from run
+
+        for batch in iter_unsettled():
             if rest := self._after_removed_marker(stretch, batch):
                 break
             if batch.last_offset >= self._committed_end:
@@ -179,6 +202,32 @@ class _Ledger:
             )
             self._kept.append(kept)
         return rest
+
+    def _is_routine(self, run: Run, stretch: Stretch) -> bool:
+        """Whether every offset is there and is wanted, and markers are no longer listed singly as gaps."""
+        offsets = range(run.batches.base_offsets[0], run.next_offset)
+        is_next = run.magic == 2 and offsets.start == self._reached == self._next_offset
+        is_dense = total(run.batches.record_counts) == len(offsets) and 0 not in run.batches.record_counts
+        is_wanted = offsets.stop <= min(self._wanted.stop, self._committed_end)
+        is_folded = self._options.every_batch or self.gaps.is_folded("marker")
+        return is_next and is_dense and is_wanted and is_folded and stretch.has_transactions
+
+    def _take_routine(self, run: Run, index: int, copy: int) -> int:
+        """The same as taking each batch, for logs of very many small transactions. Returns the records."""
+        settled, aborted = self.transactions.settle_inner(run)
+        are_control = have_bits(run.batches.attributes, CONTROL, CONTROL)
+        are_transactional = have_bits(run.batches.attributes, TRANSACTIONAL, TRANSACTIONAL)
+        self._leave_out(list(_parts(run.only(both(aborted, negated(are_control))), index)), "aborted", None)
+        others = run.only(both(are_transactional, negated(settled)))
+        for batch, part in zip(others, _parts(others, index), strict=True):
+            self.transactions.take(batch, part, copy)
+        markers = run.only(are_control).batches
+        if markers and not self._options.every_batch:
+            self.gaps.add(
+                Gap(markers.base_offsets[0], markers.last_offsets[-1], "marker", total(markers.record_counts))
+            )
+        self._reached = self._next_offset = run.next_offset
+        return total(run.batches.record_counts) - total(markers.record_counts)
 
     def _after_removed_marker(self, stretch: Stretch, batch: Batch) -> Stretch | None:
         """The rest of the stretch, if a transaction ends in the gap before this batch, or in its place."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from logparse.cluster.model import Replica
 from logparse.logdir.model import Segment
-from logparse.loops import columns, frames
+from logparse.loops import columns
 from logparse.records.logs import alone
 from logparse.records.merging import Merger
 from logparse.records.model import Cause, HarmedTransaction, Stretch
@@ -14,9 +14,8 @@ from logparse.records.scanning import Hole, Piece, Scanner
 from logparse.records.stretches import folder_of, iter_runs
 from logparse.records.transactions import TransactionPart, Transactions
 from logparse.segment.batch import CONTROL, NO_END, TRANSACTIONAL
-from logparse.segment.blocks import Block, Flags, both, negated
+from logparse.segment.blocks import Flags, both, negated
 from logparse.segment.runs import Run
-from logparse.segment.splitting import Splitter
 
 _RUNS_ASKED_AGAIN = 64
 _LEAST_KEPT = 100_000
@@ -39,7 +38,7 @@ class Outcomes:
         """
         self._is_known, self._last_taken = is_known, 0
         self._log = alone(replica, include_deleted=True)
-        self._first, self._splitter = first, Splitter(replica.partition.evidence.folder.limits)
+        self._first = first
         self.committed_end = NO_END if is_to_log_end else self._log.best.committed_end
         """No marker counts from here on."""
         self._transactions = Transactions(self._log, self._leave_out)
@@ -111,8 +110,8 @@ class Outcomes:
             run = whole.only(both(flags, columns.are_between(batches.record_counts, 1, NO_END)))
             if not run or run.magic < 2:
                 continue
-            if not self._is_known and (markers := self._markers_in(run)):
-                settled, aborted = frames.settle_inner_transactions(run.batches, markers)
+            if not self._is_known:
+                settled, aborted = self._transactions.settle_inner(run)
                 self._aborted.update(run.only(aborted).batches.base_offsets)
                 run = run.only(negated(settled))
             for batch in run:
@@ -121,13 +120,6 @@ class Outcomes:
                     0, batch.base_offset, batch.base_offset, batch.last_offset + 1, batch.num_records
                 )
                 self._transactions.take(batch, share, 0)
-
-    def _markers_in(self, run: Run) -> bytes:
-        """The last byte of the type of each. It is empty unless every control batch is an ordinary marker."""
-        control = run.only(columns.have_bits(run.batches.attributes, CONTROL, CONTROL))
-        found = self._splitter.iter_blocks(control)
-        markers = b"".join(item.keys.bytes_at(3, 0xFF) for item in found if isinstance(item, Block))
-        return markers if len(markers) == len(control) == markers.count(0) + markers.count(1) else b""
 
     def _leave_out(self, shares: list[TransactionPart], cause: Cause, _: str | None) -> None:
         if cause != "aborted":

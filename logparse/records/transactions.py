@@ -10,13 +10,18 @@ from typing import Literal, NamedTuple
 
 from logparse.errors import FormatError
 from logparse.logdir.names import sibling
+from logparse.loops.columns import have_bits
+from logparse.loops.frames import settle_inner_transactions
 from logparse.records.lineage import SharedHistory
 from logparse.records.model import Cause, HarmedTransaction, Log, Outcome
 from logparse.records.removed_markers import MarkerPlace, find_marker, has_batch_at
 from logparse.records.scanning import Hole
 from logparse.records.snapshots import LaterSnapshots, find_snapshot
-from logparse.segment.batch import Batch
+from logparse.segment.batch import CONTROL, Batch
+from logparse.segment.blocks import Block, Flags
 from logparse.segment.producers import AbortedTransaction, iter_aborted
+from logparse.segment.runs import Run
+from logparse.segment.splitting import Splitter
 from logparse.system_topics.transactions import marker_of
 
 _OUTCOMES: dict[str | None, Outcome] = {"COMMIT": "committed", "ABORT": "aborted"}
@@ -64,6 +69,7 @@ class Transactions:
         self.harmed: list[HarmedTransaction] = []
         self._log, self._leave_out = log, leave_out
         self._limits = log.best.partition.evidence.folder.limits
+        self._splitter = Splitter(self._limits)
         self._open: dict[int, _Open] = {}
         self._without_marker: defaultdict[int, list[int]] = defaultdict(list)  # indexes into `harmed`
         self._last_seen: dict[int, _LastSeen] = {}
@@ -94,6 +100,21 @@ class Transactions:
     def are_held_by(self, copy: int) -> bool:
         """Whether this copy is known to have a batch of every open transaction."""
         return all(copy in found.holders for found in self._open.values())
+
+    def settle_inner(self, run: Run) -> tuple[Flags, Flags]:
+        """Flags the batches that `take` need not be given, and those of them that were aborted.
+
+        They are the transactions that lie between two others of their producer. No hole may be among them.
+        """
+        control = run.only(have_bits(run.batches.attributes, CONTROL, CONTROL))
+        blocks = (item for item in self._splitter.iter_blocks(control) if isinstance(item, Block))
+        markers = b"".join(
+            block.keys.bytes_at(3, 0xFF) for block in blocks
+        )  # the last byte of each one's type
+        are_ordinary = len(markers) == len(control) == markers.count(0) + markers.count(1)
+        if run.magic < 2 or not are_ordinary or 0 in control.batches.record_counts:
+            return bytes(len(run)), bytes(len(run))
+        return settle_inner_transactions(run.batches, markers)
 
     def take(self, batch: Batch, share: TransactionPart, copy: int) -> None:
         producer_id = batch.producer_id

@@ -111,6 +111,11 @@ class Batch(NamedTuple):
         return -1 if self.base_sequence < 0 else (self.base_sequence + offset - self.base_offset) % 2**31
 
 
+def batch_of_kind(magic: int, attributes: int) -> Batch:
+    """For asking what these attributes mean. Its other fields are 0."""
+    return Batch(0, 0, magic, 0, 0, 0, 0, attributes, 0, 0, 0, 0, 0, 0, b"")
+
+
 Header = tuple[bytes, bytes | None]
 
 

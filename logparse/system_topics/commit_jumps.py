@@ -11,7 +11,7 @@ from typing import NamedTuple
 from logparse.errors import FormatError
 from logparse.findings.model import Finding
 from logparse.logdir.evidence import PartitionEvidence, required
-from logparse.segment.batch import Record
+from logparse.segment.batch import CONTROL, TRANSACTIONAL
 from logparse.system_topics.decode import UNKNOWN, DecodedRecord, decode_group
 
 _KEPT_FOR_EACH_PARTITION = 8
@@ -93,25 +93,35 @@ def _find_jumps(log: PartitionEvidence) -> CommitJumps:
     steps: defaultdict[bytes, list[_Step]] = defaultdict(list)
     members, since_ms = _Members(), None
 
-    def note_commit(key: bytes, record: Record, is_transactional: bool) -> None:
-        before = offsets.pop(key, None)
-        if record.value is None or is_transactional:  # it may be aborted, so nothing is concluded from it
-            return
-        offsets[key] = offset = int.from_bytes(record.value[2:10], signed=True)
-        if before is not None and offset > before >= 0:
-            step = _Step(_group_of(key) in members.empty, offset - before, offset, record.timestamp_ms)
-            keep = heapq.heappush if len(steps[key]) < _KEPT_FOR_EACH_PARTITION else heapq.heappushpop
-            keep(steps[key], step)
-
-    for _, batch, records in required(log.records(findings)):
-        for record in () if batch.is_control else records:
-            since_ms, key = since_ms or record.timestamp_ms, record.key or b""
-            if key.startswith(_COMMIT_TYPES):
-                note_commit(key, record, batch.is_transactional)
-            elif key.startswith((_CLASSIC_GROUP, _CONSUMER_MEMBER)):
-                members.note(key, record.value)
+    least_kept: dict[bytes, tuple[bool, int]] = {}  # for a key whose heap is full
+    for _, block in required(log.blocks(findings)):
+        block = block.only(block.have_attributes(CONTROL, 0))
+        since_ms = since_ms or next(filter(None, block.records.timestamps), since_ms)
+        columns = block.keys.to_list(), block.values.to_list(), block.records.timestamps
+        for key, value, at_ms, is_transactional in zip(
+            *columns, block.have_attributes(TRANSACTIONAL), strict=True
+        ):
+            if not key or not key.startswith(_COMMIT_TYPES):
+                if key and key.startswith((_CLASSIC_GROUP, _CONSUMER_MEMBER)):
+                    members.note(key, value)
+            elif value is None or is_transactional:  # it may be aborted, so nothing is concluded from it
+                offsets.pop(key, None)
+            else:
+                before = offsets.get(key, -1)
+                offsets[key] = offset = int.from_bytes(value[2:10], signed=True)
+                if offset > before >= 0:
+                    rank = bool(members.empty) and _group_of(key) in members.empty, offset - before
+                    if key not in least_kept or rank > least_kept[key]:
+                        _keep(steps[key], _Step(*rank, offset, at_ms))
+                        if len(steps[key]) == _KEPT_FOR_EACH_PARTITION:
+                            least_kept[key] = steps[key][0][:2]
     jumps = [jump for key, kept in steps.items() for jump in _iter_jumps(key, kept)]
     return CommitJumps(jumps, since_ms, findings)
+
+
+def _keep(steps: list[_Step], step: _Step) -> None:
+    keep = heapq.heappush if len(steps) < _KEPT_FOR_EACH_PARTITION else heapq.heappushpop
+    keep(steps, step)
 
 
 def _iter_jumps(key: bytes, steps: list[_Step]) -> Iterator[CommitJump]:

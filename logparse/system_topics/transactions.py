@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from logparse.limits import Limits
-from logparse.segment.batch import HEADER_BYTES, Batch
+from logparse.segment.batch import HEADER_BYTES, Batch, batch_of_kind
 from logparse.segment.splitting import try_records
 from logparse.segment.walk import Damage
 from logparse.system_topics.decode import control_type
@@ -24,7 +24,9 @@ def marker_of(batch: Batch, limits: Limits) -> str | None:
 def _read_usual_marker(attributes: int, count: int, payload: bytes, limits: Limits) -> str | None:
     """The markers of a log differ only in their headers."""
     data = bytes(HEADER_BYTES) + payload
-    return _read_marker(Batch(0, len(data), 2, 0, 0, 0, 0, attributes, 0, 0, 0, 0, 0, count, data), limits)
+    return _read_marker(
+        batch_of_kind(2, attributes)._replace(size_bytes=len(data), num_records=count, data=data), limits
+    )
 
 
 def _read_marker(batch: Batch, limits: Limits) -> str | None:

@@ -23,6 +23,7 @@ class Fates:
         self._brokers = {partition.path: broker for broker, partition in inspection.iter_partitions()}
         self._deletions = {(each.partition.path, each.segment.file): each for each in forecast.deletions}
         self._kept = {(each.partition.path, each.segment.file): each.cause for each in forecast.kept}
+        self._merged: dict[str, dict[int, Segment]] = {}
         self._cleanings = {cleaning.partition.path: cleaning for cleaning in cleanings}
         self._versions: dict[tuple[str, bytes | None], dict[int, KeyVersion]] = {}
         self._damaged: set[str] = set()  # the partitions in which the next cleaning meets damage
@@ -80,7 +81,9 @@ class Fates:
         deletion = self._deletions.get((partition.path, segment.file))
         cleaning = self._cleanings.get(partition.path)
         if deletion and cleaning and _is_cleaned_before(cleaning, deletion):
-            segment = _last_merged_with(cleaning, segment)
+            if partition.path not in self._merged:
+                self._merged[partition.path] = _last_merged_with(cleaning)
+            segment = self._merged[partition.path].get(segment.base_offset, segment)
             deletion = self._deletions.get((partition.path, segment.file))
             if deletion and deletion.reason == BY_SIZE:  # the cleaning may bring the log within the limit
                 return Fate("cleaning-first")
@@ -135,19 +138,19 @@ def _is_cleaned_before(cleaning: Cleaning, deletion: Deletion) -> bool:
     return is_left and cleaning.due_at_ms is not None and cleaning.due_at_ms <= deletion.latest_at_ms
 
 
-def _last_merged_with(cleaning: Cleaning, segment: Segment) -> Segment:
-    """The cleaner joins segments up to segment.bytes, and the result is as young as its newest record."""
-    partition = cleaning.partition
-    *closed, active = partition.live_segments
-    if segment.state == "active":
-        return segment
+def _last_merged_with(cleaning: Cleaning) -> dict[int, Segment]:
+    """The cleaner joins segments up to segment.bytes, and the result is as young as its newest record.
+
+    By the base offset of each closed segment, it gives the last of its group.
+    """
+    *closed, active = cleaning.partition.live_segments
     if cleaning.end_offset < active.base_offset:  # later cleanings may join it with any of the others
-        return closed[-1]
-    last, size_bytes = segment, 0
-    for each in _rewritten(cleaning):
-        if size_bytes + each.size_bytes > partition.config.segment_bytes:
-            if each.base_offset > segment.base_offset:
-                break
+        return {segment.base_offset: closed[-1] for segment in closed}
+    groups, size_bytes, most_bytes = [list[Segment]()], 0, cleaning.partition.config.segment_bytes
+    for segment in _rewritten(cleaning):
+        if size_bytes + segment.size_bytes > most_bytes:
+            groups.append([])
             size_bytes = 0
-        last, size_bytes = each, size_bytes + each.size_bytes
-    return last
+        groups[-1].append(segment)
+        size_bytes += segment.size_bytes
+    return {segment.base_offset: group[-1] for group in groups for segment in group}

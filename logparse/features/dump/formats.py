@@ -14,9 +14,8 @@ from logparse.output.lines import as_ascii
 from logparse.output.outlets import is_output_closed
 from logparse.output.rows import Encoded, Row, iter_csv
 from logparse.output.screen import Screen, escape
-from logparse.segment.batch import NO_END, Batch
+from logparse.segment.batch import NO_END
 from logparse.segment.blocks import Block
-from logparse.segment.walk import Damage
 
 
 def _encoded(line: str) -> bytes:
@@ -68,8 +67,13 @@ class Dump:
         for chunk in self._chunks(file, with_records, render):
             yield from chunk.lines or render(chunk)
 
-    def _iter_batches(self, file: DumpFile) -> Iterator[tuple[Batch, Damage | None]]:
-        return ((batch, chunk.damage) for chunk in self._chunks(file, False) for batch in chunk.block.run)
+    def _batch_rows(self, file: DumpFile, where: Row) -> Iterator[Row]:
+        lines = rows.BatchLines(where)
+        return (row for chunk in self._chunks(file, False) for row in lines.rows(chunk))
+
+    def _json_lines(self, file: DumpFile) -> Iterator[memoryview]:
+        render = rows.BatchLines(rows.place(file)) if self._batches else rows.JsonLines(file)
+        return self._lines(file, render, with_records=not self._batches)
 
     def _entries(self, file: DumpFile) -> Iterator[IndexEntry]:
         for entry in iter_entries(file, self._reader.findings):
@@ -79,33 +83,30 @@ class Dump:
             if self.count == self._limit:
                 return
 
-    def _prints_records(self, file: DumpFile) -> bool:
-        return file.holds_records and not self._batches
-
     def _other_rows(self, file: DumpFile) -> Iterator[Row]:
         where = rows.place(file)
         if file.holds_records:
-            return (rows.batch_row(where, *found) for found in self._iter_batches(file))
+            return self._batch_rows(file, where)
         return (rows.entry_row(where, entry) for entry in self._entries(file))
 
     def json_rows(self) -> Iterator[Row | Encoded]:
         """One `Encoded` holds many rows."""
         for file in self._iter_files():
-            if not self._prints_records(file):
+            if not file.holds_records:
                 yield from self._other_rows(file)
                 continue
-            for lines in self._lines(file, rows.JsonLines(file)):
+            for lines in self._json_lines(file):
                 yield Encoded(as_ascii(str(lines[:-1], "utf-8")).replace("\n", ",\n    "))
 
     def jsonl(self) -> Iterator[bytes | memoryview]:
         for file in self._iter_files():
-            if self._prints_records(file):
-                yield from self._lines(file, rows.JsonLines(file))
+            if file.holds_records:
+                yield from self._json_lines(file)
             else:
                 yield from map(rows.json_line, self._other_rows(file))
 
     def csv(self) -> Iterator[bytes | memoryview]:
-        if not all(map(self._prints_records, self._files)) or self._batches:
+        if self._batches or not all(file.holds_records for file in self._files):
             yield from map(
                 _encoded, iter_csv(row for file in self._iter_files() for row in self._other_rows(file))
             )
@@ -139,9 +140,7 @@ class Dump:
             if not file.holds_records:
                 lines: Iterator[str] = map(text.entry_line, self._entries(file))
             elif self._batches:
-                lines = (
-                    line for found in self._iter_batches(file) for line in text.batch_lines(screen, *found)
-                )
+                lines = (line for row in self._batch_rows(file, {}) for line in text.batch_lines(screen, row))
             else:
                 lines = (
                     "".join(

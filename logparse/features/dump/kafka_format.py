@@ -28,7 +28,7 @@ from logparse.loops.spelling import Spelling
 from logparse.loops.tables import Batches, Headers, Records
 from logparse.output.lines import write_lines
 from logparse.output.screen import escape
-from logparse.segment.batch import Batch
+from logparse.segment.batch import Batch, batch_of_kind
 from logparse.segment.index import OffsetEntry, TimeEntry
 from logparse.segment.producers import AbortedTransaction
 from logparse.system_topics.decode import UNKNOWN, DecodedRecord
@@ -94,7 +94,7 @@ class KafkaLines:
         )
 
     def _template(self, magic: int, attributes: int, is_valid: bool) -> Template:
-        kind = Batch(0, 0, magic, 0, 0, 0, 0, attributes, 0, 0, 0, 0, 0, 0, b"")
+        kind = batch_of_kind(magic, attributes)
         parts = self._metadata(kind, is_valid) if self._detail.record_metadata else []
         if self._detail.data and not kind.is_control:
             parts.append(OwnText("contents", self._contents("" if parts else "|")))

@@ -3,19 +3,17 @@
 import json
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any
 
 from logparse.buckets.urls import parent_and_name
 from logparse.features.dump.entries import Chunk, Entry
 from logparse.features.dump.index_files import IndexEntry
 from logparse.features.dump.query import DumpFile
 from logparse.findings.codes import Code
-from logparse.loops.lines import EachHeader, Number, OwnText, Spelled, Template, line
+from logparse.loops.lines import EachHeader, Number, OwnText, Part, SequenceAt, Spelled, Template, line
 from logparse.loops.tables import Batches, Headers, Records
 from logparse.output.lines import CSV_CELLS, JSON_BYTES, JSON_IN_CSV, write_lines
 from logparse.output.rows import Row, about, csv_cell, to_base64
-from logparse.segment.batch import ABORTED, NO_TIMESTAMP, Batch
-from logparse.segment.walk import Damage
+from logparse.segment.batch import ABORTED, batch_of_kind
 
 compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=to_base64).encode
 """Bytes inside a decoded message become base64, as in Kafka's JSON."""
@@ -96,35 +94,60 @@ def _more(chunk: Chunk, entry: Entry) -> Row:
     return row
 
 
-def batch_row(where: Row, batch: Batch, damage: Damage | None) -> Row:
-    is_current = batch.magic == 2
+class BatchLines:
+    """A line of JSON for each batch, after the fields of `where`."""
 
-    def current(value: Any) -> Any:
-        return value if is_current else None
+    def __init__(self, where: Row) -> None:
+        self._start = compact_json(where).removesuffix("}") + ("," if where else "")
+        self._template_for = cache(self._template)
 
-    return {
-        **where,
-        "position": batch.position,
-        "base_offset": None if batch.is_wrapper else batch.base_offset,
-        "last_offset": batch.last_offset,
-        "count": current(batch.num_records),
-        "base_sequence": current(batch.base_sequence),
-        "last_sequence": current(batch.sequence_at(batch.last_offset)),
-        "producer_id": current(batch.producer_id),
-        "producer_epoch": current(batch.producer_epoch),
-        "partition_leader_epoch": current(batch.leader_epoch),
-        "is_transactional": batch.is_transactional,
-        "is_control": batch.is_control,
-        "delete_horizon_ms": batch.delete_horizon_ms,
-        "timestamp_type": batch.timestamp_type,
-        "max_timestamp_ms": None if batch.max_timestamp_ms == NO_TIMESTAMP else batch.max_timestamp_ms,
-        "size_bytes": batch.size_bytes,
-        "magic": batch.magic,
-        "codec": batch.codec,
-        "crc": batch.crc,
-        "crc_ok": not damage or damage.code != Code.BAD_CRC,
-        "damage": damage.code if damage else None,
-    }
+    def __call__(self, chunk: Chunk) -> Iterator[memoryview]:
+        block, damage = chunk.block, chunk.damage.code if chunk.damage else None
+        return write_lines(
+            block,
+            lambda attributes: self._template_for(block.run.magic, attributes, damage),
+            {},
+            with_empty_batches=True,
+        )
+
+    def rows(self, chunk: Chunk) -> Iterator[Row]:
+        return (json.loads(text) for lines in self(chunk) for text in bytes(lines).splitlines())
+
+    def _template(self, magic: int, attributes: int, damage: Code | None) -> Template:
+        kind = batch_of_kind(magic, attributes)
+
+        def current(part: Part) -> Part | None:
+            return part if magic == 2 else None
+
+        fields: Row = {
+            "position": Number(Batches.positions),
+            "base_offset": None if kind.is_wrapper else Number(Batches.base_offsets),
+            "last_offset": Number(Batches.last_offsets),
+            "count": current(Number(Batches.record_counts)),
+            "base_sequence": current(Number(Batches.base_sequences)),
+            "last_sequence": current(SequenceAt(Batches.last_offsets)),
+            "producer_id": current(Number(Batches.producer_ids)),
+            "producer_epoch": current(Number(Batches.producer_epochs)),
+            "partition_leader_epoch": current(Number(Batches.leader_epochs)),
+            "is_transactional": kind.is_transactional,
+            "is_control": kind.is_control,
+            "delete_horizon_ms": None if kind.delete_horizon_ms is None else Number(Batches.base_timestamps),
+            "timestamp_type": kind.timestamp_type,
+            "max_timestamp_ms": Number(Batches.max_timestamps, "null"),
+            "size_bytes": Number(Batches.sizes),
+            "magic": magic,
+            "codec": kind.codec,
+            "crc": Number(Batches.crcs),
+            "crc_ok": damage != Code.BAD_CRC,
+            "damage": damage,
+        }
+        pieces: list[Part | str] = [self._start]
+        for number, (name, value) in enumerate(fields.items()):
+            pieces += (
+                f'{"," if number else ""}"{name}":',
+                value if isinstance(value, Part) else compact_json(value),
+            )
+        return Template(line(*pieces, "}\n"), line())
 
 
 def entry_row(where: Row, entry: IndexEntry) -> Row:

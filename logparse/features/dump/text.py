@@ -5,12 +5,11 @@ from functools import lru_cache
 
 from logparse.features.dump.entries import Chunk, Entry
 from logparse.features.dump.index_files import IndexEntry
-from logparse.features.dump.rows import batch_row, compact_json
+from logparse.features.dump.rows import compact_json
 from logparse.output.blocks import Tone
 from logparse.output.rows import Row
 from logparse.output.screen import Screen, escape
-from logparse.segment.batch import ABORTED, Batch
-from logparse.segment.walk import Damage
+from logparse.segment.batch import ABORTED
 from logparse.system_topics.secrets import REDACTED
 from logparse.units import format_instant
 
@@ -88,15 +87,11 @@ def record_lines(screen: Screen, chunk: Chunk, *, with_metadata: bool, with_posi
             yield screen.paint(line, "note") + "\n"
 
 
-def batch_lines(screen: Screen, batch: Batch, damage: Damage | None) -> Iterator[str]:
-    row = batch_row({}, batch, damage)
-    offsets = (
-        f"to {batch.last_offset}"
-        if row.pop("base_offset") is None
-        else f"{batch.base_offset}-{batch.last_offset}"
-    )
-    heading = f"{offsets:>10}  {_time(batch.max_timestamp_ms, _second)}"
-    yield screen.paint(heading, "bad" if damage else "strong").rstrip() + "\n"
+def batch_lines(screen: Screen, row: Row) -> Iterator[str]:
+    first, last, timestamp_ms = row.pop("base_offset"), row["last_offset"], row["max_timestamp_ms"]
+    offsets = f"to {last}" if first is None else f"{first}-{last}"
+    heading = f"{offsets:>10}  {_time(-1 if timestamp_ms is None else timestamp_ms, _second)}"
+    yield screen.paint(heading, "bad" if row["damage"] else "strong").rstrip() + "\n"
     fields = (f"{name}=" + compact_json(value).strip('"') for name, value in row.items() if value is not None)
     yield from (f"{line}\n" for line in screen.wrap(" ".join(fields), "    "))
 

@@ -1,5 +1,6 @@
 """Puts the changes in the metadata log into words."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import assert_never
@@ -31,19 +32,17 @@ def describe_changes(changes: Sequence[Change], names: Mapping[str, str]) -> Ite
         batch = list(together)
         created = {name(c.topic_id) for c in batch if isinstance(c, TopicChange) and c.what == "created"}
         added: dict[str, int] = {}
+        settings = defaultdict[str, list[ConfigChange]](list)
         for change in batch:
             if isinstance(change, PartitionAdded):
                 added[name(change.topic_id)] = added.get(name(change.topic_id), 0) + 1
+            elif isinstance(change, ConfigChange) and change.resource_type == TOPIC:
+                settings[change.resource].append(change)
         for change in batch:
             match change:
                 case TopicChange(what="created"):
                     topic = name(change.topic_id)
-                    settings = [
-                        c
-                        for c in batch
-                        if isinstance(c, ConfigChange) and (c.resource_type, c.resource) == (TOPIC, topic)
-                    ]
-                    yield _creation(at_ms, topic, added.pop(topic, 0), settings)
+                    yield _creation(at_ms, topic, added.pop(topic, 0), settings[topic])
                 case TopicChange():
                     topic = name(change.topic_id)
                     yield Event(

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -100,7 +100,7 @@ class Chooser:
         for undoing in reversed(undoings):
             if undoing.subject in needed:
                 continue
-            before = {path: self._ledger.missing_bytes(path) for path in _freed_by(undoing.subject)}
+            before = {path: self._ledger.missing_bytes(path) for path in undoing.subject.log_dirs}
             redoing = self._apply(undoing)
             if any(self._ledger.missing_bytes(path) > max(0, missing) for path, missing in before.items()):
                 self._apply(redoing)
@@ -108,12 +108,14 @@ class Chooser:
 
     def _apply(self, change: _Change) -> _Change:
         """Returns the change that undoes it."""
-        subject, before = change.subject, _freed_by(change.subject)
+        subject = change.subject
+        cuts = [subject] if isinstance(subject, Cut) else subject.changed_by(change.value)
+        before = _freed_by(cuts)
         if isinstance(subject, Cut):
             previous, subject.offset = subject.offset, change.value
         else:
             previous, subject.retention_ms = subject.retention_ms, change.value
-        self._ledger.add({path: size - before[path] for path, size in _freed_by(subject).items()})
+        self._ledger.add({path: size - before[path] for path, size in _freed_by(cuts).items()})
         return _Change(subject, previous)
 
     def _offer(self, cut: Cut, deletable: DeletableSegments) -> _Offer | None:
@@ -171,8 +173,8 @@ class Chooser:
         return firsts
 
 
-def _freed_by(subject: Cut | TopicCut) -> Counter[str]:
+def _freed_by(cuts: Iterable[Cut]) -> Counter[str]:
     freed = Counter[str]()
-    for cut in [subject] if isinstance(subject, Cut) else subject.cuts:
+    for cut in cuts:
         freed.update(cut.freed_bytes())
     return freed

@@ -1,11 +1,12 @@
 """How far each partition is cut, and what that frees on each of its replicas."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import accumulate, takewhile
+from operator import itemgetter
 
 from logparse.broker.model import Broker, Partition
 from logparse.features.explain.causes import Diagnosis
@@ -101,6 +102,32 @@ class TopicCut:
     def deletables(self) -> list[tuple["Cut", DeletableSegments]]:
         return [(cut, deletable) for cut in self.cuts for deletable in cut.deletables]
 
+    @cached_property
+    def log_dirs(self) -> set[str]:
+        return {deletable.partition.log_dir for _, deletable in self.deletables}
+
+    def changed_by(self, retention_ms: int | None) -> Iterable["Cut"]:
+        """The partitions with a segment that this retention.ms judges otherwise than the present one."""
+        if retention_ms is None or self.retention_ms is None:
+            return self.cuts
+        ages, (shorter, longer) = self._by_age, sorted((retention_ms, self.retention_ms))
+        first, end = (
+            bisect_left(ages, shorter, key=itemgetter(0)),
+            bisect_right(ages, longer + 1, key=itemgetter(0)),
+        )
+        return {cut for _, cut in ages[first:end]}
+
+    @cached_property
+    def _by_age(self) -> list[tuple[int, "Cut"]]:
+        """Retention goes by one of the two times of a segment."""
+        ages = (
+            (cut.now_ms - at_ms, cut)
+            for cut, deletable in self.deletables
+            for segment in deletable.segments
+            for at_ms in {segment.largest_timestamp_ms, segment.mtime_ms}
+        )
+        return sorted(ages, key=itemgetter(0))
+
 
 @dataclass(eq=False)
 class Cut:
@@ -112,6 +139,10 @@ class Cut:
     deletables: list[DeletableSegments]
     now_ms: int
     offset: int | None = None
+
+    @property
+    def log_dirs(self) -> set[str]:
+        return {deletable.partition.log_dir for deletable in self.deletables}
 
     def count_gone(self, deletable: DeletableSegments) -> int:
         return deletable.count_gone(self.offset, self.topic.retention_ms, self.now_ms)

@@ -4,7 +4,8 @@ from itertools import takewhile, zip_longest
 from typing import NamedTuple
 
 from logparse.broker.model import Partition
-from logparse.logdir.evidence import NotAvailable, required
+from logparse.logdir.evidence import NotAvailable, if_available, required
+from logparse.loops.tables import Batches
 
 
 class Comparison(NamedTuple):
@@ -27,6 +28,7 @@ def compare(one: Partition, other: Partition, end_offset: int) -> Comparison:
 
 def _first_different_batch(one: Partition, other: Partition, offsets: range) -> int | None:
     """A follower stores the leader's batches byte for byte, so their CRCs must be equal."""
+    offsets = range(_same_below(one, other, offsets), offsets.stop)
     marks = (required(copy.evidence.batch_marks(offsets.start)) for copy in (one, other))
     wanted = (takewhile(lambda mark: mark.base_offset < offsets.stop, found) for found in marks)
     for ours, theirs in zip_longest(*wanted) if offsets else ():
@@ -35,8 +37,34 @@ def _first_different_batch(one: Partition, other: Partition, offsets: range) -> 
     return None
 
 
+def _same_below(one: Partition, other: Partition, offsets: range) -> int:
+    """Passes the batches that are equal, many at a time. A capture has too few to need that."""
+    runs, other_runs = (
+        if_available(copy.evidence.runs(offsets.start, offsets.stop)) for copy in (one, other)
+    )
+    if not runs or not other_runs:
+        return offsets.start
+    end, theirs = offsets.start, next(other_runs, None)
+    for ours in runs:
+        while ours and theirs:
+            count = min(len(ours), len(theirs))
+            if _identity(ours.batches.part(0, count)) != _identity(theirs.batches.part(0, count)):
+                return end
+            end, ours = ours.batches.last_offsets[count - 1] + 1, ours.part(count)
+            theirs = theirs.part(count) or next(other_runs, None)
+        if not theirs:
+            break
+    return end
+
+
+def _identity(batches: Batches) -> list[bytes]:
+    """The CRC covers the rest of a header."""
+    return list(map(bytes, (batches.base_offsets, batches.leader_epochs, batches.magics, batches.crcs)))
+
+
 def _compare_records(one: Partition, other: Partition, offsets: range) -> Comparison:
     """Each replica compacts by itself, so only the records that both still hold must be equal."""
+    offsets = range(_same_below(one, other, offsets), offsets.stop)
     ours, theirs = (copy.evidence.record_marks(offsets.start) for copy in (one, other))
     if isinstance(ours, NotAvailable) or isinstance(theirs, NotAvailable):
         return Comparison(None, offsets)
