@@ -11,7 +11,7 @@ from logparse.logdir.folder import Folder
 from logparse.loops.columns import have_bits
 from logparse.records.model import Log, Stretch
 from logparse.segment.batch import CONTROL, Batch
-from logparse.segment.blob import Blob
+from logparse.segment.blob import Blob, MemoryBlob
 from logparse.segment.blocks import Block, both, negated
 from logparse.segment.pipeline import Pipeline, the_block
 from logparse.segment.record_filter import RecordFilter
@@ -59,13 +59,18 @@ def iter_blocks_of(folder: Folder, stretch: Stretch, wanted: RecordFilter) -> It
 
 @contextmanager
 def _walk(folder: Folder, stretch: Stretch) -> Iterator[Walk]:
+    """It takes one read, which in a bucket is one request."""
     with _open(folder, stretch) as blob:
-        blob.size = min(blob.size, stretch.end_position)
-        walk = Walk(blob, position=stretch.start_position, limits=folder.limits)
-        walk.expect_health()
-        yield walk
-        if walk.position != stretch.end_position:
-            raise _changed(folder, stretch)
+        data = blob.read(stretch.start_position, stretch.size_bytes)
+    walk = Walk(
+        MemoryBlob(data, stretch.start_position, stretch.inode),
+        position=stretch.start_position,
+        limits=folder.limits,
+    )
+    walk.expect_health()
+    yield walk
+    if walk.position != stretch.end_position:
+        raise _changed(folder, stretch)
 
 
 def newest_timestamp_ms(folder: Folder, stretch: Stretch) -> int:

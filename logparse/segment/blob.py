@@ -35,3 +35,25 @@ class KnowsCache(Protocol):
     @property
     def has_been_cached(self) -> bool:
         """False once anything near what was read is known to have to come from the disk."""
+
+
+class MemoryBlob:
+    """The bytes of a file from `start` on, which have been read already."""
+
+    def __init__(self, data: bytes, start: int, inode: int) -> None:
+        self._data, self._start, self.size, self.inode = data, start, start + len(data), inode
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def read(self, position: int, length: int) -> bytes:
+        return self._data[position - self._start : min(position + length, self.size) - self._start]
+
+    def map(self, position: int, length: int) -> memoryview:
+        return memoryview(self.read(position, length))
+
+    def notice_truncation(self) -> None:
+        pass

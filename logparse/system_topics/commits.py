@@ -1,6 +1,5 @@
 """Replays one partition of __consumer_offsets as its coordinator would (OffsetMetadataManager)."""
 
-from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -74,8 +73,9 @@ def coordinator_partition(group: str, partition_count: int) -> int:
     return (code if code < 2**31 else (2**32 - code) % 2**31) % partition_count
 
 
-_LatestByKey = dict[bytes | None, tuple[int, bytes | None]]
-"""For each key, the offset and the value of its last record."""
+_Latest = tuple[int, bytes | None]
+"""The offset and the value of a key's last record."""
+_LatestByKey = dict[bytes | None, _Latest]
 
 
 class _Replay:
@@ -85,17 +85,17 @@ class _Replay:
 
     def add(self, block: Block) -> None:
         keys = block.keys.to_list()
+        pairs = zip(keys, zip(block.records.offsets, block.values.to_list(), strict=True), strict=True)
         if any(attributes & (TRANSACTIONAL | CONTROL) for attributes in set(block.batches.attributes)):
-            self._add_each_batch(block, keys)
-            return
-        last_rows = dict(zip(keys, range(len(keys)), strict=True))
-        last = block.take(memoryview(array("q", last_rows.values())))
-        self._store(
-            dict(zip(last_rows, zip(last.records.offsets, last.values.to_list(), strict=True), strict=True))
-        )
+            self._add_each_batch(block, keys, list(pairs))
+        elif 1 in block.values.are_null():
+            self._store(dict(pairs))
+        else:
+            self.latest.update(pairs)
 
-    def _add_each_batch(self, block: Block, keys: list[bytes | None]) -> None:
-        pairs = list(zip(keys, zip(block.records.offsets, block.values.to_list(), strict=True), strict=True))
+    def _add_each_batch(
+        self, block: Block, keys: list[bytes | None], pairs: list[tuple[bytes | None, _Latest]]
+    ) -> None:
         batches = zip(
             block.batches.attributes, block.batches.producer_ids, block.iter_rows_by_batch(), strict=True
         )
