@@ -280,7 +280,13 @@ class Answers:
         about = self._about(as_stopped(self.inspection)) if options.stopped else self
         return self._attributed(
             make_plans(
-                about.inspection, about.explanation, about.clusters, about.groups, options, self._disk_bytes
+                about.inspection,
+                about.explanation,
+                about.clusters,
+                about.groups,
+                options,
+                self._disk_bytes,
+                about.estimates.volumes,
             )
         )
 

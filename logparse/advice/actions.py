@@ -98,6 +98,14 @@ class RestoreSetting(Guarded):
 
 
 @dataclass(frozen=True)
+class TuneTopic(Guarded):
+    """Gives a topic values of its own, under which no record has a shorter life than its policy allows."""
+
+    topic: str
+    settings: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
 class MoveReplica(Guarded):
     """Moves one replica to another broker, or to another log dir of its broker."""
 
@@ -116,6 +124,8 @@ class MoveReplicas:
     """Several moves, as one reassignment."""
 
     moves: tuple[MoveReplica, ...]
+    pins: tuple[TuneTopic, ...] = ()
+    """These come first, so that no topic takes its retention from a new broker."""
 
 
 @dataclass(frozen=True)
@@ -257,6 +267,7 @@ Harmless = (
     | KeepFiles
     | ResetToEarliest
     | RestoreSetting
+    | TuneTopic
     | MoveReplica
     | MoveReplicas
     | GiveBack
@@ -287,8 +298,11 @@ def guards_of(action: Action) -> tuple[Guard, ...]:
             return (Unused(action.output),)
         case MoveReplica(topic, partition, replicas):
             return *action.guards, SameReplicas(topic, partition, replicas)
-        case MoveReplicas(parts) | DeleteManyRecords(parts):
+        case MoveReplicas(moves, pins):
+            parts: tuple[Action, ...] = (*pins, *moves)
             return tuple(guard for part in parts for guard in guards_of(part))
+        case DeleteManyRecords(requests):
+            return tuple(guard for request in requests for guard in guards_of(request))
         case Guarded():
             return action.guards
     return ()

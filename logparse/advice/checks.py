@@ -23,9 +23,11 @@ def _question(guard: guards.Guard, topics: list[str]) -> Command:
         return []
     if isinstance(guard, guards.TopicGuard):
         return kafka_tool("topics", "--describe", option("--topic", "|".join(topics)))
+    if isinstance(guard, guards.BrokerGives):
+        return kafka_tool("configs", "--describe --all", f"--broker {guard.broker_id}")
     topic = option("--topic", guard.topic)
     match guard:
-        case guards.OwnSetting() | guards.LimitAtMost():
+        case guards.OwnSetting() | guards.InForce() | guards.LimitAtMost():
             # Without --all, a tool that fails after its heading looks like a topic with no settings.
             return kafka_tool("configs", "--describe --all", topic)
         case guards.AllOlder() | guards.NotAllOlder() if not can_ask_for_offsets():
@@ -78,6 +80,12 @@ def _option(guard: guards.Guard) -> str:
             return option(flag, f"{topic}:{partition}={','.join(map(str, brokers))}")
         case guards.OwnSetting(topic, key, value):
             return option("--own", f"{topic}:{key}={value or 'none'}")
+        case guards.InForce(topic, key, value):
+            return option("--in-force", f"{topic}:{key}={value}")
+        case guards.BrokerGives(broker_id, key, value):
+            return option("--broker-gives", f"{broker_id}:{key}={value}")
+        case guards.SamePartitions(topic, count):
+            return option("--partitions", f"{topic}={count}")
         case guards.LimitAtMost(topic, key, limit):
             return option("--at-most", f"{topic}:{key}={limit}")
         case guards.AllOlder() | guards.NotAllOlder():

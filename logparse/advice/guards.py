@@ -70,6 +70,14 @@ class SameReplicas:
 
 
 @dataclass(frozen=True)
+class SamePartitions:
+    """No partition has been added to a topic."""
+
+    topic: str
+    count: int
+
+
+@dataclass(frozen=True)
 class LedBy:
     """One of these brokers leads a partition."""
 
@@ -86,6 +94,25 @@ class OwnSetting:
     key: str
     value: str | None
     """None if it takes the broker's."""
+
+
+@dataclass(frozen=True)
+class InForce:
+    """The value that a topic has for a setting, be it its own or the broker's."""
+
+    topic: str
+    key: str
+    value: str
+
+
+@dataclass(frozen=True)
+class BrokerGives:
+    """The value that a broker gives to each topic that has none of its own."""
+
+    broker_id: int
+    key: str
+    """The topic's name for the setting."""
+    value: str
 
 
 @dataclass(frozen=True)
@@ -140,7 +167,11 @@ class SameCommits:
 
 LocalGuard = Stopped | Unchanged | Unused | Before
 """These are tested against this machine's files and clock."""
-TopicGuard = SameTopic | Deletable | Uploading | SameReplicas | LedBy
+TopicGuard = SameTopic | Deletable | Uploading | SameReplicas | SamePartitions | LedBy
 """These are tested against what kafka-topics prints."""
-ClusterGuard = TopicGuard | OwnSetting | LimitAtMost | AllOlder | NotAllOlder | SameTransaction | SameCommits
+SettingGuard = OwnSetting | InForce | LimitAtMost
+"""These are tested against what kafka-configs prints of a topic."""
+ClusterGuard = (
+    TopicGuard | SettingGuard | BrokerGives | AllOlder | NotAllOlder | SameTransaction | SameCommits
+)
 Guard = LocalGuard | ClusterGuard

@@ -71,9 +71,15 @@ def _change(action: actions.Action) -> Command:
             return kafka_tool("configs", "--alter", option("--topic", topic), change)
         case actions.MoveReplica():
             return _change(actions.MoveReplicas((action,)))
-        case actions.MoveReplicas(moves):
+        case actions.TuneTopic(topic, settings):
+            listed = ",".join(
+                f"{key}=[{value}]" if "," in value else f"{key}={value}" for key, value in settings
+            )
+            return kafka_tool("configs", "--alter", option("--topic", topic), option("--add-config", listed))
+        case actions.MoveReplicas(moves, pins):
             options = "--reassignment-json-file /dev/stdin", "--execute --additional"
-            return piped(_echo(reassignment_file(moves)), kafka_tool("reassign-partitions", *options))
+            moving = piped(_echo(reassignment_file(moves)), kafka_tool("reassign-partitions", *options))
+            return in_turn(*map(_change, pins), moving)
         case actions.DeleteRecords():
             return _change(actions.DeleteManyRecords((action,)))
         case actions.DeleteManyRecords(requests):

@@ -93,6 +93,7 @@ def assemble_broker(
         mtimes_were_reset=copied_ms is not None,
         configured_id=sources.broker_file.node_id if sources.broker_file else None,
         config_file=sources.broker_file,
+        topic_file=sources.topic_file,
         is_kraft=runs_kraft(log_dirs, sources.metadata, sources.broker_file),
     )
 

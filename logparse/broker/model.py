@@ -224,6 +224,7 @@ class Broker:
     configured_dirs: tuple[ConfiguredDir, ...] = ()
     """The folders that --broker-config names. It is empty if they are not known."""
     own_metadata: OwnMetadata | None = None
+    topic_file: "TopicFile | None" = None
 
     @cached_property
     def allocated_bytes(self) -> dict[str, int]:

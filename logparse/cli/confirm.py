@@ -90,6 +90,13 @@ def _commits(group: str, topic: str, listed: str) -> guards.SameCommits:
     "kafka-topics: partition N has these replicas, all in sync.",
 )
 @_guard_option(
+    "--partitions",
+    "TOPIC=COUNT",
+    f"{_TOPIC}={_NUMBER}",
+    lambda topic, count: guards.SamePartitions(topic, int(count)),
+    "kafka-topics: it has this many partitions.",
+)
+@_guard_option(
     "--led-by",
     "TOPIC:N=IDS",
     f"{_PARTITION}={_BROKERS}",
@@ -102,6 +109,20 @@ def _commits(group: str, topic: str, listed: str) -> guards.SameCommits:
     rf"{_TOPIC}:([\w.]+)=(.+)",
     lambda topic, key, value: guards.OwnSetting(topic, key, _unless_none(value)),
     "kafka-configs: the topic's own value is this, or none.",
+)
+@_guard_option(
+    "--in-force",
+    "TOPIC:KEY=VALUE",
+    rf"{_TOPIC}:([\w.]+)=(.+)",
+    guards.InForce,
+    "kafka-configs: the topic has this value, its own or not.",
+)
+@_guard_option(
+    "--broker-gives",
+    "ID:KEY=VALUE",
+    rf"{_NUMBER}:(cleanup\.policy|retention\.ms|retention\.bytes)=(.+)",
+    lambda broker_id, key, value: guards.BrokerGives(int(broker_id), key, value),
+    "kafka-configs: this is the broker's default for topics.",
 )
 @_guard_option(
     "--at-most",

@@ -50,6 +50,8 @@ class TopicFile(NamedTuple):
     """By topic and partition. Of two lines for one partition the later holds; a cut line is left out."""
     ids: Mapping[str, str | None] = MappingProxyType({})
     """For each topic that `kafka-topics` lists. None if it has no id."""
+    partition_counts: Mapping[str, int] = MappingProxyType({})
+    """For the same topics."""
 
 
 class Described(NamedTuple):
@@ -61,6 +63,7 @@ class Described(NamedTuple):
 def read_topic_files(paths: list[str]) -> TopicFile:
     result = TopicFile({}, {}, {}, {})
     ids: dict[str, str | None] = {}
+    counts: dict[str, int] = {}
     for path in paths:
         parser = _Parser(path, result)
         lines = read_lines(path)
@@ -69,7 +72,8 @@ def read_topic_files(paths: list[str]) -> TopicFile:
         else:
             parser.parse(lines)
         ids |= parser.ids
-    return result._replace(ids=ids)
+        counts |= parser.partition_counts
+    return result._replace(ids=ids, partition_counts=counts)
 
 
 def parse_topics(name: str, lines: list[str]) -> Described:
@@ -77,7 +81,7 @@ def parse_topics(name: str, lines: list[str]) -> Described:
     result = TopicFile({}, {}, {}, {})
     parser = _Parser(name, result)
     parser.parse(lines)
-    return Described(result, parser.ids)
+    return Described(result._replace(partition_counts=parser.partition_counts), parser.ids)
 
 
 class _Parser:
@@ -87,6 +91,7 @@ class _Parser:
         self._follows_list = False
         self._lists_all = False
         self.ids: dict[str, str | None] = {}
+        self.partition_counts: dict[str, int] = {}
 
     def parse(self, lines: list[str]) -> None:
         for number, line in enumerate(lines, 1):
@@ -141,6 +146,8 @@ class _Parser:
             if match.re is _TOPIC_LINE:
                 topic_id = _TOPIC_ID.search(line)
                 self.ids[match[1]] = topic_id[1] if topic_id else None
+                if count := re.search(r"PartitionCount:\s*([0-9]{1,6})\b", line):
+                    self.partition_counts[match[1]] = int(count[1])
         elif match := _PARTITION_LINE.search(line):
             self._add_assignment(match)
         elif match := _TOPIC_HEADING.search(line):

@@ -537,7 +537,17 @@ class Code(StrEnum):
     )
     MOVE_WITHHELD = (
         "move-withheld",
-        "Plan again with each broker's settings before you delete records. A move may then be enough.",
+        "Before you delete records, pin the topic's retention and move it, or plan again with each broker's "
+        "settings. A move may be enough.",
+    )
+    FILLS_FIRST = (
+        "fills-first",
+        "Stop or throttle the producers first, or enlarge the volume. A broker stops when it is full.",
+    )
+    DENSE_INDEXES = (
+        "dense-indexes",
+        "`segments plan` gives the command for a running broker. For one that is down, set "
+        "log.index.size.max.bytes to 3/1000 of the largest segment.bytes. With less, its start can fail.",
     )
     OPEN_TRANSACTION = (
         "open-transaction",

@@ -9,6 +9,9 @@ from logparse.logdir.model import Segment
 from logparse.segment.batch import HEADER_BYTES
 from logparse.segment.index import OFFSET_ENTRY_BYTES, TIME_ENTRY_BYTES
 
+INDEX_BYTES = "segment.index.bytes"
+_PAGE_BYTES = 4096
+
 
 class Roll(NamedTuple):
     after_ms: int | None
@@ -33,6 +36,13 @@ def may_fill_an_index(config: Config) -> bool:
     """Whether an index can be full before its segment is."""
     time_slots = config.number("segment.index.bytes") // TIME_ENTRY_BYTES - 1
     return time_slots * config.number("index.interval.bytes") < config.segment_bytes
+
+
+def sufficient_index_bytes(config: Config, largest_segment_bytes: int = 0) -> int:
+    """A segment.index.bytes, in whole pages, under which no index is full before its segment is."""
+    segment_bytes = max(config.segment_bytes, largest_segment_bytes)
+    entries = segment_bytes // max(HEADER_BYTES, config.number("index.interval.bytes")) + 3
+    return -(-entries * TIME_ENTRY_BYTES // _PAGE_BYTES) * _PAGE_BYTES
 
 
 def segment_limit_bytes(partition: Partition) -> int:

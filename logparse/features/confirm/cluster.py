@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import assert_never
 
 from logparse.advice import guards
-from logparse.config.keys import DEFAULTS
+from logparse.config.keys import DEFAULTS, KEYS
 from logparse.config.offsets_file import parse_offsets
 from logparse.config.topic_file import Described, parse_topics
 from logparse.errors import InputError
-from logparse.units import broker_list
+from logparse.units import broker_list, counted
 
 _INPUT = "the tool's output"
 _NO_COMMITS = re.compile(
@@ -33,7 +33,8 @@ class Told:
         except InputError:
             last = next((line for line in self._lines if re.search("Error|Exception", line)), None)
             said = f" It said: {last}" if last else ""
-            return f"Kafka's tool did not describe {guard.topic}, so it could not be tested.{said}"
+            subject = f"broker {guard.broker_id}" if isinstance(guard, guards.BrokerGives) else guard.topic
+            return f"Kafka's tool did not describe {subject}, so it could not be tested.{said}"
 
     def _why_false(self, guard: guards.ClusterGuard) -> str | None:
         match guard:
@@ -43,8 +44,12 @@ class Told:
                 return self._storage(guard)
             case guards.SameReplicas() | guards.LedBy():
                 return self._assignment(guard)
-            case guards.OwnSetting() | guards.LimitAtMost():
+            case guards.SamePartitions():
+                return self._partitions(guard)
+            case guards.OwnSetting() | guards.InForce() | guards.LimitAtMost():
                 return self._setting(guard)
+            case guards.BrokerGives():
+                return self._default(guard)
             case guards.AllOlder() | guards.NotAllOlder():
                 return self._times(guard)
             case guards.SameTransaction():
@@ -95,7 +100,24 @@ class Told:
             return f"The replicas of {name} are {now}, and were {then}."
         return None if set(found.isr) >= set(found.replicas) else f"A replica of {name} is out of sync."
 
-    def _setting(self, guard: guards.OwnSetting | guards.LimitAtMost) -> str | None:
+    def _partitions(self, guard: guards.SamePartitions) -> str | None:
+        _require(guard.topic in self._described.topics.partition_counts)
+        if (count := self._described.topics.partition_counts[guard.topic]) == guard.count:
+            return None
+        return f"Topic {guard.topic} has {counted(count, 'partition')}, and had {guard.count}."
+
+    def _default(self, guard: guards.BrokerGives) -> str | None:
+        settings = self._described.topics.brokers.get(str(guard.broker_id), {})
+        values = [settings[name] for name, _ in KEYS[guard.key].synonyms if name in settings]
+        _require(bool(values))
+        if values[0] == guard.value:
+            return None
+        return (
+            f"Broker {guard.broker_id} gives topics {guard.key}={values[0]}, and this command expects"
+            f" {guard.value}. Plan again with its --broker-config."
+        )
+
+    def _setting(self, guard: guards.SettingGuard) -> str | None:
         topic, key = guard.topic, guard.key
         own = self._described.topics.own.get(topic, {}).get(key)
         in_force = own or self._described.topics.inherited.get(topic, {}).get(key, "")
@@ -110,9 +132,10 @@ class Told:
             if guard.value < 0 or 0 <= int(in_force) <= guard.value:
                 return None
             return f"The {key} of {topic} is {in_force}, so {guard.value} would keep less."
-        if own == guard.value:
+        tested = in_force if isinstance(guard, guards.InForce) else own
+        if tested == guard.value:
             return None
-        found, expected = (value or "the broker's" for value in (own, guard.value))
+        found, expected = (value or "the broker's" for value in (tested, guard.value))
         return f"The {key} of {topic} is {found}, and this command expects {expected}."
 
     def _times(self, guard: guards.AllOlder | guards.NotAllOlder) -> str | None:

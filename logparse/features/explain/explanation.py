@@ -10,6 +10,7 @@ from logparse.broker.volumes import is_on_own_volume
 from logparse.cluster.disk_use import SegmentClasses, Tally, Usage, UsageClass, measure
 from logparse.cluster.model import Cluster, cluster_of
 from logparse.features.explain.causes import CAUSES, Diagnosis
+from logparse.features.explain.dense_indexes import describe_dense
 from logparse.features.explain.warnings import find_warnings
 from logparse.features.safety import leftovers
 from logparse.findings.codes import Code
@@ -63,6 +64,7 @@ def explain(
         result.total.include(usage.total)
         result.brokers.append(usage)
         _add_strays(result, usage, clusters)
+        result.findings.extend(describe_dense(usage))
         warnings = find_warnings(broker, own, inspection.now_ms)
         result.findings.extend(replace(finding, broker_id=broker.id) for finding in warnings)
     result.volumes.extend(_iter_volumes(result.brokers, disk_bytes))

@@ -1,17 +1,20 @@
 """The steps that lose nothing beyond what is gone already, or what retention takes anyway."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from logparse.broker.model import Broker
+from logparse.broker.model import Broker, Partition
 from logparse.cluster.disk_use import Usage
 from logparse.cluster.model import Cluster, cluster_of
+from logparse.config.keys import DEFAULTS
 from logparse.features.explain.causes import Diagnosis, diagnose
+from logparse.features.explain.dense_indexes import find_dense, padding_bytes
 from logparse.features.explain.explanation import Explanation
 from logparse.features.plan.steps import Step, newest_ms, sizes_of
-from logparse.features.safety import leftovers
+from logparse.features.safety import leftovers, tuning
 from logparse.features.safety.records import RecordAdvisor
 from logparse.rules.retention import schedule
+from logparse.rules.rolling import INDEX_BYTES, sufficient_index_bytes
 
 
 def remove_leftovers(explanation: Explanation, usage: Usage, clusters: list[Cluster]) -> Iterator[Step]:
@@ -71,3 +74,27 @@ def drop_local_copies(diagnosis: Diagnosis, advisor: RecordAdvisor, now_ms: int)
         if freed := freeable(partition, oversize, diagnosis.uploads)[len(diagnosis.due) :]:
             advice = advisor.lower_local_retention(partition, size_bytes)
             yield Step("uploaded", partition, *sizes_of(freed), advice)
+
+
+def shrink_indexes(cluster: Cluster, usages: Sequence[Usage]) -> Iterator[Step]:
+    topics: dict[str, list[Partition]] = {}
+    for partition in (p for usage in usages for p in find_dense(usage) if p.is_current):
+        topics.setdefault(partition.topic, []).append(partition)
+    for topic, dense in topics.items():
+        index_bytes = _index_bytes_for(cluster, topic, dense)
+        if index_bytes < dense[0].config.actual.number(INDEX_BYTES):
+            advice = tuning.shrink_indexes(cluster, dense[0], index_bytes)
+            for partition in dense:
+                if freed_bytes := padding_bytes(partition, index_bytes):
+                    yield Step("indexes", partition, freed_bytes, freed_bytes, advice)
+
+
+def _index_bytes_for(cluster: Cluster, topic: str, dense: Sequence[Partition]) -> int:
+    """It has to hold every segment. One that was not seen may date from the default segment.bytes."""
+    copies = [copy for (name, _), held in cluster.copies.items() if name == topic for _, copy in held]
+    sizes = [size for copy in (*copies, *dense) for size in copy.live_segments.column("size_bytes")]
+    if not cluster.metadata or len({copy.partition for copy in copies}) < cluster.metadata.partition_count(
+        topic
+    ):
+        sizes.append(int(DEFAULTS["segment.bytes"]))
+    return max(sufficient_index_bytes(copy.config.actual, max(sizes)) for copy in (*copies, *dense))

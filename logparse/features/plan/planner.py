@@ -17,8 +17,11 @@ from logparse.features.plan import lossless
 from logparse.features.plan.deletions import CutPlanner
 from logparse.features.plan.goals import Ledger, PlanOptions
 from logparse.features.plan.moves import find_moves
+from logparse.features.plan.offers import Offer, offer_compactions, offer_moves
 from logparse.features.plan.steps import Step
 from logparse.features.plan.tasks import Task, join_steps
+from logparse.features.plan.timing import find_late_steps
+from logparse.features.predict.estimates import Volume
 from logparse.features.safety.records import RecordAdvisor
 from logparse.findings.codes import UPLOAD_CODES, Code
 from logparse.findings.model import Finding
@@ -70,6 +73,8 @@ class Plans:
     unseen: list[str]
     """A sentence for each kind of group, or part of the input, that was not seen."""
     findings: list[Finding]
+    offers: Sequence[Offer] = ()
+    """What to try first, if the plan deletes records or is not enough. The largest comes first."""
 
     @property
     def is_by_hand(self) -> bool:
@@ -87,16 +92,23 @@ def make_plans(
     consumers: Groups,
     options: PlanOptions,
     disk_bytes: int | None,
+    volumes: Sequence[Volume] = (),
 ) -> Plans:
     ledger = Ledger(inspection, options, disk_bytes)
     advisor = RecordAdvisor(clusters, lambda: consumers, inspection.now_ms)
     steps: list[Step] = []
+    offers: list[Offer] = []
     for cluster in clusters:
-        steps += _ClusterPlanner(explanation, cluster, advisor, options, inspection.clock).plan(ledger)
+        planner = _ClusterPlanner(explanation, cluster, advisor, options, inspection.clock)
+        planned = planner.plan(ledger)
+        steps += planned
+        offers += planner.offers(planned, ledger)
     taken = [step for step in steps if not step.is_withheld]
     withheld = sorted((s for s in steps if s.is_withheld), key=lambda step: -step.allocated_bytes)
     doubts = (
-        f for f in explanation.findings if f.code in (Code.OVERDUE, Code.STRAY_MAY_BE_NEEDED, *UPLOAD_CODES)
+        f
+        for f in explanation.findings
+        if f.code in (Code.OVERDUE, Code.STRAY_MAY_BE_NEEDED, Code.DENSE_INDEXES, *UPLOAD_CODES)
     )
     return Plans(
         plans=[_plan_of(broker, ledger, taken, withheld) for broker in inspection.brokers],
@@ -108,10 +120,12 @@ def make_plans(
         unseen=consumers.unseen_groups + consumers.unseen_input,
         findings=[
             *_find_idle_protections(options, clusters),
+            *find_late_steps(taken, volumes, inspection.now_ms),
             *_describe_withheld_moves(withheld),
             *doubts,
             *consumers.findings,
         ],
+        offers=sorted(offers, key=lambda offer: -offer.most_bytes),
     )
 
 
@@ -200,11 +214,33 @@ class _ClusterPlanner:
         if not self._options.stopped:
             steps += self._take_while_needed(list(self._due()), ledger)
             steps += self._take_while_needed(list(self._uploaded()), ledger)
+            steps += self._take_while_needed(list(self._indexes()), ledger)
             moves += find_moves(self._cluster, list(self._behaviours.values()), ledger, self._options)
         deletions = CutPlanner(self._cluster, self._advisor, self._options, self._clock)
         moved = {step.partition.path for step in moves if not step.is_withheld}
         cuts = deletions.plan(self._behaviours, self._partitions, moved, ledger)
         return [*steps, *moves, *cuts, *deletions.withheld]
+
+    def offers(self, steps: Sequence[Step], ledger: Ledger) -> Iterator[Offer]:
+        """For the log dirs in which records are deleted by a command, or space is still missing."""
+        if self._options.stopped:
+            return
+        cut = {step.partition.log_dir for step in steps if step.action and step.log_start_offset_after}
+        needy = {
+            path
+            for path, goal in ledger.goals.items()
+            if ledger.missing_bytes(path) > 0 or not cut.isdisjoint(goal.log_dirs)
+        }
+        moves = [step for step in steps if step.kind == "move" and step.is_withheld]
+        yield from offer_moves(self._cluster, [step for step in moves if step.partition.log_dir in needy])
+        diagnoses = (d for d in self._behaviours.values() if d.partition.log_dir in needy)
+        yield from offer_compactions(self._cluster, diagnoses, self._now_ms)
+
+    def _indexes(self) -> Iterator[Step]:
+        """Only on the broker's own disk are the blocks known to be taken there."""
+        usages = [u for u in self._usages if all(d.is_local or d.captured_path for d in u.broker.log_dirs)]
+        steps = lossless.shrink_indexes(self._cluster, usages)
+        return (step for step in steps if not self._options.protects(step.partition.topic))
 
     def _leftovers(self) -> Iterator[Step]:
         for usage in self._usages:

@@ -66,6 +66,15 @@ def body(answer: Plans) -> Row:
             {**_batch_row(answer, numbers), "advice": advice_row(advice)}
             for numbers, advice in as_batches(answer.tasks)
         ),
+        "offers": (
+            {
+                "kind": offer.kind,
+                "topics": sorted({partition.topic for partition in offer.partitions}),
+                "most_bytes": offer.most_bytes,
+                **advice_fields(offer.advice),
+            }
+            for offer in answer.offers
+        ),
         "withheld": (step_row(step) for plan in answer.plans for step in plan.withheld),
         "unseen": answer.unseen,
     }

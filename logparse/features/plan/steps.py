@@ -14,7 +14,7 @@ from logparse.rules.assumptions import unsettled
 from logparse.rules.retention import policy_of
 
 StepKind = Literal[
-    "deleted", "delete-dir", "stray-dir", "due", "uploaded", "move", "read", "unread", "no-group"
+    "deleted", "delete-dir", "stray-dir", "due", "uploaded", "indexes", "move", "read", "unread", "no-group"
 ]
 
 

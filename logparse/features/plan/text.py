@@ -6,6 +6,7 @@ from typing import assert_never
 
 from logparse.advice import actions
 from logparse.features.groups.text import describe_coverage
+from logparse.features.plan.offers import Offer
 from logparse.features.plan.planner import Plan, Plans
 from logparse.features.plan.steps import Step, StepKind
 from logparse.features.plan.tasks import Task, as_batches
@@ -31,6 +32,8 @@ def _label(kind: StepKind) -> str:
             return "already due"
         case "uploaded":
             return "local copies"
+        case "indexes":
+            return "index padding"
         case "move":
             return "move"
         case "read":
@@ -93,6 +96,9 @@ def _consequences(say: phrases.Phrases, answer: Plans, steps: list[Step]) -> Ite
             yield from answer.unseen
         elif not answer.victims:
             yield "No group that commits to Kafka loses unread data."
+    if answer.offers:
+        size = phrases.size(sum(offer.most_bytes for offer in answer.offers))
+        yield f"Up to {size} that is not counted can go without a loss: try that first, and then plan again."
     if any(step.partition.config.uploads and step.needs_broker for step in steps):
         yield "Of tiered topics, only segments that are known to be uploaded are counted."
     if not answer.is_reached:
@@ -145,10 +151,14 @@ def _expiring(tasks: list[Task], now_ms: int) -> Iterator[str]:
 
 def _timing(steps: list[Step]) -> Iterator[str]:
     waiting = [step for step in steps if step.needs_broker]
-    if policies := [policy_of(step.partition.config) for step in waiting if step.kind != "move"]:
+    if policies := [
+        policy_of(step.partition.config) for step in waiting if step.kind not in ("move", "indexes")
+    ]:
         delay = format_duration(max(policy.delete_delay_ms for policy in policies))
         period = format_duration(max(policy.period_ms for policy in policies))
         yield f"The space is freed within {delay} of the next retention check (one every {period})."
+    if any(step.kind == "indexes" for step in steps):
+        yield "Index padding is freed only when the broker restarts, or when each segment rolls."
     if any(step.kind == "move" for step in steps):
         yield "A move frees its space only after the copy is complete. It takes no account of racks."
     if waiting and waiting[0].partition.evidence.is_local:
@@ -177,13 +187,34 @@ def _purpose(say: phrases.Phrases, steps: list[Step], running: set[int | None]) 
     return goal
 
 
+def _draw_offers(say: phrases.Phrases, answer: Plans) -> Blocks:
+    """Every move is shown, because it is certain to free its bytes."""
+
+    def fix_for(offer: Offer) -> Fix:
+        size, where = phrases.size(offer.most_bytes), say.where(offer.partitions)
+        goal = (
+            f"{size} in {where} by a move"
+            if offer.kind == "move"
+            else f"up to {size} in {where} by compaction"
+        )
+        return Fix(f"Try this first. To free {goal}", offer.advice)
+
+    moves = sum(offer.kind == "move" for offer in answer.offers)
+    in_order = sorted(answer.offers, key=lambda offer: offer.kind != "move")
+    yield from draw_fixes(say, list(map(fix_for, in_order)), moves + 1)
+
+
 def _draw_commands(say: phrases.Phrases, answer: Plans) -> Blocks:
+    yield from _draw_offers(say, answer)
     running = {plan.broker.id for plan in answer.plans if plan.broker.is_running}
     for numbers, advice in as_batches(answer.tasks):
         steps = [step for number in numbers for step in answer.tasks[number - 1].steps]
         yield from draw_fix(Fix(f"{_numbers(numbers)}. {_purpose(say, steps, running)}", advice))
     unreached = (plan for plan in answer.plans if not plan.is_reached or say.wants_detail)
-    withheld = (step for plan in unreached for step in plan.withheld)
+    offered = {p.path for offer in answer.offers if offer.kind == "move" for p in offer.partitions}
+    withheld = (
+        s for plan in unreached for s in plan.withheld if s.kind != "move" or s.partition.path not in offered
+    )
     yield from draw_fixes(
         say, [Fix(_purpose(say, [step], running), step.advice) for step in withheld if step.advice]
     )
@@ -205,6 +236,10 @@ def draw(say: phrases.Phrases, answer: Plans) -> Blocks:
     for finding in answer.findings:
         if finding.code == Code.PROTECTS_NOTHING:
             yield Paragraph(finding.message, "bad")
+        elif finding.code == Code.FILLS_FIRST:
+            yield Paragraph(
+                f"{say.name_log_dir(finding.file or '')}: {finding.message} {finding.advice}", "bad"
+            )
     for plan in answer.plans:
         if (
             plan.wanted_bytes

@@ -38,6 +38,12 @@ def same_topic(cluster: Cluster, partition: Partition) -> guards.SameTopic:
     return guards.SameTopic(partition.topic, partition.topic_id or known_id)
 
 
+def own_value(partition: Partition, key: str) -> str | None:
+    """None if the topic seems to take the broker's. It may be wrong, so a command has to test it."""
+    setting = partition.config.actual[key]
+    return setting.value if setting.source in ("topic-override", "topic-config-file") else None
+
+
 def same_records(cluster: Cluster, partition: Partition, offset: int, now_ms: int) -> Iterator[guards.Guard]:
     """That the records below `offset` are those that were read. With no topic id, their times tell."""
     yield (topic := same_topic(cluster, partition))

@@ -10,8 +10,8 @@ from logparse.advice.model import Advice, Loss, Precondition, Victim
 from logparse.broker.model import Clock, Partition
 from logparse.broker.placement import why_maybe_unserved
 from logparse.cluster.model import Cluster
-from logparse.features.safety.guarding import same_topic
-from logparse.features.safety.lasting import lasting_retention
+from logparse.features.safety.guarding import own_value, same_topic
+from logparse.features.safety.lasting import Lasting, lasting_retention
 from logparse.features.safety.records import (
     RecordAdvisor,
     describe_unseen_replicas,
@@ -25,6 +25,10 @@ from logparse.units import HOUR, counted, format_duration
 _KEY = "retention.ms"
 _TIME_TO_RESTORE_MS = HOUR
 """The stated loss allows the operator this long, after the first check, to restore the setting."""
+_TOO_LATE = (
+    "This plan is for a time over an hour ago. More records have reached that age since, so a command that"
+    " lowers retention.ms would refuse to run. Make a new plan from the brokers' own files."
+)
 
 
 def restored_by_ms(cluster: Cluster, partition: Partition, now_ms: int) -> int:
@@ -50,8 +54,15 @@ class Lowering:
     def _partitions(self) -> list[list[Partition]]:
         """The copies of each partition that the topic has."""
         topic, metadata = self.example.topic, self.cluster.metadata
-        numbers = range(metadata.partition_count(topic) if metadata else 0)
+        numbers = range(metadata.partition_count(topic) if metadata else self._listed_count)
         return [[copy for _, copy in self.cluster.copies.get((topic, number), [])] for number in numbers]
+
+    @property
+    def _listed_count(self) -> int:
+        """Of the topic's partitions in --topic-config. It is 0 if a folder shows that to be out of date."""
+        topic, file = self.example.topic, self.cluster.broker_of(self.example).topic_file
+        count = file.partition_counts.get(topic, 0) if file else 0
+        return 0 if any(name == topic and number >= count for name, number in self.cluster.copies) else count
 
     @cached_property
     def _copies(self) -> list[Partition]:
@@ -77,9 +88,16 @@ class Lowering:
 
     def advice(self) -> Advice:
         topic, same = self.example.topic, same_topic(self.cluster, self.example)
-        lasting = lasting_retention(self.cluster, self.example, self.clock.now_ms)
+        lasting = self._lasting()
         in_time = guards.Before(restored_by_ms(self.cluster, self.example, self.clock.now_ms))
-        before = same, guards.Deletable(topic), guards.OwnSetting(topic, _KEY, lasting.present), in_time
+        as_listed = () if self.cluster.metadata else (guards.SamePartitions(topic, len(self._partitions)),)
+        before = (
+            same,
+            *as_listed,
+            guards.Deletable(topic),
+            guards.OwnSetting(topic, _KEY, lasting.present),
+            in_time,
+        )
         after = same, guards.OwnSetting(topic, _KEY, str(self.retention_ms))
         unseen = *self.advisor.unseen_groups, *self._unseen_replicas(), *self._unseen_writes(), lasting.note
         return Advice(
@@ -88,11 +106,20 @@ class Lowering:
                 *topic_preconditions(self.example),
                 self._all_partitions_were_seen(),
                 self._ages_are_known(),
+                self._is_in_time(),
                 Precondition("the value to restore is known", lasting.doubt, actions.DescribeSettings(topic)),
             ),
             self._loss(),
             tuple(filter(None, unseen)),
             afterwards=actions.RestoreSetting(topic, _KEY, lasting.value, guards=after),
+        )
+
+    def _lasting(self) -> Lasting:
+        """ZooKeeper keeps no earlier values. The guard tests that a listed one is the topic's own."""
+        if self.cluster.metadata or (own := own_value(self.example, _KEY)) is None:
+            return lasting_retention(self.cluster, self.example, self.clock.now_ms)
+        return Lasting(
+            own, own, f"The second command restores {own}: check that no earlier plan left that value."
         )
 
     def _loss(self) -> Loss:
@@ -120,11 +147,20 @@ class Lowering:
 
     def _unseen_writes(self) -> Iterator[str]:
         """An offset means the same records whenever the command is run, but an age does not."""
-        if self.clock.wall_ms > restored_by_ms(self.cluster, self.example, self.clock.now_ms):
-            yield (
-                "This plan is for a time over an hour ago. More records have reached that age since, so the"
-                " command will refuse to run. Make a new plan from the brokers' own files."
-            )
+        if self._is_too_late:
+            yield _TOO_LATE
+
+    @property
+    def _is_too_late(self) -> bool:
+        return self.clock.wall_ms > restored_by_ms(self.cluster, self.example, self.clock.now_ms)
+
+    def _is_in_time(self) -> Precondition:
+        """A capture, and a --now on the broker's own files, ask what the plan was at that time."""
+        source = self.cluster.broker_of(self.example).log_dir_of(self.example).folder.source
+        is_copy = not source.moment and (source.is_snapshot or self.clock.source == "capture")
+        return Precondition(
+            "the files are less than an hour old", _TOO_LATE if is_copy and self._is_too_late else None
+        )
 
     def _all_partitions_were_seen(self) -> Precondition:
         """The setting reaches every partition, so the loss is known only if each has a trusted copy."""
@@ -136,7 +172,8 @@ class Lowering:
         topic, doubt = self.example.topic, None
         if not self._partitions:
             doubt = (
-                f"Without the metadata log, the partitions and the present {_KEY} of {topic} are not known."
+                f"The partitions and the present {_KEY} of {topic} are not known. Give --topic-config what"
+                " `kafka-topics --describe` prints now."
             )
         elif unseen := sum(not any(map(is_trusted, copies)) for copies in self._partitions):
             doubt = (
