@@ -155,7 +155,7 @@ def _describe_withheld_moves(withheld: Sequence[Step]) -> Iterator[Finding]:
     moves = [step for step in withheld if step.kind == "move"]
     for advice in (step.advice for step in moves[:1] if step.advice):
         size = format_size(sum(step.allocated_bytes for step in moves))
-        message = f"A move could free {size}, but it may lose records. {advice.unmet[0].doubt}"
+        message = f"A move could free {size}, but by itself it may lose records. {advice.unmet[0].doubt}"
         yield Finding(Code.MOVE_WITHHELD, "warning", message)
 
 

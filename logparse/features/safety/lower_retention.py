@@ -155,9 +155,9 @@ class Lowering:
         return self.clock.wall_ms > restored_by_ms(self.cluster, self.example, self.clock.now_ms)
 
     def _is_in_time(self) -> Precondition:
-        """A capture, and a --now on the broker's own files, ask what the plan was at that time."""
+        """A --now on the broker's own files, or a capture of them, asks what the plan was at that time."""
         source = self.cluster.broker_of(self.example).log_dir_of(self.example).folder.source
-        is_copy = not source.moment and (source.is_snapshot or self.clock.source == "capture")
+        is_copy = source.moment.read_at_ms is None if source.moment else source.is_snapshot
         return Precondition(
             "the files are less than an hour old", _TOO_LATE if is_copy and self._is_too_late else None
         )
