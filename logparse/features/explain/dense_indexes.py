@@ -2,16 +2,21 @@
 
 from collections.abc import Iterator
 
-from logparse.broker.model import Partition
+from logparse.broker.model import Broker, Partition
 from logparse.cluster.disk_use import Usage
 from logparse.findings.codes import Code
-from logparse.findings.model import Finding
+from logparse.findings.model import Finding, Severity
 from logparse.logdir import names
 from logparse.rules.rolling import INDEX_BYTES, sufficient_index_bytes
 from logparse.units import counted, format_size
 
 _NOTABLE_BYTES = 1 << 20
 _NOTABLE_SHARE = 0.1
+
+
+def is_measured_in_place(broker: Broker) -> bool:
+    """An archive may have filled in the holes itself."""
+    return all(log_dir.is_local or log_dir.captured_path for log_dir in broker.log_dirs)
 
 
 def find_dense(usage: Usage) -> Iterator[Partition]:
@@ -46,4 +51,5 @@ def describe_dense(usage: Usage) -> Iterator[Finding]:
         )
         if enough < min(partition.config.number(INDEX_BYTES) for partition in dense):
             message += f" A {INDEX_BYTES} of {enough} is enough for these topics."
-        yield Finding(Code.DENSE_INDEXES, "warning", message, broker.log_dirs[0].path)
+        severity: Severity = "warning" if is_measured_in_place(broker) else "info"
+        yield Finding(Code.DENSE_INDEXES, severity, message, broker.log_dirs[0].path)

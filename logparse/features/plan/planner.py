@@ -11,6 +11,7 @@ from logparse.broker.model import Broker, Clock, Inspection
 from logparse.cluster.model import Cluster
 from logparse.errors import InputError
 from logparse.features.explain.causes import Diagnosis, diagnose
+from logparse.features.explain.dense_indexes import is_measured_in_place
 from logparse.features.explain.explanation import Explanation
 from logparse.features.groups.consumers import Coverage, Groups
 from logparse.features.plan import lossless
@@ -237,8 +238,7 @@ class _ClusterPlanner:
         yield from offer_compactions(self._cluster, diagnoses, self._now_ms)
 
     def _indexes(self) -> Iterator[Step]:
-        """Only on the broker's own disk are the blocks known to be taken there."""
-        usages = [u for u in self._usages if all(d.is_local or d.captured_path for d in u.broker.log_dirs)]
+        usages = [usage for usage in self._usages if is_measured_in_place(usage.broker)]
         steps = lossless.shrink_indexes(self._cluster, usages)
         return (step for step in steps if not self._options.protects(step.partition.topic))
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from logparse.broker.model import Inspection
 from logparse.capture.format import SavedTruncation, SavedVerification
 from logparse.errors import InputError
+from logparse.features.verify.nodes import find_nodes
+from logparse.features.verify.quorum import check_across
 from logparse.features.verify.recovery import Truncation
 from logparse.features.verify.replicas import SetAside
 from logparse.features.verify.verification import Verification
@@ -84,5 +86,10 @@ def restore_verification(inspection: Inspection, about_replicas: list[Finding]) 
                 result.log_ends.append((partition, saved.log_ends[path]))
             if path in saved.set_aside:
                 result.set_aside.append(SetAside(partition, saved.set_aside[path]))
+    known = {finding.subject for finding in result.findings}
+    for finding in (f for f in check_across(find_nodes(inspection.brokers)) if f.subject not in known):
+        result.findings.append(finding)
+        result.blockers.extend([finding] if finding.severity == "error" else [])
+        verdicts.add(False if finding.severity == "error" else None)
     will_start = next(verdict for verdict in (False, None, True) if verdict in verdicts)
     return replace(result, will_start=will_start, findings=worst_first(result.findings))

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from logparse.broker.model import Inspection
+from logparse.features.verify.nodes import find_nodes
+from logparse.features.verify.quorum import check_across
 from logparse.features.verify.verification import verify
 from logparse.findings.model import Finding
 
@@ -19,7 +21,10 @@ def find_faults(inspection: Inspection) -> list[Finding]:
     named = (d.partitions for d in inspection.log_dirs)
     left_out = {partition.folder.path for partitions in named for partition in partitions} - selected
     saved = (fault for capture in inspection.origin.captures for fault in capture.overview.faults)
-    return found + [fault for fault in saved if left_out.isdisjoint(_folders_of(fault))]
+    found += (fault for fault in saved if left_out.isdisjoint(_folders_of(fault)))
+    known = {finding.subject for finding in found}
+    across = check_across(find_nodes(inspection.brokers)) if inspection.origin.captures else []
+    return found + [finding for finding in across if finding.subject not in known]
 
 
 def _folders_of(finding: Finding) -> tuple[str, ...]:

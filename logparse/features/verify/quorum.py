@@ -40,6 +40,12 @@ def check_voters(node: Node, release: Release) -> Iterator[Finding]:
         yield Finding(Code.WRONG_VOTERS, "warning", message, path)
 
 
+def check_across(nodes: Sequence[Node]) -> list[Finding]:
+    """For captures, each of which was judged alone when it was taken."""
+    pairs = ((node, [other for other in nodes if other is not node]) for node in nodes)
+    return [finding for node, others in pairs for finding in check_against_others(node, others)]
+
+
 def check_against_others(node: Node, others: Sequence[Node]) -> Iterator[Finding]:
     """Yields blockers and doubts."""
     broker = node.broker
@@ -86,7 +92,8 @@ def _check_history(node: Node, peers: Sequence[Node]) -> Iterator[Finding]:
             f"Most of the voters ({_ids(blank)}) are formatted and have no metadata. Once started, they can"
             " begin a cluster that has none of the topics in this copy."
         )
-        yield Finding(Code.METADATA_RESET, "error", message, log.path)
+        # Their metadata.log.dir may only not have been given.
+        yield Finding(Code.METADATA_RESET, "warning", message, log.path)
 
 
 def _is_blank(node: Node) -> bool:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from logparse.broker.model import Partition
+from logparse.errors import InputError
 
 QUORUM_STATE = "quorum-state"
 
@@ -22,8 +23,8 @@ def read_quorum_state(log: Partition) -> dict[str, Any] | None:
 
 def last_voters(log: Partition | None) -> set[int]:
     """It is empty if the file does not tell, as in a dynamic quorum."""
-    with suppress(OSError):
-        if log and log.evidence.folder.source.has_payloads:
+    with suppress(OSError, InputError):  # a capture does not keep the file
+        if log:
             listed = (read_quorum_state(log) or {}).get("currentVoters")
             voters = listed if isinstance(listed, list) else []
             ids = (voter.get("voterId") for voter in voters if isinstance(voter, dict))

@@ -30,7 +30,7 @@ from logparse.logdir.model import LogDir
 from logparse.sources.failures import unreadable
 from logparse.system_topics.metadata import snapshot_files
 
-_DOUBTS = Code.START_UNCERTAIN, Code.VOLUME_FULL, Code.WRONG_OWNER
+_DOUBTS = Code.START_UNCERTAIN, Code.VOLUME_FULL, Code.WRONG_OWNER, Code.METADATA_RESET
 _ERRORS_THAT_DO_NOT_BLOCK = Code.LOG_DIR_OFFLINE, Code.UNREADABLE, Code.CLUSTER_ID_DIFFERS
 
 

@@ -4,14 +4,16 @@ import json
 import os
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 
 from tests.features.verify.bench import registration
 from tests.support import damage
+from tests.support.captures import take
 from tests.support.cli import ask
 from tests.support.encoder import T0, metadata
-from tests.support.logdir import DAY, HOUR
+from tests.support.logdir import DAY, HOUR, LogDir
 
 CLUSTER = metadata.id_for("cluster")
 
@@ -90,7 +92,22 @@ def test_a_blank_voter_can_begin_the_cluster_again(stopped):
     voted(stopped.first, 9)
     (controller := stopped.home / "controller").mkdir()
     (controller / "meta.properties").write_text(f"version=1\nnode.id=9\ncluster.id={CLUSTER}\n")
-    assert stopped.verify().blockers == [("metadata-reset", stopped.metadata)]
+    answer = stopped.verify()
+    assert (answer["will_start"], answer.files("metadata-reset", "warning")) == (None, [stopped.metadata])
+
+
+@pytest.mark.parametrize("is_captured", [False, True])
+@pytest.mark.parametrize("began_again", [False, True])
+def test_a_controller_whose_log_began_again(stopped, tmp_path, began_again, is_captured):
+    """One that is only behind has the same first record."""
+    controller = LogDir(tmp_path / "controller", broker_id=9)
+    controller.metadata = [replace(metadata.no_op(), timestamp=T0 + 1000 * began_again)]
+    paths = [stopped.first, controller.write()]
+    if is_captured:
+        paths = [take(path, tmp_path / f"{path.name}.capture", "--deep") for path in paths]
+    assert [code for code, _ in stopped.verify(*paths).blockers] == ["metadata-reset"] * began_again
+    codes = [finding["code"] for finding in ask("summary", *paths, "--now", T0 + HOUR)["findings"]]
+    assert codes.count("metadata-reset") == began_again
 
 
 def test_a_new_node_with_another_cluster_id_is_named(stopped):
