@@ -9,8 +9,8 @@ from logparse.errors import MissingExtraError
 Extra = Literal["export", "cloud", "dask", "restore"]
 
 _LIBRARIES: dict[Extra, tuple[str, ...]] = {
-    "export": ("pyarrow", "grpc_tools"),
-    "cloud": ("obstore", "Crypto"),
+    "export": ("pyarrow", "grpc_tools", "requests"),
+    "cloud": ("obstore", "Crypto", "boto3"),
     "dask": ("distributed",),
     "restore": ("confluent_kafka",),
 }

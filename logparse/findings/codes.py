@@ -74,6 +74,10 @@ class Code(StrEnum):
         "incomplete",
         "Keep the log dirs: the output may lack records that they or the cluster hold.",
     )
+    UNFIT_VALUE = (
+        "unfit-value",
+        "The records were decoded all the same. Allow for such values wherever you read this field.",
+    )
     NOT_DECODED = (
         "not-decoded",
         "The raw bytes are intact. If the schema is missing, add a log dir that holds the topic _schemas as "

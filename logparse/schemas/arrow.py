@@ -1,7 +1,9 @@
 """Decodes columns of keys or values into one Arrow type. Importing this needs the export extra."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
@@ -12,17 +14,29 @@ from logparse.schemas.avro_columns import decode_column
 from logparse.schemas.catalog import Catalog
 from logparse.schemas.codecs import Codec, Codecs
 from logparse.schemas.column_types import fitter, is_json, merge, stored_type
-from logparse.schemas.model import FRAME_BYTES, Misfit, schema_id_of
+from logparse.schemas.model import FRAME_BYTES, GUID_FRAME_BYTES, Misfit, schema_id_of, spelled, split_header
 
 SchemaUse = int | tuple[int, ...]
 """A schema's id. For Protobuf, it can be followed by the indexes of the one message that is used."""
 
 _INDEX_BYTES = 16
+_FROM_HEADER = b"h"
+_LONGEST_HEADER = 1 << 30
 
 
 class RowFailure(NamedTuple):
     row: int
     reason: str
+
+
+@dataclass
+class UnfitValues:
+    """Those of a column that do not fit their logical types."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    """By field."""
+    rows: dict[int, Any] = field(default_factory=dict)
+    """The decoded value of each row in which the column may have null for one."""
 
 
 class DecodedColumn(NamedTuple):
@@ -32,33 +46,63 @@ class DecodedColumn(NamedTuple):
     """The rows that have a frame and were not decoded, in order."""
 
 
-def _frames(column: pa.Array) -> pa.Array:
-    """The first five bytes of each record. It is null where they do not begin with a zero."""
+class _Framed(NamedTuple):
+    frames: pa.Array
+    """For each record, bytes that `_id_in` reads. It is null where a record names no schema."""
+    records: pa.Array
+    """What a codec reads begins five bytes into each."""
+
+
+def _framed(column: pa.Array, headers: pa.Array | None) -> _Framed:
+    """`headers` has the value of each record's header that names its schema, or null."""
     heads = pc.binary_slice(column, 0, FRAME_BYTES)
-    return pc.if_else(pc.starts_with(heads, "\0"), heads, None)
+    frames = pc.if_else(pc.starts_with(heads, "\0"), heads, None)
+    if headers is None:
+        return _Framed(frames, column)
+
+    def joined(*parts: pa.Array | bytes) -> pa.Array:
+        typed = (pa.scalar(p, column.type) if isinstance(p, bytes) else p for p in (*parts, b""))
+        return pc.binary_join_element_wise(*typed)
+
+    headers = pc.if_else(column.is_valid(), headers.cast(column.type), None)
+    indexes = pc.if_else(
+        pc.starts_with(headers, "\1"),
+        pc.binary_slice(headers, GUID_FRAME_BYTES, _LONGEST_HEADER),
+        pc.binary_slice(headers, FRAME_BYTES, _LONGEST_HEADER),
+    )
+    records = joined(bytes(FRAME_BYTES), indexes, column)
+    return _Framed(pc.coalesce(joined(_FROM_HEADER, headers), frames), pc.coalesce(records, column))
+
+
+def _id_in(frame: bytes | None) -> int | None:
+    return split_header(frame[1:])[0] if frame and frame.startswith(_FROM_HEADER) else schema_id_of(frame)
 
 
 def schema_ids_in(column: pa.Array) -> set[int]:
     """The ids in the frames of a binary column. Binary data can look like a frame, with any id."""
-    return set(filter(None, map(schema_id_of, pc.unique(_frames(column)).to_pylist())))
+    return set(filter(None, map(_id_in, pc.unique(_framed(column, None).frames).to_pylist())))
 
 
-def schema_uses_in(column: pa.Array, catalog: Catalog) -> set[tuple[int, ...]]:
+def schema_uses_in(
+    column: pa.Array, catalog: Catalog, headers: pa.Array | None = None
+) -> set[tuple[int, ...]]:
     """Like `schema_ids_in`, but only known schemas, and for Protobuf each message that is used."""
     uses: set[tuple[int, ...]] = set()
-    for schema_id in schema_ids_in(column):
+    frames, records = _framed(column, headers)
+    for frame in pc.unique(frames).to_pylist():
         with suppress(Misfit):
-            if catalog.schema(schema_id).kind == "PROTOBUF":
-                uses.update((schema_id, *path) for path in _iter_messages_in(column, schema_id))
-            else:
+            if (schema_id := _id_in(frame)) and catalog.schema(schema_id).kind == "PROTOBUF":
+                uses.update(
+                    (schema_id, *path) for path in _iter_messages_in(records.filter(pc.equal(frames, frame)))
+                )
+            elif schema_id:
                 uses.add((schema_id,))
     return uses
 
 
-def _iter_messages_in(column: pa.Array, schema_id: int) -> Iterator[tuple[int, ...]]:
+def _iter_messages_in(records: pa.Array) -> Iterator[tuple[int, ...]]:
     from logparse.schemas.protobuf import split_indexes  # slow to import
 
-    records = column.filter(pc.equal(_frames(column), b"\0" + schema_id.to_bytes(4)))
     starts = pc.binary_slice(records, FRAME_BYTES, FRAME_BYTES + _INDEX_BYTES)
     for start in pc.unique(pc.if_else(pc.starts_with(starts, "\0"), b"\0", starts)).to_pylist():
         with suppress(Misfit):
@@ -108,10 +152,12 @@ class ColumnDecoder:
         stored = stored_type(self._merged)
         return pa.struct({"value": stored}) if self._is_wrapped else stored
 
-    def decode(self, column: pa.Array) -> DecodedColumn:
-        """`column` is a binary array. Bad records never make this raise."""
-        column = column.cast(pa.large_binary())
-        frames = _frames(column).dictionary_encode()
+    def decode(
+        self, column: pa.Array, headers: pa.Array | None = None, unfit: UnfitValues | None = None
+    ) -> DecodedColumn:
+        """`column` is a binary array. Bad records never make this raise. It adds to `unfit`."""
+        framed, unfit = _framed(column.cast(pa.large_binary()), headers), unfit or UnfitValues()
+        column, frames = framed.records, framed.frames.dictionary_encode()
         order = pc.sort_indices(frames.indices)  # stable, with the nulls last
         counts = {c["values"]: c["counts"] for c in pc.value_counts(frames.indices).to_pylist()}
         pieces: list[tuple[pa.Array, pa.Array]] = []
@@ -119,25 +165,26 @@ class ColumnDecoder:
         start = 0
         for index, frame in enumerate(frames.dictionary.to_pylist()):
             rows, start = order.slice(start, counts[index]), start + counts[index]
-            if schema_id := schema_id_of(frame):
-                pieces += self._decode_rows(schema_id, column, rows, misfits)
+            if schema_id := _id_in(frame):
+                pieces += self._decode_rows(schema_id, column, rows, misfits, unfit)
         return DecodedColumn(self._in_order(pieces, len(column)), sorted(misfits))
 
     def _decode_rows(
-        self, schema_id: int, column: pa.Array, rows: pa.Array, misfits: list[RowFailure]
+        self, schema_id: int, column: pa.Array, rows: pa.Array, misfits: list[RowFailure], unfit: UnfitValues
     ) -> Iterator[tuple[pa.Array, pa.Array]]:
         """Yields row numbers with their values."""
         try:
             codec = self._codecs.of(schema_id)
             if schema_id not in self._ids:
-                raise Misfit(f"schema {schema_id} was not in use when the column's type was chosen")
+                raise Misfit(f"{spelled(schema_id)} was not in use when the column's type was chosen")
         except Misfit as misfit:
             misfits += (RowFailure(row, str(misfit)) for row in rows.to_pylist())
             return
         records = column if len(rows) == len(column) else column.take(rows)
         if not codec.avro or not (taken := decode_column(codec.avro, self._merged, records)):
-            yield self._decode_one_by_one(codec, rows, records, misfits)
+            yield self._decode_one_by_one(codec, rows, records, misfits, unfit)
             return
+        unfit.counts += taken.unfit
         if taken.misfits:
             misfits += (
                 RowFailure(rows[n].as_py(), codec.why_not(misfit)) for n, misfit in taken.misfits.items()
@@ -146,14 +193,17 @@ class ColumnDecoder:
         yield rows, taken.values
 
     def _decode_one_by_one(
-        self, codec: Codec, rows: pa.Array, records: pa.Array, misfits: list[RowFailure]
+        self, codec: Codec, rows: pa.Array, records: pa.Array, misfits: list[RowFailure], unfit: UnfitValues
     ) -> tuple[pa.Array, pa.Array]:
         fit, values = fitter(self._merged), {}
         for row, record in zip(rows.to_pylist(), records.to_pylist(), strict=True):
             try:
                 if codec.protobuf and (codec.id,) not in self._uses:
                     self._require_covered(codec, record)
-                values[row] = codec.decode(record, fit)
+                values[row], value, unfit_fields = codec.decode(record, fit)
+                if unfit_fields:
+                    unfit.counts.update(unfit_fields)
+                    unfit.rows[row] = {"value": value} if self._is_wrapped else value
             except Misfit as misfit:
                 misfits.append(RowFailure(row, str(misfit)))
         return pa.array(list(values), rows.type), pa.array(list(values.values()), stored_type(self._merged))

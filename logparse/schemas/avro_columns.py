@@ -3,6 +3,7 @@
 The tape gives each type of the schema its own values, with no gaps. This joins them into Arrow arrays.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 from logparse.loops.avro import Tape, widen
 from logparse.loops.columns import gather, positions_of
 from logparse.schemas.avro_reader import FLOAT_BYTES, MAP_KEY, AvroReader
-from logparse.schemas.avro_schema import AvroNode, arrow_type
+from logparse.schemas.avro_schema import UUID_PATTERN, AvroNode, arrow_type
 from logparse.schemas.column_types import Nesting, is_json, stored_type
 from logparse.schemas.model import FRAME_BYTES, FieldMisfit
 
@@ -21,6 +22,8 @@ class _Column(NamedTuple):
     data: memoryview
     numbers: memoryview
     sizes: memoryview
+    unfit: Counter[str]
+    """All the columns of a tape count in the same."""
 
     @property
     def length(self) -> int:
@@ -31,6 +34,8 @@ class Taken(NamedTuple):
     values: pa.Array
     """One for each record that fits the schema."""
     misfits: dict[int, FieldMisfit]
+    unfit: Counter[str]
+    """By field, how many values do not fit its logical type."""
 
 
 def _suits(node: AvroNode, target: pa.DataType) -> bool:
@@ -82,7 +87,10 @@ def _join(node: AvroNode, target: pa.DataType, columns: Iterator[_Column]) -> pa
         offsets = _numbers(positions_of(column.numbers)).cast(pa.int32())
         _require_distinct(pa.ListArray.from_arrays(offsets, keys))
         return pa.MapArray.from_arrays(offsets, keys, items, target)
-    return _scalars(node, column).cast(target)
+    values = _scalars(node, column)
+    if node.logical == "uuid":
+        column.unfit[node.owner] += pc.match_substring_regex(values, UUID_PATTERN).false_count
+    return values.cast(target)
 
 
 def _require_distinct(keys: pa.ListArray) -> None:
@@ -111,19 +119,23 @@ def _join_union(node: AvroNode, target: pa.DataType, column: _Column, columns: I
 
 
 def _scalars(node: AvroNode, column: _Column) -> pa.Array:
-    """Raises `ArrowInvalid` at a decimal with too many digits."""
+    """Raises `ArrowInvalid` at a date, a time or a decimal that does not fit its logical type."""
     own = arrow_type(node, Nesting())
     if node.kind == "enum":
         return pa.array(node.symbols, pa.string()).take(_numbers(column.numbers))
+    if node.kind in ("int", "long") and node.logical and column.length:
+        extremes = pc.min_max(_numbers(column.numbers)).as_py().values()
+        if not all(number in node.fitting for number in extremes):
+            raise pa.ArrowInvalid("a date or a time is out of range")
     if node.kind in ("int", "long", "boolean"):
         return _numbers(column.numbers).cast(pa.int32() if node.kind == "int" else pa.int64()).cast(own)
     if node.logical == "decimal":
-        if (wide := widen(*column)) is None:
+        if (wide := widen(column.data, column.numbers, column.sizes)) is None:
             raise pa.ArrowInvalid("a decimal is too long")
         values = pa.Array.from_buffers(own, column.length, [None, pa.py_buffer(wide)])
         values.validate(full=True)
         return values
-    data = pa.py_buffer(gather(*column))
+    data = pa.py_buffer(gather(column.data, column.numbers, column.sizes))
     if node.kind in ("fixed", *FLOAT_BYTES):
         kind = pa.binary(node.size) if node.kind == "fixed" else own
         return pa.Array.from_buffers(kind, column.length, [None, data])
@@ -141,9 +153,11 @@ def decode_column(root: AvroNode, target: pa.DataType, records: pa.LargeBinaryAr
     _, positions, buffer = records.buffers()
     bounds = memoryview(positions).cast("B").cast("q")[records.offset : records.offset + len(records) + 1]
     data, tape = memoryview(buffer).cast("B"), Tape(reader.program)
-    failures = tape.read(data, bounds, FRAME_BYTES)
+    failures, unfit = tape.read(data, bounds, FRAME_BYTES), Counter[str]()
     try:
-        values = _join(root, stored_type(target), (_Column(data, *column) for column in tape.by_step()))
+        values = _join(
+            root, stored_type(target), (_Column(data, *column, unfit) for column in tape.by_step())
+        )
     except pa.ArrowInvalid:
         return None
-    return Taken(values, {row: reader.misfit(failure, data) for row, failure in failures.items()})
+    return Taken(values, {row: reader.misfit(failure, data) for row, failure in failures.items()}, +unfit)

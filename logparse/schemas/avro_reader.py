@@ -4,6 +4,7 @@ fastavro does not serve here. It takes a negative index for a branch of a union 
 a damaged record gives a wrong value, and a deeply nested record crashes the interpreter.
 """
 
+import re
 import struct
 from array import array
 from collections.abc import Callable
@@ -14,8 +15,8 @@ from typing import Any
 from uuid import UUID
 
 from logparse.loops.avro import Failure, Fault, Kind, Program, Tape
-from logparse.schemas.avro_schema import AvroNode
-from logparse.schemas.model import FieldMisfit, brief
+from logparse.schemas.avro_schema import UUID_PATTERN, AvroNode
+from logparse.schemas.model import FieldMisfit, Unfit, brief
 
 FLOAT_BYTES = {"float": 4, "double": 8}
 MAP_KEY = AvroNode("string")
@@ -29,8 +30,7 @@ class AvroReader:
         """The type that each step reads."""
         self._children: list[list[int]] = []
         self._steps: dict[AvroNode, int] | None = {} if shares_steps else None
-        self._paths: list[tuple[str, ...]] = []
-        self._add(root, ())
+        self._add(root)
         rows, first_child = [], 0
         for node, children in zip(self.nodes, self._children, strict=True):
             rows.append((*_step_of(node, is_root=node is root), first_child, len(children)))
@@ -38,7 +38,7 @@ class AvroReader:
         columns = *zip(*rows, strict=True), [child for children in self._children for child in children]
         self.program = Program(*(memoryview(array("q", column)) for column in columns))
 
-    def _add(self, node: AvroNode, path: tuple[str, ...]) -> int:
+    def _add(self, node: AvroNode) -> int:
         if self._steps is not None and node in self._steps:
             return self._steps[node]
         step, children = len(self.nodes), list(node.children.values())
@@ -48,9 +48,7 @@ class AvroReader:
             children = [AvroNode("entry", children={"key": MAP_KEY, "value": node.item})]
         self.nodes.append(node)
         self._children.append([])
-        self._paths.append(path)
-        paths = [(*path, name) for name in node.children] if node.kind == "record" else [path] * len(children)
-        self._children[step] = list(map(self._add, children, paths))
+        self._children[step] = list(map(self._add, children))
         return step
 
     def read(self, payload: bytes) -> Any:
@@ -70,7 +68,7 @@ class AvroReader:
 
     @cached_property
     def _finishers(self) -> list[Callable[[Any], Any] | None]:
-        return list(map(_finisher, self.nodes, self._paths))
+        return list(map(_finisher, self.nodes))
 
 
 def _step_of(node: AvroNode, *, is_root: bool) -> tuple[Kind, int, int]:
@@ -114,7 +112,7 @@ def _describe(failure: Failure, node: AvroNode, data: bytes | memoryview) -> str
     return "the bytes end too soon"
 
 
-def _finisher(node: AvroNode, path: tuple[str, ...]) -> Callable[[Any], Any] | None:
+def _finisher(node: AvroNode) -> Callable[[Any], Any] | None:
     match node.kind:
         case "null":
             return lambda _: None
@@ -133,10 +131,12 @@ def _finisher(node: AvroNode, path: tuple[str, ...]) -> Callable[[Any], Any] | N
             unpack = struct.Struct("<f" if node.kind == "float" else "<d").unpack
             return lambda data: unpack(data)[0]
         case "int" | "long" if node.logical and not node.logical.endswith("nanos"):
-            return partial(_as_time, node.logical)  # a datetime would lose the last three digits of nanos
+            return partial(_as_time, node)  # a datetime would lose the last three digits of nanos
+        case "string" if node.logical:
+            return lambda text: text if re.fullmatch(UUID_PATTERN, text) else Unfit(node.owner, text)
         case "bytes" | "fixed" if node.logical:
             return (
-                partial(_as_decimal, node, path)
+                partial(_as_decimal, node)
                 if node.logical == "decimal"
                 else lambda data: str(UUID(bytes=data))
             )
@@ -149,7 +149,10 @@ def _branch(union: AvroNode, chosen: list[Any]) -> Any:
     return {name: value} if branch.kind != "null" and len(union.choices) > 1 else value
 
 
-def _as_time(logical: str, number: int) -> Any:
+def _as_time(node: AvroNode, number: int) -> Any:
+    logical = node.logical
+    if number not in node.fitting:
+        return Unfit(node.owner, number)
     if logical == "date":
         return date.fromordinal(_EPOCH.toordinal() + number)
     instant = _EPOCH + timedelta(microseconds=number * 1000 if logical.endswith("millis") else number)
@@ -158,8 +161,8 @@ def _as_time(logical: str, number: int) -> Any:
     return instant if logical.startswith("local-") else instant.replace(tzinfo=UTC)
 
 
-def _as_decimal(node: AvroNode, path: tuple[str, ...], data: bytes) -> Decimal:
+def _as_decimal(node: AvroNode, data: bytes) -> Decimal | Unfit:
     unscaled = int.from_bytes(data, signed=True)
     if abs(unscaled) >= 10**node.precision:
-        raise FieldMisfit(f"the decimal has more than {node.precision} digits", *path[:8])
+        return Unfit(node.owner, data)
     return Decimal(f"{unscaled}e-{node.scale}")

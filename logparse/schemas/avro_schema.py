@@ -38,6 +38,7 @@ _DAYS = range(-719_162, 2_932_897)
 """The years 1 to 9999. Python, and so pandas and pyarrow, cannot show a date outside them."""
 _UNITS_A_DAY = {"date": 1, "millis": 86_400_000, "micros": 86_400_000_000}
 _MOST_PRECISION = 1000
+UUID_PATTERN = "^[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){4}[0-9a-fA-F]{8}$"
 
 
 @dataclass(eq=False)
@@ -53,6 +54,8 @@ class AvroNode:
     size: int = 0
     precision: int = 0
     scale: int = 0
+    owner: str = "the record"
+    """The field that it is the type of, as Record.field."""
 
     @cached_property
     def item(self) -> "AvroNode":
@@ -72,10 +75,21 @@ class AvroNode:
         """The numbers that an int, a long or an enum can hold."""
         if self.kind == "enum":
             return range(len(self.symbols))
+        return range(-(2**31), 2**31) if self.kind == "int" else range(-(2**63), 2**63)
+
+    @cached_property
+    def fitting(self) -> range:
+        """The numbers that have a meaning in its logical type."""
         if units := _UNITS_A_DAY.get(self.logical.rpartition("-")[2]):
             is_time_of_day = self.logical.startswith("time-")
             return range(units) if is_time_of_day else range(_DAYS.start * units, _DAYS.stop * units)
-        return range(-(2**31), 2**31) if self.kind == "int" else range(-(2**63), 2**63)
+        return self.allowed
+
+    def belong_to(self, owner: str) -> None:
+        if self.kind != "record":
+            self.owner = owner
+            for child in self.children.values():
+                child.belong_to(owner)
 
 
 def _full_name(name: str, namespace: str) -> str:
@@ -161,7 +175,9 @@ class _Parser:
             for entry in definition["fields"]:
                 if entry["name"] in node.children:
                     raise Misfit(f"{brief(name)} has two fields named {brief(entry['name'])}")
-                node.children[str(entry["name"])] = self.parse(entry["type"], name.rpartition(".")[0])
+                namespace, _, short_name = name.rpartition(".")
+                child = node.children[str(entry["name"])] = self.parse(entry["type"], namespace)
+                child.belong_to(f"{short_name}.{entry['name']}")
         return node
 
 

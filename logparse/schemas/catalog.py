@@ -4,9 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
-from logparse.schemas.model import Misfit, Schema
+from logparse.schemas.model import BAD_HEADER, Misfit, Schema, guid_of, is_same_text, spelled
 
 DEFAULT_CONTEXT = "."
+
+
+def split_subject(qualified: str, context: str = DEFAULT_CONTEXT) -> tuple[str, str]:
+    """A subject may name its context, as in `:.context:subject`. Otherwise it is in `context`."""
+    if not qualified.startswith(":."):
+        return context, qualified
+    context, _, subject = qualified[1:].partition(":")
+    return context, subject
 
 
 class Listed(NamedTuple):
@@ -15,6 +23,8 @@ class Listed(NamedTuple):
     schema: Schema
     context: str = DEFAULT_CONTEXT
     subjects: frozenset[str] = frozenset()
+    number: int | None = None
+    """If it is listed under its GUID, its id."""
 
 
 class Remote(Protocol):
@@ -42,21 +52,31 @@ class Catalog:
 
     def schema(self, schema_id: int) -> Schema:
         """Raises `Misfit` if there is none, and `InputError` if a registry fails to answer."""
+        if schema_id == BAD_HEADER:
+            raise Misfit("its header holds neither a schema's id nor a GUID")
+        name = spelled(schema_id)
         if self.remote and (fetched := self.remote.fetch(schema_id, self.topic)):
             return fetched
         if schema_id in self.faults:
-            raise Misfit(f"schema {schema_id} cannot be used: {self.faults[schema_id]}")
+            raise Misfit(f"{name} cannot be used: {self.faults[schema_id]}")
         listed = self.listed.get(schema_id)
         if not listed and self.origin:
-            raise Misfit(f"schema {schema_id} is not in {self.origin}")
+            raise Misfit(f"{name} is not in {self.origin}")
         if not listed:
-            raise Misfit(f"schema {schema_id} is unknown, as no _schemas topic of this cluster was read")
+            raise Misfit(f"{name} is unknown, as no _schemas topic of this cluster was read")
         candidates = [entry for entry in listed if self._is_of_topic(entry)] or listed
         candidates = [entry for entry in candidates if entry.context == DEFAULT_CONTEXT] or candidates
-        if len({entry.schema.text for entry in candidates}) > 1:
+        first = candidates[0].schema
+        if not all(is_same_text(first.kind, first.text, entry.schema.text) for entry in candidates):
             contexts = " and ".join(sorted(entry.context for entry in candidates))
-            raise Misfit(f"schema {schema_id} differs between the contexts {contexts}")
-        return candidates[0].schema
+            raise Misfit(f"{name} differs between the contexts {contexts}")
+        return first
+
+    def number_of(self, schema_id: int) -> int | None:
+        """A registry that is asked for a GUID does not tell the schema's id."""
+        if guid_of(schema_id) is None:
+            return schema_id
+        return next((entry.number for entry in self.listed.get(schema_id, ())), None)
 
     def _is_of_topic(self, entry: Listed) -> bool:
         """A subject is named TOPIC-key, TOPIC-value or TOPIC-RECORD."""

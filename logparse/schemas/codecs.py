@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
@@ -11,7 +11,7 @@ from logparse.schemas.avro_schema import AvroNode, arrow_type, parse_avro_schema
 from logparse.schemas.catalog import Catalog
 from logparse.schemas.column_types import Nesting, merge
 from logparse.schemas.json_schema import json_type, read_json
-from logparse.schemas.model import FRAME_BYTES, FieldMisfit, Misfit, Schema, brief
+from logparse.schemas.model import FRAME_BYTES, FieldMisfit, Misfit, Schema, brief, iter_unfit_fields, spelled
 
 if TYPE_CHECKING:
     from logparse.schemas.protobuf import Protobuf
@@ -19,15 +19,25 @@ if TYPE_CHECKING:
 _MOST_REMEMBERED_FAILURES = 10_000
 
 
+class Decoded(NamedTuple):
+    finished: Any
+    value: Any
+    unfit_fields: list[str]
+    """The field of each value that does not fit its logical type."""
+
+
 class Codec:
     def __init__(self, schema_id: int, schema: Schema) -> None:
         self.id = schema_id
         self.avro: AvroNode | None = None
         self.protobuf: Protobuf | None = None
+        self._has_logical_types = False
         self._read: Callable[[bytes], Any]
         if schema.kind == "AVRO":
             self.avro = parse_avro_schema(schema)
-            self._read, self._type = AvroReader(self.avro).read, arrow_type(self.avro, Nesting())
+            reader = AvroReader(self.avro)
+            self._read, self._type = reader.read, arrow_type(self.avro, Nesting())
+            self._has_logical_types = any(node.logical for node in reader.nodes)
         elif schema.kind == "JSON":
             self._read, self._type = read_json, json_type(schema)
         elif schema.kind == "PROTOBUF":
@@ -35,6 +45,7 @@ class Codec:
 
             self.protobuf = protobuf.Protobuf(schema)
             self._read = self.protobuf.read
+            self._has_logical_types = self.protobuf.has_timestamps
         else:
             raise Misfit(f"its type is {brief(schema.kind)}, not AVRO, PROTOBUF or JSON")
 
@@ -45,16 +56,19 @@ class Codec:
         return reduce(merge, map(self.protobuf.arrow_type, messages), pa.null())
 
     def why_not(self, misfit: FieldMisfit) -> str:
-        return f"it does not fit schema {self.id}: {misfit}"
+        return f"it does not fit {spelled(self.id)}: {misfit}"
 
-    def decode(self, framed: bytes, finish: Callable[[Any], Any]) -> Any:
+    def decode(self, framed: bytes, finish: Callable[[Any], Any]) -> Decoded:
         """Applies `finish` to the decoded value. Raises only `Misfit`."""
         try:
-            return finish(self._read(framed[FRAME_BYTES:]))
+            value = self._read(framed[FRAME_BYTES:])
+            return Decoded(
+                finish(value), value, [*iter_unfit_fields(value)] if self._has_logical_types else []
+            )
         except FieldMisfit as misfit:
             raise Misfit(self.why_not(misfit)) from None
         except RecursionError:
-            raise Misfit(f"it is nested too deeply to be decoded with schema {self.id}") from None
+            raise Misfit(f"it is nested too deeply to be decoded with {spelled(self.id)}") from None
 
 
 class Codecs:
@@ -88,4 +102,4 @@ def _prepare(schema_id: int, schema: Schema) -> Codec:
         cause = f"a type lacks the attribute {error}"
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         cause = f"it is malformed: {error}"
-    raise Misfit(f"schema {schema_id} cannot be used: {cause}")
+    raise Misfit(f"{spelled(schema_id)} cannot be used: {cause}")

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from logparse.schemas.model import FieldMisfit, brief
+from logparse.schemas.model import FieldMisfit, Unfit, brief
 from logparse.schemas.values import json_text
 
 JSON = pa.json_()
@@ -122,7 +122,14 @@ _OTHERS = {
 def fitter(kind: pa.DataType) -> Fitter:
     """Makes a function that readies a decoded value for `pyarrow.array`, or raises `FieldMisfit`."""
     fit = _fitter(kind)
-    return lambda value: None if value is None else fit(value)
+    holds_underlying = is_json(kind) or pa.types.is_string(kind) or pa.types.is_binary(kind)
+
+    def fit_any(value: Any) -> Any:
+        if type(value) is Unfit:
+            return fit(value.underlying) if holds_underlying else None
+        return None if value is None else fit(value)
+
+    return fit_any
 
 
 def _fitter(kind: pa.DataType) -> Fitter:

@@ -26,12 +26,12 @@ class TypedKey:
             return True
         return isinstance(decoded, dict) and len(decoded) == 1 and self.equals(*decoded.values())
 
-    def matches(self, key: bytes | None, decoder: RecordDecoder) -> bool:
+    def matches(self, key: bytes | None, decoder: RecordDecoder, header: bytes | None = None) -> bool:
         """As it is stored, or as it decodes."""
         if key == self._typed:
             return True
         try:
-            datum = decoder.decode(key)
+            datum = decoder.decode(key, header)
         except Misfit as misfit:
             self.first_failure = self.first_failure or str(misfit)
             return False

@@ -14,7 +14,7 @@ from logparse.schemas.topic import read_schemas_topic
 def _read_given(location: str) -> Catalog:
     if not location.lower().startswith(("http://", "https://")):
         return read_schema_folder(location)
-    from logparse.schemas.registry import Registry  # urllib is slow to import
+    from logparse.schemas.registry import Registry  # slow to import
 
     registry = Registry(location)
     return Catalog(f"the registry at {registry.url}", remote=registry)

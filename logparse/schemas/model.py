@@ -1,12 +1,21 @@
 """A schema, the frame that names it in a record, and the ways in which decoding fails."""
 
+import json
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from uuid import UUID
 
 from logparse.errors import FormatError
 
 FRAME_BYTES = 5
 """A zero byte, and the schema's id as a big-endian number. Confluent's serializers put this first."""
+GUID_FRAME_BYTES = 17
+"""A one, and the schema's GUID. Read as a number, the whole frame serves as the schema's id."""
+BAD_HEADER = -1
+"""The id of a record whose header should name its schema, and does not."""
+PROTOBUF_TOKEN = re.compile(r"""(?s)//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\w+|\S""")
 
 
 class Misfit(FormatError):
@@ -22,6 +31,27 @@ class FieldMisfit(Misfit):
 
     def inside(self, name: str) -> "FieldMisfit":
         return FieldMisfit(self._cause, name, *self._path[:7])
+
+
+@dataclass(frozen=True)
+class Unfit:
+    """Stands for a value that does not fit its logical type."""
+
+    field: str
+    underlying: Any
+
+
+def iter_unfit_fields(value: Any) -> Iterator[str]:
+    if isinstance(value, Unfit):
+        yield value.field
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from iter_unfit_fields(item)
+
+
+def describe_unfit(field: str, count: int) -> str:
+    values = "1 value of {} does" if count == 1 else f"{count:,} values of {{}} do"
+    return f"{values.format(field)} not fit the field's logical type"
 
 
 class SchemaReference(NamedTuple):
@@ -47,6 +77,38 @@ class Schema:
                     found[name] = referenced
                     queue.append(referenced)
         return found
+
+
+def is_same_text(kind: str, first: str, second: str) -> bool:
+    """Registries differ in their spacing, and Karapace sorts the keys of JSON."""
+
+    def tokens(text: str) -> list[str]:
+        return [token for token in PROTOBUF_TOKEN.findall(text) if not token.startswith(("//", "/*"))]
+
+    read = tokens if kind == "PROTOBUF" else json.loads
+    try:
+        return first == second or bool(read(first) == read(second))
+    except (ValueError, RecursionError):
+        return False
+
+
+def id_of_guid(guid: bytes) -> int:
+    return int.from_bytes(b"\1" + guid)
+
+
+def guid_of(schema_id: int) -> UUID | None:
+    return UUID(int=schema_id - (1 << 128)) if schema_id >> 128 == 1 else None
+
+
+def spelled(schema_id: int) -> str:
+    return f"schema {guid_of(schema_id) or schema_id}"
+
+
+def split_header(header: bytes) -> tuple[int, bytes]:
+    """A header holds what would otherwise begin the record: a frame, and any indexes of Protobuf."""
+    if header.startswith(b"\1") and len(header) >= GUID_FRAME_BYTES:
+        return int.from_bytes(header[:GUID_FRAME_BYTES]), header[GUID_FRAME_BYTES:]
+    return schema_id_of(header) or BAD_HEADER, header[FRAME_BYTES:]
 
 
 def schema_id_of(data: bytes | None) -> int | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import pyarrow as pa
@@ -12,8 +12,9 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import DecodeError
 
 from logparse.schemas.column_types import JSON, Nesting
-from logparse.schemas.model import FieldMisfit, Schema
+from logparse.schemas.model import FieldMisfit, Schema, Unfit
 from logparse.schemas.protobuf_compiler import compile_schema
+from logparse.schemas.protobuf_text import unmarked
 
 MessagePath = tuple[int, ...]
 
@@ -48,11 +49,11 @@ def split_indexes(payload: bytes) -> tuple[MessagePath, bytes]:
     raise FieldMisfit("the message indexes are malformed")
 
 
-def _timestamp(message: Any) -> datetime:
+def _timestamp(message: Any, owner: str = "the record") -> datetime | Unfit:
     try:
         return _EPOCH + timedelta(seconds=message.seconds, microseconds=message.nanos // 1000)
     except OverflowError:
-        raise FieldMisfit(f"{message.seconds} seconds is out of range for a timestamp") from None
+        return Unfit(owner, {"seconds": message.seconds, "nanos": message.nanos})
 
 
 def _decimal(message: Any) -> str:
@@ -93,7 +94,9 @@ def _message_type(descriptor: Any, nesting: Nesting) -> pa.DataType:
         return _WELL_KNOWN[descriptor.full_name][0]
     if _is_wrapper(descriptor):
         return _item_type(descriptor.fields[0], nesting)
-    return nesting.struct(descriptor, ((f.name, _field_type(f, nesting)) for f in descriptor.fields))
+    return nesting.struct(
+        descriptor, ((unmarked(f.name), _field_type(f, nesting)) for f in descriptor.fields)
+    )
 
 
 def _field_type(field: Any, nesting: Nesting) -> pa.DataType:
@@ -125,6 +128,7 @@ class Protobuf:
         self._pool: Any = descriptor_pool.DescriptorPool()
         for file in compiled:
             self._pool.Add(file)
+        self.has_timestamps = any(file.name == "google/protobuf/timestamp.proto" for file in compiled)
         self._class_of = cache(self._find_class)
         self._readers_of = cache(self._make_readers)
 
@@ -158,16 +162,19 @@ class Protobuf:
         if _is_wrapper(descriptor):
             return message.value
         value = {}
-        for name, can_be_absent, read in self._readers_of(descriptor):
+        for name, attribute, can_be_absent, read in self._readers_of(descriptor):
             try:
-                is_absent = can_be_absent and not message.HasField(name)
-                value[name] = None if is_absent else read(getattr(message, name))
+                is_absent = can_be_absent and not message.HasField(attribute)
+                value[name] = None if is_absent else read(getattr(message, attribute))
             except FieldMisfit as misfit:
                 raise misfit.inside(name) from None
         return value
 
-    def _make_readers(self, descriptor: Any) -> list[tuple[str, bool, Callable[[Any], Any]]]:
-        return [(field.name, field.has_presence, self._field_reader(field)) for field in descriptor.fields]
+    def _make_readers(self, descriptor: Any) -> list[tuple[str, str, bool, Callable[[Any], Any]]]:
+        return [
+            (unmarked(field.name), field.name, field.has_presence, self._field_reader(field))
+            for field in descriptor.fields
+        ]
 
     def _field_reader(self, field: Any) -> Callable[[Any], Any]:
         value = _map_value(field)
@@ -177,9 +184,11 @@ class Protobuf:
         return (lambda items: list(map(read, items))) if field.is_repeated else read
 
     def _item_reader(self, field: Any) -> Callable[[Any], Any]:
+        if field.message_type and field.message_type.full_name == "google.protobuf.Timestamp":
+            return partial(_timestamp, owner=f"{field.containing_type.name}.{unmarked(field.name)}")
         if field.message_type:
             return self._message
         if field.enum_type:
-            names = {value.number: value.name for value in reversed(field.enum_type.values)}
+            names = {value.number: unmarked(value.name) for value in reversed(field.enum_type.values)}
             return lambda number: names.get(number) or str(number)
         return _text if field.type == FieldDescriptor.TYPE_STRING else lambda value: value

@@ -14,6 +14,7 @@ from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto,
 from google.protobuf.message import DecodeError
 
 from logparse.schemas.model import Misfit, Schema, brief
+from logparse.schemas.protobuf_text import without_clashes, without_custom_options
 
 ROOT = "registered-schema.proto"
 _TIMEOUT_SECONDS = 60
@@ -48,7 +49,8 @@ def _write_sources(folder: Path, sources: Iterable[tuple[str, str]]) -> FileDesc
             compiled.file.append(descriptor)
         else:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(_MAP_ENTRY.sub(f"reserved {_MAP_ENTRY_MARK};", text).encode())
+            accepted = _MAP_ENTRY.sub(f"reserved {_MAP_ENTRY_MARK};", without_custom_options(text))
+            (folder / name).write_bytes(accepted.encode())
     return compiled
 
 
@@ -64,7 +66,7 @@ def _built_in_folders() -> list[str]:
 
 
 @lru_cache(maxsize=256)
-def _compile(sources: tuple[tuple[str, str], ...]) -> bytes:
+def _compile(sources: tuple[tuple[str, str], ...], tries: int = 5) -> bytes:
     """The compiler gets a process of its own, because it writes its errors straight to stderr."""
     with TemporaryDirectory(prefix="segments-", ignore_cleanup_errors=True) as temporary:
         folder = Path(temporary)
@@ -78,6 +80,10 @@ def _compile(sources: tuple[tuple[str, str], ...]) -> bytes:
         except subprocess.TimeoutExpired:
             raise Misfit(f"compiling it takes more than {_TIMEOUT_SECONDS} seconds") from None
         if done.returncode:
+            told = done.stderr.decode(errors="replace").replace("source/", "")
+            changed = tuple((name, without_clashes(name, text, told)) for name, text in sources)
+            if tries and changed != sources:
+                return _compile(changed, tries - 1)
             errors = [line for line in done.stderr.decode(errors="replace").splitlines() if line]
             first = next((line for line in errors if "warning:" not in line), "the compiler failed")
             raise Misfit(first.replace(f"{ROOT}:", "line ")[:200].rstrip("."))
@@ -109,9 +115,12 @@ def compile_schema(schema: Schema) -> tuple[list[FileDescriptorProto], dict[tupl
     except OSError as error:  # a caller would take it for a failure to read the log
         cause = "none can be written; set TMPDIR" if "No usable temporary" in str(error) else error.strerror
         raise Misfit(f"it cannot be compiled in a temporary folder: {cause}") from None
-    root = compiled[-1]
+    root, by_name = compiled[-1], {file.name: file for file in compiled}
+    # ProtobufSchema.effectiveFile: such a schema stands for the file that it imports.
+    while not root.message_type and not root.enum_type and len(root.public_dependency) == 1:
+        root = by_name[root.dependency[root.public_dependency[0]]]
     prefix = f"{root.package}." if root.package else ""
-    names = dict(_iter_paths(root.message_type, prefix, bool(_BASE64.fullmatch(schema.text))))
+    names = dict(_iter_paths(root.message_type, prefix, bool(_BASE64.fullmatch(sources.get(root.name, "")))))
     for message in _iter_messages(message for file in compiled for message in file.message_type):
         if any(reserved.start == _MAP_ENTRY_MARK for reserved in message.reserved_range):
             message.options.map_entry = True

@@ -1,12 +1,13 @@
 """Decodes one key or value at a time, as JSON. The export extra is needed only once there is a schema."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from logparse.errors import MissingExtraError
 from logparse.extras import require
 from logparse.schemas.catalog import Catalog
-from logparse.schemas.model import Misfit, schema_id_of
+from logparse.schemas.model import FRAME_BYTES, Misfit, schema_id_of, split_header
 from logparse.schemas.values import jsonable
 
 if TYPE_CHECKING:
@@ -16,8 +17,10 @@ if TYPE_CHECKING:
 class Datum(NamedTuple):
     """A decoded key or value."""
 
-    schema_id: int
+    schema_id: int | None
+    """None if only the schema's GUID is known."""
     json: Any
+    unfit_fields: Sequence[str] = ()
 
 
 class RecordDecoder:
@@ -35,11 +38,19 @@ class RecordDecoder:
 
         return Codecs(self._catalog)
 
-    def decode(self, data: bytes | None) -> Datum | None:
-        """None if the bytes have no frame. Raises `Misfit` if they have one and cannot be decoded."""
-        if data is None or (schema_id := schema_id_of(data)) is None:
+    def decode(self, data: bytes | None, header: bytes | None = None) -> Datum | None:
+        """None if no schema is named. Raises `Misfit` if one is, and the bytes cannot be decoded.
+
+        `header` is the value of the header that names the schema. With one, the bytes have no frame.
+        """
+        schema_id = schema_id_of(data)
+        if data is not None and header is not None:
+            schema_id, indexes = split_header(header)
+            data = bytes(FRAME_BYTES) + indexes + data
+        if data is None or schema_id is None:
             return None
-        return Datum(schema_id, self._codec(schema_id).decode(data, jsonable))
+        json, _, unfit_fields = self._codec(schema_id).decode(data, jsonable)
+        return Datum(self._catalog.number_of(schema_id), json, unfit_fields)
 
     def why_unusable(self, schema_id: int) -> str | None:
         try:

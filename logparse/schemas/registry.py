@@ -2,23 +2,25 @@
 
 import json
 import os
+import ssl
 import string
 from base64 import b64encode
-from http.client import HTTPException
+from itertools import islice
 from typing import Any
-from urllib.error import HTTPError
 from urllib.parse import quote, unquote_to_bytes
-from urllib.request import Request, urlopen
 
 from logparse.buckets.credentials import split_credentials
 from logparse.errors import InputError
-from logparse.schemas.model import Misfit, Schema, SchemaReference
+from logparse.schemas.catalog import DEFAULT_CONTEXT, split_subject
+from logparse.schemas.model import Misfit, Schema, SchemaReference, guid_of, spelled
 
 _TIMEOUT_SECONDS = 20
-_MAX_BYTES = 16 << 20
+_CHUNK_BYTES, _MOST_CHUNKS = 4096, 16_384
 _MOST_UNKNOWN = 200
 """Binary data can look like a frame with any id, and must not become a request for each record."""
 _MOST_REFERENCE_LEVELS = 50
+_BUSY = 408, 429, 500, 502, 503, 504
+"""Confluent's own client asks again after these, three times."""
 
 
 class Registry:
@@ -39,49 +41,84 @@ class Registry:
 
     def fetch(self, schema_id: int, topic: str | None) -> Schema | None:
         """The subject lets the registry search its other contexts."""
-        path = f"/schemas/ids/{schema_id}"
+        guid = guid_of(schema_id)
+        path = f"/schemas/guids/{guid}" if guid else f"/schemas/ids/{schema_id}"
         if self._unknown >= _MOST_UNKNOWN and path not in self._known:
-            raise Misfit(f"schema {schema_id} was not asked for, as {self.url} lacked {_MOST_UNKNOWN} others")
-        for subject in (f"{topic}-value", f"{topic}-key") if topic else ():
+            raise Misfit(
+                f"{spelled(schema_id)} was not asked for, as {self.url} lacked {_MOST_UNKNOWN} others"
+            )
+        for subject in (f"{topic}-value", f"{topic}-key") if topic and not guid else ():
             if schema := self._schema(f"{path}?subject={quote(subject, safe='')}"):
                 return schema
         schema = self._schema(path)
         self._unknown += schema is None
         return schema
 
-    def _schema(self, path: str, levels: int = _MOST_REFERENCE_LEVELS) -> Schema | None:
+    def _schema(
+        self, path: str, context: str = DEFAULT_CONTEXT, levels: int = _MOST_REFERENCE_LEVELS
+    ) -> Schema | None:
         if path not in self._known:
             try:
                 answer = self._get(path)
-                self._known[path] = None if answer is None else self._parse(answer, levels)
+                self._known[path] = None if answer is None else self._parse(answer, context, levels)
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 raise InputError(f"{self.url}{path} did not answer with a schema") from None
         return self._known[path]
 
-    def _parse(self, answer: Any, levels: int) -> Schema:
-        references = []
+    def _parse(self, answer: Any, context: str, levels: int) -> Schema:
+        """A reference that names no context is in its parent's."""
+        references, (context, _) = [], split_subject(answer.get("subject") or "", context)
         for entry in (levels and answer.get("references")) or ():
-            path = f"/subjects/{quote(entry['subject'], safe='')}/versions/{int(entry['version'])}"
-            if schema := self._schema(f"{path}?deleted=true", levels - 1):
+            own_context, subject = split_subject(entry["subject"], context)
+            qualified = subject if own_context == DEFAULT_CONTEXT else f":{own_context}:{subject}"
+            path = f"/subjects/{quote(qualified, safe='')}/versions/{int(entry['version'])}"
+            if schema := self._schema(f"{path}?deleted=true", own_context, levels - 1):
                 references.append(SchemaReference(str(entry["name"]), schema))
         return Schema(str(answer.get("schemaType") or "AVRO"), answer["schema"].strip(), tuple(references))
 
     def _get(self, path: str) -> Any:
         if self._query:
             path += ("&" if "?" in path else "?") + self._query
-        request = Request(self.url + path, headers={"Accept": "application/vnd.schemaregistry.v1+json"})
-        if self._authorization:
-            request.add_unredirected_header("Authorization", self._authorization)
         try:
-            with urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
-                return json.loads(response.read(_MAX_BYTES))
-        except HTTPError as error:
-            with error:
-                if error.code == 404:
-                    return None
-            hint = "; give credentials as https://USER:PASSWORD@HOST" if error.code in (401, 403) else ""
-            raise InputError(f"the registry at {self.url} answered with status {error.code}{hint}") from None
-        except (OSError, HTTPException) as error:
-            # An HTTPException quotes the request or the answer, and either can hold the query.
-            cause = getattr(error, "reason", error if isinstance(error, OSError) else type(error).__name__)
-            raise InputError(f"the registry at {self.url} does not answer: {cause}") from None
+            status, body = _ask(self.url + path, self._authorization)
+        except OSError as error:
+            raise InputError(f"the registry at {self.url} does not answer: {_cause_of(error)}") from None
+        if status not in (200, 404):
+            hint = "; give credentials as https://USER:PASSWORD@HOST" if status in (401, 403) else ""
+            raise InputError(f"the registry at {self.url} answered with status {status}{hint}")
+        return json.loads(body) if status == 200 else None
+
+
+def _ask(url: str, authorization: str | None) -> tuple[int, bytes]:
+    """It trusts the machine's own certificate authorities. It needs the export extra, as decoding does."""
+    import requests
+    from urllib3.util import Retry
+
+    retry = Retry(
+        connect=0,
+        read=1,
+        other=0,
+        status=3,
+        status_forcelist=_BUSY,
+        backoff_factor=0.5,
+        raise_on_status=False,
+        retry_after_max=_TIMEOUT_SECONDS,
+    )
+    headers = {"Accept": "application/vnd.schemaregistry.v1+json"}
+    headers |= {"Authorization": authorization} if authorization else {}
+    trusted = ssl.get_default_verify_paths()
+    with requests.Session() as session:
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
+        verify = trusted.cafile or trusted.capath or True
+        with session.get(
+            url, headers=headers, timeout=_TIMEOUT_SECONDS, stream=True, verify=verify
+        ) as answer:
+            return answer.status_code, b"".join(islice(answer.iter_content(_CHUNK_BYTES), _MOST_CHUNKS))
+
+
+def _cause_of(error: BaseException) -> str:
+    """Only the system's own words are shown. The client's quote the request, which can hold a secret."""
+    while error.__context__ and not getattr(error, "strerror", None):
+        error = error.__context__
+    return getattr(error, "strerror", None) or type(error).__name__

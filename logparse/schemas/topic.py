@@ -4,10 +4,13 @@ Keys and values are JSON. Only the key type SCHEMA carries a schema. A deletion,
 not change what old records were written with, so a deleted schema serves for as long as the log holds it.
 """
 
+import hashlib
 import json
+from base64 import b64decode
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any
+from uuid import UUID
 
 from logparse.broker.model import Partition
 from logparse.cluster.model import Cluster
@@ -15,8 +18,8 @@ from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir.evidence import required
 from logparse.logdir.names import SCHEMAS_TOPIC
-from logparse.schemas.catalog import DEFAULT_CONTEXT, Catalog, Listed
-from logparse.schemas.model import Schema, SchemaReference
+from logparse.schemas.catalog import Catalog, Listed, split_subject
+from logparse.schemas.model import Schema, SchemaReference, id_of_guid, is_same_text
 from logparse.segment.batch import Record
 
 _LATEST = -1
@@ -34,19 +37,12 @@ class _Version:
     kind: str
     text: str
     is_deleted: bool
+    guid: bytes
     references: dict[str, tuple[str, str, int]]
     """By name: the context, the subject and the version."""
     bound: dict[str, "_Version | None"] = field(default_factory=dict)
     """What the references meant when this was written. After a hard delete, version numbers start again."""
     is_removed: bool = False
-
-
-def _split_subject(qualified: str, context: str = DEFAULT_CONTEXT) -> tuple[str, str]:
-    """A subject outside the default context is written as `:.context:subject`."""
-    if not qualified.startswith(":."):
-        return context, qualified
-    context, _, subject = qualified[1:].partition(":")
-    return context, subject
 
 
 def _typed(value: Any, kind: type) -> Any:
@@ -55,8 +51,20 @@ def _typed(value: Any, kind: type) -> Any:
     return value
 
 
+def _guid(value: Any) -> bytes:
+    """It is a hash. An older registry did not store it, and a newer one works it out so (MD5.ofSchema)."""
+    if value.get("md5"):
+        return b64decode(value["md5"])
+    if value.get("guid"):
+        return UUID(value["guid"]).bytes
+    parts = [value["schema"].encode(errors="replace")]
+    for entry in value.get("references") or ():
+        parts += f"{entry['name']}{entry['subject']}".encode(), (entry["version"] % 2**32).to_bytes(4)
+    return hashlib.md5(b"".join(parts), usedforsecurity=False).digest()
+
+
 def _parse_version(value: Any) -> _Version:
-    context, subject = _split_subject(value["subject"])
+    context, subject = split_subject(value["subject"])
     return _Version(
         context=context,
         subject=subject,
@@ -65,9 +73,10 @@ def _parse_version(value: Any) -> _Version:
         kind=_typed(value.get("schemaType") or "AVRO", str),
         text=_typed(value["schema"], str),
         is_deleted=bool(value.get("deleted")),
+        guid=_guid(value),
         references={
             _typed(entry["name"], str): (
-                *_split_subject(entry["subject"], context),
+                *split_subject(entry["subject"], context),
                 _typed(entry["version"], int),
             )
             for entry in value.get("references") or ()
@@ -93,13 +102,13 @@ class _Replay:
         elif fills_gaps:
             return
         elif key["keytype"] == "SCHEMA":
-            if version := self._subjects[_split_subject(key["subject"])].get(key["version"]):
+            if version := self._subjects[split_subject(key["subject"])].get(key["version"]):
                 version.is_removed = True
         elif key["keytype"] == "DELETE_SUBJECT" and value is not None:
-            for version in self._subjects[_split_subject(value["subject"])].values():
+            for version in self._subjects[split_subject(value["subject"])].values():
                 version.is_deleted |= version.number <= value["version"]
         elif key["keytype"] == "CLEAR_SUBJECT" and value is not None:
-            named = value.get("subject") and [self._subjects[_split_subject(value["subject"])]]
+            named = value.get("subject") and [self._subjects[split_subject(value["subject"])]]
             for versions in named or self._subjects.values():
                 for version in versions.values():
                     version.is_removed |= version.is_deleted
@@ -107,11 +116,11 @@ class _Replay:
     def _register(self, new: _Version, fills_gaps: bool) -> None:
         versions = self._subjects[new.context, new.subject]
         old = versions.get(new.number)
-        if old and (old.id, old.text) == (new.id, new.text):
+        if old and old.id == new.id and is_same_text(new.kind, old.text, new.text):
             old.is_deleted, old.is_removed = new.is_deleted, False
             return
         holders = self._holders.setdefault((new.context, new.id), [])
-        if holders and holders[0].text != new.text:
+        if holders and not is_same_text(new.kind, holders[0].text, new.text):
             self.reused_ids.add(new.id)
             # KafkaStoreMessageHandler.validateUpdate refuses an id that another schema still holds.
             if fills_gaps or not all(holder.is_removed for holder in holders):
@@ -149,6 +158,9 @@ class _Replay:
         for (context, schema_id), holders in self._holders.items():
             subjects = frozenset(holder.subject for holder in holders)
             listed.setdefault(schema_id, []).append(Listed(self._schema(holders[0]), context, subjects))
+            for guid, holder in {holder.guid: holder for holder in holders}.items():
+                entry = Listed(self._schema(holder), context, subjects, schema_id)
+                listed.setdefault(id_of_guid(guid), []).append(entry)
         return listed
 
 

@@ -10,6 +10,8 @@ from decimal import Decimal
 from math import isfinite
 from typing import Any
 
+from logparse.schemas.model import Unfit
+
 _PLAIN = frozenset((str, int, bool, type(None)))
 
 
@@ -19,6 +21,8 @@ def jsonable(value: Any) -> Any:
         return value
     if isinstance(value, dict):
         return {name: jsonable(item) for name, item in value.items()}
+    if isinstance(value, Unfit):
+        return jsonable(value.underlying)
     if isinstance(value, float):
         return value if isfinite(value) else json.dumps(value)
     if isinstance(value, bytes):
@@ -28,6 +32,17 @@ def jsonable(value: Any) -> Any:
     if isinstance(value, Decimal):
         return f"{value:f}"
     return [jsonable(item) for item in value]
+
+
+def with_underlying(stored: Any, decoded: Any) -> Any:
+    """A column has null for a value that does not fit its logical type. This puts such values back."""
+    if isinstance(decoded, Unfit):
+        return decoded.underlying if stored is None else stored
+    if isinstance(stored, dict) and isinstance(decoded, dict):
+        return {name: with_underlying(item, decoded.get(name)) for name, item in stored.items()}
+    if isinstance(stored, list) and isinstance(decoded, list):
+        return list(map(with_underlying, stored, decoded))
+    return stored
 
 
 def json_text(value: Any) -> str:

@@ -115,6 +115,17 @@ class Block:
         flags = columns.have_bits(self.batches.attributes, mask, mask if bits is None else bits)
         return columns.flags_at(flags, self.records.batches) if 1 in flags else bytes(len(self))
 
+    def have_header(self, name: bytes, value: bytes | None = None) -> Flags:
+        fitting = self.header_keys.equal(name)
+        fitting = fitting if value is None else both(fitting, self.header_values.equal(value))
+        return columns.any_in_ranges(fitting, self.records.first_headers, self.records.header_counts)
+
+    def last_headers(self, name: bytes) -> list[bytes | None] | None:
+        """For each record, the value of its last header of this name. None if no record has one."""
+        if 1 not in self.header_keys.equal(name):
+            return None
+        return [dict(headers).get(name) for headers in self.header_lists()]
+
     def with_own_headers(self) -> "Block":
         """Its table of headers holds those of its records alone, end to end. Read only that table."""
         rows = columns.rows_in_ranges(self.records.first_headers, self.records.header_counts)

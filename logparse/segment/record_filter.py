@@ -7,6 +7,13 @@ from logparse.segment.batch import NO_END
 from logparse.segment.blocks import Block, Flags, both, either
 from logparse.segment.runs import Run
 
+SCHEMA_HEADERS = {"key": b"__key_schema_id", "value": b"__value_schema_id"}
+"""Confluent's serializers can name a schema in these, and then write no frame."""
+
+
+def may_name_key_schemas(block: Block) -> Flags:
+    return either(block.keys.begin_with(b"\0"), block.have_header(SCHEMA_HEADERS["key"]))
+
 
 class RecordFilter(NamedTuple):
     """A range of offsets or times includes both of its ends."""
@@ -62,11 +69,9 @@ class RecordFilter(NamedTuple):
             flags = both(flags, columns.are_between(records.timestamps, *self.time_range))
         if self.key is not None:
             equal = block.keys.equal(self.key)
-            flags = both(flags, either(equal, block.keys.begin_with(b"\0")) if self.is_key_text else equal)
+            flags = both(flags, either(equal, may_name_key_schemas(block)) if self.is_key_text else equal)
         for name, value in self.headers:
-            fitting = block.header_keys.equal(name)
-            fitting = fitting if value is None else both(fitting, block.header_values.equal(value))
-            flags = both(flags, columns.any_in_ranges(fitting, records.first_headers, records.header_counts))
+            flags = both(flags, block.have_header(name, value))
         return flags if self.text is None else both(flags, block.values.contain(self.text))
 
     @property

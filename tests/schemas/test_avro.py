@@ -83,9 +83,6 @@ def test_every_type_has_its_value_and_its_column_type():
         (["null", "long"], b"\2\4", b"\1\4", "f: the union has no branch -1"),
         (["null", "long"], b"\0", b"\4\4", "f: the union has no branch 2"),
         (COLOUR, b"\2", b"\1", "f: -1 is out of range for Colour"),
-        (PRICE, b"\6\x01\x86\x9f", b"\6\x01\x86\xa0", "f: the decimal has more than 5 digits"),
-        (logical("int", "time-millis"), b"\0", b"\1", "f: -1 is out of range for time-millis"),
-        (logical("int", "date"), b"\xc0\x82\xe6\2", b"\xc2\x82\xe6\2", "f: 2932897 is out of range for date"),
         ({"type": "array", "items": "null"}, b"\4\0", b"\xfe" * 8 + b"\1\0", "f: it has far more values"),
     ],
 )

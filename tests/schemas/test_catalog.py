@@ -13,6 +13,7 @@ from logparse.broker.request import Request
 from logparse.errors import InputError
 from logparse.schemas.load import Catalogs
 from logparse.schemas.model import Misfit
+from logparse.schemas.records import RecordDecoder
 from tests.support.columns import decode
 from tests.support.encoder import Record, batch
 from tests.support.logdir import LogDir
@@ -174,7 +175,15 @@ class MockRegistry(BaseHTTPRequestHandler):
             },
             "/schemas/ids/2?subject=orders-value": {"schema": "{}", "schemaType": "JSON"},
             "/schemas/ids/4": ["something else"],
+            "/schemas/ids/6": {"subject": ":.east:t-value", "schema": '"Part"', "references": [part]},
+            "/subjects/%3A.east%3Aa%2Fpart/versions/2?deleted=true": {
+                "schema": json.dumps(record_schema("Part", east="int"))
+            },
+            "/schemas/guids/00000000-0000-0000-0000-000000000007": {"schema": '"int"'},
         }.get(self.path)
+        if self.server.refusals:
+            self.send_error(self.server.refusals.pop())
+            return
         is_allowed = self.headers["Authorization"] == "Basic bWU6cEBzcw=="  # me:p@ss
         self.send_response((200 if answer else 404) if is_allowed else 401)
         self.end_headers()
@@ -188,9 +197,38 @@ class MockRegistry(BaseHTTPRequestHandler):
 def registry(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), MockRegistry) as server:
+        server.refusals = []
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def remote(logs, registry):
+    write(logs)
+    (catalog,), _ = catalogs(logs.path, location=f"http://me:p%40ss@127.0.0.1:{registry.server_port}")
+    return catalog
+
+
+def test_a_reference_is_in_its_parents_context(remote):
+    assert decode(remote, [framed(6, b"\2")]) == ([{"east": 1}], {})
+
+
+def test_a_busy_registry_is_asked_again_and_also_for_a_guid(remote, registry):
+    registry.refusals += [429, 503]
+    assert RecordDecoder(remote).decode(b"\2", b"\1" + (7).to_bytes(16))[:2] == (None, 1)
+
+
+def test_a_schema_in_other_text_is_the_same_schema(logs):
+    part = record_schema("Part", n="int")
+    write(
+        logs,
+        registered(1, "first", part),
+        registered(1, "second", dict(sorted(part.items()))),
+        registered(2, "top", "Part", references={"Part": ("second", 1)}),
+    )
+    (catalog,), findings = catalogs(logs.path)
+    assert (decode(catalog, [framed(2, b"\2")]), findings) == (([{"n": 1}], {}), [])
 
 
 def test_a_registry_is_asked_by_id_and_its_failure_is_no_misfit(logs, registry):

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 import pyarrow as pa
+import pytest
 
 from logparse.schemas.arrow import ColumnDecoder
 from tests.support.columns import catalog_of, decode, schema
@@ -112,3 +113,27 @@ def test_a_schema_that_does_not_compile_gives_the_compilers_reason(capfd):
         1: "schema 2 cannot be used: its import '../out.proto' is not a plain relative path",
     }
     assert capfd.readouterr() == ("", "")
+
+
+META = '(confluent.field_meta) = { params: [ { key: "connect.type", value: "int16;]" } ] }'
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"message M {{ int32 n = 1 [{META}]; }}", {"n": 1}),
+        (f"message M {{ int32 n = 1 [{META}, deprecated = true, (a.b).c = 1, json_name = 'x']; }}", {"n": 1}),
+        ("option (mine) = { a: 1; }; message M { option (x) = true; int32 n = 1; /* [ */ }", {"n": 1}),
+        ("message M { int32 user_id = 1; int32 userId = 2; }", {"user_id": 1, "userId": 0}),
+        ("message M { B b = 1; enum A { NONE = 0; ON = 1; } enum B { NONE = 0; ON = 1; } }", {"b": "ON"}),
+        (
+            'import "confluent/type/variant.proto"; message M { int32 n = 1; confluent.type.Variant v = 2; }',
+            {"n": 1, "v": None},
+        ),
+        ('import public "other.proto";', {"inner": 1}),
+    ],
+)
+def test_what_a_registry_accepts_is_decoded(text, expected):
+    other = schema('syntax = "proto3"; message Other { int32 inner = 1; }', "PROTOBUF")
+    catalog = catalog_of(schema(f'syntax = "proto3"; {text}', "PROTOBUF", {"other.proto": other}))
+    assert decode(catalog, [framed(1, b"\0\x08\1")]) == ([expected], {})

@@ -9,10 +9,11 @@ from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.schemas.keys import TypedKey
 from logparse.schemas.load import Catalogs
-from logparse.schemas.model import Misfit
+from logparse.schemas.model import Misfit, describe_unfit
 from logparse.schemas.records import Datum, RecordDecoder
 from logparse.schemas.values import json_text
 from logparse.segment.blocks import Flags
+from logparse.segment.record_filter import SCHEMA_HEADERS
 
 
 def _holds(text: bytes, raw: bytes | None, datum: Datum | None) -> bool:
@@ -29,6 +30,8 @@ class Decoding:
         self._failures = Counter[tuple[str, str]]()
         self._warnings: dict[tuple[str, str], tuple[int, str]] = {}
         """By folder and part, where its finding is among the findings, and the first failure."""
+        self._unfit: dict[tuple[str, str], tuple[int, int]] = {}
+        """By topic and field, where its finding is, and how many values it counts."""
         self._typed_key = TypedKey(query.records.key or b"")
 
     def search(self, partition: Partition, chunk: Chunk, candidates: Flags) -> tuple[Chunk, Flags]:
@@ -38,31 +41,41 @@ class Decoding:
             self._decoders[name] = RecordDecoder(self._catalogs.of(partition))
         entries, flags = dict(chunk.entries), bytearray(len(candidates))
         for row, entry in chunk.entries_at(candidates):
-            if found := self._match(entry, self._decoders[name], partition.path):
+            if found := self._match(entry, self._decoders[name], partition):
                 entries[row], flags[row] = found, True
         return chunk._replace(entries=entries), flags
 
-    def _match(self, entry: Entry, decoder: RecordDecoder, folder: str) -> Entry | None:
+    def _match(self, entry: Entry, decoder: RecordDecoder, partition: Partition) -> Entry | None:
         query, record = self._query, entry.record
-        entry = self._with_decoded("key", entry, decoder, folder)
+        entry = self._with_decoded("key", entry, decoder, partition)
         key = entry.decoded_key
         is_decoded_match = query.records.is_key_text and key is not None and self._typed_key.equals(key.json)
         if query.records.key not in (None, record.key) and not is_decoded_match:
             return None
         if query.decode:
-            entry = self._with_decoded("value", entry, decoder, folder)
+            entry = self._with_decoded("value", entry, decoder, partition)
         if query.records.text is None or _holds(query.records.text, record.value, entry.decoded_value):
             return entry
         return entry if query.decode and _holds(query.records.text, record.key, key) else None
 
-    def _with_decoded(self, part: str, entry: Entry, decoder: RecordDecoder, folder: str) -> Entry:
+    def _with_decoded(self, part: str, entry: Entry, decoder: RecordDecoder, partition: Partition) -> Entry:
+        record = entry.record
+        header = dict(record.headers).get(SCHEMA_HEADERS[part]) if record.headers else None
         try:
-            if part == "key":
-                return entry._replace(decoded_key=decoder.decode(entry.record.key))
-            return entry._replace(decoded_value=decoder.decode(entry.record.value))
+            datum = decoder.decode(record.key if part == "key" else record.value, header)
         except Misfit as misfit:
-            self._warn(folder, part, f"at offset {entry.record.offset}, {misfit}")
+            self._warn(partition.path, part, f"at offset {entry.record.offset}, {misfit}")
             return entry._replace(fault="; ".join(filter(None, [entry.fault, f"{part}: {misfit}"])))
+        for field in datum.unfit_fields if datum and self._query.decode else ():
+            self._count_unfit(partition.topic, field)
+        return entry._replace(decoded_key=datum) if part == "key" else entry._replace(decoded_value=datum)
+
+    def _count_unfit(self, topic: str, field: str) -> None:
+        """Each field has one finding, which is kept up to date."""
+        place, count = self._unfit.get((topic, field), (len(self._findings), 0))
+        self._unfit[topic, field] = place, count + 1
+        message = f"In {topic}, {describe_unfit(field, count + 1)}. The underlying value is shown."
+        self._findings[place : place + 1] = [Finding(Code.UNFIT_VALUE, "warning", message)]
 
     def _warn(self, folder: str, part: str, failure: str) -> None:
         """A folder has one finding for its keys and one for its values, which are kept up to date."""

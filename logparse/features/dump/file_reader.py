@@ -12,6 +12,7 @@ from logparse.loops import columns, frames
 from logparse.segment.batch import ABORTED, CONTROL, NO_END, TRANSACTIONAL
 from logparse.segment.blocks import Block, Flags, both, either
 from logparse.segment.pipeline import Pipeline
+from logparse.segment.record_filter import may_name_key_schemas
 from logparse.segment.runs import Run
 from logparse.segment.splitting import Splitter
 from logparse.segment.walk import Damage, Walk
@@ -91,11 +92,11 @@ class FileReader:
         return is_own or 1 in self._with_schemas(block)
 
     def _with_schemas(self, block: Block) -> Flags:
-        """The records that a schema may decode. A key that names one begins with a zero."""
+        """The records that a schema may decode."""
         if self._query.decode and self._presenter.is_plain and self._file.partition:
             return block.have_attributes(CONTROL, 0)
         if self._loose.is_key_text:
-            return both(block.keys.begin_with(b"\0"), block.have_attributes(CONTROL, 0))
+            return both(may_name_key_schemas(block), block.have_attributes(CONTROL, 0))
         return b""
 
     def _suspects(self, block: Block) -> Flags:

@@ -2,16 +2,17 @@
 
 import struct
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from logparse.features.export.model import Remarks
 from logparse.loops.columns import gather, positions_of
-from logparse.schemas.arrow import ColumnDecoder, schema_uses_in
+from logparse.schemas.arrow import ColumnDecoder, UnfitValues, schema_uses_in
 from logparse.schemas.catalog import Catalog
 from logparse.segment.blocks import Block, Items
+from logparse.segment.record_filter import SCHEMA_HEADERS
 
 _HEADER = pa.struct({"key": pa.string(), "value": pa.binary()})
 _PLAIN_FIELDS = {
@@ -69,6 +70,11 @@ def _headers(block: Block) -> pa.Array:
     return pa.ListArray.from_arrays(_starts(block.records.header_counts), every)
 
 
+def _schema_headers(block: Block, part: str) -> pa.Array | None:
+    headers = block.last_headers(SCHEMA_HEADERS[part])
+    return None if headers is None else pa.array(headers, pa.binary())
+
+
 def producer_ids(block: Block) -> pa.Array:
     return _unless_negative(block.batches.producer_ids).take(_integers(block.records.batches, pa.int64()))
 
@@ -76,14 +82,16 @@ def producer_ids(block: Block) -> pa.Array:
 def find_schema_uses(blocks: Iterable[Block], catalog: Catalog) -> SchemaUses:
     uses: SchemaUses = {"key": set(), "value": set()}
     for block in blocks:
-        uses["key"] |= schema_uses_in(_binary(block.keys), catalog)
-        uses["value"] |= schema_uses_in(_binary(block.values), catalog)
+        uses["key"] |= schema_uses_in(_binary(block.keys), catalog, _schema_headers(block, "key"))
+        uses["value"] |= schema_uses_in(_binary(block.values), catalog, _schema_headers(block, "value"))
     return uses
 
 
 class Converted(NamedTuple):
     batch: pa.RecordBatch
     remarks: Remarks
+    unfit_rows: dict[str, dict[int, Any]]
+    """For each decoded column, the values in which a field does not fit its logical type."""
 
 
 class TopicColumns:
@@ -110,13 +118,17 @@ class TopicColumns:
         }
         numbers = pa.repeat(_scalar(partition if partition >= 0 else None), len(block))
         arrays["partition"] = numbers.cast(pa.int32())
-        remarks = Remarks()
+        remarks, unfit_rows = Remarks(), {}
         for part, decoder in self._decoders.items():
             if decoder.has_schemas:
-                arrays[_DECODED_NAMES[part]], misfits = decoder.decode(arrays[part])
+                name, unfit = _DECODED_NAMES[part], UnfitValues()
+                arrays[name], misfits = decoder.decode(arrays[part], _schema_headers(block, part), unfit)
+                remarks, unfit_rows[name] = remarks.joined(Remarks(unfit=unfit.counts)), unfit.rows
                 if misfits:
                     first = f"the {part} at offset {arrays['offset'][misfits[0].row]}: {misfits[0].reason}"
                     remarks = remarks.joined(Remarks(len(misfits), first))
         return Converted(
-            pa.record_batch([arrays[name] for name in self.schema.names], schema=self.schema), remarks
+            pa.record_batch([arrays[name] for name in self.schema.names], schema=self.schema),
+            remarks,
+            unfit_rows,
         )

@@ -9,6 +9,7 @@ from logparse.features.export.outputs import KAFKAS_TOPICS
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.schemas.load import Catalogs
+from logparse.schemas.model import describe_unfit, spelled
 from logparse.schemas.records import RecordDecoder
 from logparse.units import counted, listing
 
@@ -20,9 +21,25 @@ def is_input_cut_short(inspection: Inspection) -> bool:
 
 def iter_findings(partitions: list[Exported], omissions: Omissions, catalogs: Catalogs) -> Iterator[Finding]:
     yield from _about_omissions(omissions)
+    by_topic: dict[str, Remarks] = {}
     for exported in partitions:
+        topic = exported.output.merged.log.topic
+        by_topic[topic] = reduce(
+            Remarks.joined, (r for _, r in exported.parts), by_topic.get(topic, Remarks())
+        )
         yield from _about_copies(exported)
         yield from _about_records(exported, catalogs)
+    for topic, remarks in by_topic.items():
+        yield from about_unfit_values(topic, remarks)
+
+
+def about_unfit_values(topic: str, remarks: Remarks) -> Iterator[Finding]:
+    for field, count in (remarks.unfit or {}).items():
+        message = (
+            f"In {topic}, {describe_unfit(field, count)}. Text and JSON Lines have the underlying value, and"
+            " a column of times or decimals has null."
+        )
+        yield Finding(Code.UNFIT_VALUE, "warning", message)
 
 
 def _about_copies(exported: Exported) -> Iterator[Finding]:
@@ -58,7 +75,7 @@ def _about_records(exported: Exported, catalogs: Catalogs) -> Iterator[Finding]:
     for parts, schema_id in unknown.items():
         if schema_id and log.topic not in KAFKAS_TOPICS:
             reason = RecordDecoder(catalogs.of(log.best.partition)).why_unusable(schema_id) or (
-                f"an earlier run wrote them without schema {schema_id}."
+                f"an earlier run wrote them without {spelled(schema_id)}."
                 " To decode them, export to a new folder."
             )
             message = (

@@ -9,7 +9,7 @@ from logparse.features.export.model import Remarks
 from logparse.loops.lines import EachHeader, Number, OwnText, Part, Spelled, Template, line
 from logparse.loops.tables import Column, Headers, Records
 from logparse.output.lines import JSON_BASE64, JSON_NAME, JSON_TEXT, OwnTexts, write_lines
-from logparse.schemas.values import jsonable
+from logparse.schemas.values import jsonable, with_underlying
 from logparse.segment.blocks import Block
 
 if TYPE_CHECKING:
@@ -70,10 +70,12 @@ class JsonLinesFile:
             return {}, Remarks()
         from logparse.schemas.column_types import python_values  # it needs the extra
 
-        batch, remarks = self._layout.convert(block, self._partition)
+        batch, remarks, unfit_rows = self._layout.convert(block, self._partition)
         endings = [""] * len(block)
         for name in self._layout.decoded_names:
             values = python_values(batch[name])
+            for row, decoded in unfit_rows[name].items():
+                values[row] = with_underlying(values[row], decoded)
             endings = [f'{ending},"{name}":{_decoded(v)}' for ending, v in zip(endings, values, strict=True)]
         return {row: {"decoded": ending} for row, ending in enumerate(endings)}, remarks
 

@@ -1,6 +1,7 @@
 """What an export is asked for, and what it has written."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
@@ -62,6 +63,8 @@ class Remarks(NamedTuple):
     """The same for a key."""
     uncompared_key: str | None = None
     """Why --key could not be compared with a key in the file's range of offsets."""
+    unfit: dict[str, int] | None = None
+    """By field, how many values do not fit its logical type."""
 
     def joined(self, later: "Remarks") -> "Remarks":
         return Remarks(
@@ -71,6 +74,7 @@ class Remarks(NamedTuple):
             self.unknown_schema_id or later.unknown_schema_id,
             self.unknown_key_schema_id or later.unknown_key_schema_id,
             self.uncompared_key or later.uncompared_key,
+            dict(Counter(self.unfit) + Counter(later.unfit)) or None,
         )
 
 

@@ -31,7 +31,7 @@ class ParquetFile:
         return int(self._sink.tell())
 
     def add(self, block: Block) -> Remarks:
-        batch, remarks = self._layout.convert(block, self._partition)
+        batch, remarks, _ = self._layout.convert(block, self._partition)
         self._batches.append(batch)
         self._waiting_bytes += batch.get_total_buffer_size()
         if self._waiting_bytes >= _ROW_GROUP_BYTES:

@@ -1,6 +1,7 @@
 """Reads the wanted records of a slice, a block at a time."""
 
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 
 from logparse.errors import InputError
 from logparse.features.export.model import Selection
@@ -12,11 +13,11 @@ from logparse.records.model import Gap, Stretch
 from logparse.records.stretches import iter_blocks_of
 from logparse.schemas.catalog import Catalog
 from logparse.schemas.keys import TypedKey
-from logparse.schemas.model import FRAME_BYTES, schema_id_of
+from logparse.schemas.model import FRAME_BYTES, schema_id_of, split_header
 from logparse.schemas.records import RecordDecoder
 from logparse.segment.batch import NO_END
-from logparse.segment.blocks import Block, Items
-from logparse.segment.record_filter import RecordFilter
+from logparse.segment.blocks import Block
+from logparse.segment.record_filter import SCHEMA_HEADERS, RecordFilter
 from logparse.segment.walk import Damage
 from logparse.sources.failures import describe_error
 from logparse.system_topics.credentials import may_hold_credentials, without_credentials
@@ -26,8 +27,11 @@ _LIKELY_SCHEMA_IDS = 1 << 24
 _LONG_BYTES = 8
 
 
-def first_schema_id(items: Items) -> int | None:
+def first_schema_id(block: Block, part: str) -> int | None:
     """The schema that the first of these keys or values seems to name, passing over tombstones."""
+    if header := next(filter(None, block.last_headers(SCHEMA_HEADERS[part]) or ()), None):
+        return split_header(header)[0]
+    items = block.keys if part == "key" else block.values
     row = columns.are_between(items.sizes, 1, NO_END).find(1)
     if row < 0 or items.sizes[row] == _LONG_BYTES:  # a time or a large count begins like a frame
         return None
@@ -74,7 +78,8 @@ def with_typed_key(
     decoder, typed = RecordDecoder(catalog), TypedKey(wanted.key or b"")
     for found in every:
         if isinstance(found, Block):
-            found = found.only(bytes(typed.matches(key, decoder) for key in found.keys.to_list()))
+            headers = found.last_headers(SCHEMA_HEADERS["key"]) or repeat(None)
+            found = found.only(bytes(map(typed.matches, found.keys.to_list(), repeat(decoder), headers)))
         yield found
     if typed.first_failure and key_failures is not None:
         key_failures.append(typed.first_failure)

@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from logparse.broker.model import Inspection
 from logparse.features.export.arrow import SchemaUses, TopicColumns, producer_ids
-from logparse.features.export.model import OutputLog, Selection
+from logparse.features.export.caveats import about_unfit_values
+from logparse.features.export.model import OutputLog, Remarks, Selection
 from logparse.features.export.outputs import choose_logs, merge_logs
 from logparse.features.export.reading import iter_blocks
 from logparse.features.export.slices import Slice, iter_slices
@@ -35,12 +36,16 @@ def read_record_batches(
         catalog = catalogs.of(outputs[0].merged.log.best.partition)
         slices = [(output, piece) for output in outputs for piece in iter_slices(output, (), _SLICE_BYTES)]
         layout = _layout([piece for _, piece in slices], selection, catalog)
+        of_topic = Remarks()
         for output, piece in slices:
             for found in iter_blocks(piece, selection, catalog):
                 if isinstance(found, Gap):
                     findings.append(_missing(output, found))
                 else:
-                    yield _record_batch(output, layout, found, findings)
+                    batch, remarks = _record_batch(output, layout, found, findings)
+                    of_topic = of_topic.joined(remarks)
+                    yield batch
+        findings += about_unfit_values(outputs[0].merged.log.topic, of_topic)
 
 
 def _layout(slices: list[Slice], selection: Selection, catalog: Catalog) -> TopicColumns:
@@ -53,15 +58,15 @@ def _layout(slices: list[Slice], selection: Selection, catalog: Catalog) -> Topi
 
 def _record_batch(
     output: OutputLog, layout: TopicColumns, block: Block, findings: list[Finding]
-) -> pa.RecordBatch:
+) -> tuple[pa.RecordBatch, Remarks]:
     log = output.merged.log
-    batch, remarks = layout.convert(block, log.partition)
+    batch, remarks, _ = layout.convert(block, log.partition)
     if remarks.undecoded:
         message = f"Could not decode {remarks.undecoded:,} keys or values, such as {remarks.first_undecoded}"
         findings.append(Finding(Code.NOT_DECODED, "warning", message, log.best.partition.path))
     batch = batch.add_column(0, "topic", pa.repeat(log.topic, batch.num_rows))
     batch = batch.add_column(1, "topic_id", pa.repeat(pa.scalar(log.topic_id, pa.string()), batch.num_rows))
-    return batch.append_column("producer_id", producer_ids(block))
+    return batch.append_column("producer_id", producer_ids(block)), remarks
 
 
 def _missing(output: OutputLog, gap: Gap) -> Finding:

@@ -84,8 +84,8 @@ class Write:
         decoded = self.layout.decoded_names if self.layout else ()
         return Remarks(
             holds_credentials=holds_credentials(block),
-            unknown_schema_id=None if "decoded" in decoded else first_schema_id(block.values),
-            unknown_key_schema_id=None if "decoded_key" in decoded else first_schema_id(block.keys),
+            unknown_schema_id=None if "decoded" in decoded else first_schema_id(block, "value"),
+            unknown_key_schema_id=None if "decoded_key" in decoded else first_schema_id(block, "key"),
         )
 
     def _write_file(self, blocks: Iterator[Block | Gap], first_offset: int, written: Written) -> int | None:
