@@ -34,7 +34,7 @@ OPTIONS = {
     "report": ["--output", "-"],
 }
 WRITERS = {"export": ["--format", "jsonl"], "repair": ["--stopped"]}
-TESTED_SEPARATELY = ("confirm", "dump", "watch", *WRITERS)
+TESTED_SEPARATELY = ("confirm", "dump", "restore", "watch", *WRITERS)
 
 
 @contextmanager

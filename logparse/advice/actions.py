@@ -78,6 +78,31 @@ class KeepFiles:
     """Each log dir, with the patterns of the paths in it. Only a * is special in them."""
 
 
+def kept_folder(log_dir: str) -> str:
+    return f"{log_dir}-kept"
+
+
+@dataclass(frozen=True)
+class RestoreTopic:
+    """Shows what `segments restore` would do with the files that `KeepFiles` has kept."""
+
+    topic: str
+    inputs: tuple[str, ...]
+    """The paths, and the options that say how to read them."""
+    topic_id: str | None = None
+    """Of a deleted topic. Without it, everything that was set aside is read."""
+
+
+@dataclass(frozen=True)
+class MoveGroup(Guarded):
+    """Sets a group's commits to where it was before its records were restored at other offsets."""
+
+    group: str
+    topic: str
+    offsets: tuple[tuple[int, int], ...]
+    """Each partition's number and new commit."""
+
+
 @dataclass(frozen=True)
 class ResetToEarliest(Guarded):
     """Moves a group's commits to the log start offset."""
@@ -151,6 +176,15 @@ class LowerRetention(Guarded):
     topic: str
     key: str
     value: int
+
+
+@dataclass(frozen=True)
+class EndHold(Guarded):
+    """Gives a restored topic its lasting settings, so that retention and compaction take their course."""
+
+    topic: str
+    settings: tuple[tuple[str, str | None], ...]
+    """A value of None leaves the setting to the broker."""
 
 
 @dataclass(frozen=True)
@@ -265,6 +299,8 @@ Harmless = (
     | AskSegments
     | SaveRecords
     | KeepFiles
+    | RestoreTopic
+    | MoveGroup
     | ResetToEarliest
     | RestoreSetting
     | TuneTopic
@@ -276,6 +312,7 @@ Destructive = (
     DeleteRecords
     | DeleteManyRecords
     | LowerRetention
+    | EndHold
     | AbortTransaction
     | RemoveFolder
     | RemoveDeletedFiles

@@ -7,8 +7,8 @@ from typing import TypedDict, assert_never
 
 from logparse.advice import actions
 from logparse.advice.checks import checks_for
+from logparse.advice.words import BOOTSTRAP, NewLine, in_turn, kafka_tool, option, piped, quote
 from logparse.advice.words import Command as Command
-from logparse.advice.words import NewLine, in_turn, kafka_tool, option, piped, quote
 
 
 class PartitionsFile(TypedDict):
@@ -62,6 +62,20 @@ def _change(action: actions.Action) -> Command:
         case actions.KeepFiles(patterns):
             first, *others = (_keep_files(*place) for place in patterns)
             return [*first, *(word for head, *rest in others for word in (NewLine(f"; {head}"), *rest))]
+        case actions.RestoreTopic(topic, inputs, topic_id):
+            which = option("--topic-id", topic_id) if topic_id else "--include-deleted"
+            return ["segments restore", *_with_values(inputs), option("--topic", topic), which, BOOTSTRAP]
+        case actions.MoveGroup(group, topic, offsets):
+            lines = ["printf '%s\\n'", *(quote(f"{topic},{number},{offset}") for number, offset in offsets)]
+            reset = option("--group", group), "--reset-offsets --from-file /dev/stdin --execute"
+            return piped(lines, kafka_tool("consumer-groups", *reset))
+        case actions.EndHold(topic, settings):
+            added = ",".join(f"{key}={value}" for key, value in settings if value is not None)
+            deleted = ",".join(key for key, value in settings if value is None)
+            changes = (
+                option(*each) for each in (("--add-config", added), ("--delete-config", deleted)) if each[1]
+            )
+            return kafka_tool("configs", "--alter", option("--topic", topic), *changes)
         case actions.ResetToEarliest(group, topic, partitions):
             scope = f"{topic}:{','.join(map(str, partitions))}"
             target = option("--group", group), option("--topic", scope)
@@ -146,7 +160,7 @@ def _echo(file: PartitionsFile) -> Command:
 
 def _keep_files(log_dir: str, patterns: Sequence[str]) -> Command:
     """No link can leave a mount, so a log dir that is one has to be copied."""
-    kept = quote(f"../{os.path.basename(log_dir)}-kept")
+    kept = quote(f"../{os.path.basename(actions.kept_folder(log_dir))}")
     globs = ("./" + "*".join(part and quote(part) for part in pattern.split("*")) for pattern in patterns)
     linking, copying = (f'cp {flags} --parents "$@" {kept}' for flags in ("-alf", "-a"))
     entering = f"(cd {quote(log_dir)}", f"&& mkdir -p {kept}"

@@ -25,6 +25,7 @@ class Tools(NamedTuple):
 _USUAL_TOOLS = Tools()
 TOOLS = ContextVar("tools", default=_USUAL_TOOLS)
 """Each inspection sets this, so commands are spelled for the cluster that was read last."""
+BOOTSTRAP = '--bootstrap-server "$BOOTSTRAP"'
 
 
 class NewLine(str):
@@ -48,7 +49,7 @@ def kafka_tool(name: str, *arguments: str) -> Command:
     """The one place that knows what the tools are called, and how they find the cluster."""
     tools = TOOLS.get()
     script = f"kafka-{name}{tools.suffix}"
-    brokers = ['--bootstrap-server "$BOOTSTRAP"', *([_LOGIN] if tools.needs_login else [])]
+    brokers = [BOOTSTRAP, *([_LOGIN] if tools.needs_login else [])]
     if name == "storage":
         return [script, *arguments]
     if name == "get-offsets" and not tools.has_get_offsets_script:

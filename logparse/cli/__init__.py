@@ -20,7 +20,7 @@ COMMANDS_BY_JOB = {
     "Disk space and retention": ("predict", "explain", "plan", "compaction", "watch"),
     "Lost or damaged data": ("groups", "replicas", "history", "verify"),
     "What the files hold": ("ls", "dump"),
-    "Getting data back": ("export", "repair"),
+    "Getting data back": ("export", "restore", "repair"),
     "Sharing and monitoring": ("capture", "report", "metrics"),
 }
 COMMANDS = tuple(name for names in COMMANDS_BY_JOB.values() for name in names)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 
 _NO_CONNECTION = """\
-segments: This tool does not connect to a broker, so it takes no --bootstrap-server.
+segments: This tool does not connect to a broker, except to `restore` records.
 It reads the broker's files. Run it on the broker's host, or on a copy of the log dirs:
 
   segments /var/lib/kafka
@@ -18,8 +18,8 @@ To find the log dirs, see log.dirs in server.properties, or run kafka-log-dirs -
 
 
 def answer_bootstrap_server(ctx: click.Context, args: Sequence[str]) -> None:
-    """No command has this option. Other options of Kafka's tools come with it, so it is answered first."""
-    if any(arg.partition("=")[0] == "--bootstrap-server" for arg in args):
+    """Only `restore` has this option. Others of Kafka's tools come with it, so it is answered first."""
+    if "restore" not in args and any(arg.partition("=")[0] == "--bootstrap-server" for arg in args):
         click.echo(_NO_CONNECTION, err=True)
         ctx.exit(2)
 

@@ -13,8 +13,8 @@ from logparse.logdir.cursor import Cursor
 from logparse.logdir.evidence import PartitionEvidence
 from logparse.logdir.folder import Folder
 from logparse.logdir.model import Segment
-from logparse.loops.columns import flagged_rows
-from logparse.segment.batch import CONTROL, TRANSACTIONAL
+from logparse.loops.columns import are_between, flagged_rows
+from logparse.segment.batch import CONTROL, NO_END, TRANSACTIONAL
 from logparse.segment.blocks import Block, both, either
 from logparse.system_topics.decode import DecodedRecord, control_type, decode_group
 
@@ -151,7 +151,11 @@ class _ReplayOfTopic(_Replay):
 
 
 def past_commits(
-    log: PartitionEvidence, segments: Sequence[Segment], topic: str, findings: list[Finding]
+    log: PartitionEvidence,
+    segments: Sequence[Segment],
+    topic: str,
+    findings: list[Finding],
+    until_ms: int = NO_END,
 ) -> list[PastCommit]:
     """The commits in a topic that stand, after those that were the last before a tombstone.
 
@@ -159,7 +163,7 @@ def past_commits(
     """
     replay = _ReplayOfTopic(topic)
     for _, block in Cursor(log.folder, findings).blocks(segments):
-        replay.add(block)
+        replay.add(block.only(are_between(block.records.timestamps, -NO_END, until_ms)))
     return [
         PastCommit(commit, removed_at_ms)
         for entries, removed_at_ms in [*replay.removed, (replay.latest, None)]

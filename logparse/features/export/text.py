@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from logparse.features.export.model import Export, Exported, Omissions
 from logparse.output import phrases
 from logparse.output.blocks import GAP, Block, Blocks, Paragraph, Table, figures, names, some
-from logparse.records.model import Cause
+from logparse.records.model import Cause, Gap
 from logparse.units import counted
 
 _MOST_ROWS, _MOST_GAPS, _MOST_NAMES = 20, 10, 3
@@ -58,16 +58,19 @@ def _directories(export: Export) -> Block:
     return Table([names("DIRECTORY"), *figures(*titles)], rows, most=_MOST_ROWS, noun="topic")
 
 
+def describe_gap(name: str, gap: Gap) -> str:
+    span = f"offsets {gap.from_offset} to {gap.to_offset}"
+    if gap.from_offset == gap.to_offset:
+        span = f"offset {gap.from_offset}"
+    part = span if gap.offsets > gap.to_offset - gap.from_offset else f"{gap.offsets:,} of {span}"
+    return f"{name} lacks {part}: {gap.reason or gap.cause}."
+
+
 def _draw_missing(export: Export) -> Blocks:
-    lines = []
+    lines: list[str] = []
     for partition in export.partitions:
         merged = partition.output.merged
-        for gap in (gap for gap in partition.gaps if gap.cause in ("lost", "remote")):
-            span = f"offsets {gap.from_offset} to {gap.to_offset}"
-            if gap.from_offset == gap.to_offset:
-                span = f"offset {gap.from_offset}"
-            part = span if gap.offsets > gap.to_offset - gap.from_offset else f"{gap.offsets:,} of {span}"
-            lines.append(f"{merged.log.name} lacks {part}: {gap.reason or gap.cause}.")
+        lines += (describe_gap(merged.log.name, g) for g in partition.gaps if g.cause in ("lost", "remote"))
         lines += (
             f"{merged.log.name} has lost the marker of producer {transaction.producer_id}'s transaction at"
             f" offsets {transaction.first_offset} to {transaction.last_offset}, so its outcome is unknown."

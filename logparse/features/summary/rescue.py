@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from logparse.advice.actions import KeepFiles
+from logparse.advice.actions import KeepFiles, RestoreTopic, kept_folder
 from logparse.advice.model import Advice
 from logparse.broker.model import Partition
 from logparse.cluster.model import Cluster, Replica
@@ -84,7 +84,9 @@ class Rescue:
             Code.TOPIC_DELETED,
             "error" if running else "warning",
             f"{subject} deleted{when}{doubt}. The broker removes the files ({size}) {deadline}.",
-            remedy=self._keep(((folder, "*-delete") for _, folder in kept), topics),
+            remedy=self._keep(
+                ((folder, "*-delete") for _, folder in kept), topics, kept[0].partition.topic_id
+            ),
         )
 
     def _is_of_deleted_topic(self, folder: Partition) -> bool:
@@ -205,8 +207,10 @@ class Rescue:
         left_ms = (at_ms - self._now_ms) // SECOND * SECOND
         return f"{preposition} {format_duration(left_ms)}" if left_ms > 0 else "at any moment"
 
-    def _keep(self, places: Iterable[tuple[Partition, str]], topics: Sequence[str]) -> Advice:
-        """An archive or a bucket already keeps its files."""
+    def _keep(
+        self, places: Iterable[tuple[Partition, str]], topics: Sequence[str], deleted_id: str | None = None
+    ) -> Advice:
+        """An archive or a bucket already keeps its files. The first topic stands for the others."""
         log_dirs = {log_dir.path: log_dir for log_dir in self._steps.inspection.log_dirs}
         patterns = defaultdict[str, dict[str, None]](dict)
         for partition, pattern in places:
@@ -214,5 +218,7 @@ class Rescue:
             if path := log_dir.path if log_dir.is_local else log_dir.captured_path:
                 patterns[path][pattern] = None
         if patterns:
-            return Advice(KeepFiles(tuple((path, tuple(own)) for path, own in patterns.items())))
+            keeping = KeepFiles(tuple((path, tuple(own)) for path, own in patterns.items()))
+            inputs = *map(kept_folder, patterns), *self._steps.inputs_on_the_brokers()
+            return Advice(keeping, afterwards=RestoreTopic(topics[0], inputs, deleted_id))
         return self._steps.ask("history", *(word for topic in topics[:3] for word in ("--topic", topic)))

@@ -1,6 +1,7 @@
 """The `segments` commands to which the findings point."""
 
 from collections.abc import Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from logparse.advice.actions import AskSegments
@@ -24,6 +25,16 @@ class NextSteps(NamedTuple):
     def verifies_elsewhere(self) -> bool:
         """Whether `verify` has to run on the broker, because a capture holds too little for it."""
         return any(not capture.overview.verification for capture in self.inspection.origin.captures)
+
+    def inputs_on_the_brokers(self) -> list[str]:
+        """The log dirs themselves, with the saved files that tell their settings and commits."""
+        paths = dict.fromkeys(d.captured_path or d.path for d in self.inspection.log_dirs)
+        pairs = (
+            pair
+            for pair in pairwise(self.inputs)
+            if pair[0] in ("--broker-config", "--topic-config", "--offsets")
+        )
+        return [*paths, *chain.from_iterable(pairs)]
 
     def _inputs_for(self, command: str) -> list[str]:
         if command == "verify" and self.verifies_elsewhere:

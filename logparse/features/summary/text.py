@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain, count, groupby
 
-from logparse.advice.actions import KeepFiles
+from logparse.advice.actions import KeepFiles, RestoreTopic
 from logparse.advice.shell import command_for
 from logparse.features.predict.estimates import Estimates
 from logparse.features.predict.forecast import Forecast
@@ -35,6 +35,7 @@ _SELF_CONTAINED = (
 )
 """Their messages say where they apply."""
 _KEEPS_FILES = "This keeps them beside the log dir, until you remove that folder:"
+_RESTORES = "Then this shows how the records would be put back:"
 _SHOWN_AS_INFO = Code.LEFTOVERS, Code.BROKERS_STOPPED, Code.START_UNCERTAIN, Code.START_DELETES
 
 
@@ -115,7 +116,10 @@ def _next_step(finding: Finding) -> list[Block]:
     if not action:
         return [Paragraph(finding.advice, "action", _MARGIN)]
     purpose = _KEEPS_FILES if isinstance(action, KeepFiles) else ""
-    return [Paragraph(purpose, lead=_MARGIN), Command(command_for(action), _MARGIN)]
+    step: list[Block] = [Paragraph(purpose, lead=_MARGIN), Command(command_for(action), _MARGIN)]
+    if finding.remedy and isinstance(restoring := finding.remedy.afterwards, RestoreTopic):
+        step += Paragraph(_RESTORES, lead=_MARGIN), Command(command_for(restoring), _MARGIN)
+    return step
 
 
 def _describe_volume(say: phrases.Phrases, volume: VolumeState) -> str:

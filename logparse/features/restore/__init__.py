@@ -1,0 +1,1 @@
+"""`segments restore`: puts records back into a running cluster."""

@@ -1,0 +1,1 @@
+"""All that talks to Kafka. This needs the restore extra."""
