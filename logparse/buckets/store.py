@@ -12,6 +12,7 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from logparse.buckets.credentials import shown
+from logparse.buckets.settings import store_settings
 from logparse.errors import PathError
 from logparse.extras import require
 
@@ -21,6 +22,7 @@ _RETRIES: Any = {
     "backoff": {"init_backoff": timedelta(milliseconds=100), "max_backoff": timedelta(seconds=2), "base": 3},
 }
 _PAGE_OBJECTS = 1000
+_REPLACED = "the object was replaced after it was listed"
 
 
 class StoredObject(NamedTuple):
@@ -35,7 +37,7 @@ def connect(bucket_url: str) -> Any:
     """obstore takes the endpoint and the credentials from the environment. Its own endpoints are HTTPS."""
     from obstore.store import from_url
 
-    return from_url(bucket_url, client_options={"allow_http": True}, retry_config=_RETRIES)
+    return from_url(bucket_url, retry_config=_RETRIES, **store_settings(bucket_url))
 
 
 def _stored(meta: Any) -> StoredObject:
@@ -51,10 +53,22 @@ def _translate(error: BaseException, action: str, url: str) -> Exception:
     answer = " ".join([*(status.groups() if status else ()), *([f"({code[1]})"] if code else ())])
     if status and status[1] in ("401", "403"):
         return OSError(errno.EACCES, f"access is denied: the store answered {answer}", url)
+    if "(code: AccessDenied)" in text:  # a deletion answers for each key by itself
+        return OSError(errno.EACCES, "access is denied", url)
+    if status and status[1] == "416":  # the range begins after the object's new end
+        return OSError(errno.EIO, _REPLACED, url)
+    if action == "list" and (
+        odd := re.search(r'Path "(.*)" contained (empty|illegal)|parsing Path "(.*?)"', text)
+    ):
+        return OSError(
+            errno.EINVAL, f"the key {odd[1] or odd[3]} is no valid path, and stops the listing", url
+        )
     if isinstance(error, FileNotFoundError) and action != "write":
         return FileNotFoundError(errno.ENOENT, "there is no such object", url)
     if status:
         cause = f"the store answered {answer}"
+    elif refusal := re.search(r"InvalidCertificate\(\s*(\w+)", str(error)):
+        cause = f"its TLS certificate is not accepted ({refusal[1]}). Name its authority in SSL_CERT_FILE"
     elif server := re.search(r"(https?://[^/\s]+).*HTTP error: (.*)", text):
         cause = f"{server[1]} does not answer ({server[2]})"
     elif "HTTP error" in text:
@@ -116,7 +130,7 @@ class ObjectStore:
         except FileNotFoundError:  # callers take that error for a broker's own deletion, and say nothing
             raise OSError(errno.EIO, "the object was removed after it was listed", url) from None
         if found != stored or len(data) != end - start:
-            raise OSError(errno.EIO, "the object was replaced after it was listed", url)
+            raise OSError(errno.EIO, _REPLACED, url)
         return data
 
     def read(self, key: str) -> bytes:

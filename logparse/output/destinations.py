@@ -134,7 +134,12 @@ class _Prefix:
     def remove(self, name: str) -> None:
         url = _below(self.location, name)
         with _trying("remove", url), suppress(FileNotFoundError):
-            self._store.remove(split_url(url)[1])
+            try:
+                self._store.remove(split_url(url)[1])
+            except (
+                PermissionError
+            ):  # a writer often has no right to delete, and readers pass over an empty one
+                self._store.write(split_url(url)[1], b"")
 
     def tidy(self) -> None:
         """An unfinished upload is no object, and only the bucket's lifecycle rules can find it."""

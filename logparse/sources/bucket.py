@@ -51,7 +51,8 @@ class Bucket(Source):
 
         It lists all that is below the folder, which takes far fewer requests than a listing for each folder.
         """
-        if path != self._url and path in self._objects:
+        # The object that marks a folder has the folder's path.
+        if path != self._url and path in self._objects and not isinstance(self._listings.get(path), Listing):
             return False
         try:
             self._list_tree(path)

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.broker.cluster import running_broker
-from tests.broker.jars import KAFKA_2, KAFKA_3, KAFKA_4
+from tests.broker.jars import KAFKA_2, KAFKA_3, KAFKA_4, KAFKA_4_3
 from tests.broker.java_client import JavaClient
 from tests.broker.random_load import STATIC_LAYER, RandomLoad
 from tests.broker.random_plan import Planner
@@ -66,7 +66,9 @@ def play(version, plans, home, folder):
         return recorder.observe(OBSERVE_SECONDS), answers
 
 
-@pytest.mark.parametrize(("version", "topics"), [(KAFKA_4, 112), (KAFKA_3, 48), (KAFKA_2, 48)])
+@pytest.mark.parametrize(
+    ("version", "topics"), [(KAFKA_4, 112), (KAFKA_4_3, 48), (KAFKA_3, 48), (KAFKA_2, 48)]
+)
 def test_the_broker_deletes_what_was_predicted(version, topics):
     plans = Planner(SEED, version, expiries_for(version)).topics(topics)
     kept = Path(tempfile.mkdtemp(prefix=f"differential-{version}-seed-{SEED}-"))

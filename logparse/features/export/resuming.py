@@ -153,7 +153,8 @@ class ExportProgress:
         setup = {"options": self._options, "directories": self.directories, "remarks": remarks}
         self._destination.tidy()
         self._destination.publish(_UNFINISHED, json.dumps(setup).encode())
-        self._destination.remove(MANIFEST)
+        if MANIFEST in self._names:
+            self._destination.remove(MANIFEST)
 
     def finish(self, manifest: bytes) -> None:
         self._destination.publish(MANIFEST, manifest)

@@ -8,7 +8,7 @@ import pytest
 
 from tests.broker import tools
 from tests.broker.cluster import running_broker
-from tests.broker.jars import KAFKA_2, KAFKA_3, KAFKA_4
+from tests.broker.jars import KAFKA_2, KAFKA_3, KAFKA_4, KAFKA_4_3
 from tests.broker.server import CLUSTER_ID
 from tests.broker.shell import Shell
 from tests.broker.start.lab import LOG_END, PARTITIONS, TOPIC, Lab
@@ -105,16 +105,16 @@ def test_formatting_with_another_cluster_id_fails_as_it_does_in_the_images(lab):
 def test_an_older_release_fails_on_a_newer_metadata_version(lab, place):
     lab.restore("stopped")
     if place == "bootstrap.checkpoint":
-        shutil.rmtree(lab.metadata)
-    else:
-        (lab.first / "bootstrap.checkpoint").unlink()
+        lab.use_log_dirs(empty_dir(lab, "formatted"))  # since 4.4, formatting writes no such file
+        lab.verify_configured()  # it writes the properties
+        tools.run(KAFKA_4_3, "kafka-storage", "format", "-t", CLUSTER_ID, "-c", lab.broker.properties)
     lab.broker.version = KAFKA_3
     answer = lab.verify_configured("--kafka-version", KAFKA_3)
 
     output = lab.fail_to_start()
 
     # In the log, it may first meet a record whose version came with that level.
-    assert re.search(UNKNOWN_LEVEL.format(30) + "|Can't read version", output), output[-6000:]
+    assert re.search(UNKNOWN_LEVEL.format("3[03]") + "|Can't read version", output), output[-6000:]
     assert blockers(answer) == {"unsupported-metadata-version"}
     assert all(place in blocker["file"] for blocker in answer["blockers"])
 
@@ -210,7 +210,6 @@ def test_a_zookeeper_brokers_log_dirs_under_kraft_go_offline(lab):
     lab.restore("stopped")
     shutil.rmtree(lab.metadata)
     for log_dir in (lab.first, lab.second):
-        (log_dir / "bootstrap.checkpoint").unlink()
         (log_dir / "meta.properties").write_text(f"version=0\nbroker.id=1\ncluster.id={CLUSTER_ID}\n")
     answer = lab.verify_configured()
 

@@ -1,0 +1,76 @@
+"""What obstore has to be told of the settings that a store's own tools obey."""
+
+import os
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from logparse.errors import PathError
+
+_PREFIXES = {"s3": "AWS", "gs": "GOOGLE", "az": "AZURE"}
+_CLIENT_OPTIONS = (
+    "allow_http",
+    "allow_invalid_certificates",
+    "connect_timeout",
+    "http1_only",
+    "http2_only",
+    "pool_idle_timeout",
+    "pool_max_idle_per_host",
+    "proxy_ca_certificate",
+    "proxy_excludes",
+    "proxy_url",
+    "read_timeout",
+    "timeout",
+    "user_agent",
+)
+_AWS_FILES = {"AWS_CONFIG_FILE": "~/.aws/config", "AWS_SHARED_CREDENTIALS_FILE": "~/.aws/credentials"}
+_OVERRIDDEN_BY = {
+    "region": ("AWS_REGION", "AWS_DEFAULT_REGION"),
+    "endpoint_url": ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT"),
+}
+_CREDENTIAL_LIFE = timedelta(minutes=10)
+"""botocore renews credentials that have less time left."""
+
+
+def store_settings(bucket_url: str) -> dict[str, Any]:
+    """Given any client option, obstore drops those of the environment, so they are passed on here."""
+    scheme = bucket_url.partition("://")[0]
+    variables = {name: os.environ.get(f"{_PREFIXES[scheme]}_{name.upper()}") for name in _CLIENT_OPTIONS}
+    options: dict[str, Any] = {"allow_http": True} | {name: text for name, text in variables.items() if text}
+    if scheme != "s3":
+        return {"client_options": options}
+    profile, settings = _read_profile() if _has_profiles() else ({}, {})
+    if bundle := os.environ.get("AWS_CA_BUNDLE") or profile.get("ca_bundle"):
+        try:
+            options["root_certificate"] = Path(bundle).expanduser().read_bytes()
+        except OSError as error:
+            raise PathError(f"cannot read the certificate authority in {bundle}: {error.strerror}") from None
+    return settings | {"client_options": options}
+
+
+def _has_profiles() -> bool:
+    files = (os.path.expanduser(os.environ.get(name, usual)) for name, usual in _AWS_FILES.items())
+    return bool(os.environ.get("AWS_PROFILE")) or any(map(os.path.exists, files))
+
+
+def _read_profile() -> tuple[dict[str, Any], dict[str, Any]]:
+    """The profile, and the settings that follow from it. As for the AWS tools, a variable counts for more."""
+    from botocore.exceptions import BotoCoreError, ClientError
+    from botocore.session import Session
+    from obstore.auth.boto3 import Boto3CredentialProvider
+
+    try:
+        session = Session()
+        profile = session.get_scoped_config()
+        settings = {
+            name.removesuffix("_url"): profile[name]
+            for name, variables in _OVERRIDDEN_BY.items()
+            if name in profile and not any(map(os.environ.get, variables))
+        }
+        has_own_way = any(map(os.environ.get, ("AWS_ACCESS_KEY_ID", "AWS_SKIP_SIGNATURE")))
+        if not has_own_way and (credentials := session.get_credentials()):
+            credentials.get_frozen_credentials()  # an expired login fails here, where it can be named
+            settings["credential_provider"] = Boto3CredentialProvider(session, ttl=_CREDENTIAL_LIFE)
+    except (BotoCoreError, ClientError) as error:
+        raise PathError(f"cannot use the AWS profile: {error}") from None
+    return profile, settings
