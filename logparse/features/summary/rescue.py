@@ -19,6 +19,7 @@ from logparse.features.summary.steps import NextSteps
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding, Severity
 from logparse.logdir.model import Segment
+from logparse.logdir.names import LEADER_EPOCHS, PARTITION_METADATA
 from logparse.rules.assumptions import assumed_limits
 from logparse.rules.retention import has_expired, policy_of, schedule
 from logparse.units import MINUTE, SECOND, counted, format_duration, format_size, listing
@@ -36,6 +37,14 @@ class _Cut(NamedTuple):
     @property
     def is_renamed(self) -> bool:
         return any(segment.state == "deleted" for segment in self.segments)
+
+
+def _iter_identity(partition: Partition) -> Iterator[str]:
+    """The files that later show kept segments to be of the same log, when the two share no batch any more."""
+    if partition.leader_epochs:
+        yield LEADER_EPOCHS
+    if partition.topic_id:
+        yield PARTITION_METADATA
 
 
 class Rescue:
@@ -125,8 +134,10 @@ class Rescue:
             severity: Severity = "error" if first.replica.broker.is_running else "warning"
             folders = own[0].replica.partition.name if len(own) == 1 else f"{topic}-*"
             is_waiting = any(segment.is_live for cut in own for segment in cut.segments)
-            pattern = f"{folders}/*.log*" if is_waiting else f"{folders}/*.log.deleted"
-            remedy = self._keep(((cut.replica.partition, pattern) for cut in own), [topic])
+            segments = "*.log*" if is_waiting else "*.log.deleted"
+            partitions = (cut.replica.partition for cut in own)
+            places = ((p, f"{folders}/{file}") for p in partitions for file in (segments, *_iter_identity(p)))
+            remedy = self._keep(places, [topic])
             yield Finding(Code.DATA_CUT, severity, message, remedy=remedy)
 
     def _find_cut(self, replica: Replica) -> _Cut | None:

@@ -1,5 +1,7 @@
 """What `restore` would do. A stand-in answers for the cluster; tests/broker has the real ones."""
 
+import shlex
+import subprocess
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -207,3 +209,25 @@ def test_bad_usage(logs, cluster, options, error):
     deleted(logs)
     result = run("restore", logs.write(), *options, *TO[2:])
     assert (result.exit_code, error in result.stderr) == (2, True), result.stderr
+
+
+@pytest.mark.parametrize("accident", ["deletion", "cut", "cut-to-come"])
+def test_the_first_screen_prints_the_command_for_the_files_that_it_keeps(logs, cluster, accident):
+    if accident == "deletion":
+        deleted(logs)
+    else:
+        partition = logs.partition("t", log_start=4)
+        partition.segment(batch(4), state="deleted" if accident == "cut" else None)
+        partition.segment()
+    committed(logs, "billing", (T0 - 9, 1))
+    (remedy,) = (
+        each["remedy"]
+        for each in ask("summary", logs.write(), "--now", T0)["findings"]
+        if each["code"] in ("topic-deleted", "data-cut")
+    )
+    assert "segments restore" in run("summary", logs.path, "--now", T0).stdout
+    subprocess.run(["bash", "-c", remedy["command"]], check=True)
+    subprocess.run("rm -rf t-0/*00.* *-delete", shell=True, cwd=logs.path, check=True)
+    _, *words = shlex.split(remedy["afterwards"].replace("$BOOTSTRAP", TO[-1]))
+    answer = ask(*words)
+    assert (answer["records"], answer["groups"][0]["commits"][0]["unread"]) == (4, 3)
