@@ -297,7 +297,10 @@ class Loader:
         broker = assemble_broker(node.log_dirs, self._evidence_of, sources, release, clock, own)
         findings += (replace(finding, broker_id=node.id) for finding in own)
         configured_dirs = match_configured_dirs(sources.broker_file, node.log_dirs, missing)
-        return replace(broker, configured_dirs=configured_dirs, own_metadata=node.metadata)
+        signs = capture.check_signs(node.log_dirs[0]) if capture else None
+        return replace(
+            broker, configured_dirs=configured_dirs, own_metadata=node.metadata, captured_signs=signs
+        )
 
     def _evidence_of(self, files: PartitionDir) -> PartitionEvidence:
         return self._captured_evidence.get(files.folder.path) or PartitionEvidence(files)

@@ -13,6 +13,7 @@ from logparse.findings.codes import Code
 from logparse.findings.model import Finding, describe_unread, worst_first
 from logparse.findings.unread import PASSED_OVER
 from logparse.limits import Limits
+from logparse.logdir.check_signs import CheckSigns
 from logparse.logdir.epochs import LeaderEpochs
 from logparse.logdir.evidence import PartitionEvidence
 from logparse.logdir.loading import loaded_segments
@@ -225,6 +226,7 @@ class Broker:
     """The folders that --broker-config names. It is empty if they are not known."""
     own_metadata: OwnMetadata | None = None
     topic_file: "TopicFile | None" = None
+    captured_signs: CheckSigns | None = None
 
     @cached_property
     def allocated_bytes(self) -> dict[str, int]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from logparse.config.broker_file import BrokerFile
 from logparse.config.topic_file import TopicFile
 from logparse.findings.model import Finding
+from logparse.logdir.check_signs import CheckSigns
 from logparse.logdir.checkpoints import Checkpoint, Identity
 from logparse.logdir.epochs import EpochEntry
 from logparse.logdir.evidence import BatchMark, DigestName, IndexEntries, NewestRecord
@@ -184,6 +185,8 @@ class SavedLogDir:
     findings: tuple[Finding, ...]
     broker_file: BrokerFile | None
     last_record_ms: int | None = None
+    check_signs: CheckSigns | None = None
+    """Those of its whole broker."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from logparse.config.broker_file import BrokerFile
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir import names
+from logparse.logdir.check_signs import CheckSigns
 from logparse.logdir.discover import Site
 from logparse.logdir.epochs import LeaderEpochs
 from logparse.logdir.folder import Folder
@@ -57,8 +58,14 @@ class Capture:
     def path_of(self, captured_path: str) -> str:
         return f"{self.path}/{captured_path.removeprefix('/')}".removesuffix("/")
 
+    def _saved_log_dir(self, log_dir: LogDir) -> saved.SavedLogDir:
+        return next(line for line in self.overview.log_dirs if self.path_of(line.path) == log_dir.path)
+
     def broker_file(self, log_dir: LogDir) -> BrokerFile | None:
-        return next(d.broker_file for d in self.overview.log_dirs if self.path_of(d.path) == log_dir.path)
+        return self._saved_log_dir(log_dir).broker_file
+
+    def check_signs(self, log_dir: LogDir) -> CheckSigns:
+        return self._saved_log_dir(log_dir).check_signs or CheckSigns()
 
     def read_log_dirs(
         self, is_selected: Callable[[PartitionName], bool], context_topics: tuple[str, ...]

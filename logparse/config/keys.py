@@ -63,6 +63,7 @@ BROKER_KEYS = {
     for key in (
         _broker("log.retention.check.interval.ms", "ms", 5 * MINUTE, 1),
         _broker("log.initial.task.delay.ms", "ms", 30_000),
+        _broker("log.flush.start.offset.checkpoint.interval.ms", "ms", MINUTE),
         _broker("replica.high.watermark.checkpoint.interval.ms", "ms", 5000),
         _broker("log.cleaner.enable", "bool", "true"),
         _broker("log.cleaner.backoff.ms", "ms", 15_000),

@@ -11,7 +11,9 @@ from logparse.config.layers import Config
 from logparse.findings.model import Finding
 from logparse.output.blocks import NBSP, Blocks, Column, Excerpt, Paragraph, Tone, figures, more
 from logparse.rules.assumptions import describe_assumed
+from logparse.rules.check_clock import CheckClock, Evidence
 from logparse.units import (
+    DAY,
     YEAR,
     broker_list,
     counted,
@@ -27,6 +29,14 @@ _RELEASE_SOURCES: dict[ReleaseSource, str] = {
     "directory": "meta.properties",
     "flag": "--kafka-version",
     "assumed": "assumed; set it with --kafka-version",
+}
+_EVIDENCE: dict[Evidence, str] = {
+    "log-start-offset-checkpoint": "a checkpoint",
+    "replication-offset-checkpoint": "a checkpoint",
+    "metadata-log": "the metadata log",
+    "meta.properties": "meta.properties",
+    "broker-log": "the broker's log",
+    "deletions": "the last deletions",
 }
 MOST_NAMES = 3
 """In a sentence, on a terminal or in the report."""
@@ -166,6 +176,13 @@ class Phrases:
             return self.when(instant_ms)
         return f"{self.relative(instant_ms)} ({self._taken()}), at {instant(instant_ms)}"
 
+    def at_check(self, check_ms: int) -> str:
+        """`at 14:05:31 UTC, in 3m12s`, for an instant that is known to the second."""
+        is_soon = abs(check_ms - self._clock.now_ms) < DAY // 2 and self._clock.source == "clock"
+        time = instant(check_ms).partition(NBSP)[2] if is_soon else instant(check_ms)
+        taken = f" ({self._taken()})" if self._clock.source == "capture" else ""
+        return f"at {time}, {self.relative(check_ms)}{taken}"
+
     def _is_stopped(self, partition: Partition) -> bool:
         return any(d.path == partition.log_dir and d.was_stopped_cleanly for d in self.inspection.log_dirs)
 
@@ -252,6 +269,10 @@ def draw_findings(findings: Iterable[Finding], most: int, *, name_brokers: bool)
         yield more(sum(rest.count for _, rest in notable[len(shown) :]), "finding")
 
     yield Excerpt(notable, draw, most, gives_way=True)
+
+
+def check_evidence(clocks: Iterable[CheckClock]) -> str:
+    return listing(list(dict.fromkeys(_EVIDENCE[name] for clock in clocks for name in clock.evidence)))
 
 
 def broker_name(broker: Broker) -> str:

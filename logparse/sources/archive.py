@@ -52,6 +52,7 @@ class Archive(Source):
         self._releases_cache = releases_cache
         self._listings = {path: Listing([], [], [])}
         self._files: dict[str, FileInfo] = {}
+        self._folder_mtimes_ms: dict[str, int] = {}
         self._left_out: set[str] = set()
         self._space = TemporarySpace(path, "ask about fewer topics with --topic")
         self._spool = Spool(self._space)
@@ -150,6 +151,9 @@ class Archive(Source):
         if path in self._left_out:
             raise OSError(errno.EIO, "the archive has its index, but not this file", path)
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+
+    def folder_mtime_ms(self, path: str) -> int | None:
+        return self._folder_mtimes_ms.get(path)
 
     def exists(self, path: str) -> bool:
         return path in self._files or path in self._listings or path in self._left_out

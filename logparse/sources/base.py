@@ -137,6 +137,10 @@ class Source(Protocol):
         """If not, every `mtime_ms` is 0."""
         return True
 
+    def folder_mtime_ms(self, path: str) -> int | None:
+        """When a name in this folder last changed, if that is known."""
+        return None
+
     def link_target(self, path: str) -> str | None:
         """Where this path leads, if it is a symbolic link that the source follows."""
         return None

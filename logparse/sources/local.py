@@ -50,6 +50,12 @@ class LocalDisk(Source):
     def stat(self, path: str) -> FileInfo:
         return FileInfo(*_measure(os.stat(path)))
 
+    def folder_mtime_ms(self, path: str) -> int | None:
+        try:
+            return self.stat(path).mtime_ms
+        except OSError:
+            return None
+
     def open(self, path: str) -> Blob:
         return FileBlob.open(path, releases_cache=self.releases_cache)
 

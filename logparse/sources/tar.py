@@ -101,6 +101,11 @@ def is_archive(start: bytes) -> bool:
     return start[257:262] == b"ustar" or _is_tar_header(start) or _decompressor(start) is not None
 
 
+def _mtime_ms(info: Any) -> int:
+    seconds, _, fraction = info.pax_headers.get("mtime", str(int(info.mtime))).partition(".")
+    return int(seconds) * 1000 + int(fraction[:3].ljust(3, "0"))  # a float would lose a millisecond
+
+
 class TarArchive(Archive):
     """A member's inode is where its data starts in the tar stream."""
 
@@ -144,6 +149,7 @@ class TarArchive(Archive):
         is_huge_and_sparse = info.sparse is not None and info.size > MAX_SEGMENT_BYTES
         if info.isdir():
             self._add_folder(path)
+            self._folder_mtimes_ms[path] = _mtime_ms(info)
         elif is_huge_and_sparse and self._roles.is_partition_file(os.path.basename(path)):
             self._ignore(
                 Code.BAD_ARCHIVE, f"ignored {info.name[:200]!r}, whose holes exceed any segment's size"
@@ -160,9 +166,7 @@ class TarArchive(Archive):
         if info.sparse is not None:
             stored = sum(length for _, length in info.sparse)
             self._extents[info.offset_data] = info.sparse
-        seconds, _, fraction = info.pax_headers.get("mtime", str(int(info.mtime))).partition(".")
-        mtime_ms = int(seconds) * 1000 + int(fraction[:3].ljust(3, "0"))  # a float would lose a millisecond
-        file = FileInfo(info.size, in_whole_blocks(stored), mtime_ms, inode=info.offset_data)
+        file = FileInfo(info.size, in_whole_blocks(stored), _mtime_ms(info), inode=info.offset_data)
         if not self._is_compressed:
             if info.offset_data + stored > self._size_bytes:
                 raise tarfile.ReadError("it ends early")

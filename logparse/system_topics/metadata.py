@@ -53,6 +53,7 @@ class Image:
         self.metadata_version: int | None = None
         self.newest_supported: dict[int, int] = {}
         """By broker: the highest metadata.version that its release knows."""
+        self.broker_epochs: dict[int, int] = {}
         self.zk_migration_state = NO_MIGRATION
         self.migrating_brokers: set[int] = set()
         """Those whose last registration was as a ZooKeeper broker that is being migrated."""
@@ -180,6 +181,7 @@ class Image:
         elif kind == _REGISTER_BROKER:
             self.cordoned_dirs[fields["brokerId"]] = fields.get("cordonedLogDirs") or []
             self.has_secured_listener |= any(each["securityProtocol"] for each in fields["endPoints"] or ())
+            self.broker_epochs[fields["brokerId"]] = fields["brokerEpoch"]
             self.migrating_brokers.discard(fields["brokerId"])
             if fields.get("isMigratingZkBroker"):
                 self.migrating_brokers.add(fields["brokerId"])

@@ -14,7 +14,7 @@ from logparse.system_topics.secrets import REDACTED
 from logparse.system_topics.wire import Message
 
 _RECOVERING = 1  # LeaderRecoveryState
-_FENCED, _UNFENCED = 1, -1  # BrokerRegistrationFencingChange
+_FENCED, UNFENCED = 1, -1  # BrokerRegistrationFencingChange
 
 
 class TopicChange(NamedTuple):
@@ -155,7 +155,7 @@ class Replay:
             kind == "BROKER_REGISTRATION_CHANGE" and fields.get("fenced") == _FENCED
         ):
             yield BrokerChange(at_ms, broker_id, "fenced")
-        elif kind == "UNFENCE_BROKER" or fields.get("fenced") == _UNFENCED:
+        elif kind == "UNFENCE_BROKER" or fields.get("fenced") == UNFENCED:
             yield BrokerChange(at_ms, broker_id, "unfenced")
         elif kind == "BROKER_REGISTRATION_CHANGE" and fields.get("inControlledShutdown"):
             yield BrokerChange(at_ms, broker_id, "shutting-down")

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from logparse import __version__
+from logparse.broker.check_signs import gather_check_signs
 from logparse.broker.model import Broker, Inspection, Partition
 from logparse.broker.volumes import is_on_own_volume
 from logparse.capture import format as saved
@@ -178,6 +179,7 @@ class CaptureWriter:
             findings=log_dir.findings,
             broker_file=broker.config_file,
             last_record_ms=log_dir.last_record_ms,
+            check_signs=gather_check_signs(broker),
         )
 
 

@@ -8,8 +8,9 @@ from logparse.broker.model import Inspection, Partition
 from logparse.features.predict.forecast import Deletion, deletions_of
 from logparse.logdir.evidence import required
 from logparse.logdir.model import Segment
-from logparse.rules.retention import Schedule, age_basis_ms, expires_at_ms, schedule
+from logparse.rules.retention import Schedule, age_basis_ms, expires_at_ms
 from logparse.rules.rolling import Roll, next_roll, roll_limit_ms
+from logparse.rules.timetable import Timetable, timetables_of
 from logparse.units import DAY, HOUR, MINUTE
 
 RecordState = Literal[
@@ -74,14 +75,17 @@ def find_fates(inspection: Inspection, offset: int | None, timestamp_ms: int | N
     """For each partition, but Kafka's own only if there is no other."""
     partitions = [p for p in inspection.partitions if p.is_retained or p.state in ("delete", "stray")]
     partitions = [p for p in partitions if not p.topic.startswith("__")] or partitions
-    fates = (_find_fate(partition, inspection.now_ms, offset, timestamp_ms) for partition in partitions)
+    timetables = timetables_of(inspection.brokers, inspection.clock)
+    fates = (_find_fate(p, timetables[p.log_dir], offset, timestamp_ms) for p in partitions)
     found = (fate for fate in fates if fate.partition.is_retained or fate.state == "set-aside")
     return sorted(found, key=lambda fate: fate.state == "not-written")
 
 
-def _find_fate(partition: Partition, now_ms: int, offset: int | None, timestamp_ms: int | None) -> RecordFate:
+def _find_fate(
+    partition: Partition, timetable: Timetable, offset: int | None, timestamp_ms: int | None
+) -> RecordFate:
     """Of the record at `offset`, or else the first one stamped `timestamp_ms` or later."""
-    plan, live = schedule(partition, now_ms), partition.live_segments
+    plan, live = timetable.schedule(partition), partition.live_segments
     found = required(
         partition.evidence.find_record(partition.log_start_offset if offset is None else offset, timestamp_ms)
     )
@@ -118,7 +122,7 @@ def _find_fate(partition: Partition, now_ms: int, offset: int | None, timestamp_
         offset=record.offset,
         timestamp_ms=record.timestamp_ms if record.timestamp_ms >= 0 else None,
         segment=segment,
-        deletion=next((d for d in deletions_of(partition, plan) if d.segment == segment), None),
+        deletion=next((d for d in deletions_of(partition, plan, timetable) if d.segment == segment), None),
         waits_for=None if newest == segment or plan.policy.retention_ms < 0 else newest,
         roll=next_roll(partition, segment) if segment.state == "active" else None,
         earlier_are_gone=timestamp_ms is not None and _follows_deleted(partition, record.offset),

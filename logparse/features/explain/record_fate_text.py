@@ -88,6 +88,8 @@ def _deletion_date(say: phrases.Phrases, fate: RecordFate, now_ms: int) -> str:
     if not deletion:
         return f"No deletion is scheduled: {_why_kept(fate.plan.cause)}."
     when = "at the next retention check" if deletion.due_at_ms == now_ms else say.when(deletion.due_at_ms)
+    if deletion.expected_at_ms:
+        when = f"{say.at_check(deletion.expected_at_ms)},"
     cause = phrases.noting_assumed(rule(deletion), deletion.settled_by)
     if deletion.is_local_only:
         return f"Its local copy will be deleted {when} because of {cause}, but not before it is uploaded."

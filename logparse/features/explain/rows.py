@@ -115,6 +115,7 @@ def fate_row(fate: RecordFate) -> Row:
         "expires_at_ms": fate.expires_at_ms,
         "due_at_ms": deletion.due_at_ms if deletion else None,
         "latest_at_ms": deletion.latest_at_ms if deletion else None,
+        "expected_at_ms": deletion.expected_at_ms if deletion else None,
         "waits_for_base_offset": fate.waits_for.base_offset if fate.waits_for else None,
         "rolls_after_ms": fate.roll.after_ms if fate.roll else None,
         "earlier_are_gone": fate.earlier_are_gone,

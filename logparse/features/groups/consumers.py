@@ -219,7 +219,7 @@ class _Consumers:
         self._cluster, self.share_total = cluster, _count_share_partitions(cluster)
         self._replicas = dict(cluster.best_replicas)
         self._topic_ids = cluster.metadata.topic_ids if cluster.metadata else None
-        self._calendar = LossCalendar(cluster, inspection.now_ms, findings)
+        self._calendar = LossCalendar(cluster, inspection, findings)
         self._commits: list[Commit] = []
         self._pending: list[Commit] = []
         self._memberships: dict[str, Membership] = {}

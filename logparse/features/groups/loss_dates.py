@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from logparse.broker.model import Partition
+from logparse.broker.model import Inspection, Partition
 from logparse.cluster.model import Cluster, Replica
 from logparse.features.predict.estimates import EstimatedDeletion, Growth, grow, next_deletion
 from logparse.features.predict.forecast import (
@@ -16,7 +16,7 @@ from logparse.features.predict.forecast import (
 )
 from logparse.findings.model import Finding
 from logparse.logdir.evidence import NotAvailable
-from logparse.rules.retention import schedule
+from logparse.rules.timetable import timetables_of
 
 
 class LossDates(NamedTuple):
@@ -47,8 +47,9 @@ def _first_to_take(deletions: Sequence[Deletion], offset: int) -> Deletion | Non
 class LossCalendar:
     """Dates the losses in one cluster. It makes the schedule of each partition only once."""
 
-    def __init__(self, cluster: Cluster, now_ms: int, findings: list[Finding]) -> None:
-        self._cluster, self._now_ms, self._findings = cluster, now_ms, findings
+    def __init__(self, cluster: Cluster, inspection: Inspection, findings: list[Finding]) -> None:
+        self._cluster, self._now_ms, self._findings = cluster, inspection.now_ms, findings
+        self._timetables = timetables_of(cluster.brokers, inspection.clock)
         self._futures: dict[str, _Future] = {}
 
     def dates(self, held: Replica | None, offset: int | None) -> LossDates:
@@ -73,8 +74,11 @@ class LossCalendar:
         (broker, partition), now_ms = held, self._now_ms
         future = _Future([], None, [], [])
         if not partition.config.uploads:  # if it does, its local deletions lose nothing
-            plan = schedule(partition, now_ms)
-            future = _Future(deletions_of(partition, plan), grow(broker, partition, plan, now_ms), [], [])
+            timetable = self._timetables[partition.log_dir]
+            plan = timetable.schedule(partition)
+            future = _Future(
+                deletions_of(partition, plan, timetable), grow(broker, partition, plan, now_ms), [], []
+            )
             self._findings += cleaning_caveat(broker, partition, future.deletions, now_ms)
         if not partition.config.may_have_remote_data:
             return future

@@ -138,9 +138,19 @@ class Position:
         return self.first_loss.due_at_ms if self.first_loss else None
 
     @property
+    def expected_loss_at_ms(self) -> int | None:
+        """The check that makes that deletion. Only the leader's takes records from a consumer."""
+        deletion = self.deletion
+        return deletion.expected_at_ms if deletion and deletion.partition.role == "leader" else None
+
+    @property
+    def scheduled_loss_at_ms(self) -> int | None:
+        return self.expected_loss_at_ms or self.loses_at_ms
+
+    @property
     def deadline_ms(self) -> int | None:
         """The earliest of the dates."""
-        return self.estimated_loss_at_ms or self.loses_at_ms or self.remote_loss_at_ms
+        return self.estimated_loss_at_ms or self.scheduled_loss_at_ms or self.remote_loss_at_ms
 
     @property
     def proven_loss_at_ms(self) -> int | None:

@@ -26,6 +26,7 @@ def position_row(position: Position) -> Row:
         "lost": position.lost,
         "readable": position.readable,
         "loses_at_ms": position.loses_at_ms,
+        "expected_loss_at_ms": position.expected_loss_at_ms,
         "estimated_loss_at_ms": position.estimated_loss_at_ms,
         "remote_loss_at_ms": position.remote_loss_at_ms,
         "reads_remotely": position.reads_remotely,

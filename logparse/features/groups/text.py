@@ -45,7 +45,8 @@ def verdict(say: phrases.Phrases, answer: Groups) -> str:
     if ahead := rollup.in_state(answer.positions, "ahead"):
         sentences.append(f"The committed offset of {say.listing(_group_names(ahead))} is beyond the log end.")
     if first := rollup.next_loss(answer.positions):
-        when = say.headline_when(first.deadline_ms or 0)
+        word = say.at_check if first.deadline_ms == first.expected_loss_at_ms else say.headline_when
+        when = word(first.deadline_ms or 0)
         sentences.append(
             f"Group {first.group} will lose unread data in {_where(first)} {when}{_basis(first)}."
         )
@@ -114,7 +115,7 @@ def _deadline(say: phrases.Phrases, position: Position | None, state: State) -> 
     if position is None or position.deadline_ms is None or state == "keeping-up":
         return "?" if state == "unknown" else "-"
     distance = say.distance_cell(position.deadline_ms)
-    return distance if position.deadline_ms == position.loses_at_ms else f"~{distance}"
+    return distance if position.deadline_ms == position.scheduled_loss_at_ms else f"~{distance}"
 
 
 def _topics(say: phrases.Phrases, topics: Sequence[str]) -> str:

@@ -34,6 +34,7 @@ class Gauge(NamedTuple):
 
 GAUGES = {
     "next_deletion_timestamp_seconds": Gauge(min, "When retention next deletes a segment."),
+    "expected_deletion_timestamp_seconds": Gauge(min, "The check that makes that deletion, if it is known."),
     "next_remote_deletion_timestamp_seconds": Gauge(min, "When retention next deletes a remote segment."),
     "remote_due_bytes": Gauge(add, "Remote data that the next remote check deletes."),
     "remote_unseen_partitions": Gauge(add, "Tiered partitions whose remote segments this scan did not see."),
@@ -53,6 +54,9 @@ GAUGES = {
     "group_lost_offsets": Gauge(add, "Offsets between a group's commit and the log start."),
     "group_loss_timestamp_seconds": Gauge(
         min, "When retention first deletes an offset that a group has not read."
+    ),
+    "group_expected_loss_timestamp_seconds": Gauge(
+        min, "The check that makes that deletion, if it is known."
     ),
     "group_commit_expiry_timestamp_seconds": Gauge(
         min, "When a commit expires, unless the group commits again."
@@ -152,6 +156,7 @@ class Metrics:
             partition, cleaning = diagnosis.partition, diagnosis.cleaning
             labels, first = about(partition), firsts.get(partition.path)
             self._put_time("next_deletion", first.due_at_ms if first else None, labels, basis="schedule")
+            self._put_time("expected_deletion", first.expected_at_ms if first else None, labels)
             self._put("due_bytes", sum(segment.size_bytes for segment in diagnosis.due), labels)
             self._put("held_bytes", diagnosis.held_bytes, labels)
             self._put("partitions", 1, labels, cause=diagnosis.cause)
@@ -188,6 +193,7 @@ class Metrics:
                 labels["group_type"] = position.group_type
             self._put("group_lost_offsets", position.lost, labels)
             self._put_time("group_loss", position.loses_at_ms, labels, basis="schedule")
+            self._put_time("group_expected_loss", position.expected_loss_at_ms, labels)
             self._put_time("group_loss", position.estimated_loss_at_ms, labels, basis="estimate")
             if position.remote_gap:  # only the local segments date the remote deletion
                 bound_ms = position.remote_loss_at_ms or position.latest_loss_at_ms

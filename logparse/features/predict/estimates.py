@@ -126,7 +126,7 @@ def estimate(inspection: Inspection, forecast: Forecast, disk_bytes: int | None 
             schedules = [entry for entry in forecast.schedules if entry[0].log_dir in paths]
             full_at_ms: int | None = inspection.now_ms
             if not is_full(space):
-                full_at_ms = _full_at_ms(schedules, own, free_bytes, inspection.now_ms)
+                full_at_ms = _full_at_ms(forecast, schedules, own, free_bytes, inspection.now_ms)
             rate = sum(growth.bytes_per_second for growth in own)
             volumes.append(Volume(paths, broker.id, free_bytes, rate, full_at_ms))
     firsts = (deletion for growth in growths for deletion in growth.size_deletions[:1])
@@ -213,12 +213,17 @@ def write_rate(partition: Partition, live: Segments, now_ms: int) -> float:
 
 
 def projection(
-    schedules: Sequence[tuple[Partition, Schedule]], growths: Sequence[Growth], now_ms: int
+    forecast: Forecast,
+    schedules: Sequence[tuple[Partition, Schedule]],
+    growths: Sequence[Growth],
+    now_ms: int,
 ) -> Callable[[int], int]:
     """The bytes of live segments at a later instant: the schedule, plus whatever `growths` add."""
     growing = {growth.partition.path: growth for growth in growths}
-    still = _remaining([entry for entry in schedules if entry[0].path not in growing])
-    moving = [(growing[p.path], _remaining([(p, plan)])) for p, plan in schedules if p.path in growing]
+    still = _remaining(forecast, [entry for entry in schedules if entry[0].path not in growing])
+    moving = [
+        (growing[p.path], _remaining(forecast, [(p, plan)])) for p, plan in schedules if p.path in growing
+    ]
 
     def used(instant_ms: int) -> int:
         total = float(still(instant_ms))
@@ -231,11 +236,11 @@ def projection(
     return used
 
 
-def _remaining(schedules: Sequence[tuple[Partition, Schedule]]) -> Callable[[int], int]:
+def _remaining(forecast: Forecast, schedules: Sequence[tuple[Partition, Schedule]]) -> Callable[[int], int]:
     total = sum(partition.size_bytes for partition, _ in schedules)
     removals = sorted(
-        (due_at_ms + plan.policy.period_ms + plan.policy.delete_delay_ms, size)
-        for _, plan in schedules
+        (forecast.timetables[partition.log_dir].freed_at_ms(partition, plan.policy, due_at_ms), size)
+        for partition, plan in schedules
         for due_at_ms, size in zip(plan.taken.dates_ms, plan.taken.column("size_bytes"), strict=True)
     )
     instants = [instant for instant, _ in removals]
@@ -244,7 +249,11 @@ def _remaining(schedules: Sequence[tuple[Partition, Schedule]]) -> Callable[[int
 
 
 def _full_at_ms(
-    schedules: list[tuple[Partition, Schedule]], growths: list[Growth], free_bytes: int, now_ms: int
+    forecast: Forecast,
+    schedules: list[tuple[Partition, Schedule]],
+    growths: list[Growth],
+    free_bytes: int,
+    now_ms: int,
 ) -> int | None:
     """Use can fall as well as rise, so step forward before bisecting."""
     unlimited = (growth.bytes_per_second * _HORIZON_MS / SECOND for growth in growths)
@@ -253,7 +262,7 @@ def _full_at_ms(
     )
     if not growths or most < free_bytes:
         return None
-    used = projection(schedules, growths, now_ms)
+    used = projection(forecast, schedules, growths, now_ms)
     capacity = used(now_ms) + free_bytes
     before, ahead = 0, SECOND
     while used(now_ms + ahead) < capacity:

@@ -16,7 +16,8 @@ from logparse.logdir.lazy import LazySequence
 from logparse.logdir.model import Segment
 from logparse.rules.assumptions import assumption
 from logparse.rules.overdue import find_overdue
-from logparse.rules.retention import BY_TIME, KeptCause, Policy, Reason, RemoteReason, Schedule, schedule
+from logparse.rules.retention import BY_TIME, KeptCause, Policy, Reason, RemoteReason, Schedule
+from logparse.rules.timetable import Timetable, timetables_of
 from logparse.units import HOUR
 
 WithWrites = Literal["same", "later", "sooner"]
@@ -34,6 +35,12 @@ class Deletion:
     due_at_ms: int
     """The first instant at which a check would take it."""
     policy: Policy
+    timetable: Timetable | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def expected_at_ms(self) -> int | None:
+        """The check that will take it. None where the evidence does not show when checks run."""
+        return self.timetable.expected_at_ms(self.partition, self.due_at_ms) if self.timetable else None
 
     @property
     def latest_at_ms(self) -> int:
@@ -96,6 +103,7 @@ class Share(NamedTuple):
     partition: Partition
     plan: Schedule
     indexes: Sequence[int]
+    timetable: Timetable | None = None
 
     @property
     def size_bytes(self) -> int:
@@ -114,11 +122,11 @@ class _Shares(LazySequence[_Item]):
     def __len__(self) -> int:
         return self._starts[-1]
 
-    def _locate(self, position: int) -> tuple[Partition, Schedule, int]:
+    def _locate(self, position: int) -> tuple[Share, int]:
         """`position` counts through the shares, one after the other."""
         number = bisect_right(self._starts, position) - 1
-        partition, plan, indexes = self.shares[number]
-        return partition, plan, indexes[position - self._starts[number]]
+        share = self.shares[number]
+        return share, share.indexes[position - self._starts[number]]
 
 
 class Deletions(_Shares[Deletion]):
@@ -129,7 +137,7 @@ class Deletions(_Shares[Deletion]):
         if len(self.shares) == 1:
             return range(len(self))
         count = len(self)  # a date and a position make one number, which takes less room than a pair
-        dates_ms = (plan.taken.dates_ms[index] for _, plan, indexes in self.shares for index in indexes)
+        dates_ms = (plan.taken.dates_ms[index] for _, plan, indexes, _ in self.shares for index in indexes)
         keys = sorted(date_ms * count + position for position, date_ms in enumerate(dates_ms))
         return array("Q", (key % count for key in keys))
 
@@ -142,21 +150,23 @@ class Deletions(_Shares[Deletion]):
     def one_of_each_kind(self) -> list[Deletion]:
         """Each that is left out differs from one of these only in its offsets, its size and its date."""
         found = []
-        for partition, plan, indexes in self.shares:
+        for share in self.shares:
+            partition, plan, indexes, _ = share
             plain = len(partition.live_segments) - len(partition.live_segments.others)
             by_kind = {plan.taken.reasons[index] if index < plain else index: index for index in indexes}
-            found += [_deletion(partition, plan, index) for index in by_kind.values()]
+            found += [_deletion(share, index) for index in by_kind.values()]
         return found
 
 
-def _deletion(partition: Partition, plan: Schedule, index: int) -> Deletion:
+def _deletion(share: Share, index: int) -> Deletion:
+    partition, plan, _, timetable = share
     segment, taken = partition.live_segments[index], plan.taken
-    return Deletion(partition, segment, taken.reasons[index], taken.dates_ms[index], plan.policy)
+    return Deletion(partition, segment, taken.reasons[index], taken.dates_ms[index], plan.policy, timetable)
 
 
 class KeptSegments(_Shares[Kept]):
     def _item(self, index: int) -> Kept:
-        partition, plan, at = self._locate(index)
+        (partition, plan, _, _), at = self._locate(index)
         return Kept(partition, partition.live_segments[at], plan.cause, plan.policy)
 
 
@@ -213,6 +223,8 @@ class Forecast:
     kept: KeptSegments
     findings: list[Finding]
     schedules: list[tuple[Partition, Schedule]]
+    timetables: dict[str, Timetable]
+    """By log dir."""
     remote_deletions: list[RemoteDeletion] = field(default_factory=list)
     """Soonest first, and each once, however many replicas were read."""
     remote_gaps: list[RemoteGap] = field(default_factory=list)
@@ -223,29 +235,32 @@ class Forecast:
         return self.deletions[0] if self.deletions else None
 
 
-def deletions_of(partition: Partition, plan: Schedule) -> Deletions:
-    return Deletions([Share(partition, plan, range(len(plan.taken)))])
+def deletions_of(partition: Partition, plan: Schedule, timetable: Timetable | None = None) -> Deletions:
+    return Deletions([Share(partition, plan, range(len(plan.taken)), timetable)])
 
 
-def _focused(partition: Partition, plan: Schedule, indexes: Sequence[int]) -> Share:
+def _focused(partition: Partition, plan: Schedule, indexes: Sequence[int], timetable: Timetable) -> Share:
     if partition.focus:
         wanted = {segment.file for segment in partition.focused_segments}
         indexes = [index for index in indexes if partition.live_segments[index].file in wanted]
-    return Share(partition, plan, indexes)
+    return Share(partition, plan, indexes, timetable)
 
 
 def predict(inspection: Inspection) -> Forecast:
     taken: list[Share] = []
     kept: list[Share] = []
     findings: list[Finding] = []
+    timetables = timetables_of(inspection.brokers, inspection.clock)
     for broker in inspection.brokers:
+        timetable = timetables[broker.log_dirs[0].path]
         overdue: set[str] = set()
         for partition in broker.partitions:
             if not partition.is_retained or not partition.is_selected:
                 continue
-            plan = schedule(partition, inspection.now_ms)
-            taken.append(_focused(partition, plan, range(len(plan.taken))))
-            kept.append(_focused(partition, plan, range(len(plan.taken), len(partition.live_segments))))
+            plan = timetable.schedule(partition)
+            taken.append(_focused(partition, plan, range(len(plan.taken)), timetable))
+            rest = range(len(plan.taken), len(partition.live_segments))
+            kept.append(_focused(partition, plan, rest, timetable))
             if plan.cause == "partition-moving":
                 message = (
                     "This partition is being moved to another log dir. Retention deletes nothing from it"
@@ -261,7 +276,7 @@ def predict(inspection: Inspection) -> Forecast:
                     findings.append(late)
                 findings.extend(cleaning_caveat(broker, partition, deletions, inspection.now_ms))
     schedules = [(share.partition, share.plan) for share in taken]
-    return Forecast(Deletions(taken), KeptSegments(kept), worst_first(findings), schedules)
+    return Forecast(Deletions(taken), KeptSegments(kept), worst_first(findings), schedules, timetables)
 
 
 def _caveats(partition: Partition, deletions: Sequence[Deletion], now_ms: int) -> list[Finding]:

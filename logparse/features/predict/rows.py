@@ -37,6 +37,7 @@ def _encode_deletions(deletions: Iterable[Deletion]) -> Iterator[Encoded]:
         yield Encoded(
             f'{openings[run]}, "base_offset": {segment.base_offset}, "size_bytes": {segment.size_bytes},'
             f' "due_at_ms": {deletion.due_at_ms}, "latest_at_ms": {deletion.latest_at_ms},'
+            f' "expected_at_ms": {deletion.expected_at_ms or "null"},'
             f' "removed_by_ms": {deletion.removed_by_ms},'
             f' "log_start_offset_after": {deletion.log_start_offset_after}}}'
         )
@@ -90,6 +91,7 @@ def _as_schedule_row(deletion: RemoteDeletion) -> Row:
         "size_bytes": deletion.size_bytes,
         "due_at_ms": deletion.due_at_ms,
         "latest_at_ms": deletion.latest_at_ms,
+        "expected_at_ms": None,
         "removed_by_ms": None,
         "log_start_offset_after": deletion.log_start_offset_after,
         "tier": "remote",
@@ -116,11 +118,23 @@ def _growth_row(growth: Growth) -> Row:
     }
 
 
+def _check_rows(forecast: Forecast) -> Iterator[Row]:
+    for timetable in dict.fromkeys(forecast.timetables.values()):
+        clock = timetable.clock
+        yield {
+            "broker_id": timetable.broker.id,
+            "next_at_ms": timetable.next_check_ms,
+            "period_ms": timetable.broker.config.number("log.retention.check.interval.ms"),
+            "evidence": list(clock.evidence) if clock else [],
+        }
+
+
 def body(forecast: Forecast, estimates: Estimates) -> Row:
     return {
         "next": next(deletion_rows(forecast.deletions), None),
         "deletions": _encode_deletions(forecast.deletions),
         "kept": map(_kept_row, forecast.kept),
+        "checks": _check_rows(forecast),
         "remote_deletions": map(_remote_row, forecast.remote_deletions),
         "remote_coverage": _remote_coverage(forecast),
         "estimates": map(_growth_row, estimates.partitions),

@@ -16,6 +16,8 @@ from logparse.rules.retention import BY_LOG_START, BY_SIZE, KeptCause
 from logparse.units import DAY, counted, format_duration
 
 _LABEL_WIDTH = 10
+_SAMPLE = 100
+"""A table gives the times of checks if one of its first so many rows has one."""
 _RULES = {BY_LOG_START: "log start"}
 _MARKS = {
     "+": "active segment: each write delays this",
@@ -79,6 +81,16 @@ def _first_rows(
     return say.once(candidates, lambda deletion: deletion.partition, facts)[:count]
 
 
+def _has_times(shown: Sequence[Deletion]) -> bool:
+    return any(deletion.expected_at_ms for deletion in shown[:_SAMPLE])
+
+
+def _first_check_ms(copies: phrases.Alike[Deletion]) -> int | None:
+    """Each broker has a clock of its own. This is when the first of them deletes, if all are known."""
+    checks_ms = [deletion.expected_at_ms or 0 for deletion in copies.items]
+    return min(checks_ms) or None
+
+
 def headline(say: phrases.Phrases, forecast: Forecast, estimates: Estimates, now_ms: int) -> str:
     first = estimates.next
     if isinstance(first, EstimatedDeletion):
@@ -103,7 +115,9 @@ def headline(say: phrases.Phrases, forecast: Forecast, estimates: Estimates, now
     what, when = _subject(copies.name, first.segment), say.headline_when(first.due_at_ms)
     if first.is_local_only:
         return f"Next deletion: {cause} deletes the local copy of {what} {when}, but not before its upload."
-    if first.due_at_ms == now_ms:
+    if expected_ms := _first_check_ms(copies):
+        when = say.at_check(expected_ms)
+    elif first.due_at_ms == now_ms:
         when = say.next_check(first.partition, first.latest_at_ms)
     start = first.log_start_offset_after
     if first.reason == BY_LOG_START:
@@ -159,13 +173,20 @@ def draw_deletions(
 ) -> Blocks:
     rules: dict[Hashable, str] = {}
 
+    has_times = _has_times(first)
+
+    def time_cells(copies: phrases.Alike[Deletion]) -> list[str]:
+        expected_ms = _first_check_ms(copies) if has_times else None
+        date, distance = say.time_cells(expected_ms or copies.first.due_at_ms)
+        return [date, f"≥{distance}" if has_times and not expected_ms else distance]
+
     def row(copies: phrases.Alike[Deletion]) -> list[object]:
         deletion = copies.first
         kind = deletion.partition.path, deletion.reason, deletion.segment.state, deletion.segment.age_source
         if kind not in rules:
             rules[kind] = f"{_RULES.get(deletion.reason, deletion.reason)} {_marks(deletion)}".strip()
         return [
-            *say.time_cells(deletion.due_at_ms),
+            *time_cells(copies),
             copies.name,
             deletion.segment.base_offset,
             phrases.size(deletion.segment.size_bytes),
@@ -178,14 +199,20 @@ def draw_deletions(
         )
 
     shown = _first_rows(say, deletions, len(first))
-    columns = [*say.time_columns("DUE"), names("PARTITION"), *figures("SEGMENT", "SIZE"), names("RULE")]
+    columns = [
+        *say.time_columns("AT" if has_times else "DUE"),
+        names("PARTITION"),
+        *figures("SEGMENT", "SIZE"),
+        names("RULE"),
+    ]
     yield Table(columns, shown, row, noun="deletion", remark=remark)
     if len(first) < len(deletions) and (
         hidden := len(deletions) - sum(len(copies.items) for copies in shown)
     ):
         in_table = {_identity(d): d.segment.size_bytes for copies in shown for d in copies.items}
         total = phrases.size(total_bytes - sum(in_table.values()))
-        last = say.relative(next(d for d in reversed(deletions) if _identity(d) not in in_table).due_at_ms)
+        final = next(d for d in reversed(deletions) if _identity(d) not in in_table)
+        last = say.relative(final.expected_at_ms or final.due_at_ms)
         yield Paragraph(f"… and {hidden:,} more ({total}), the last {last}. --all shows them.", "note")
 
 
@@ -241,13 +268,22 @@ def _estimates(say: phrases.Phrases, estimates: Estimates) -> Iterator[_Note]:
     yield "Estimate", f"{'; '.join(parts)}."
 
 
+def _timing(forecast: Forecast, shown: Sequence[Deletion]) -> str:
+    period, delay = map(format_duration, (shown[0].policy.period_ms, shown[0].policy.delete_delay_ms))
+    if not _has_times(shown):
+        return f"The broker deletes up to {period} after DUE, and frees the space {delay} later."
+    evidence = phrases.check_evidence(filter(None, (each.clock for each in forecast.timetables.values())))
+    text = f"AT is the check, dated by {evidence}. The space is freed {delay} later."
+    if not all(deletion.expected_at_ms for deletion in shown):
+        text += " ≥ means due then, and deleted at a check that is not known."
+    return text
+
+
 def _notes(forecast: Forecast, shown: Sequence[Deletion]) -> Iterator[_Note]:
+    if shown:
+        yield "Timing", _timing(forecast, shown)
     if isinstance(shown, Deletions):  # all are shown, and there can be a million
         shown = [*shown[:1], *shown.one_of_each_kind()]
-    if shown:
-        period, delay = map(format_duration, (shown[0].policy.period_ms, shown[0].policy.delete_delay_ms))
-        yield "Timing", f"The broker deletes up to {period} after DUE, and frees the space {delay} later."
-
     flags = {deletion.settled_by for deletion in shown}
     is_marked = any(flags)
     flags |= {deletion.partition.config["log.retention.check.interval.ms"].settled_by for deletion in shown}

@@ -52,9 +52,9 @@ def _figure(contents: Contents, paths: Sequence[str], volume: Volume | None) -> 
     if not schedules:
         return
     growths = [growth for growth in contents.estimates.partitions if growth.partition.log_dir in paths]
-    curves = {"exact": projection(schedules, [], now_ms)}
+    curves = {"exact": projection(contents.forecast, schedules, [], now_ms)}
     if growths:
-        curves["estimate"] = projection(schedules, growths, now_ms)
+        curves["estimate"] = projection(contents.forecast, schedules, growths, now_ms)
     x = _time_scale(contents, paths, volume)
     ahead = [x.reach * sample // _SAMPLES for sample in range(_SAMPLES + 1)]
     series = {name: [used(now_ms + ms) for ms in ahead] for name, used in curves.items()}

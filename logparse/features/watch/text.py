@@ -102,7 +102,7 @@ def draw_countdown(say: phrases.Phrases, watcher: Watcher, now_ms: int, most: in
     hidden = len(deletions) + len(remote) - sum(each.copies for each in shown)
     later = f"{hidden:,} more follow. " if hidden else ""
     phase = (
-        "The windows follow the retention checks seen so far."
+        "The windows follow the broker's retention checks."
         if watcher.knows_phase
         else "The first deletion will narrow the windows."
     )

@@ -57,11 +57,13 @@ class Watcher:
 
     @property
     def knows_phase(self) -> bool:
-        return bool(self._phases)
+        return bool(self._phases) or any(timetable.clock for timetable in self.forecast.timetables.values())
 
     def _narrow(self, deletion: Deletion) -> Period:
         """Retention runs at a fixed rate, so one deletion dates all later checks. The cleaner does not."""
         due_ms, latest_ms, period_ms = deletion.due_at_ms, deletion.latest_at_ms, deletion.policy.period_ms
+        if expected_ms := deletion.expected_at_ms:
+            return Period(max(due_ms, expected_ms - SLACK_MS), expected_ms + SLACK_MS)
         phase = self._phases.get(deletion.partition.broker_id)
         if not phase or deletion.partition.config.compacts or phase.end_ms - phase.start_ms >= period_ms:
             return Period(due_ms, latest_ms)
