@@ -32,7 +32,11 @@ def gather_check_signs(broker: Broker) -> CheckSigns:
     starts = list(_iter_starts(broker, blur_ms))
     # A crash leaves the old .lock, so it tells only that the last start was no earlier.
     since_ms = max([broker.started_ms or 0, *(start.earliest_ms for start in starts)])
-    current = [start for start in starts if start.latest_ms + _SAME_MOMENT_MS >= since_ms]
+    current = [
+        start._replace(earliest_ms=min(start.latest_ms, max(start.earliest_ms, broker.started_ms or 0)))
+        for start in starts
+        if start.latest_ms + _SAME_MOMENT_MS >= since_ms
+    ]
     current.sort(key=lambda start: start.latest_ms - start.earliest_ms)
     return CheckSigns(
         start=current[0] if current else None,
@@ -76,8 +80,7 @@ def _iter_starts(broker: Broker, blur_ms: int) -> Iterator[Start]:
     if log_dir.identity.version == 0 and not log_dir.identity.directory_id and broker.started_ms:
         written_ms = log_dir.folder.mtime_ms(names.META_PROPERTIES) or 0
         if written_ms >= broker.started_ms:
-            earliest_ms = max(broker.started_ms, written_ms - _LOAD_TO_REGISTRATION_MS)
-            yield Start(earliest_ms, written_ms + 2 * blur_ms, "meta.properties")
+            yield Start(written_ms - _LOAD_TO_REGISTRATION_MS, written_ms + 2 * blur_ms, "meta.properties")
 
 
 def _iter_deletions(broker: Broker) -> Iterator[int]:

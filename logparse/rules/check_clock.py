@@ -20,7 +20,7 @@ _AGREEMENT_MS = 1000
 """How far apart two signs of one instant may be."""
 _JITTER_MS = 250
 """How late a task starts on a busy machine."""
-_NARROW_START_MS = 1500
+_NARROW_START_MS = 2000
 _TELLING_PERIOD_MS = 10_000
 """Within a shorter period, two instants agree by chance too often."""
 _RECENT_MS = 10 * MINUTE

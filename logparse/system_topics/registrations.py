@@ -1,4 +1,4 @@
-"""When a KRaft broker loaded its logs: after it registered, and before it first asked to be unfenced."""
+"""When a KRaft broker loaded its logs: about when it registered, and before it was first unfenced."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,6 +15,8 @@ from logparse.system_topics.wire import Message
 _REGISTER, _UNFENCE, _CHANGE = 0, 8, 17
 _IS_WANTED = bytes(kind in (_REGISTER, _UNFENCE, _CHANGE) for kind in range(256))
 _MOST_OFFSETS = 100_000
+_OLD_SESSION_MS = 20_000
+"""After a crash, a broker loads its logs at once, but can register only when its old session has ended."""
 
 
 def find_start(log: PartitionEvidence, broker_id: int, epoch: int) -> Start | None:
@@ -29,7 +31,7 @@ def find_start(log: PartitionEvidence, broker_id: int, epoch: int) -> Start | No
             elif registered_ms is None:
                 return None
             elif kind == _UNFENCE or (kind == _CHANGE and fields.get("fenced") == UNFENCED):
-                return Start(registered_ms, at_ms, "metadata-log")
+                return Start(min(registered_ms, at_ms - _OLD_SESSION_MS), at_ms, "metadata-log")
     return None
 
 
