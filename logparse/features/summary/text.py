@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain, count, groupby
+from typing import Literal
 
 from logparse.advice.actions import KeepFiles, RestoreTopic
 from logparse.advice.shell import command_for
@@ -20,12 +21,15 @@ from logparse.units import counted, listing
 
 LINES, COLUMNS = 40, 80
 
+_Part = Literal["message", "step", "both", "sequel"]
+"""Of a finding. A sequel is the command after its next step."""
+
 _LABEL_WIDTH = 9
 _MARGIN = " " * _LABEL_WIDTH
 _MOST_VOLUMES = 3
 _MOST_TOPICS = 4
 _MOST_OF_A_KIND = 3
-_LEAST_KINDS = 3
+_LEAST_KINDS = 6
 """The overview gives way before one of these does."""
 _NOTABLE_OTHER_SHARE = 0.25
 _SELF_CONTAINED = (
@@ -90,25 +94,38 @@ def _verdict(findings: list[Finding], summary: Summary) -> Paragraph:
 
 
 def _findings(say: phrases.Phrases, findings: Sequence[tuple[str, Finding]]) -> Block:
-    """The kinds take turns for the room, so that many findings of one cannot push another off the screen."""
+    """The room goes to one finding of each kind, then to their commands, and then to the others in turn."""
     counters = defaultdict[Code, Iterator[int]](count)
     turns = sorted((next(counters[finding.code]), index) for index, (_, finding) in enumerate(findings))
     ranked = [index for turn, index in turns if say.wants_detail or turn < _MOST_OF_A_KIND]
+    firsts = ranked[: min(len(counters), _LEAST_KINDS)]
+    pieces: list[tuple[int, _Part]] = [(index, "message") for index in firsts]
+    pieces += ((index, "step") for index in firsts)
+    pieces += ((index, "both") for index in ranked[len(firsts) :])
+    pieces += ((index, "sequel") for index in ranked if _sequel(findings[index][1]))
 
-    def draw(chosen: Sequence[int]) -> Blocks:
-        shown = [findings[index] for index in sorted(chosen)]
-        for step, neighbours in groupby(shown, lambda entry: _next_step(entry[1])):
-            for place, finding in neighbours:
-                where = f"{place}: " if place else ""
-                yield _note(
-                    finding.severity, where + finding.message, phrases.SEVERITY_TONES[finding.severity]
-                )
+    def draw(chosen: Sequence[tuple[int, _Part]]) -> Blocks:
+        shown = sorted({index for index, _ in chosen})
+        has = set(chosen)
+
+        def step_of(index: int) -> list[Block]:
+            finding = findings[index][1]
+            step = _next_step(finding) if has & {(index, "step"), (index, "both")} else []
+            return step + (_sequel(finding) if (index, "sequel") in has else [])
+
+        for step, neighbours in groupby(shown, step_of):
+            for place, finding in map(findings.__getitem__, neighbours):
+                text = f"{place}: {finding.message}" if place else finding.message
+                yield _note(finding.severity, text, phrases.SEVERITY_TONES[finding.severity])
             yield from step
-        if hidden := sorted(set(range(len(findings))).difference(chosen)):
+        if hidden := sorted(set(range(len(findings))).difference(shown)):
             kinds = listing(list(dict.fromkeys(str(findings[index][1].code) for index in hidden)), 3)
-            yield Paragraph(f"… and {len(hidden):,} more ({kinds}). Add --all to show them.", "note")
+            also = "" if all(map(step_of, shown)) else ", and every command"
+            yield Paragraph(f"… and {len(hidden):,} more ({kinds}). Add --all to show them{also}.", "note")
+        elif len(chosen) < len(pieces):
+            yield Paragraph("Add --all to show more commands.", "note")
 
-    return Excerpt(ranked, draw, LINES, gives_way=True, least=min(len(counters), _LEAST_KINDS))
+    return Excerpt(pieces, draw, LINES, gives_way=True, least=len(firsts) + 1)
 
 
 def _next_step(finding: Finding) -> list[Block]:
@@ -116,10 +133,13 @@ def _next_step(finding: Finding) -> list[Block]:
     if not action:
         return [Paragraph(finding.advice, "action", _MARGIN)]
     purpose = _KEEPS_FILES if isinstance(action, KeepFiles) else ""
-    step: list[Block] = [Paragraph(purpose, lead=_MARGIN), Command(command_for(action), _MARGIN)]
+    return [Paragraph(purpose, lead=_MARGIN), Command(command_for(action), _MARGIN)]
+
+
+def _sequel(finding: Finding) -> list[Block]:
     if finding.remedy and isinstance(restoring := finding.remedy.afterwards, RestoreTopic):
-        step += Paragraph(_RESTORES, lead=_MARGIN), Command(command_for(restoring), _MARGIN)
-    return step
+        return [Paragraph(_RESTORES, lead=_MARGIN), Command(command_for(restoring), _MARGIN)]
+    return []
 
 
 def _describe_volume(say: phrases.Phrases, volume: VolumeState) -> str:

@@ -55,6 +55,18 @@ def test_what_was_not_read_is_named_with_a_command_that_finds_it(logs, orders):
     assert ask("summary", logs.path, "--deep")["unchecked"] is None
 
 
+def test_long_commands_push_no_kind_off_the_screen(cluster):
+    for topic in ("clicks", "views", "orders"):
+        for copy in cluster.topic(topic, [HOUR, HOUR], isr=[1], config={"min.insync.replicas": 2}):
+            copy.log_start, copy.segments[0].state = 10, "deleted"
+        cluster.commit("billing", topic, 1)
+    cluster.brokers[1].partition("receipts", state="delete").segment(batch(5))
+    text = screen(cluster.write(), *ROOMY)
+    assert len(text.splitlines()) <= 40
+    told = "receipts was deleted", "./*-delete", "is being deleted", "has lost 27", "acks=all", "out of sync"
+    assert [words for words in told if words not in flowing(text)] == []
+
+
 def test_one_fault_in_many_partitions_is_said_once(cluster):
     copies = cluster.topic("clicks", [HOUR], partitions=4)
     cluster.write()
