@@ -197,8 +197,9 @@ def test_the_printed_abort_loses_only_the_hanging_transaction(broker, client, sh
     assert "no longer has a transaction open" in shell.refusal(command)
 
 
-def test_kafka_accepts_the_printed_describe_commands(client, shell, tmp_path):
+def test_kafka_accepts_the_printed_describe_commands(client, shell, tmp_path, monkeypatch):
     """One healthy broker has neither trouble, so a made-up directory asks for the commands."""
+    monkeypatch.setenv("COMMAND_CONFIG", "client.properties")  # that directory shows no SASL listener
     client.create_topics(Topic("stuck"), Topic("overdue", {"retention.ms": 123_456}))
     logs = LogDir(tmp_path / "logs", written_at=T0 + DAY)
     for topic, high_watermark in (("stuck", 0), ("overdue", 2)):
