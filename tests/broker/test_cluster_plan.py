@@ -239,7 +239,17 @@ def test_a_move_to_another_disk_frees_the_full_one_and_loses_no_record(brokers, 
     await_replicas(brokers, client, "heavy")
     records = records_of(client, "heavy")
 
-    answer, (command,) = plan([broker], "--free", 1, "--topic", "heavy", "--disk-size", "11MiB")
+    wishes = "--free", 1, "--topic", "heavy", "--disk-size", "11MiB"
+
+    def moves():
+        return [step for step in plan([broker], *wishes)[0]["steps"] if step["kind"] == "move"]
+
+    client.alter_broker(2, {"cordoned.log.dirs": str(roomy)})
+    wait_for(lambda: not moves(), "the plan to spare the cordoned disk")
+    client.alter_broker(2, {"cordoned.log.dirs": None})
+    wait_for(moves, "the cordon to be lifted")
+
+    answer, (command,) = plan([broker], *wishes)
     (step,) = answer["steps"]
     assert step["kind"] == "move"
     shell.run(command)

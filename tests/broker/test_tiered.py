@@ -34,6 +34,11 @@ def broker(tmp_path_factory):
         yield broker
 
 
+@pytest.fixture(scope="module")
+def shell(broker):
+    return Shell(broker)
+
+
 def fill(client, topic, timestamps, config=None):
     segment_for_each(client, KAFKA_4, topic, timestamps, {"remote.storage.enable": "true"} | (config or {}))
 
@@ -243,8 +248,8 @@ def test_a_commit_in_remote_storage_is_promised_no_more_time_than_it_has(broker,
     assert not {key: at_ms - loss.at_ms for key, at_ms in dates.items() if at_ms and at_ms > loss.at_ms}
 
 
-def test_a_plan_frees_local_copies_and_costs_no_reader_anything(broker, client):
-    topic, shell = "planned", Shell(broker)
+def test_a_plan_frees_local_copies_and_costs_no_reader_anything(broker, client, shell):
+    topic = "planned"
     fill(client, topic, [now_ms()] * 4)
     commit(client, topic, 4)
     wait_for(lambda: len(uploaded(broker, topic)) == 3, "the closed segments to be uploaded")
@@ -295,6 +300,19 @@ def test_delete_records_is_never_advised_because_it_would_take_the_remote_data(b
     assert read_on(client, topic, "earliest") == list(range(50))
     client.delete_records({(topic, 0): 30})  # only 20 to 29 are on this disk
     assert read_on(client, topic, "earliest") == list(range(30, 50))
+
+
+def test_a_plan_sets_no_local_limit_below_the_upload_lag(broker, client, shell):
+    topic = "lagging"
+    fill(client, topic, [now_ms()] * 6, {"remote.copy.lag.ms": -1, "remote.copy.lag.bytes": 50_000})
+    wait_for(lambda: len(uploaded(broker, topic)) == 3, "the segments that have 50 kB after them")
+    settle(broker)
+
+    (command,) = shell.printed_by("plan", "--free", 1, "--topic", topic)
+    shell.run(command)
+
+    await_local(broker, topic, [30, 40, 50])
+    assert uploaded(broker, topic) == [0, 10, 20]
 
 
 def test_with_copying_disabled_a_local_deletion_is_a_loss(broker, client):
