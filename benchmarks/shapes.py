@@ -26,9 +26,7 @@ class Shape(NamedTuple):
     def drawn(cls, seed: int) -> "Shape":
         """Each is large enough that a quadratic path shows at ten times its size."""
         rng = random.Random(seed)
-        usual = cls(
-            partitions=40, segments=40, topics=30, brokers=1, groups=40, transactions=500, schemas=20
-        )
+        usual = cls(partitions=40, segments=40, topics=30, brokers=1, groups=40, transactions=500, schemas=20)
         return cls(*(max(1, round(size * rng.uniform(0.6, 1.4))) for size in usual))
 
     def tenfold(self, dimension: str) -> "Shape":
@@ -83,8 +81,6 @@ def _add_transactions(logs: LogDir, count: int) -> None:
 def _add_schemas(logs: LogDir, count: int) -> None:
     versions = range(1, count + 1)
     schemas = (registry.record_schema("Order", total="int", **{f"extra{n}": "null"}) for n in versions)
-    registered = (
-        registry.registered(n, "typed-value", s, version=n) for n, s in enumerate(schemas, 1)
-    )
+    registered = (registry.registered(n, "typed-value", s, version=n) for n, s in enumerate(schemas, 1))
     registry.add_schemas_topic(logs, *registered)
     logs.partition("typed").segment(*(batch(20, value=registry.framed(n, b"\2")) for n in versions))

@@ -72,7 +72,9 @@ def test_a_metadata_record_that_cannot_be_decoded_is_not_shown_raw(logs):
     logs.metadata.append(Record(None, b"\x01\x04\x09hunter2"))
     result = run("dump", logs.write(), "--format", "jsonl")
     assert "hunter2" not in result.stdout
-    assert result.rows[-1]["decode_error"] == "it ends in the middle of a field"
+    assert (
+        result.rows[-1]["decode_error"] == "it is a CONFIG record of version 9, and the newest one known is 0"
+    )
 
 
 def test_commits_are_decoded(unpacked):
