@@ -54,10 +54,11 @@ def test_a_compacted_active_segment_is_rolled_and_cleaned(pair):
     shell.refusal(offer["command"])
     client.produce("state", numbered(1))
 
-    def size_bytes():
-        return ask_about(first, "ls", "--topic", "state")["partitions"][0]["segments"][0]["size_bytes"]
+    def closed_bytes():
+        (partition,) = ask_about(first, "ls", "--topic", "state")["partitions"]
+        return sum(segment["size_bytes"] for segment in partition["segments"] if segment["state"] == "closed")
 
-    wait_for(lambda: 4000 < size_bytes() < 5000, "the cleaner to leave one value")
+    wait_for(lambda: 4000 < closed_bytes() < 5000, "the cleaner to leave one value")
     shell.run(offer["advice"]["afterwards"])
     shell.refusal(offer["advice"]["afterwards"])
 
