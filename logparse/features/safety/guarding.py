@@ -34,8 +34,16 @@ def unchanged_at(path: str, pattern: str = "*") -> guards.Unchanged:
 
 
 def same_topic(cluster: Cluster, partition: Partition) -> guards.SameTopic:
-    known_id = cluster.metadata.topic_ids.get(partition.topic) if cluster.metadata else None
-    return guards.SameTopic(partition.topic, partition.topic_id or known_id)
+    """Kafka 2.8 can give a topic an id, and write none to its folder."""
+    file = cluster.broker_of(partition).topic_file
+    listed_id = file.ids.get(partition.topic) if file else None
+    return guards.SameTopic(partition.topic, _id_on_disk(cluster, partition) or listed_id)
+
+
+def _id_on_disk(cluster: Cluster, partition: Partition) -> str | None:
+    return partition.topic_id or (
+        cluster.metadata.topic_ids.get(partition.topic) if cluster.metadata else None
+    )
 
 
 def own_value(partition: Partition, key: str) -> str | None:
@@ -46,8 +54,8 @@ def own_value(partition: Partition, key: str) -> str | None:
 
 def same_records(cluster: Cluster, partition: Partition, offset: int, now_ms: int) -> Iterator[guards.Guard]:
     """That the records below `offset` are those that were read. With no topic id, their times tell."""
-    yield (topic := same_topic(cluster, partition))
-    if topic.topic_id is None:
+    yield same_topic(cluster, partition)
+    if _id_on_disk(cluster, partition) is None:
         below = (segment for segment in partition.live_segments if segment.base_offset < offset)
         newest_ms = max((segment.largest_timestamp_ms for segment in below), default=now_ms)
         yield guards.AllOlder(partition.topic, partition.partition, offset, newest_ms + 1)

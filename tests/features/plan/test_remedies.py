@@ -78,13 +78,13 @@ def test_a_move_that_pins_the_retention_comes_before_a_deletion(tmp_path):
 @pytest.mark.parametrize(("count", "is_reached"), [(1, True), (2, False), (None, False)])
 def test_under_zookeeper_every_partition_must_be_listed_and_seen(tmp_path, count, is_reached):
     logs = LogDir(tmp_path / "logs", kraft=False)
-    logs.partition("t").segment(batch(10, value=LARGE, timestamp=T0 - DAY), mtime=T0 - DAY)
-    listed = f"Topic: t\tPartitionCount: {count}\tReplicationFactor: 1\tConfigs: retention.ms=999999999\n"
+    logs.partition("t", topic_id=None).segment(batch(10, value=LARGE, timestamp=T0 - DAY), mtime=T0 - DAY)
+    listed = f"Topic: t\tTopicId: {'b' * 22}\tPartitionCount: {count}\tConfigs: retention.ms=999999999\n"
     (file := tmp_path / "topics").write_text(listed if count else "Dynamic configs for topic t are:\n")
     answer = plan(logs.write(), "--topic-config", file, free="50KiB")
     assert answer["reached"] is is_reached
     for step in answer["steps"]:
-        assert "--partitions t=1" in step["command"]
+        assert f"--id t={'b' * 22} --partitions t=1" in step["command"]
         assert step["advice"]["afterwards"].endswith("retention.ms=999999999")
 
 
