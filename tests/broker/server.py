@@ -55,12 +55,19 @@ class Server:
         self.wait_until_ready()
         return self
 
-    def launch(self):
+    def class_path(self):
+        return jars.classpath(self.version)
+
+    def write_properties(self):
         self.properties.write_text("".join(f"{name}={value}\n" for name, value in self.settings.items()))
-        self._prepare()
+
+    def launch(self, formats=True):
+        self.write_properties()
+        if formats:
+            self._prepare()
         self._earlier_output = len(self.log.text())
         command = jars.java_command(
-            jars.classpath(self.version),
+            self.class_path(),
             self.main_class,
             self.properties,
             heap=self.heap,

@@ -12,6 +12,9 @@ from .cli import run
 from .encoder import T0
 from .exports import rows_of
 
+PREFIX = "topic"
+"""Begins the name of each topic that is compared. Such a topic has one partition."""
+
 
 class Statements:
     def __init__(self, cluster, scratch, now_ms=T0):
@@ -32,7 +35,8 @@ class Statements:
 
     def copies(self, command, field, *options):
         """By topic and broker, the rows of this field that are about the generated topics."""
-        return {copy_of(row): row for row in generated(self.json(command, *options)[field])}
+        rows = generated(self.json(command, *options)[field])
+        return {copy_of(row): row for row in rows if row.get("state", "live") == "live"}
 
     def topics(self, command, field, *options):
         return {row["topic"]: row for row in generated(self.json(command, *options)[field])}
@@ -43,7 +47,7 @@ class Statements:
         text = self._run("metrics", "--by-partition").stdout
         for pairs, value in re.findall(rf"(?m)^kafka_segments_{name}{{(.*)}} (.*)$", text):
             found = dict(re.findall(r'(\w+)="(.*?)"', pairs))
-            if wanted.items() <= found.items():
+            if wanted.items() <= found.items() and found.get("topic", PREFIX).startswith(PREFIX):
                 key = tuple(int(found[label]) if label == "broker" else found[label] for label in labels)
                 sums[key if len(key) > 1 else key[0]] += float(value)
         return dict(sums)
@@ -56,22 +60,24 @@ class Statements:
     def exported(self, *options):
         """The manifest's rows and the offsets in the files, each by topic."""
         output = self.scratch / "-".join(map(str, ("export", *options)))
-        self._run("export", "--format", "jsonl", "--output", output, *options)
+        self._run("export", "--topic", f"{PREFIX}*", "--format", "jsonl", "--output", output, *options)
         rows = {row["topic"]: row for row in json.loads((output / "manifest.json").read_text())["partitions"]}
         folders = {topic: output / topic for topic, row in rows.items() if row["records"]}
         return rows, {topic: [row["offset"] for row in rows_of(folder)] for topic, folder in folders.items()}
 
     @cached_property
     def repaired(self):
-        return self.topics("repair", "partitions", "--topic", "topic*", "--output", self.scratch / "repaired")
+        return self.topics(
+            "repair", "partitions", "--topic", f"{PREFIX}*", "--output", self.scratch / "repaired"
+        )
 
     @cached_property
     def inspection(self):
-        return logparse.inspect(self.cluster.path, now=self.now_ms, topics="topic*")
+        return logparse.inspect(self.cluster.path, now=self.now_ms, topics=f"{PREFIX}*")
 
 
 def generated(rows):
-    return [row for row in rows if row["topic"].startswith("topic")]
+    return [row for row in rows if row["topic"].startswith(PREFIX)]
 
 
 def copy_of(row):

@@ -1,0 +1,1 @@
+"""Real clusters, taken through ordinary life and through trouble."""
