@@ -6,6 +6,7 @@ from tests.broker.java_client import JavaClient
 
 SLOWEST = (
     "replication/test_truncation.py",
+    "drills/test_drills.py",
     "test_differential.py",
     "test_live_directory.py",
     "test_live_forecasts.py",

@@ -19,7 +19,7 @@ KEPT = PREFIX
 """Begins the name of each topic whose records must all stay."""
 GROUP = "auditor"
 ORDERS, PAYMENTS, MOVING = "topic-orders", "topic-payments", "topic-moving"
-RATES = {ORDERS: 300, MOVING: 200, "clicks": 100, "sessions": 400, "profiles": 400}
+RATES = {ORDERS: 300, MOVING: 200, "clicks": 100, "sessions": 400, "windows": 400, "profiles": 400}
 """The bytes that each tick of the steady producer writes."""
 
 
@@ -32,6 +32,9 @@ def lasting_topics(version):
         Topic(MOVING, small, replicas=(1, 2)),
         Topic("clicks", partitions=2, replicas=(1, 3, 2)),
         Topic("sessions", brief | {"retention.ms": 30_000}, replicas=(3, 2)),
+        Topic(
+            "windows", brief | {"cleanup.policy": "compact,delete", "retention.ms": 600_000}, replicas=(1, 3)
+        ),
         Topic("profiles", brief | {"cleanup.policy": "compact"}, replicas=(2, 1, 3)),
     ]
 
