@@ -4,6 +4,7 @@ For a longer hunt: SEGMENTS_CLUSTERS=200 pytest tests/test_agreement.py
 """
 
 import os
+import re
 from collections import Counter
 
 import pytest
@@ -151,7 +152,7 @@ def test_the_holes(said):
     for _ in logparse.iter_batches(said.inspection, findings, include_deleted=True):
         pass
     assert holes(vars(part) for finding in findings for part in finding.each()) == verified
-    with_holes = {file.split("/")[-2].removesuffix("-0") for file, _, _ in verified}
+    with_holes = {re.sub(r"-0(\..*)?$", "", file.split("/")[-2]) for file, _, _ in verified}
     assert with_holes <= said.cluster.damaged_topics
 
 

@@ -47,7 +47,8 @@ class Statements:
         text = self._run("metrics", "--by-partition").stdout
         for pairs, value in re.findall(rf"(?m)^kafka_segments_{name}{{(.*)}} (.*)$", text):
             found = dict(re.findall(r'(\w+)="(.*?)"', pairs))
-            if wanted.items() <= found.items() and found.get("topic", PREFIX).startswith(PREFIX):
+            is_compared = "topic" not in labels or found["topic"].startswith(PREFIX)
+            if is_compared and wanted.items() <= found.items():
                 key = tuple(int(found[label]) if label == "broker" else found[label] for label in labels)
                 sums[key if len(key) > 1 else key[0]] += float(value)
         return dict(sums)

@@ -154,7 +154,7 @@ class Drill:
         self._has_compared = True
         folder = self.stage.snapshot(self.new_folder("snapshot"))
         chosen = list(itertools.islice(self._comparisons, 2)) if comparisons is None else comparisons
-        found = list(judges.agreement(folder, now_ms(), states, self.victims, chosen))
+        found = list(judges.agreement(folder, now_ms(), states, [*self.victims, *self.removed], chosen))
         self.record("agreement", (f"{sentence} ({folder})" for sentence in found))
         if not found:
             shutil.rmtree(folder)
