@@ -9,6 +9,7 @@ from logparse.broker.model import Partition
 from logparse.cluster.model import Cluster, Replica
 from logparse.cluster.ranking import rank, with_latest_first
 from logparse.cluster.rejoining import iter_marks, lacks_epochs, predict_rejoining
+from logparse.config.roles import is_repartition
 from logparse.features.replicas.contents import compare
 from logparse.features.replicas.dropped import measure_dropped
 from logparse.features.replicas.lag import is_lagging
@@ -95,7 +96,8 @@ def _iter_findings(replica_set: ReplicaSet) -> Iterator[Finding]:
     best = replica_set.best
     for copy in replica_set.copies:
         partition, dropped = copy.partition, copy.dropped
-        if dropped:
+        was_purged = copy.restarts_at_offset is not None and is_repartition(partition.topic)
+        if dropped and not was_purged:
             output = f"{partition.name}-broker-{partition.broker_id}-from-{dropped.offsets.start}.jsonl"
             path = partition.evidence.input_path
             broker_id = None if path == partition.path else partition.broker_id

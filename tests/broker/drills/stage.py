@@ -72,14 +72,11 @@ class Stage(Trio):
         is_whole = all(state.leader and state.isr == set(state.replicas) for state in states.values())
         return states if is_whole and unfenced == self.up else None
 
-    def inputs(self):
+    def inputs(self, nodes=None):
         """What an operator gives to have everything judged."""
-        return [*self.log_dirs.values(), *self.settings()]
-
-    def settings(self):
-        options = [
-            word for broker in self.brokers.values() for word in ("--broker-config", broker.properties)
-        ]
+        options = [self.log_dirs[node] for node in nodes or self.brokers]
+        for node in nodes or self.brokers:
+            options += ["--broker-config", self.brokers[node].properties]
         if self.uses_zookeeper:
             options += ["--topic-config", self._topic_config, "--kafka-version", self.version]
         return options

@@ -200,9 +200,9 @@ def changed_settings(drill):
     drill.judge_service(screen)
 
 
-def _plan(drill, *options):
+def _plan(*words):
     """Its commands, and the offsets that it says they destroy."""
-    plan = answer("plan", *drill.stage.inputs(), *options)
+    plan = answer("plan", *words)
     commands = [row["advice"]["command"] for row in plan["commands"] if row["advice"]["command"]]
     cuts = [step for step in plan["steps"] if step["log_start_offset_after"] is not None]
     return commands, {step["topic"]: range(step["log_start_offset_after"]) for step in cuts}
@@ -219,7 +219,7 @@ def freed_space(drill):
     drill.stage.save_topic_settings()
     drill.stage.await_checkpoints()
     screen = drill.look(deeply=False)
-    commands, stated = _plan(drill, "--free", "20KiB", "--topic", topic)
+    commands, stated = _plan(*drill.stage.inputs(), "--free", "20KiB", "--topic", topic)
     when = drill.choose(["at once", "twice", "after more writes", "after it was made anew"])
     if when == "after more writes":
         drill.traffic.write(drill.client.produce, topic, 10)
@@ -244,7 +244,7 @@ def full_disk(drill):
     stage.await_absence(node)
     drill.judge_service(before, failed=[node])
     screen = drill.look()
-    commands, stated = _plan(drill, "--stopped", "--free", "20KiB", "--broker", node, *sparing)
+    commands, stated = _plan(*stage.inputs([node]), "--stopped", "--free", "20KiB", *sparing)
     drill.follow(commands, times=2)
     stage.resize_disk(node, ROOMY)
     stage.start_all()

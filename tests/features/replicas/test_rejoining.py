@@ -130,3 +130,15 @@ def test_dump_refuses_a_broker_that_was_not_read(tmp_path):
     result = run("dump", broker(tmp_path, 1, [0]).write(), "--broker", 7)
     assert result.exit_code == 2
     assert "no log dir of broker 7" in result.stderr
+
+
+@pytest.mark.parametrize(("topic", "is_warned"), [("app-counts-repartition", False), ("orders", True)])
+def test_what_streams_purged_while_a_replica_was_away_is_no_loss(tmp_path, topic, is_warned):
+    brokers = [LogDir(tmp_path / f"broker-{number}", broker_id=number) for number in (1, 2)]
+    for logs, start in zip(brokers, (20, 0), strict=True):
+        logs.partition(topic, leader_epochs=[(0, start)]).segment(batch(5), base_offset=start)
+        assignment = metadata.partition(metadata.id_for(topic), 0, replicas=[1, 2], isr=[1])
+        logs.metadata = [metadata.topic(topic), assignment]
+    answer = ask("replicas", *(logs.write() for logs in brokers), "--now", T0)
+    assert answer["partitions"][0]["copies"][1]["restarts_at_offset"] == 20
+    assert ("rejoin-truncates" in [finding["code"] for finding in answer["findings"]]) == is_warned
