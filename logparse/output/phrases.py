@@ -8,6 +8,7 @@ from logparse.broker.model import Broker, Inspection, Partition
 from logparse.broker.release import ReleaseSource
 from logparse.config.keys import KEYS, LONG_MAX
 from logparse.config.layers import Config
+from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.output.blocks import NBSP, Blocks, Column, Excerpt, Paragraph, Tone, figures, more
 from logparse.rules.assumptions import describe_assumed
@@ -38,6 +39,8 @@ _EVIDENCE: dict[Evidence, str] = {
     "broker-log": "the broker's log",
     "deletions": "the last deletions",
 }
+_CAVEATS = (Code.COMPACTION_PENDING,)
+"""No fault, but shown like one, because the dates on the screen rest on it."""
 MOST_NAMES = 3
 """In a sentence, on a terminal or in the report."""
 SEVERITY_TONES: dict[str, Tone] = {"error": "bad", "warning": "warning", "info": "note"}
@@ -260,7 +263,8 @@ def merge_findings(findings: Iterable[Finding], *, name_brokers: bool) -> list[t
 
 def draw_findings(findings: Iterable[Finding], most: int, *, name_brokers: bool) -> Blocks:
     """As many warnings and errors as fit, and always the first one."""
-    notable = merge_findings((f for f in findings if f.severity != "info"), name_brokers=name_brokers)
+    shown = (f for f in findings if f.severity != "info" or f.code in _CAVEATS)
+    notable = merge_findings(shown, name_brokers=name_brokers)
 
     def draw(shown: Sequence[tuple[str, Finding]]) -> Blocks:
         for place, finding in shown:

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from logparse.broker.model import Broker, Inspection, Partition
 from logparse.findings.codes import Code
-from logparse.findings.model import Finding, worst_first
+from logparse.findings.model import Finding, Severity, worst_first
 from logparse.logdir.evidence import NotAvailable
 from logparse.logdir.lazy import LazySequence
 from logparse.logdir.model import Segment
@@ -268,7 +268,7 @@ def predict(inspection: Inspection) -> Forecast:
                 )
                 findings.append(Finding(Code.PARTITION_MOVING, "warning", message, partition.path))
             if deletions := Deletions(taken[-1:]):
-                findings.extend(_caveats(partition, deletions, inspection.now_ms))
+                findings.extend(_caveats(broker, partition, deletions, inspection.now_ms))
                 if partition.topic not in overdue and (
                     late := find_overdue(broker, partition, plan, inspection.now_ms)
                 ):
@@ -279,7 +279,9 @@ def predict(inspection: Inspection) -> Forecast:
     return Forecast(Deletions(taken), KeptSegments(kept), worst_first(findings), schedules, timetables)
 
 
-def _caveats(partition: Partition, deletions: Sequence[Deletion], now_ms: int) -> list[Finding]:
+def _caveats(
+    broker: Broker, partition: Partition, deletions: Sequence[Deletion], now_ms: int
+) -> list[Finding]:
     findings, last = [], deletions[-1]
     is_imminent = last.rolls_active and last.due_at_ms < now_ms + HOUR  # then it is worth reading the segment
     found = partition.evidence.all_open_transactions if is_imminent else partition.open_transactions
@@ -289,7 +291,9 @@ def _caveats(partition: Partition, deletions: Sequence[Deletion], now_ms: int) -
             f"Producer {opened[0].producer_id} has had a transaction open since offset"
             f" {opened[0].first_offset}. Its marker would delay the deletion of the active segment."
         )
-        findings.append(Finding(Code.OPEN_TRANSACTION, "warning", message, partition.path))
+        is_young = now_ms - opened[0].timestamp_ms <= partition.config.number("transaction.max.timeout.ms")
+        severity: Severity = "info" if is_young and broker.is_running else "warning"
+        findings.append(Finding(Code.OPEN_TRANSACTION, severity, message, partition.path))
     return findings
 
 
@@ -307,4 +311,4 @@ def cleaning_caveat(
     message = (
         f"The cleaner will first compact {partition.topic}, which may change the dates of its deletions."
     )
-    return [Finding(Code.COMPACTION_PENDING, "warning", message)]
+    return [Finding(Code.COMPACTION_PENDING, "info", message)]

@@ -131,6 +131,26 @@ def test_a_transaction_from_an_earlier_segment_is_open_until_its_marker(logs, is
     assert [finding["code"] for finding in predict(logs)["findings"]] == ["open-transaction"] * (not is_ended)
 
 
+@pytest.mark.parametrize(
+    ("age", "running", "status"), [(SECOND, True, 0), (HOUR, True, 1), (SECOND, False, 1)]
+)
+def test_a_young_transaction_on_a_running_broker_is_no_warning(
+    tmp_path, known_defaults, age, running, status
+):
+    logs = LogDir(tmp_path / "logs", running=running)
+    logs.partition("t").segment(
+        batch(producer_id=7, producer_epoch=0, transactional=True, timestamp=T0 - age)
+    )
+    result = run("predict", logs.write(), "--now", T0, *known_defaults, "--fail-on", "warning", "--json")
+    assert (result.exit_code, "open-transaction" in result.stdout) == (status, True)
+
+
+def test_a_pending_cleaning_is_shown_but_is_no_warning(logs, known_defaults):
+    three_segments(logs, config={"cleanup.policy": "delete,compact"})
+    result = run("predict", logs.write(), "--now", T0, *known_defaults, "--fail-on", "warning")
+    assert (result.exit_code, "info: The cleaner will first compact t" in result.stderr) == (0, True)
+
+
 def test_a_follower_is_said_to_be_one(logs):
     three_segments(logs)
     logs.metadata.append(metadata.partition_change(metadata.id_for("t"), 0, leader=2, replicas=[2, 1]))
