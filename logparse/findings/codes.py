@@ -520,6 +520,10 @@ class Code(StrEnum):
         "no-leader",
         "Start a broker that was in sync. Run `segments replicas` before an unclean election.",
     )
+    LEADERS_UNSEEN = (
+        "leaders-unseen",
+        "Give the saved output of `kafka-topics.sh --describe` with --topic-config.",
+    )
     UNDER_REPLICATED = (
         "under-replicated",
         "`segments replicas` shows what each replica lacks, or would drop.",

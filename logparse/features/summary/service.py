@@ -27,6 +27,12 @@ def check_assignments(cluster: Cluster, steps: NextSteps) -> Iterator[Finding]:
         yield Finding(Code.BROKERS_STOPPED, "info", message, remedy=steps.ask("verify"))
         return
     assigned = [(copy.name, copy.assignment) for copy in copies if copy.assignment]
+    if copies and not assigned and not any(broker.is_kraft for broker in cluster.brokers):
+        message = (
+            "ZooKeeper holds the leaders and the ISRs, so these files do not show whether writes succeed."
+            " Give the output of `kafka-topics.sh --describe` with --topic-config."
+        )
+        yield Finding(Code.LEADERS_UNSEEN, "info", message)
     if offline := [name for name, assignment in assigned if assignment.leader == NO_LEADER]:
         verb = "has" if len(offline) == 1 else "have"
         message = f"{listing(offline, 3)} {verb} no leader, so no client can read or write there."

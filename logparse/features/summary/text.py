@@ -40,7 +40,14 @@ _SELF_CONTAINED = (
 """Their messages say where they apply."""
 _KEEPS_FILES = "This keeps them beside the log dir, until you remove that folder:"
 _RESTORES = "Then this shows how the records would be put back:"
-_SHOWN_AS_INFO = Code.LEFTOVERS, Code.BROKERS_STOPPED, Code.START_UNCERTAIN, Code.START_DELETES
+_SHOWN_AS_INFO = (
+    Code.LEFTOVERS,
+    Code.BROKERS_STOPPED,
+    Code.START_UNCERTAIN,
+    Code.START_DELETES,
+    Code.SEEMS_COMPACTED,
+    Code.LEADERS_UNSEEN,
+)
 
 
 def draw(say: phrases.Phrases, summary: Summary, forecast: Forecast, estimates: Estimates) -> Blocks:

@@ -40,6 +40,7 @@ _NO_FAULTS = (
     Code.OPEN_TRANSACTION,
     Code.PARTITION_MOVING,
     Code.SETTINGS_FROM_NAME,
+    Code.SEEMS_COMPACTED,
     Code.START_DELETES,
 )
 """Other commands warn of these, because they bear on their answer. A healthy broker has them too."""

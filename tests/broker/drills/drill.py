@@ -26,11 +26,11 @@ def running_drill(version, home, seed, hunts=False):
     """A hunt counts every alarm, and has disks to fill. Otherwise only an alarm that lasts is a find."""
     with running_stage(version, home, own_disks=hunts) as stage:
         stage.client.create_topics(*lasting_topics(version))
-        stage.save_topic_settings()
         with contextlib.closing(Traffic(stage)) as traffic, steady_producer(traffic, RATES, tick_ms=250):
             traffic.write(stage.client.produce, PAYMENTS, 1)
             traffic.await_commits()
             stage.settle()
+            stage.save_topic_settings()
             yield Drill(stage, traffic, seed, hunts)
 
 
@@ -138,6 +138,11 @@ class Drill:
         if self.stage.up != set(self.stage.brokers):  # what has no leader is not lost yet
             states = self.stage.states()
             lost = {topic: offsets for topic, offsets in lost.items() if states[topic, 0].leader}
+        if refused and screen.asks_for_leaders:
+            described = Screen(
+                [*self.stage.log_dirs.values(), "--topic-config", self.stage.describe_topics()], deeply=False
+            )
+            screen.alarms += described.alarms
         self.judge_candour(screen, failed=failed, refused=refused, lost=() if stated is not None else lost)
         if stated is not None:
             self.counts["advice followed"] += 1

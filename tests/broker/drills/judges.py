@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 from tests import test_agreement
 from tests.broker.drills.screen import alarms, describe, is_about
-from tests.broker.drills.traffic import KEPT, ORDERS
+from tests.broker.drills.traffic import KEPT, MOVING, ORDERS
 from tests.support.cli import run
 from tests.support.statements import Statements
 
@@ -29,7 +29,7 @@ def silence(stage, lone_node, removed=()):
 
     It is true, and no alarm, that the topics in `removed` have just been deleted or cut.
     """
-    yield from quiet_screen([stage.log_dirs[lone_node], *_DISK], removed)
+    yield from quiet_screen([stage.log_dirs[lone_node], *_DISK], removed, moved_topics(stage))
     questions = [[*_DELETION, *stage.inputs()]]
     for command, (own, options) in CONDITIONS.items():
         conditions = own.split() + ([] if removed else ["warning", "error"])
@@ -42,8 +42,14 @@ def silence(stage, lone_node, removed=()):
             yield f"{question[0]} exited with {result.exit_code}: {result.stderr.strip()} {describe(raised)}"
 
 
-def quiet_screen(inputs, removed=()):
-    if raised := _unexcused(run("summary", *inputs, "--json"), removed):
+def moved_topics(stage):
+    """Under ZooKeeper, one broker's files cannot tell a replica that has moved from a deleted topic."""
+    return [MOVING] if stage.uses_zookeeper else []
+
+
+def quiet_screen(inputs, removed=(), moved=()):
+    found = _unexcused(run("summary", *inputs, "--json"), removed)
+    if raised := [f for f in found if f["code"] != "topic-deleted" or not any(is_about(f, t) for t in moved)]:
         yield f"the first screen of {inputs[0]} says {describe(raised)}"
 
 

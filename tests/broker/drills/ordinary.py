@@ -15,6 +15,7 @@ def steady_writes(drill):
 
 def transactions(drill):
     transaction = drill.client.begin("teller")
+    drill.stage.save_topic_settings()
     drill.traffic.write(transaction.produce, PAYMENTS, 2)
     drill.judge_silence()
     getattr(transaction, drill.choose(["commit", "abort"]))()
@@ -67,8 +68,9 @@ def clean_stop(drill):
     stage = drill.stage
     states = stage.states()
     stage.stop_all()
+    moved = judges.moved_topics(stage)
     for inputs in stage.inputs(), *([log_dir] for log_dir in stage.log_dirs.values()):
-        drill.record("silence", judges.quiet_screen([*inputs, "--disk-size", "1TiB"], drill.removed))
+        drill.record("silence", judges.quiet_screen([*inputs, "--disk-size", "1TiB"], drill.removed, moved))
     drill.judge_agreement(states)
     stage.start_all()
 
@@ -81,12 +83,15 @@ def empty_broker(drill):
 
 
 def plain_copy(drill):
-    """Of the running brokers, one after the other, and perhaps copied or packed again."""
-    copy = drill.stage.copy(drill.new_folder("copy"))
+    """Only `cp -a` leaves a trace of when each file was read, so the other copies are made of one instant."""
+    copy = drill.new_folder("copy")
     again = {"cp -a": None, "cp -r": ["cp", "-r", copy, f"{copy}.again"]}
     again["tar"] = ["tar", "-C", copy, "-Scf", f"{copy}.again", "."]
     if command := again[drill.choose(again)]:
+        drill.stage.snapshot(copy)
         subprocess.run(command, check=True)
+    else:
+        drill.stage.copy(copy)
     inputs = f"{copy}.again" if command else copy, "--disk-size", "1TiB"
     drill.record("silence", judges.quiet_screen(inputs, drill.removed))
 

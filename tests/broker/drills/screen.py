@@ -50,6 +50,10 @@ class Screen:
     def alarms(self):
         return alarms([*self.summary["findings"], *self.verification["findings"]])
 
+    @property
+    def asks_for_leaders(self):
+        return any(finding["code"] == "leaders-unseen" for finding in self.summary["findings"])
+
     def foretells_failed_start(self, node):
         """What stops a start is cheap to see, or else `verify` must not promise one."""
         faults = [f for f in self.alarms if f["code"] not in _OF_ABSENCE and f["broker_id"] in (node, None)]

@@ -91,6 +91,13 @@ class Stage(Trio):
                 )
             )
 
+    def describe_topics(self):
+        """The file with what `kafka-topics --describe` says now."""
+        (file := self.home / "topics.txt").write_text(
+            tools.ask(self.brokers[min(self.up)], "kafka-topics", "--describe")
+        )
+        return file
+
     def snapshot(self, folder):
         """A copy of every log dir, all of one instant."""
         with contextlib.ExitStack() as stack:

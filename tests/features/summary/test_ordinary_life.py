@@ -1,0 +1,48 @@
+"""What drills on real clusters have found, on forged files."""
+
+import time
+
+import pytest
+
+from tests.support.cli import ask, run
+from tests.support.damage import set_checkpoint
+from tests.support.encoder import T0, batch
+from tests.support.logdir import HOUR, MINUTE, LogDir, set_mtime
+
+
+def severities(path, *options):
+    findings = ask("summary", path, "--disk-size", "1TiB", *options)["findings"]
+    return {finding["code"]: finding["severity"] for finding in findings}
+
+
+@pytest.mark.parametrize(("checkpointed_in", "severity"), [(HOUR, "info"), (-MINUTE, "warning")])
+def test_a_checkpoint_from_after_the_log_was_copied_is_no_loss(tmp_path, checkpointed_in, severity):
+    now_ms = time.time_ns() // 1_000_000
+    logs = LogDir(tmp_path / "logs", written_at=now_ms - 2 * MINUTE)
+    partition = logs.partition("t")
+    partition.segment(batch(5, timestamp=now_ms - 2 * MINUTE))
+    logs.write()
+    set_checkpoint(partition.path, "replication-offset-checkpoint", 6)
+    set_mtime(logs.path / "replication-offset-checkpoint", now_ms + checkpointed_in)
+    assert severities(logs.path)["checkpoint-ahead"] == severity
+
+
+def test_a_compacted_topic_under_zookeeper_is_no_fault(tmp_path):
+    logs = LogDir(tmp_path / "logs", kraft=False)
+    partition = logs.partition("t")
+    partition.segment(batch(5))
+    partition.segment(batch(5))
+    (logs.write() / "cleaner-offset-checkpoint").write_text("0\n1\nt 0 5\n")
+    assert severities(logs.path, "--now", T0)["seems-compacted"] == "info"
+
+
+def test_under_zookeeper_the_screen_names_the_command_that_shows_refused_writes(tmp_path):
+    logs = LogDir(tmp_path / "logs", kraft=False)
+    logs.partition("t").segment(batch(5))
+    assert "kafka-topics.sh --describe" in " ".join(run(logs.write(), "--now", T0).stdout.split())
+    (described := tmp_path / "topics.txt").write_text(
+        "Topic: t\tPartitionCount: 1\tReplicationFactor: 1\tConfigs: min.insync.replicas=2\n"
+        "\tTopic: t\tPartition: 0\tLeader: 1\tReplicas: 1\tIsr: 1\n"
+    )
+    found = severities(logs.path, "--now", T0, "--topic-config", described)
+    assert (found.get("below-min-isr"), found.get("leaders-unseen")) == ("error", None)
