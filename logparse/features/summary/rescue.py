@@ -47,6 +47,10 @@ def _iter_identity(partition: Partition) -> Iterator[str]:
         yield PARTITION_METADATA
 
 
+def _last_written_ms(partition: Partition) -> int:
+    return partition.segments[-1].mtime_ms
+
+
 class Rescue:
     """One cluster's. Only if something is about to go does it read the history."""
 
@@ -74,11 +78,15 @@ class Rescue:
                     folders[key] = Replica(broker, folder)
         if not (kept := list(folders.values())):
             return
-        topics = list(dict.fromkeys(topic for topic, _, _ in folders))
-        logged = {e.topic: e.at_ms for e in self._events if e.kind == "topic-deleted" and e.topic in topics}
+        written = {folder.topic: _last_written_ms(folder) for _, folder in kept}
+        logged = {e.topic: e.at_ms for e in self._events if e.kind == "topic-deleted" and e.topic in written}
+        # Only a few are named, and the one that was just deleted must be among them.
+        topics = sorted(written, key=lambda topic: -logged.get(topic, written[topic]))
         at_ms = min(logged.values(), default=None)
         subject = f"Topic {topics[0]} was" if len(topics) == 1 else f"Topics {listing(topics, 3)} were"
         when = "" if at_ms is None else f" {self._ago(at_ms)}"
+        if len({self._ago(each_ms) for each_ms in logged.values()}) > 1:
+            when = f", the first of them{when}"
         doubt = "" if self._cluster.metadata else ", or moved to brokers that were not read"
         size = format_size(sum(folder.size_bytes for _, folder in kept))
         running = [broker for broker, _ in kept if broker.is_running]

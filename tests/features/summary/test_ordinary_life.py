@@ -46,3 +46,12 @@ def test_under_zookeeper_the_screen_names_the_command_that_shows_refused_writes(
     )
     found = severities(logs.path, "--now", T0, "--topic-config", described)
     assert (found.get("below-min-isr"), found.get("leaders-unseen")) == ("error", None)
+
+
+def test_of_many_deleted_topics_the_latest_is_named_first(tmp_path):
+    logs = LogDir(tmp_path / "logs", kraft=False)
+    logs.partition("t").segment(batch(5))
+    for number in range(6):
+        logs.partition(f"gone{number}", state="delete").segment(batch(5), mtime=T0 - 6 + number)
+    first = ask("summary", logs.write(), "--now", T0)["findings"][0]
+    assert first["message"].startswith("Topics gone5, gone4, gone3 and 3 more were deleted")
