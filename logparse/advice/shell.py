@@ -7,8 +7,8 @@ from typing import TypedDict, assert_never
 
 from logparse.advice import actions
 from logparse.advice.checks import checks_for
-from logparse.advice.words import BOOTSTRAP, NewLine, in_turn, kafka_tool, option, piped, quote
 from logparse.advice.words import Command as Command
+from logparse.advice.words import NewLine, in_turn, kafka_tool, option, piped, quote, reaching_brokers
 
 
 class PartitionsFile(TypedDict):
@@ -64,7 +64,8 @@ def _change(action: actions.Action) -> Command:
             return [*first, *(word for head, *rest in others for word in (NewLine(f"; {head}"), *rest))]
         case actions.RestoreTopic(topic, inputs, topic_id):
             which = option("--topic-id", topic_id) if topic_id else "--include-deleted"
-            return ["segments restore", *_with_values(inputs), option("--topic", topic), which, BOOTSTRAP]
+            source = *_with_values(inputs), option("--topic", topic), which
+            return ["segments restore", *source, *reaching_brokers()]
         case actions.MoveGroup(group, topic, offsets):
             lines = ["printf '%s\\n'", *(quote(f"{topic},{number},{offset}") for number, offset in offsets)]
             reset = option("--group", group), "--reset-offsets --from-file /dev/stdin --execute"

@@ -25,7 +25,6 @@ class Tools(NamedTuple):
 _USUAL_TOOLS = Tools()
 TOOLS = ContextVar("tools", default=_USUAL_TOOLS)
 """Each inspection sets this, so commands are spelled for the cluster that was read last."""
-BOOTSTRAP = '--bootstrap-server "$BOOTSTRAP"'
 
 
 class NewLine(str):
@@ -45,11 +44,15 @@ def option(flag: str, value: object) -> str:
     return f"{flag}{'=' if text.startswith('-') else ' '}{quote(text)}"
 
 
+def reaching_brokers() -> list[str]:
+    return ['--bootstrap-server "$BOOTSTRAP"', *([_LOGIN] if TOOLS.get().needs_login else [])]
+
+
 def kafka_tool(name: str, *arguments: str) -> Command:
     """The one place that knows what the tools are called, and how they find the cluster."""
     tools = TOOLS.get()
     script = f"kafka-{name}{tools.suffix}"
-    brokers = [BOOTSTRAP, *([_LOGIN] if tools.needs_login else [])]
+    brokers = reaching_brokers()
     if name == "storage":
         return [script, *arguments]
     if name == "get-offsets" and not tools.has_get_offsets_script:

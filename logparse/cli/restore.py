@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from logparse.advice.words import TOOLS, Tools
 from logparse.answers import SavedOffsets
 from logparse.broker.clock import choose_clock
 from logparse.broker.model import Inspection, Origin
@@ -77,6 +78,7 @@ def command(
     from logparse.features.restore.restoring import Restorer
 
     exports, inspection = _read_paths(run)
+    TOOLS.set(Tools(TOOLS.get().suffix, needs_login=bool(command_config)))  # for the target, not the source
     cluster = _connect(run, address, command_config, into or topic)
     with signals_as_exceptions(), stages(is_quiet=run.is_quiet) as stage:
         target = cluster.look()

@@ -43,6 +43,10 @@ Stray-Secret
     ]
 
 
+def test_an_empty_file_means_plain_text():
+    assert read_client_config("/dev/null") == ({}, [])
+
+
 def test_stores_that_the_client_reads(tmp_path):
     text = "ssl.truststore.type=PEM\nssl.truststore.location=ca\n"
     text += "ssl.keystore.location=k.p12\nssl.keystore.password=x"
