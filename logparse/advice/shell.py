@@ -66,10 +66,8 @@ def _change(action: actions.Action) -> Command:
             which = option("--topic-id", topic_id) if topic_id else "--include-deleted"
             source = *_with_values(inputs), option("--topic", topic), which
             return ["segments restore", *source, *reaching_brokers()]
-        case actions.MoveGroup(group, topic, offsets):
-            lines = ["printf '%s\\n'", *(quote(f"{topic},{number},{offset}") for number, offset in offsets)]
-            reset = option("--group", group), "--reset-offsets --from-file /dev/stdin --execute"
-            return piped(lines, kafka_tool("consumer-groups", *reset))
+        case actions.MoveGroup():
+            return _move_group(action)
         case actions.EndHold(topic, settings):
             added = ",".join(f"{key}={value}" for key, value in settings if value is not None)
             deleted = ",".join(key for key, value in settings if value is None)
@@ -157,6 +155,14 @@ def _echo(file: PartitionsFile) -> Command:
     head = '{"version":1,"partitions":'
     rows = [*(f"{row}," for row in others), last + "]}"]
     return [f"echo {quote(head)}", quote(f"[{rows[0]}"), *map(quote, rows[1:])]
+
+
+def _move_group(action: actions.MoveGroup) -> Command:
+    """The tool reads its file twice. From a pipe it would move nothing, and still exit with 0."""
+    lines = (quote(f"{action.topic},{number},{offset}") for number, offset in action.offsets)
+    reset = option("--group", action.group), '--reset-offsets --from-file "$file" --execute'
+    writing = ["printf '%s\\n'", *lines, '> "$file"']
+    return in_turn(["(file=$(mktemp)"], writing, kafka_tool("consumer-groups", *reset), ['rm "$file")'])
 
 
 def _keep_files(log_dir: str, patterns: Sequence[str]) -> Command:

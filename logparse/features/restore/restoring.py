@@ -33,6 +33,7 @@ class Restorer:
             self._found.remarks.append(f"The cluster does not take the old {listing(self._refused)}.")
         self._first_plan = self._plan(target)
         self._moved: list[str] = []
+        self._written = 0
 
     def _settings(self, target: Target) -> Settings:
         chosen = self._inputs.chosen_settings(target.name)
@@ -93,7 +94,7 @@ class Restorer:
         return Restoration(
             plan,
             is_executed,
-            plan.records - self._first_plan.present if is_executed else 0,
+            self._written,
             self._inputs.is_whole,
             end_of_hold(plan) if is_done else None,
             self._inputs.findings,
@@ -143,6 +144,7 @@ class Restorer:
         claim.keep(notes, {})  # first, because only the notes will tell what the held settings were
         if plan.changes:
             cluster.alter(plan.changes, plan.held_values)
+        self._written = max(self._written, plan.records - plan.present)
         write_rest(cluster, claim, plan, self._stage)
         compare(cluster, claim, plan, lambda filling: filling.survey.records, self._stage)
         after = cluster.look()

@@ -43,7 +43,7 @@ def error_of(exception: KafkaException) -> KafkaError:
 class Connection:
     def __init__(self, address: str, settings: Mapping[str, str]) -> None:
         """`settings` are from --command-config."""
-        self.address, self._settings = address, settings
+        self.address, self.settings = address, settings
         self.last_trouble = ""
         """What the client last said of a connection. A request that times out does not say why."""
 
@@ -57,7 +57,7 @@ class Connection:
             "logger": _SILENT,
             "error_cb": self._note,
         }
-        return {"client.id": "segments-restore", **self._settings, **fixed, **own}
+        return {"client.id": "segments-restore", **self.settings, **fixed, **own}
 
     def _note(self, error: KafkaError) -> None:
         if error.code() != KafkaError._ALL_BROKERS_DOWN:

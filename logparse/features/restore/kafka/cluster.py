@@ -49,7 +49,8 @@ class RunningCluster:
         except KafkaException as exception:
             self._admin.poll(0)
             cause = connection.last_trouble or error_of(exception).str()
-            raise ClusterError(f"cannot connect to {connection.address}: {cause}") from None
+            hint = "" if connection.settings else ". For TLS or SASL, give --command-config"
+            raise ClusterError(f"cannot connect to {connection.address}: {cause}{hint}") from None
 
     def look(self) -> Target:
         return self.connection.patiently(f"describe topic {self.topic}", self._look)
@@ -136,7 +137,12 @@ class RunningCluster:
 
         def ask() -> bool:
             trial = self._altering(settings, True) if exists else self._creating(1, replicas, settings, True)
-            return bool(_unless(_REFUSALS if settings else (), trial))
+            try:
+                return bool(_unless(_REFUSALS if settings else (), trial))
+            except KafkaException as exception:
+                if error_of(exception).code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                    raise
+                return True  # somebody has just made it, and it is looked at again before it is used
 
         action = f"{'change the settings of' if exists else 'create'} topic {self.topic}"
         return (exists and not settings) or self.connection.patiently(action, ask)
