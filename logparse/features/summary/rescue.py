@@ -9,6 +9,7 @@ from logparse.advice.actions import KeepFiles, RestoreTopic, kept_folder
 from logparse.advice.model import Advice
 from logparse.broker.model import Partition
 from logparse.cluster.model import Cluster, Replica
+from logparse.config.layers import Config
 from logparse.config.roles import is_repartition
 from logparse.features.groups.positions import PositionsByPartition
 from logparse.features.history.events import read_logged, setting_changes
@@ -49,6 +50,11 @@ def _iter_identity(partition: Partition) -> Iterator[str]:
 
 def _last_written_ms(partition: Partition) -> int:
     return partition.segments[-1].mtime_ms
+
+
+def _doubt_about_delay(configs: Iterable[Config]) -> str:
+    is_assumed = any(config["file.delete.delay.ms"].settled_by for config in configs)
+    return " That time is assumed, and may be shorter." if is_assumed else ""
 
 
 class Rescue:
@@ -100,7 +106,8 @@ class Rescue:
         yield Finding(
             Code.TOPIC_DELETED,
             "error" if running else "warning",
-            f"{subject} deleted{when}{doubt}. The broker removes the files ({size}) {deadline}.",
+            f"{subject} deleted{when}{doubt}. The broker removes the files ({size}) {deadline}."
+            + _doubt_about_delay(broker.config for broker, _ in kept),
             remedy=self._keep(
                 ((folder, "*-delete") for _, folder in kept), topics, kept[0].partition.topic_id
             ),
@@ -139,6 +146,7 @@ class Rescue:
                 where = f"{counted(len(own), 'partition')} of {topic}"
             first = min(own, key=lambda cut: (not cut.replica.broker.is_running, not cut.is_renamed))
             message = f"{size} of {where} is being deleted: {first.cause}. {self._describe_removal(first)}"
+            message += _doubt_about_delay([first.replica.partition.config])
             severity: Severity = "error" if first.replica.broker.is_running else "warning"
             folders = own[0].replica.partition.name if len(own) == 1 else f"{topic}-*"
             is_waiting = any(segment.is_live for cut in own for segment in cut.segments)

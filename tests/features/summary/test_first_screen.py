@@ -83,7 +83,7 @@ def test_a_deleted_topic_comes_first_and_its_command_keeps_the_records(logs, ord
     (logs.write() / "lost+found").mkdir()
     first = ask("summary", logs.path, "--now", T0 + 10 * SECOND)["findings"][0]
     assert first["message"].startswith("Topic receipts was deleted 10s ago.")
-    assert first["message"].endswith(" in 50s.")
+    assert first["message"].endswith(" in 50s. That time is assumed, and may be shorter.")
     paste(first["remedy"]["command"])
     paste(first["remedy"]["command"])
     [kept] = logs.path.parent.glob("logs-kept/receipts-0*/*.log")
