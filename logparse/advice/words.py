@@ -20,6 +20,7 @@ class Tools(NamedTuple):
     """Whether a listener may want more than plain text."""
     through_zookeeper: frozenset[str] = frozenset()
     has_get_offsets_script: bool = True
+    reads_pipes: bool = True
 
 
 _USUAL_TOOLS = Tools()
@@ -51,6 +52,15 @@ def reaching_brokers() -> list[str]:
 def kafka_tool(name: str, *arguments: str) -> Command:
     """The one place that knows what the tools are called, and how they find the cluster."""
     tools = TOOLS.get()
+    words = _call(tools, name, arguments)
+    if tools.reads_pipes or not any("/dev/stdin" in word for word in arguments):
+        return words
+    script, *rest, last = (word.replace("/dev/stdin", '"$json"') for word in words)
+    saving = "(json=$(mktemp)", "&& trap 'rm \"$json\"' EXIT", '&& cat > "$json"'
+    return [*saving, NewLine(f"&& {script}"), *rest, f"{last})"]
+
+
+def _call(tools: Tools, name: str, arguments: tuple[str, ...]) -> Command:
     script = f"kafka-{name}{tools.suffix}"
     brokers = reaching_brokers()
     if name == "storage":

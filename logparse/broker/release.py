@@ -123,6 +123,11 @@ class Release(NamedTuple):
         return [tool for tool, first in since.items() if self.number < first]
 
     @property
+    def tools_read_pipes(self) -> bool:
+        """Those of 2.4 take /dev/stdin for an empty file, and those of 2.8 do not. A real file suits all."""
+        return self.number >= (2, 8)
+
+    @property
     def has_get_offsets_script(self) -> bool:
         """Before it there is only the class GetOffsetShell, which cannot log in."""
         return self.number >= (3, 0)

@@ -25,6 +25,7 @@ def tools_for(brokers: Sequence[Broker]) -> Tools:
         needs_login=bool(os.environ.get("COMMAND_CONFIG")) or any(map(_is_secured, brokers)),
         through_zookeeper=frozenset(tool for each in releases for tool in each.tools_through_zookeeper),
         has_get_offsets_script=all(release.has_get_offsets_script for release in releases),
+        reads_pipes=all(release.tools_read_pipes for release in releases),
     )
 
 

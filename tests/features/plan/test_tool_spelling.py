@@ -68,6 +68,7 @@ def test_before_3_0_a_guard_that_cannot_log_in_is_replaced(tmp_path, zookeeper_o
     [
         ("2.1", 'kafka-topics.sh --zookeeper "$ZOOKEEPER" --describe'),
         ("2.2", 'kafka-topics.sh --bootstrap-server "$BOOTSTRAP" --describe'),
+        ("2.4", 'kafka-delete-records.sh --bootstrap-server "$BOOTSTRAP" --offset-json-file "$json")'),
         ("3.7", 'kafka-get-offsets.sh --bootstrap-server "$BOOTSTRAP" --topic t'),
     ],
 )
