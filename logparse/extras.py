@@ -18,12 +18,11 @@ _LIBRARIES: dict[Extra, tuple[str, ...]] = {
 
 def require(extra: Extra, purpose: str) -> None:
     """Raises `MissingExtraError` unless the extra is installed. `purpose` is a noun, such as "decoding"."""
+    install = f"in a clone of segments, run: pip install '.[{extra}]'"  # the project is not on PyPI
     if getattr(sys, "frozen", False):
         raise MissingExtraError(
             f"{purpose} needs the {extra} extra, and the single executable has no extras."
-            f" On a machine with Python, run: pip install 'kafka-segments[{extra}]'"
+            f" On a machine with Python, {install}"
         )
     if not all(map(find_spec, _LIBRARIES[extra])):
-        raise MissingExtraError(
-            f"{purpose} needs the {extra} extra. Install it with: pip install 'kafka-segments[{extra}]'"
-        )
+        raise MissingExtraError(f"{purpose} needs the {extra} extra. To install it, {install}")

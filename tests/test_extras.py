@@ -11,7 +11,7 @@ from logparse.extras import require
 def test_one_missing_library_gives_the_line_that_installs_its_extra(monkeypatch):
     require("export", "decoding")
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(MissingExtraError, match=r"^decoding needs .*pip install 'kafka-segments\[export\]'$"):
+    with pytest.raises(MissingExtraError, match=r"^decoding needs .*pip install '\.\[export\]'$"):
         require("export", "decoding")
 
 

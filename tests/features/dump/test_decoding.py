@@ -129,7 +129,7 @@ def test_without_the_extra_a_key_search_warns_and_decoding_is_refused(path, monk
     search, refusal = run("dump", path, "--key", "7"), run("dump", path, "--decode")
     assert (search.exit_code, refusal.exit_code, refusal.stdout) == (0, 2, "")
     assert "the search may have missed records" in words(search.stderr)
-    assert all("pip install 'kafka-segments[export]'" in words(each.stderr) for each in (search, refusal))
+    assert all("pip install '.[export]'" in words(each.stderr) for each in (search, refusal))
 
 
 def test_numeric_keys_and_kafkas_own_keys_raise_no_alarm(logs):
