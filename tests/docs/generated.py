@@ -1,12 +1,14 @@
 """The files of the manual that are made from the code."""
 
 import html
+import json
 from functools import partial
 
 from logparse.cli import COMMANDS
+from logparse.features.metrics.gauges import GAUGES, PREFIX
 from logparse.findings.codes import Code
 from tests.docs.examples import output_of
-from tests.support import FIXTURES
+from tests.support import FIXTURES, ROOT
 from tests.support.cli import run
 
 SHARED = "Options of every command:"
@@ -36,6 +38,51 @@ def findings():
         "is an error only where nothing explains it. This page is made by `make docs`.\n\n"
         f"| Code | What to do |\n|---|---|\n{rows}"
     )
+
+
+def metrics():
+    rows = "".join(
+        f"| `{name}` | {', '.join(gauge.labels)} | {gauge.help} |\n" for name, gauge in GAUGES.items()
+    )
+    return (
+        f"# Metrics\n\nEach is a gauge, and its name begins with `{PREFIX}`.\n"
+        "[Monitoring](monitoring.md#metrics) explains the labels. This page is made by `make docs`.\n\n"
+        f"| Metric | Labels | Meaning |\n|---|---|---|\n{rows}"
+    )
+
+
+def json_fields():
+    def kind(field):
+        if "$ref" in field:
+            name = field["$ref"].rpartition("/")[2]
+            return f"[{name}](#{name})"
+        if options := field.get("oneOf") or field.get("anyOf"):
+            return " or ".join(map(kind, options))
+        if "enum" in field or "const" in field:
+            return ", ".join(f"`{json.dumps(value)}`" for value in field.get("enum") or [field["const"]])
+        if "items" in field:
+            return f"list of {kind(field['items'])}"
+        types = field.get("type", "any")
+        return types if isinstance(types, str) else " or ".join(types)
+
+    def rows(value, prefix=""):
+        for name, field in value.get("properties", {}).items():
+            yield f"| `{prefix}{name}` | {kind(field)} | {field.get('description', '')} |\n"
+            yield from rows(field, f"{prefix}{name}.")
+            yield from rows(field.get("items", {}), f"{prefix}{name}[].")
+
+    def section(name, value):
+        table = "".join(rows(value))
+        body = f"| Field | Type | Meaning |\n|---|---|---|\n{table}" if table else f"{kind(value)}\n"
+        return "\n\n".join(filter(None, [f"## {name}", value.get("description"), body]))
+
+    definitions = json.loads((ROOT / "docs/schema.json").read_text())["$defs"]
+    in_order = sorted(definitions, key=lambda name: (name not in COMMANDS, name))
+    return (
+        "# JSON fields\n\nThe commands come first, and then the objects in their answers.\n"
+        "[JSON](json.md) has the conventions.\n"
+        "`make docs` makes this page from [schema.json](schema.json).\n\n"
+    ) + "\n".join(section(name, definitions[name]) for name in in_order)
 
 
 def picture(command):
@@ -69,6 +116,8 @@ TUTORIAL = "snapshot.tar.gz --broker-config server.properties"
 GENERATED = {
     "docs/commands.md": commands,
     "docs/findings.md": findings,
+    "docs/metrics.md": metrics,
+    "docs/json-fields.md": json_fields,
     "docs/summary.svg": partial(picture, f"segments {TUTORIAL} --disk-size 33KiB"),
     "docs/predict.svg": partial(picture, f"segments predict {TUTORIAL}"),
 }

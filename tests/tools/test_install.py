@@ -7,6 +7,7 @@ through a variable such as PYTHON_3_14, or else on PATH as python3.14.
 import gzip
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -103,6 +104,35 @@ def test_the_rest_of_an_installed_wheel(venv, sources):
     commands = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["cibuildwheel"]["test-command"]
     script = " && ".join(commands).format(project=ROOT)
     assert "events" in call("sh", "-c", script, cwd=venv, PATH=f"{venv / 'bin'}:{os.environ['PATH']}")
+
+
+def install_lines():
+    """In the order of the manual, whose line for a host without a network needs the line before it."""
+    text = "".join(page.read_text() for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))])
+    lines = re.findall(r"(?m)(?:^|`)((?:pip install|pip wheel|pipx|uvx) [^`#\n]+)", text)
+    return list(dict.fromkeys(line.strip() for line in lines))
+
+
+def test_every_install_line_of_the_manual_works_as_written(clone, tmp_path):
+    call(sys.executable, "-m", "venv", tmp_path / "venv", cwd=tmp_path)
+    shutil.copytree(clone, tmp_path / "clone")
+    variables = NO_COMPILER | {
+        "PATH": f"{tmp_path}/venv/bin:{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "PIPX_HOME": f"{tmp_path}/pipx",
+        "PIPX_BIN_DIR": f"{tmp_path}/bin",
+        "PIP_COMPILE": "false",
+        "UV_CACHE_DIR": f"{tmp_path}/uv",
+        "URL": clone.as_uri(),
+    }
+    assert {line.split()[0] for line in install_lines()} == {"pip", "pipx", "uvx"}
+    for line in install_lines():
+        call(tmp_path / "venv/bin/pip", "uninstall", "-y", "kafka-segments", cwd=tmp_path)
+        output = call("bash", "-c", line, cwd=tmp_path / "clone", **variables)
+        if line.startswith("uvx"):
+            assert "Next deletion" in output
+        elif " install " in line:
+            program = tmp_path / ("bin/segments" if line.startswith("pipx") else "venv/bin/segments")
+            assert "Next deletion" in call(program, "predict", TUTORIAL, cwd=tmp_path), line
 
 
 def test_every_file_of_the_package_ships(clone, sources):

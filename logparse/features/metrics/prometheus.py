@@ -5,8 +5,6 @@ the cluster that several brokers may report, so it carries none, and aggregates 
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from operator import add
-from typing import NamedTuple
 
 from logparse.broker.model import Partition
 from logparse.cluster.disk_use import CLASSES
@@ -14,6 +12,7 @@ from logparse.cluster.model import Cluster
 from logparse.features.explain.explanation import Explanation
 from logparse.features.groups.consumers import Groups
 from logparse.features.history.model import Event
+from logparse.features.metrics.gauges import GAUGES, PREFIX
 from logparse.features.predict.estimates import Estimates
 from logparse.features.predict.forecast import Forecast
 from logparse.features.replicas.model import Replicas
@@ -22,65 +21,7 @@ from logparse.output.screen import escape
 from logparse.rules.assumptions import assumed_limits
 from logparse.units import SECOND
 
-PREFIX = "kafka_segments_"
 Labels = dict[str, object]
-
-
-class Gauge(NamedTuple):
-    combine: Callable[[float, float], float]
-    """Combines two samples with the same labels, such as two partitions of a topic."""
-    help: str
-
-
-GAUGES = {
-    "next_deletion_timestamp_seconds": Gauge(min, "When retention next deletes a segment."),
-    "expected_deletion_timestamp_seconds": Gauge(min, "The check that makes that deletion, if it is known."),
-    "next_remote_deletion_timestamp_seconds": Gauge(min, "When retention next deletes a remote segment."),
-    "remote_due_bytes": Gauge(add, "Remote data that the next remote check deletes."),
-    "remote_unseen_partitions": Gauge(add, "Tiered partitions whose remote segments this scan did not see."),
-    "disk_bytes": Gauge(add, "Allocated bytes under the log dirs, by class."),
-    "topic_disk_bytes": Gauge(add, "Allocated bytes in a topic's folders."),
-    "due_bytes": Gauge(add, "Data that the next retention check deletes."),
-    "held_bytes": Gauge(add, "Data that has expired but cannot be deleted."),
-    "leftover_bytes": Gauge(add, "Allocated bytes in .deleted files, and -delete and -stray folders."),
-    "partitions": Gauge(add, "Partitions, by why their oldest data is still there."),
-    "assumed_partitions": Gauge(add, "Partitions whose retention settings are assumed."),
-    "stuck_cleanings": Gauge(add, "Compacted partitions in which the cleaner is blocked."),
-    "log_start_offset": Gauge(max, "The first offset that can be read."),
-    "next_log_start_offset": Gauge(max, "The log start after the next scheduled deletion."),
-    "volume_free_bytes": Gauge(min, "Free space on a log dir's volume."),
-    "volume_full_timestamp_seconds": Gauge(min, "Estimate of when the volume is full, if within a year."),
-    "broker_running": Gauge(max, "1 if the files show a running broker."),
-    "group_lost_offsets": Gauge(add, "Offsets between a group's commit and the log start."),
-    "group_loss_timestamp_seconds": Gauge(
-        min, "When retention first deletes an offset that a group has not read."
-    ),
-    "group_expected_loss_timestamp_seconds": Gauge(
-        min, "The check that makes that deletion, if it is known."
-    ),
-    "group_commit_expiry_timestamp_seconds": Gauge(
-        min, "When a commit expires, unless the group commits again."
-    ),
-    "group_unknown_positions": Gauge(add, "Committed offsets that cannot be checked from these log dirs."),
-    "group_committed_offset": Gauge(max, "A group's committed offset."),
-    "offsets_partitions": Gauge(max, "Partitions that __consumer_offsets has."),
-    "offsets_partitions_seen": Gauge(max, "Partitions of __consumer_offsets that this scan read whole."),
-    "offsets_partition_seen": Gauge(
-        max, "1 for each partition of __consumer_offsets that this scan read whole."
-    ),
-    "share_state_partitions": Gauge(max, "Partitions that __share_group_state has."),
-    "share_state_partition_seen": Gauge(
-        max, "1 for each partition of __share_group_state that this scan read whole."
-    ),
-    "replica_sets": Gauge(add, "Partitions, by how the copies that were read compare."),
-    "under_replicated_partitions": Gauge(add, "Partitions that have a replica outside the ISR."),
-    "replica_would_lose_offsets": Gauge(add, "Offsets that a broker drops when it rejoins."),
-    "leaders": Gauge(add, "Partitions that a broker leads from a log dir."),
-    "last_event_timestamp_seconds": Gauge(max, "When the metadata log last recorded an event of this kind."),
-    "findings": Gauge(add, "Findings of this scan."),
-    "scan_duration_seconds": Gauge(max, "How long this scan took."),
-    "last_success_timestamp_seconds": Gauge(max, "When this scan ended, by the clock."),
-}
 
 
 def _label_value(value: object) -> str:

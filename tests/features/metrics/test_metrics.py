@@ -191,10 +191,12 @@ def test_control_characters_are_spelled_out(logs):
 
 @pytest.mark.parametrize("recording", RECORDINGS, ids=lambda path: path.parent.name)
 def test_a_recording_has_only_documented_metrics(recording):
-    names = {sample.name for sample in Scrape(run("metrics", recording, "--by-partition").stdout).samples}
-    documented = re.findall(r"^\| `(\w+)`", (ROOT / "docs/monitoring.md").read_text(), re.MULTILINE)
-    assert "kafka_segments_next_deletion_timestamp_seconds" in names
-    assert names <= {f"kafka_segments_{name}" for name in documented}
+    samples = Scrape(run("metrics", recording).stdout).samples
+    documented = dict(re.findall(r"(?m)^\| `(\w+)` \|(.*?)\|", (ROOT / "docs/metrics.md").read_text()))
+    assert "kafka_segments_next_deletion_timestamp_seconds" in {sample.name for sample in samples}
+    for sample in samples:
+        labels = re.findall(r"\w+", documented[sample.name.removeprefix("kafka_segments_")])
+        assert set(sample.labels) == set(labels) - {"group_type"}, sample.name
 
 
 def test_the_file_is_replaced_whole_and_anyone_can_read_it(events, tmp_path, monkeypatch):
