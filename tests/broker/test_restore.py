@@ -8,11 +8,14 @@ import signal
 import subprocess
 import time
 from contextlib import closing, contextmanager
+from types import SimpleNamespace
 
 import confluent_kafka
 import pytest
 
-from tests.broker.cluster import SASL_CLIENT, running_broker
+from logparse.features.restore.kafka.client import Connection
+from logparse.features.restore.kafka.reading import reading
+from tests.broker.cluster import SASL_CLIENT, running_broker, running_cluster
 from tests.broker.jars import KAFKA_3, KAFKA_4
 from tests.broker.java_client import JavaClient
 from tests.broker.messages import NO_TIMESTAMP, Message, Topic, numbered
@@ -337,3 +340,19 @@ def test_a_new_cluster_after_the_metadata_log_was_lost(broker, client, tmp_path)
         new.await_whole_check()
         assert content(new, "ledger", 2) == before
         assert keys_read(new_client, "books", "ledger") == [(0, n - 3, b"key-%d" % n) for n in (5, 6, 7)]
+
+
+def test_a_record_that_waits_for_a_follower_is_seen_before_resuming(tmp_path):
+    homes, settings = [tmp_path / "a", tmp_path / "b"], {"broker.session.timeout.ms": 60_000}
+    with running_cluster(KAFKA_4, homes, settings) as (leader, follower), JavaClient(leader) as client:
+        client.create_topics(Topic("lag", replicas=(1, 2)))
+        client.produce("lag", numbered(2))
+        client.produce("lag", numbered(1), idempotent=False, acks="1")
+        wait_for(lambda: client.offsets_of("lag").end == 3, "the follower")
+        cluster = SimpleNamespace(topic="lag", connection=Connection(leader.address, {}))
+        with reading(cluster, SimpleNamespace(renew=lambda: True)) as reader:
+            wait_for(lambda: reader.ends_at({0: 3}), "the end")
+            with follower.frozen():
+                client.produce("lag", numbered(1), idempotent=False, acks="1")
+                assert not reader.ends_at({0: 3})
+            wait_for(lambda: reader.ends_at({0: 4}), "the new end")
