@@ -1,6 +1,7 @@
 """Gathers what a broker's files show of its timers. `rules/check_clock.py` judges it."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from logparse.broker.model import Broker, Partition
 from logparse.logdir import names
@@ -9,6 +10,9 @@ from logparse.logdir.model import LogDir
 from logparse.logdir.segment_list import as_segments
 from logparse.system_topics.registrations import find_start
 from logparse.units import SECOND
+
+if TYPE_CHECKING:
+    from logparse.broker_log.events import BrokerLog
 
 _MOST_PARTITIONS = 500
 _SAME_MOMENT_MS = SECOND
@@ -21,15 +25,18 @@ _LOAD_TO_REGISTRATION_MS = 20 * SECOND
 def gather_check_signs(broker: Broker) -> CheckSigns:
     if broker.captured_signs:
         return broker.captured_signs
+    log = broker.log if broker.log and broker.log.is_zone_known else None
     if broker.mtimes_were_reset:
-        return CheckSigns()
+        start = _logged_start(log)
+        logged_ms = _logged_checks_ms(broker, log, start.earliest_ms if start else 0)
+        return CheckSigns(start=start, deletions_ms=tuple(logged_ms), are_deletions_logged=True)
     ticks_ms, watermarks_ms = (
         _written_ms(broker, names.LOG_STARTS),
         _written_ms(broker, names.HIGH_WATERMARKS),
     )
     has_whole_seconds = not any(at_ms % SECOND for at_ms in (*ticks_ms, *watermarks_ms))
     blur_ms = SECOND // 2 if has_whole_seconds else 0
-    starts = list(_iter_starts(broker, blur_ms))
+    starts = list(filter(None, [*_iter_starts(broker, blur_ms), _logged_start(log)]))
     # A crash leaves the old .lock, so it tells only that the last start was no earlier.
     since_ms = max([broker.started_ms or 0, *(start.earliest_ms for start in starts)])
     current = [
@@ -38,15 +45,35 @@ def gather_check_signs(broker: Broker) -> CheckSigns:
         if start.latest_ms + _SAME_MOMENT_MS >= since_ms
     ]
     current.sort(key=lambda start: start.latest_ms - start.earliest_ms)
+    logged_ms = _logged_checks_ms(broker, log, since_ms)
+    deleted_ms = [at_ms + blur_ms for at_ms in _iter_deletions(broker) if at_ms > since_ms]
     return CheckSigns(
         start=current[0] if current else None,
         start_witness=current[1].source if current[1:] else None,
         log_starts_written_ms=tuple(at_ms + blur_ms for at_ms in ticks_ms),
         was_folder_deleted=any(map(_was_folder_deleted, broker.log_dirs)),
         watermarks_written_ms=min(watermarks_ms) + blur_ms if watermarks_ms and broker.is_kraft else None,
-        deletions_ms=tuple(sorted(at_ms + blur_ms for at_ms in _iter_deletions(broker) if at_ms > since_ms)),
+        deletions_ms=tuple(sorted([*deleted_ms, *logged_ms])),
+        are_deletions_logged=bool(logged_ms),
         blur_ms=blur_ms,
     )
+
+
+def _logged_start(log: "BrokerLog | None") -> Start | None:
+    loaded_ms = log.last_ms("logs-loaded") if log else 0
+    return Start(loaded_ms, loaded_ms, "broker-log") if loaded_ms else None
+
+
+def _logged_checks_ms(broker: Broker, log: "BrokerLog | None", since_ms: int) -> list[int]:
+    """The last few. The cleaner deletes from a compacted log, at times of its own."""
+    if not log:
+        return []
+    checked = {p.name for p in broker.partitions if p.is_retained and not p.config.compacts}
+    deletions = [e for e in log.of_kind("segment-deleted")[-_MOST_PARTITIONS:] if e.partition in checked]
+    instants = {event.at_ms for event in (*deletions, *log.of_kind("check")[-2:])}
+    # A log may have been saved later than the files were copied.
+    until_ms = (broker.last_checkpoint_ms or 0) + _CHECKPOINTING_MS
+    return sorted(at_ms for at_ms in instants if since_ms < at_ms <= until_ms)
 
 
 def _written_ms(broker: Broker, file: str) -> list[int]:

@@ -39,6 +39,7 @@ from logparse.sources.registry import SourceOptions
 from logparse.system_topics.metadata import Image, read_metadata
 
 if TYPE_CHECKING:
+    from logparse.broker.logs import BrokerLogs
     from logparse.capture.restore import Capture
     from logparse.config.broker_file import BrokerFile
     from logparse.logdir.deep import Progress
@@ -91,6 +92,8 @@ class Loader:
         self._paths = list(request.paths) or configured
         self._running: list[RunningBroker] | None = None  # they are looked for only once
         self._running_findings: list[Finding] = []
+        self._found_running: list[RunningBroker] = []
+        self._logs: BrokerLogs | None = None
         if not self._paths and request.host.disk.exists(request.host.default_log_dir):
             self._paths = [request.host.default_log_dir]
         elif not self._paths:
@@ -102,6 +105,7 @@ class Loader:
         """--broker-config replaces the settings of the running brokers."""
         uses_settings = not self._request.broker_configs
         self._running_findings += (broker.announcement(uses_settings=uses_settings) for broker in running)
+        self._found_running = running
         self._running = running if uses_settings else []
         self._broker_files += (broker.file for broker in self._running)
 
@@ -154,6 +158,7 @@ class Loader:
         nodes = [BrokerDirs(group, self._read_metadata(group, findings)) for group in groups]
         findings += filter(None, [find_other_clusters(nodes)])
         brokers = [self._assemble(node, nodes, clock, missing, findings) for node in nodes]
+        brokers = self._with_logs(brokers, findings)
         origin_findings += (f for f in self._running_findings if f.code != Code.RUNNING_BROKER)
         is_broad = any(site.is_whole for site in sites)
         named = {name_of(folder, in_log_dir=False) for site in sites for folder in site.partitions}
@@ -176,6 +181,16 @@ class Loader:
         )
         self._require_overrides_to_match(inspection)
         return replace(inspection, findings=tuple(inspection.attribute(findings)))
+
+    def _with_logs(self, brokers: list[Broker], findings: list[Finding]) -> list[Broker]:
+        request = self._request
+        running = [] if request.reads_records else [each for each in self._found_running if each.logs_folder]
+        if not (request.broker_logs or running):
+            return brokers
+        from logparse.broker.logs import BrokerLogs  # slow to import
+
+        self._logs = self._logs or BrokerLogs(request.broker_logs)
+        return self._logs.attach(brokers, running, findings)
 
     def _open_captures(self, discovery: Discovery) -> "Iterator[Capture]":
         for source in discovery.captures:

@@ -26,6 +26,7 @@ from logparse.system_topics.assignments import NO_LEADER, Assignment
 from logparse.system_topics.metadata import BROKER, TOPIC, Image
 
 if TYPE_CHECKING:
+    from logparse.broker_log.events import BrokerLog, LoggedEvent
     from logparse.capture.restore import Capture
     from logparse.config.broker_file import BrokerFile
     from logparse.config.topic_file import TopicFile
@@ -188,6 +189,18 @@ class OwnMetadata(NamedTuple):
     findings: list[Finding]
 
 
+class CleanerFaults(NamedTuple):
+    """Those that the broker's log shows since its last start."""
+
+    death: "LoggedEvent | None"
+    """Of the last of its threads."""
+    uncleanable: "dict[str, LoggedEvent]"
+    """By the name of the partition."""
+
+    def stopping(self, partition: Partition) -> "LoggedEvent | None":
+        return (self.death or self.uncleanable.get(partition.name)) if partition.config.compacts else None
+
+
 class Origin(NamedTuple):
     """What went into an inspection besides the log dirs."""
 
@@ -227,6 +240,8 @@ class Broker:
     own_metadata: OwnMetadata | None = None
     topic_file: "TopicFile | None" = None
     captured_signs: CheckSigns | None = None
+    log: "BrokerLog | None" = None
+    cleaner_faults: CleanerFaults = field(default_factory=lambda: CleanerFaults(None, {}))
 
     @cached_property
     def allocated_bytes(self) -> dict[str, int]:

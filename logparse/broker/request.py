@@ -35,6 +35,7 @@ class Request(NamedTuple):
     host: Host = Host()
     private_keys: Sequence[str] = ()
     purpose: Purpose = Purpose.STATE
+    broker_logs: Sequence[str] = ()
 
     @property
     def is_deep(self) -> bool:

@@ -41,6 +41,8 @@ class RunningBroker(NamedTuple):
     process_id: int
     file: "BrokerFile"
     """Its log dirs are paths that we can use, which may differ from the broker's own."""
+    logs_folder: str | None
+    """Where it writes server.log, if we can reach that."""
 
     def announcement(self, *, uses_settings: bool) -> Finding:
         where = f"process {self.process_id}, with its logs in {', '.join(configured_paths(self.file))}"
@@ -148,7 +150,16 @@ def _inspect(start: _Start, host: Host) -> RunningBroker:
         reached = {path: start.process.reach(path) for path in _spelled_paths(file)}
     except OSError as error:
         raise PathError(f"its log dirs cannot be reached: {str(error.strerror).lower()}") from None
-    return RunningBroker(start.process.id, _with_paths(file, reached))
+    return RunningBroker(start.process.id, _with_paths(file, reached), _logs_folder(start.process))
+
+
+def _logs_folder(process: Process) -> str | None:
+    try:
+        return next(
+            map(process.reach, reversed(_option_values(list(process.arguments), "-Dkafka.logs.dir"))), None
+        )
+    except OSError:
+        return None
 
 
 def _spelled_paths(file: "BrokerFile") -> list[str]:

@@ -78,7 +78,14 @@ class Invocation:
         click.get_current_context().with_resource(signals_as_exceptions())
         request = self.request
         refuse_among_inputs(
-            output, [*request.paths, *request.broker_configs, *request.topic_configs, *offsets_files]
+            output,
+            [
+                *request.paths,
+                *request.broker_configs,
+                *request.topic_configs,
+                *request.broker_logs,
+                *offsets_files,
+            ],
         )
         answers = self.answers(offsets_files, disk_bytes, purpose)
         refuse_among_inputs(output, _iter_folders(answers.inspection))

@@ -123,6 +123,13 @@ _SHARED = (
         repeats=True,
     ),
     _Shared(
+        "--broker-log",
+        "broker_logs",
+        "FILE",
+        "Read what the broker did from its own log, such as server.log. You can repeat this option.",
+        repeats=True,
+    ),
+    _Shared(
         "--set",
         "overrides",
         "[TOPIC:]KEY=VALUE",

@@ -65,6 +65,7 @@ def iter_inputs(request: Request, offsets_files: Sequence[str]) -> Iterator[str]
     options = {
         "--broker-config": request.broker_configs,
         "--topic-config": request.topic_configs,
+        "--broker-log": request.broker_logs,
         "--offsets": offsets_files,
         "--set": request.overrides,
         "--now": [] if request.now is None else [str(request.now)],

@@ -385,6 +385,32 @@ class Code(StrEnum):
         "You need not act. To read another log dir, give it as PATH. To use other settings, give "
         "--broker-config.",
     )
+    BROKER_LOG_READ = ("broker-log-read", "You need not act. `segments history` shows what the log tells.")
+    BROKER_LOG_UNUSED = (
+        "broker-log-unused",
+        "Give --broker-log the whole log of each broker whose log dirs you give, in a file of its own.",
+    )
+    BROKER_LOG_ZONE = (
+        "broker-log-zone",
+        "Give a log that includes the broker's start, or save it with `kubectl logs --timestamps` or "
+        "`docker logs --timestamps`. Or give the broker's zone as --tz.",
+    )
+    BROKER_FAILED = (
+        "broker-failed",
+        "Run `segments verify` with --broker-config, to see whether the files or the settings stop the start.",
+    )
+    LOG_DIR_FAILED = (
+        "log-dir-failed",
+        "Check that disk for errors and for space, and run `segments verify` on it before you restart the broker.",
+    )
+    CLEANER_DIED = (
+        "cleaner-died",
+        "Remove the cause, then restart the broker or change log.cleaner.threads, which starts new threads.",
+    )
+    UNCLEANABLE = (
+        "uncleanable",
+        "Run `segments verify --records` on that partition. The cleaner tries again after a restart.",
+    )
     BROKER_NOT_READ = (
         "broker-not-read",
         "Run `segments` as that broker's user, or give its log dirs as PATH.",

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from logparse.broker.model import Broker, Inspection, Partition
 from logparse.broker.release import ReleaseSource
@@ -24,6 +24,9 @@ from logparse.units import (
     listing,
     zone_name,
 )
+
+if TYPE_CHECKING:
+    from logparse.broker_log.events import LoggedDeletion
 
 _RELEASE_SOURCES: dict[ReleaseSource, str] = {
     "metadata-log": "metadata",
@@ -185,6 +188,10 @@ class Phrases:
         time = instant(check_ms).partition(NBSP)[2] if is_soon else instant(check_ms)
         taken = f" ({self._taken()})" if self._clock.source == "capture" else ""
         return f"at {time}, {self.relative(check_ms)}{taken}"
+
+    def logged_deletion(self, deletion: "LoggedDeletion") -> str:
+        """To follow what was deleted."""
+        return f"was deleted {self.when(deletion.at_ms)} because of {deletion.reason}, says the broker's log"
 
     def _is_stopped(self, partition: Partition) -> bool:
         return any(d.path == partition.log_dir and d.was_stopped_cleanly for d in self.inspection.log_dirs)

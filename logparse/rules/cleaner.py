@@ -35,12 +35,16 @@ CleaningCause = Literal[
     "high-watermark",
     "partition-moving",
     "cleaner-disabled",
+    "cleaner-died",  # only the broker's log shows this and the next
+    "uncleanable",
 ]
 _STUCK: tuple[CleaningCause, ...] = (
     "hanging-transaction",
     "cleaner-seems-dead",
     "passed-over",
     "cleaner-disabled",
+    "cleaner-died",
+    "uncleanable",
 )
 
 
@@ -146,7 +150,8 @@ def next_cleaning(broker: Broker, partition: Partition, now_ms: int) -> Cleaning
 
     changes = {now_ms, *log.forced_at_ms, *log.ripe_at_ms, *log.gone_at_ms}
     instants = sorted(at_ms for at_ms in changes if now_ms <= at_ms <= LAST_DATE_MS)
-    is_paused = partition.is_moving or not partition.is_current or not config.has_cleaner
+    fault = broker.cleaner_faults.stopping(partition)
+    is_paused = fault is not None or partition.is_moving or not partition.is_current or not config.has_cleaner
     due_at_ms = None if is_paused else next(filter(is_eligible, instants), None)
     is_capped = log.stable_end < len(log.segments) - 1
     opened = partition.open_transactions
@@ -171,6 +176,8 @@ def next_cleaning(broker: Broker, partition: Partition, now_ms: int) -> Cleaning
         cause = "max-compaction-lag" if due_at_ms in log.forced_at_ms else "min-compaction-lag"
     elif not partition.is_current:
         cause = "orphan"
+    elif fault:
+        cause = "cleaner-died" if fault.kind == "cleaner-died" else "uncleanable"
     elif is_paused:
         cause = "partition-moving" if config.has_cleaner else "cleaner-disabled"
     elif transaction:

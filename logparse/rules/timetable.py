@@ -39,6 +39,9 @@ class Timetable:
         silent_ms = min(self._now.now_ms, self._now.wall_ms) - alive_ms
         if broker.log_dirs[0].is_local and silent_ms > timers.watermarks_ms + _SILENCE_MS:
             return None
+        loaded = broker.log.last("logs-loaded") if broker.log else None
+        if loaded and loaded.amount != timers.check_ms:
+            return None
         return find_clock(gather_check_signs(broker), timers, alive_ms)
 
     @property

@@ -1,20 +1,18 @@
 """What a running broker says of itself: "KafkaConfig values" in its log, and `kafka-configs --describe`."""
 
-import json
 import re
 from collections.abc import Iterator
 from itertools import pairwise
 
 from logparse.config.entries import NumberedLines, Section, SettingEntry
+from logparse.config.formats.log_lines import TIME, unwrap
 from logparse.config.names import USED_NAMES
 
 _HEADING = "KafkaConfig values:"
 _LOGGED = re.compile(r"(?<![\w.-])([a-z][\w.-]*) =(?: |$)")
 _LOGGER_AT_END = re.compile(r"\((org\.apache\.)?kafka\.[\w.$]+\)$")
-_TIME = re.compile(r"\b[A-Z][a-z]{2} +\d+\b|\d+[-:/.]\d[-+:/.,\dTZ]*|^\s*\d+[-:\s]")
 _DESCRIBED = re.compile(r"(?<!\S)([\w.-]+)=(.*?)(?<!\s)\s+sensitive=\w+\s+synonyms=")
 _DESCRIBED_BROKER = re.compile(r"[Cc]onfigs for broker (\d+) are:")
-_MESSAGE_FIELDS = ("log", "message", "MESSAGE", "msg", "textPayload")
 _MAX_LINE_LENGTH = 4096
 
 
@@ -27,7 +25,7 @@ def is_log(lines: NumberedLines) -> bool:
             return True
         if " = " in line and (match := _LOGGED.search(line[:_MAX_LINE_LENGTH])) and match[1] in USED_NAMES:
             prefix = line[: match.start()]
-            if "#" not in prefix and (_TIME.search(prefix) or prefix.rstrip().endswith(("|", "]"))):
+            if "#" not in prefix and (TIME.search(prefix) or prefix.rstrip().endswith(("|", "]"))):
                 return True
     return False
 
@@ -38,7 +36,7 @@ def read_log(lines: NumberedLines) -> list[Section]:
     current: dict[str, dict[str, SettingEntry]] = {}
     for number, line in _messages(lines):
         matches = list(_LOGGED.finditer(line))
-        source = "".join(_TIME.sub("", line[: matches[0].start()]).split()) if matches else ""
+        source = "".join(TIME.sub("", line[: matches[0].start()]).split()) if matches else ""
         for match, following in pairwise([*matches, None]):
             if match is None or match[1] not in USED_NAMES:
                 continue
@@ -59,22 +57,12 @@ def read_log(lines: NumberedLines) -> list[Section]:
 
 
 def _messages(lines: NumberedLines) -> Iterator[tuple[int, str]]:
-    """The lines that may hold a setting, taken out of any JSON record and of syslog's escapes."""
+    """The lines that may hold a setting."""
     for number, line in lines:
         if " =" in line:
-            for text in _message_of(line).replace("#011", "\t").replace("#012", "\n").split("\n"):
+            for text in unwrap(line):
                 if not text.lstrip().startswith("#"):
                     yield number, text
-
-
-def _message_of(line: str) -> str:
-    prefix, brace, rest = line.partition('{"')
-    try:
-        record = json.loads(brace + rest)
-    except (ValueError, RecursionError):
-        return line
-    message = next((record[name] for name in _MESSAGE_FIELDS if isinstance(record.get(name), str)), "")
-    return "\n".join(prefix + text for text in message.split("\n"))
 
 
 def described_entry(number: int, line: str) -> SettingEntry | None:

@@ -53,7 +53,7 @@ class Fates:
         if not cleaning or fate.cause not in _NEEDS_THE_CLEANER:
             return fate
         # After an error the cleaner neither compacts a log nor deletes from it (LogCleanerManager).
-        if cleaning.cause in ("cleaner-seems-dead", "passed-over"):
+        if cleaning.cause in ("cleaner-seems-dead", "passed-over", "cleaner-died", "uncleanable"):
             return Fate("cleaner-stuck")
         deletion = self._deletions.get((partition.path, segment.file))
         goes_first = deletion is not None and not _is_cleaned_before(cleaning, deletion)

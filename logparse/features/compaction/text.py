@@ -33,6 +33,12 @@ def describe(say: phrases.Phrases, cleaning: Cleaning) -> str:
                 " Either it cannot keep up, or an error made it skip this partition until the broker"
                 " restarts. Search log-cleaner.log for the word 'uncleanable'."
             )
+        case "cleaner-died" | "uncleanable":
+            fault = cleaning.broker.cleaner_faults.stopping(partition)
+            assert fault is not None
+            what = "died" if cleaning.cause == "cleaner-died" else "gave up on this partition"
+            why = f" The error: {fault.reason}." if fault.reason else ""
+            return f"No cleaning will come: the broker's log says that the cleaner {what} {say.when(fault.at_ms)}.{why}"
         case "orphan":
             return "The broker does not serve this folder, so the cleaner never comes to it."
         case "min-compaction-lag" | "max-compaction-lag":

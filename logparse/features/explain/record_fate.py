@@ -1,10 +1,10 @@
 """One record's life: why it is still here, and when it goes."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
 
 from logparse.advice import actions
-from logparse.broker.model import Inspection, Partition
+from logparse.broker.model import Broker, Inspection, Partition
 from logparse.features.predict.forecast import Deletion, deletions_of
 from logparse.logdir.evidence import required
 from logparse.logdir.model import Segment
@@ -12,6 +12,9 @@ from logparse.rules.retention import Schedule, age_basis_ms, expires_at_ms
 from logparse.rules.rolling import Roll, next_roll, roll_limit_ms
 from logparse.rules.timetable import Timetable, timetables_of
 from logparse.units import DAY, HOUR, MINUTE
+
+if TYPE_CHECKING:
+    from logparse.broker_log.events import LoggedDeletion
 
 RecordState = Literal[
     "live",
@@ -43,6 +46,8 @@ class RecordFate:
     roll: Roll | None = None
     earlier_are_gone: bool = False
     """For a question about a time: whether a deleted record may have been the answer."""
+    logged: "LoggedDeletion | None" = None
+    """What the broker's log says of its deletion."""
 
     @property
     def expires_at_ms(self) -> int | None:
@@ -77,8 +82,15 @@ def find_fates(inspection: Inspection, offset: int | None, timestamp_ms: int | N
     partitions = [p for p in partitions if not p.topic.startswith("__")] or partitions
     timetables = timetables_of(inspection.brokers, inspection.clock)
     fates = (_find_fate(p, timetables[p.log_dir], offset, timestamp_ms) for p in partitions)
+    fates = (_with_logged(fate, timetables[fate.partition.log_dir].broker) for fate in fates)
     found = (fate for fate in fates if fate.partition.is_retained or fate.state == "set-aside")
     return sorted(found, key=lambda fate: fate.state == "not-written")
+
+
+def _with_logged(fate: RecordFate, broker: Broker) -> RecordFate:
+    if not broker.log or fate.offset is None or fate.state not in ("gone", "deleted"):
+        return fate
+    return replace(fate, logged=broker.log.deletion_of(fate.partition.name, fate.offset))
 
 
 def _find_fate(

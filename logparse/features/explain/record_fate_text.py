@@ -100,6 +100,8 @@ def _paragraphs(say: phrases.Phrases, fate: RecordFate, now_ms: int) -> Iterator
     segment, config, policy = fate.segment, fate.partition.config, fate.plan.policy
     if fate.state != "live" or not segment:
         yield _absence(fate)
+        if fate.logged:
+            yield f"Its segment {say.logged_deletion(fate.logged)}."
         return
     age = (
         "has no timestamp"

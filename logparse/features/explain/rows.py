@@ -116,6 +116,8 @@ def fate_row(fate: RecordFate) -> Row:
         "due_at_ms": deletion.due_at_ms if deletion else None,
         "latest_at_ms": deletion.latest_at_ms if deletion else None,
         "expected_at_ms": deletion.expected_at_ms if deletion else None,
+        "deleted_at_ms": fate.logged.at_ms if fate.logged else None,
+        "deleted_by": fate.logged.reason if fate.logged else None,
         "waits_for_base_offset": fate.waits_for.base_offset if fate.waits_for else None,
         "rolls_after_ms": fate.roll.after_ms if fate.roll else None,
         "earlier_are_gone": fate.earlier_are_gone,

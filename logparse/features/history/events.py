@@ -10,6 +10,7 @@ from logparse.cluster.ranking import rank
 from logparse.config.roles import is_repartition
 from logparse.features.groups.consumers import Groups
 from logparse.features.groups.positions import PositionsByPartition, by_partition
+from logparse.features.history.from_broker_log import join_broker_logs
 from logparse.features.history.from_files import commit_skip, latest_deletion
 from logparse.features.history.from_metadata import describe_changes
 from logparse.features.history.model import Event, History
@@ -46,7 +47,8 @@ def find_history(inspection: Inspection, clusters: list[Cluster], groups: Groups
         commits = [read_commit_jumps(log.evidence) for log in logs]
         findings += (finding for jumps in commits for finding in jumps.findings)
         commits_since += (jumps.since_ms for jumps in commits)
-        events += (*logged.events, *_file_events(cluster, logged.events, readers, commits))
+        from_files = _file_events(cluster, logged.events, readers, commits)
+        events += join_broker_logs(cluster, [*logged.events, *from_files])
     asked = (event for event in events if _is_asked_for(inspection, event))
     return History(
         events=sorted(asked, key=lambda event: event.at_ms),

@@ -22,7 +22,13 @@ EventKind = Literal[
     "segment-deleted",
     "records-deleted",
     "commit-skip",
+    "truncated",
+    "cleaner-died",
+    "uncleanable",
+    "log-dir-failed",
+    "broker-failed",
 ]
+EventSource = Literal["files", "broker-log"]
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,7 @@ class Event:
     """Whether it cost data that someone still wanted, or may have."""
     cause_at_ms: int | None = None
     """The time of the event that led to this one."""
+    source: EventSource = "files"
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ def event_row(event: Event) -> Row:
         "exact": event.is_exact,
         "loss": event.is_loss,
         "cause_at_ms": event.cause_at_ms,
+        "source": event.source,
     }
 
 

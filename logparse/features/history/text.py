@@ -27,7 +27,9 @@ def fold(say: phrases.Phrases, events: Sequence[Event]) -> list[EventRun]:
     for event in (event for event in events if event.kind not in _HIDDEN_KINDS):
         last = runs[-1][-1] if runs else None
         is_close = (
-            last is not None and last.kind == event.kind and event.at_ms - last.at_ms <= _FOLDED_WITHIN_MS
+            last is not None
+            and (last.kind, last.source) == (event.kind, event.source)
+            and event.at_ms - last.at_ms <= _FOLDED_WITHIN_MS
         )
         if is_close and last and _is_routine(last) and _is_routine(event):
             runs[-1].append(event)
@@ -82,6 +84,8 @@ def describe_reach(history: History) -> str:
         text = f"The metadata log reaches back to {phrases.instant(history.metadata_since_ms)}."
     if history.commits_since_ms is not None:
         text += " A group's skip is seen only until the cleaner compacts its commits."
+    if logged := next((event for event in history.events if event.source == "broker-log"), None):
+        return f"{text} The first event from a broker's log is of {phrases.instant(logged.at_ms)}."
     return f"{text} The files show only each partition's latest deletion."
 
 
@@ -113,6 +117,7 @@ def draw(say: phrases.Phrases, history: History) -> Blocks:
             if date != day:
                 yield Paragraph(f"{(day := date)} ({zone_name()})", "note")
             lead = f"{'   ' if event.is_exact else 'by '}{time} {'!' if event.is_loss else ' '} "
+            text += " [broker's log]" if event.source == "broker-log" else ""
             yield Paragraph(text, "bad" if event.is_loss else "", lead)
         yield more(len(lines) - len(shown), "event")
         yield GAP

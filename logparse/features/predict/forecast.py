@@ -305,6 +305,9 @@ def cleaning_caveat(
     from logparse.rules.cleaner import next_cleaning  # only compact,delete topics pay for the import
 
     cleaning = next_cleaning(broker, partition, now_ms)
+    if broker.cleaner_faults.stopping(partition):
+        message = f"The cleaner makes the deletions of {partition.name}, so they wait until it works again."
+        return [Finding(Code.OVERDUE, "warning", message, partition.path)]
     touched = bisect_left(deletions, cleaning.end_offset, key=lambda deletion: deletion.segment.base_offset)
     if cleaning.due_at_ms is None or not touched or deletions[touched - 1].latest_at_ms < cleaning.due_at_ms:
         return []

@@ -147,7 +147,7 @@ def draw(say: phrases.Phrases, forecast: Forecast, estimates: Estimates) -> Bloc
 
         yield from draw_remote(say, forecast)
     yield Paragraph(headline(say, forecast, estimates, now_ms), "strong")
-    standing = [*_kept(forecast), *_estimates(say, estimates)]
+    standing = [*_last_deletion(say), *_kept(forecast), *_estimates(say, estimates)]
     total_bytes = forecast.deletions.size_bytes
 
     def schedule(shown: Sequence[Deletion]) -> Blocks:
@@ -244,6 +244,14 @@ def _estimates_table(say: phrases.Phrases, estimates: Estimates) -> Block:
     ]
     titles = "RATE", "ROLLS IN", "SIZE DELETION IN", "LEVELS OFF AT"
     return Table([names("ESTIMATES FOR"), *figures(*titles)], rows)
+
+
+def _last_deletion(say: phrases.Phrases) -> Iterator[_Note]:
+    asked = {partition.name for partition in say.inspection.partitions}
+    logs = (broker.log for broker in say.inspection.brokers if broker.log)
+    logged = (each for log in logs for each in log.deletions if each.partition in asked)
+    if last := max((each for each in logged if each.at_ms <= say.inspection.now_ms), default=None):
+        yield "Last", f"Segment {last.base_offsets[-1]} of {last.partition} {say.logged_deletion(last)}."
 
 
 def _kept(forecast: Forecast) -> Iterator[_Note]:
