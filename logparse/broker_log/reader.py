@@ -1,8 +1,6 @@
 """Reads log files of any size. It looks only at the lines that hold a keyword."""
 
 import gzip
-import io
-import json
 import os
 import re
 import zlib
@@ -16,7 +14,7 @@ from logparse.broker_log.events import LoggedEvent
 from logparse.broker_log.messages import FAULTS, KEYWORDS, read_message, root_cause
 from logparse.broker_log.stamps import STAMP, Witness, read_stamp, witness_of
 from logparse.config.formats.log_lines import container_of, unwrap
-from logparse.config.text import split_lines
+from logparse.config.text import open_large, split_lines, unreadable
 from logparse.errors import InputError
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
@@ -26,7 +24,6 @@ _CHUNK_LENGTH = 1 << 20
 _MOST_LINE_LENGTH = 1 << 20
 _TRACE_LENGTH = 64 << 10
 _ID_SAMPLE_LENGTH = 256 << 10
-_GZIP_MAGIC = b"\x1f\x8b"
 _NODE_ID = re.compile(
     r"\[(?:(?:Kafka|Broker)Server id|ReplicaFetcher replicaId|Partition \S+ broker)=(\d{1,10})"
 )
@@ -59,15 +56,13 @@ class LogReader:
         folder, name = os.path.split(os.path.abspath(path))
         file = _File(path, self._streams[folder if _FILE_OF_BROKER.match(name) else path])
         try:
-            with open(path, "rb") as raw:
-                if last_bytes is not None:
-                    raw.seek(max(0, os.fstat(raw.fileno()).st_size - last_bytes))
-                file.read(_as_text(raw))
+            with open_large(path, last_bytes) as text:
+                file.read(text)
         except (EOFError, zlib.error, gzip.BadGzipFile):
             message = f"It is cut short or damaged after line {file.lines:,}, so later events are missing."
             self.findings.append(Finding(Code.BROKER_LOG_UNUSED, "warning", message, path))
         except OSError as error:
-            raise InputError(f"{path} cannot be read: {(error.strerror or str(error)).lower()}") from None
+            raise unreadable(path, error) from None
         if file.lines and not file.has_stamps:
             raise InputError(
                 f"{path} is no broker's log: expected text, plain or gzipped, whose lines have times such as"
@@ -78,14 +73,6 @@ class LogReader:
             f"Of its {counted(file.lines, 'line')}, {skipped:,} say nothing that we use, and were skipped."
         )
         self.findings.append(Finding(Code.BROKER_LOG_READ, "info", message, path))
-
-
-def _as_text(raw: io.BufferedReader) -> IO[str]:
-    data = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
-    head = data.peek(4)[:4]
-    # A log that was truncated while the broker had it open begins with zeros.
-    encoding = json.detect_encoding(head) if any(head) else "utf-8"
-    return io.TextIOWrapper(data, encoding, errors="replace")
 
 
 def _iter_chunks(text: IO[str]) -> Iterator[str]:

@@ -1,6 +1,10 @@
 """Opens a text file as people save it: with a BOM, CRLF, UTF-16, or a terminal's colours."""
 
+import io
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
 
 from logparse.errors import InputError
 from logparse.units import format_size
@@ -24,10 +28,29 @@ def read_bytes(path: str, max_bytes: int = _MAX_BYTES) -> bytes:
         with open(path, "rb") as file:
             data = file.read(max_bytes + 1)
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {(error.strerror or str(error)).lower()}") from None
+        raise unreadable(path, error) from None
     if len(data) > max_bytes:
         raise InputError(f"{path} is too large: a text file may have {format_size(max_bytes)} at most")
     return data
+
+
+def unreadable(path: str, error: OSError) -> InputError:
+    return InputError(f"{path} cannot be read: {(error.strerror or str(error)).lower()}")
+
+
+@contextmanager
+def open_large(path: str, last_bytes: int | None = None) -> Iterator[IO[str]]:
+    """For a file, plain or gzipped, that is read as a stream, and of which only the ASCII matters."""
+    import gzip
+    import json
+
+    with open(path, "rb") as file:
+        if last_bytes is not None:
+            file.seek(max(0, file.seek(0, io.SEEK_END) - last_bytes))
+        data = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+        head = data.peek(4)[:4]  # a log that was truncated while it was open begins with zeros
+        with io.TextIOWrapper(data, json.detect_encoding(head) if any(head) else "utf-8", "replace") as text:
+            yield text
 
 
 def decode(path: str, data: bytes) -> str:

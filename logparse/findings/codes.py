@@ -397,11 +397,11 @@ class Code(StrEnum):
     )
     BROKER_FAILED = (
         "broker-failed",
-        "Run `segments verify` with --broker-config, to see whether the files or the settings stop the start.",
+        "Run `segments verify` with --broker-config, to see whether files or settings stop the start.",
     )
     LOG_DIR_FAILED = (
         "log-dir-failed",
-        "Check that disk for errors and for space, and run `segments verify` on it before you restart the broker.",
+        "Check that disk for errors and for space, and run `segments verify` before you restart the broker.",
     )
     CLEANER_DIED = (
         "cleaner-died",

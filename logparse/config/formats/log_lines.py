@@ -9,7 +9,7 @@ _MESSAGE_FIELDS = ("log", "message", "MESSAGE", "msg", "textPayload")
 
 
 def unwrap(line: str) -> list[str]:
-    """The lines that it holds, taken out of any JSON record and of syslog's escapes. Each keeps its prefix."""
+    """Its lines, taken out of any JSON record and of syslog's escapes. Each keeps its prefix."""
     return _message_of(line).replace("#011", "\t").replace("#012", "\n").split("\n")
 
 

@@ -38,7 +38,8 @@ def describe(say: phrases.Phrases, cleaning: Cleaning) -> str:
             assert fault is not None
             what = "died" if cleaning.cause == "cleaner-died" else "gave up on this partition"
             why = f" The error: {fault.reason}." if fault.reason else ""
-            return f"No cleaning will come: the broker's log says that the cleaner {what} {say.when(fault.at_ms)}.{why}"
+            when = say.when(fault.at_ms)
+            return f"No cleaning will come: the broker's log says that the cleaner {what} {when}.{why}"
         case "orphan":
             return "The broker does not serve this folder, so the cleaner never comes to it."
         case "min-compaction-lag" | "max-compaction-lag":

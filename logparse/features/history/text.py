@@ -85,7 +85,7 @@ def describe_reach(history: History) -> str:
     if history.commits_since_ms is not None:
         text += " A group's skip is seen only until the cleaner compacts its commits."
     if logged := next((event for event in history.events if event.source == "broker-log"), None):
-        return f"{text} The first event from a broker's log is of {phrases.instant(logged.at_ms)}."
+        return f"{text} [log] marks what a broker's log says, from {phrases.instant(logged.at_ms)} on."
     return f"{text} The files show only each partition's latest deletion."
 
 
@@ -117,7 +117,7 @@ def draw(say: phrases.Phrases, history: History) -> Blocks:
             if date != day:
                 yield Paragraph(f"{(day := date)} ({zone_name()})", "note")
             lead = f"{'   ' if event.is_exact else 'by '}{time} {'!' if event.is_loss else ' '} "
-            text += " [broker's log]" if event.source == "broker-log" else ""
+            text += " [log]" if event.source == "broker-log" else ""
             yield Paragraph(text, "bad" if event.is_loss else "", lead)
         yield more(len(lines) - len(shown), "event")
         yield GAP
