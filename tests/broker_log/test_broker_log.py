@@ -141,10 +141,10 @@ def test_explain_and_predict_say_when_and_why_a_segment_went(root):
 
 
 def test_the_log_dates_the_checks(root):
-    set_mtime(root / "log-start-offset-checkpoint", NOW - 30_000)
+    set_mtime(root / "log-start-offset-checkpoint", NOW - 29_997)
     (checks,) = ask("predict", *options(root, text_of(START)))["checks"]
     assert (checks["next_at_ms"], checks["evidence"]) == (
-        NOW + 30_000,
+        NOW + 30_003,
         ["log-start-offset-checkpoint", "broker-log"],
     )
     answer = ask("predict", *options(root, text_of(START).replace("300000 ms", "60000 ms")))
@@ -169,7 +169,7 @@ def test_a_failed_start_is_told_without_its_secret_and_stays_out_of_a_capture(ro
     assert messages(ask("summary", *inputs))["broker-failed"].endswith("since: ConfigException.")
     inputs = options(root, text_of([*START, (NOW + 9000, failure.format("zebra"))]))
     assert "zebra" in messages(ask("summary", *inputs))["broker-failed"]
-    with zipfile.ZipFile(take(root.parent / "capture", *inputs)) as capture:
+    with zipfile.ZipFile(take(*inputs, output=root.parent / "capture")) as capture:
         assert not any(b"zebra" in capture.read(name) for name in capture.namelist())
     inputs = options(root, text_of([*START, (T0 + 9000, failure.format("a second process"))]))
     assert "broker-failed" not in messages(ask("summary", *inputs))

@@ -1,4 +1,4 @@
-"""A broker with Kafka's timers loads its logs at LOADED, so it checks 30 s later, and then every 5 minutes."""
+"""A broker with Kafka's timers loads its logs at LOADED. It checks 30 s later, and then every 5 minutes."""
 
 import pytest
 
