@@ -77,7 +77,7 @@ class LogReader:
 
 def _iter_chunks(text: IO[str]) -> Iterator[str]:
     while chunk := text.read(_CHUNK_LENGTH):
-        yield chunk + text.readline(_MOST_LINE_LENGTH)
+        yield (chunk + text.readline(_MOST_LINE_LENGTH)).replace("\xa0", " ")  # as pasted from a web page
 
 
 def _iter_line_starts(chunk: str, keyword: str) -> Iterator[int]:

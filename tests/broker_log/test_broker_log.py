@@ -169,7 +169,7 @@ def test_a_failed_start_is_told_without_its_secret_and_stays_out_of_a_capture(ro
     assert messages(ask("summary", *inputs))["broker-failed"].endswith("since: ConfigException.")
     inputs = options(root, text_of([*START, (NOW + 9000, failure.format("zebra"))]))
     assert "zebra" in messages(ask("summary", *inputs))["broker-failed"]
-    with zipfile.ZipFile(take(*inputs, output=root.parent / "capture")) as capture:
+    with zipfile.ZipFile(take(root, root.parent / "capture", *inputs[1:])) as capture:
         assert not any(b"zebra" in capture.read(name) for name in capture.namelist())
     inputs = options(root, text_of([*START, (T0 + 9000, failure.format("a second process"))]))
     assert "broker-failed" not in messages(ask("summary", *inputs))

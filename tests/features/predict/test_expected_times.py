@@ -86,7 +86,8 @@ def test_a_copy_without_file_times_gives_no_time(tmp_path):
 
 
 def test_a_capture_keeps_the_evidence(tmp_path):
-    assert expected(take(*write(tmp_path), output=tmp_path / "capture")) == [FIRST + 300_000]
+    root, *options = write(tmp_path)
+    assert expected(take(root, tmp_path / "capture", *options)) == [FIRST + 300_000]
 
 
 @pytest.mark.parametrize(("removed_after_ms", "check_ms"), [(60_000, FIRST + 300_000), (0, None)])
