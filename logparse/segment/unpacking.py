@@ -6,10 +6,10 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from logparse.loops.columns import have_bits, total
 from logparse.errors import FormatError
 from logparse.limits import Limits
 from logparse.loops import records as loops
+from logparse.loops.columns import have_bits, total
 from logparse.loops.memory import unfilled
 from logparse.loops.tables import Spans
 from logparse.segment import codecs

@@ -4,7 +4,7 @@ import pytest
 
 import logparse
 from tests.library.shared import KIB, RECORDED, TRUTH, codes, corrupt_last_byte
-from tests.support import remote
+from tests.support import FIXTURES, remote
 from tests.support.encoder import T0, batch
 from tests.support.logdir import DAY, HOUR, LogDir
 
@@ -161,3 +161,17 @@ def test_a_bad_option_raises_an_input_error(logs, events, options):
     with pytest.raises(logparse.InputError) as raised:
         logparse.inspect(logs.write(), **options)
     assert isinstance(raised.value, logparse.SegmentsError)
+
+
+def test_inspect_reads_a_brokers_log():
+    folder = FIXTURES / "tutorial"
+    inspection = logparse.inspect(
+        folder / "snapshot.tar.gz", broker_logs=[folder / "broker-deletions.log.gz"]
+    )
+    logged = [event for event in logparse.history(inspection).events if event.source == "broker-log"]
+    assert ("segment-deleted", "events", range(5)) in {(e.kind, e.topic, e.offsets) for e in logged}
+
+
+def test_deletion_has_the_time_of_its_check(tutorial):
+    first = logparse.predict(tutorial).next
+    assert first.due_at_ms < first.expected_at_ms <= first.latest_at_ms

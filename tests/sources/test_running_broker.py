@@ -224,3 +224,13 @@ def test_without_a_process_table(machine, data):
     result = run("ls", host=machine.host)
     assert (result.exit_code, f"Finding a running broker needs {machine.table}" in result.stderr) == (2, True)
     assert retention(machine.ls(data)) == [UNKNOWN]
+
+
+def test_the_brokers_own_log_is_found(machine, data, file):
+    lines = (
+        "[2031-01-02 03:04:05,678] ERROR [kafka-log-cleaner-thread-0]: Error due to",
+        "a.b.OddException: why",
+    )
+    machine.properties(*lines, name="applogs/log-cleaner.log.2031-01-02-03")
+    machine.start(42, JAVA[0], f"-Dkafka.logs.dir={machine.folder}/applogs", *JAVA[1:], file)
+    assert messages(machine.ls(), "cleaner-died")[0].endswith("OddException: why.")

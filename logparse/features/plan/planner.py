@@ -21,12 +21,13 @@ from logparse.features.plan.moves import find_moves
 from logparse.features.plan.offers import Offer, offer_compactions, offer_moves
 from logparse.features.plan.steps import Step
 from logparse.features.plan.tasks import Task, join_steps
-from logparse.features.plan.timing import find_late_steps
+from logparse.features.plan.timing import find_late_steps, next_check_of
 from logparse.features.predict.estimates import Volume
 from logparse.features.safety.records import RecordAdvisor
 from logparse.findings.codes import UPLOAD_CODES, Code
 from logparse.findings.model import Finding
 from logparse.rules.assumptions import refuted_topics, without_assumed_age_limit
+from logparse.rules.timetable import timetables_of
 from logparse.units import format_size
 
 
@@ -68,6 +69,8 @@ class Plans:
     tasks: list[Task]
     """The steps of all plans, joined by the command that takes them."""
     victims: list[Victim]
+    next_check_ms: int | None
+    """The retention check that acts on the steps, if they are run before it."""
     options: PlanOptions
     coverage: Coverage
     share_coverage: Coverage
@@ -111,7 +114,9 @@ def make_plans(
         for f in explanation.findings
         if f.code in (Code.OVERDUE, Code.STRAY_MAY_BE_NEEDED, Code.DENSE_INDEXES, *UPLOAD_CODES)
     )
+    timetables = timetables_of(inspection.brokers, inspection.clock)
     return Plans(
+        next_check_ms=next_check_of(taken, timetables, inspection.now_ms),
         plans=[_plan_of(broker, ledger, taken, withheld) for broker in inspection.brokers],
         tasks=sorted(join_steps(taken), key=lambda task: task.gravity),
         victims=_count_victims(taken, advisor),
@@ -121,7 +126,7 @@ def make_plans(
         unseen=consumers.unseen_groups + consumers.unseen_input,
         findings=[
             *_find_idle_protections(options, clusters),
-            *find_late_steps(taken, volumes, inspection.now_ms),
+            *find_late_steps(taken, volumes, timetables, inspection.now_ms),
             *_describe_withheld_moves(withheld),
             *doubts,
             *consumers.findings,

@@ -65,6 +65,10 @@ class Step:
         return self.newest_lost_ms + retention_ms
 
     @property
+    def waits_for_check(self) -> bool:
+        return self.needs_broker and self.kind not in ("move", "indexes")
+
+    @property
     def needs_broker(self) -> bool:
         by_hand = actions.RemoveFolder, actions.RemoveDeletedFiles, actions.RemoveSegments
         return not isinstance(self.action, by_hand)

@@ -149,14 +149,14 @@ def _expiring(tasks: list[Task], now_ms: int) -> Iterator[str]:
         yield f"The data of {_numbers(list(left_ms)).lower()} expires within {within} anyway."
 
 
-def _timing(steps: list[Step]) -> Iterator[str]:
+def _timing(say: phrases.Phrases, steps: list[Step], check_ms: int | None) -> Iterator[str]:
     waiting = [step for step in steps if step.needs_broker]
-    if policies := [
-        policy_of(step.partition.config) for step in waiting if step.kind not in ("move", "indexes")
-    ]:
+    if policies := [policy_of(step.partition.config) for step in steps if step.waits_for_check]:
         delay = format_duration(max(policy.delete_delay_ms for policy in policies))
         period = format_duration(max(policy.period_ms for policy in policies))
         yield f"The space is freed within {delay} of the next retention check (one every {period})."
+        if check_ms:
+            yield f"That is {say.at_check(check_ms)}."
     if any(step.kind == "indexes" for step in steps):
         yield "Index padding is freed only when the broker restarts, or when each segment rolls."
     if any(step.kind == "move" for step in steps):
@@ -252,7 +252,7 @@ def draw(say: phrases.Phrases, answer: Plans) -> Blocks:
             yield Paragraph(lead + text, "strong" if plan.is_reached else "bad")
     yield Paragraph(" ".join(_consequences(say, answer, steps)), "bad" if answer.victims else "")
     yield _table(say, answer.tasks, say.inspection.now_ms)
-    timing = chain(_expiring(answer.tasks, say.inspection.now_ms), _timing(steps))
+    timing = chain(_expiring(answer.tasks, say.inspection.now_ms), _timing(say, steps, answer.next_check_ms))
     yield from (GAP, Paragraph(" ".join(_last_resorts(steps)), "warning"))
     yield from (GAP, Paragraph(" ".join(timing)), GAP)
     yield Paragraph(f"{describe_coverage(answer.coverage, answer.share_coverage)}.", "note")
