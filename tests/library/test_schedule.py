@@ -122,3 +122,9 @@ def test_capacity_holds_the_steady_size_against_the_volume(logs, events):
     assert volume.with_set.fit == "too-large"
     with pytest.raises(logparse.InputError):
         logparse.capacity(inspection, disk_bytes=0)
+
+
+def test_groups_lose_records_at_the_leaders_check(tutorial):
+    dated = [position for position in logparse.groups(tutorial).positions if position.expected_loss_at_ms]
+    assert dated
+    assert all(0 < position.expected_loss_at_ms - position.loses_at_ms <= 5000 for position in dated)
