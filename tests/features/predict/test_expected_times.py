@@ -2,9 +2,13 @@
 
 import gzip
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
+import logparse
+from logparse.features.plan.timing import find_late_steps
+from logparse.rules.timetable import timetables_of
 from tests.broker.broker_log import parse_line
 from tests.support import FIXTURES
 from tests.support.captures import take
@@ -105,3 +109,19 @@ def test_rewritten_epochs_date_a_check_only_if_files_were_removed_after_them(
     set_mtime(partition.path / "leader-epoch-checkpoint", FIRST)
     set_mtime(partition.path, FIRST + removed_after_ms)
     assert expected(root, "--now", NOW) == [check_ms]
+
+
+@pytest.mark.parametrize(
+    ("seconds_left", "said"),
+    [(200, "free nothing for 3m50s"), (300, "must be run before the check at"), (600, None)],
+)
+def test_a_plan_races_a_filling_disk_to_the_next_check(tmp_path, seconds_left, said):
+    """The check is in 2m50s, and the files go a minute later."""
+    root, _, properties, *_ = write(tmp_path)
+    inspection = logparse.inspect(root, broker_config=properties, now=NOW)
+    steps = [SimpleNamespace(partition=inspection.partitions[0], needs_broker=True, waits_for_check=True)]
+    volume = SimpleNamespace(
+        log_dirs=[str(root)], bytes_per_second=1, free_bytes=seconds_left, full_at_ms=NOW
+    )
+    late = list(find_late_steps(steps, [volume], timetables_of(inspection.brokers, inspection.clock), NOW))
+    assert [said in finding.message for finding in late] == ([True] if said else [])
