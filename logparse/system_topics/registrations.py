@@ -20,25 +20,26 @@ _OLD_SESSION_MS = 20_000
 
 
 def find_start(log: PartitionEvidence, broker_id: int, epoch: int) -> Start | None:
-    """A broker's epoch is the offset of its registration. None if the log has forgotten that."""
+    """An epoch is the offset at which a registration began. None if the log has forgotten that."""
+    first = if_available(log.batch_at(epoch))
+    if not first or first.base_offset > epoch:
+        return None
     registered_ms = None
     with suppress(FormatError):  # the inspection reports it
-        for offset, at_ms, kind, fields in _iter_records(log, epoch):
+        for at_ms, kind, fields in _iter_records(log, epoch):
             if fields.get("brokerId", fields.get("id")) != broker_id:
                 continue
-            if kind == _REGISTER and offset == epoch:
-                registered_ms = at_ms
-            elif registered_ms is None:
-                return None
+            if registered_ms is None:  # after a crash, the end of the old session comes first
+                registered_ms = at_ms if kind == _REGISTER and fields["brokerEpoch"] == epoch else None
             elif kind == _UNFENCE or (kind == _CHANGE and fields.get("fenced") == UNFENCED):
                 return Start(min(registered_ms, at_ms - _OLD_SESSION_MS), at_ms, "metadata-log")
     return None
 
 
-def _iter_records(log: PartitionEvidence, start: int) -> Iterator[tuple[int, int, int, Message]]:
+def _iter_records(log: PartitionEvidence, start: int) -> Iterator[tuple[int, int, Message]]:
     for _, block in if_available(log.blocks([], start, start + _MOST_OFFSETS)) or ():
         wanted = block.values.bytes_at(1, 255).translate(_IS_WANTED)
         for record in block.only(both(wanted, block.have_attributes(CONTROL, 0))).record_list():
             if record.value and record.offset >= start:
                 fields = decode_metadata(None, record.value).value or {}
-                yield record.offset, record.timestamp_ms, record.value[1], fields
+                yield record.timestamp_ms, record.value[1], fields

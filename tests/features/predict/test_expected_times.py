@@ -2,6 +2,7 @@
 
 import gzip
 import shutil
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -13,7 +14,7 @@ from tests.broker.broker_log import parse_line
 from tests.support import FIXTURES
 from tests.support.captures import take
 from tests.support.cli import ask, run
-from tests.support.encoder import T0, batch
+from tests.support.encoder import T0, batch, metadata
 from tests.support.logdir import LogDir, set_mtime
 
 TUTORIAL = FIXTURES / "tutorial"
@@ -125,3 +126,22 @@ def test_a_plan_races_a_filling_disk_to_the_next_check(tmp_path, seconds_left, s
     )
     late = list(find_late_steps(steps, [volume], timetables_of(inspection.brokers, inspection.clock), NOW))
     assert [said in finding.message for finding in late] == ([True] if said else [])
+
+
+@pytest.mark.parametrize(("has_checkpointed", "check_ms"), [(True, FIRST + 300_000), (False, None)])
+def test_after_a_crash_the_logs_are_loaded_before_the_registration(tmp_path, has_checkpointed, check_ms):
+    log_dir = LogDir(tmp_path / "logs", written_at=LOADED + 160_000)
+    records = (
+        metadata.broker_fencing(1, fenced=True),
+        metadata.broker_start(1),
+        metadata.broker_fencing(1, fenced=False),
+    )
+    log_dir.metadata = [replace(record, timestamp=LOADED + 10_000) for record in records]
+    log_dir.partition("t").segment(batch(timestamp=NOW - 604_790_000), mtime=LOADED)
+    root = log_dir.write()
+    (root / ".lock").touch()
+    for name in (".lock", "meta.properties", "log-start-offset-checkpoint"):
+        set_mtime(root / name, T0 - 10**9)
+    if has_checkpointed:
+        set_mtime(root / "log-start-offset-checkpoint", FIRST + 120_000)
+    assert expected(root, "--now", NOW) == [check_ms]
