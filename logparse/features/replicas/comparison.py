@@ -15,9 +15,12 @@ from logparse.features.replicas.dropped import measure_dropped
 from logparse.features.replicas.lag import is_lagging
 from logparse.features.replicas.model import STATUSES, ComparedCopy, Dropped, LogDirLoad, Replicas, ReplicaSet
 from logparse.findings.codes import Code
-from logparse.findings.model import Finding
+from logparse.findings.model import Finding, Severity
+from logparse.logdir.names import HIGH_WATERMARKS
 from logparse.records.absences import Absences
-from logparse.units import counted, format_instant
+from logparse.units import SECOND, counted, format_instant
+
+_SHUTDOWN_MS = 30 * SECOND
 
 
 def compare_replicas(clusters: list[Cluster], *, compare_contents: bool) -> Replicas:
@@ -57,9 +60,25 @@ def _compare(cluster: Cluster, replicas: list[Replica], compare_contents: bool) 
         replace(copy, is_lagging=True) if is_lagging(cluster, copy.partition, best) else copy
         for copy in judged
     ]
+    judged = [
+        replace(copy, was_in_flight=True) if _was_in_flight(copy, replica) else copy
+        for copy, replica in zip(judged, replicas, strict=True)
+    ]
     if compare_contents:
         judged = [_with_losses(copy, copies) for copy in judged]
     return ReplicaSet(best, judged, unseen)
+
+
+def _was_in_flight(copy: ComparedCopy, replica: Replica) -> bool:
+    """A leader that shuts down hands over at once. Its last checkpoint shows what it had committed."""
+    dropped, partition = copy.dropped, copy.partition
+    if not dropped or dropped.from_ms is None or copy.restarts_at_offset is not None:
+        return False
+    log_dir = replica.broker.log_dir_of(partition)
+    committed = log_dir.checkpointed(HIGH_WATERMARKS, partition.topic, partition.partition)
+    if not log_dir.was_stopped_cleanly or committed != dropped.offsets.start:
+        return False
+    return abs(log_dir.checkpoints[HIGH_WATERMARKS].mtime_ms - dropped.from_ms) <= _SHUTDOWN_MS
 
 
 def _with_losses(copy: ComparedCopy, copies: list[Partition]) -> ComparedCopy:
@@ -105,7 +124,8 @@ def _iter_findings(replica_set: ReplicaSet) -> Iterator[Finding]:
                 path, partition.topic, partition.partition, dropped.offsets.start, output, broker_id
             )
             message = _describe_loss(replica_set, copy, dropped)
-            yield Finding(Code.REJOIN_TRUNCATES, "warning", message, partition.path, remedy=Advice(save))
+            severity: Severity = "info" if copy.was_in_flight else "warning"
+            yield Finding(Code.REJOIN_TRUNCATES, severity, message, partition.path, remedy=Advice(save))
         differs_at = copy.differs_at_offset
         yield from (loss.finding(f" from {partition.name} on {_owner(partition)}") for loss in copy.losses)
         is_told = any(differs_at == loss.first_offset for each in replica_set.copies for loss in each.losses)
@@ -142,6 +162,8 @@ def _describe_loss(replica_set: ReplicaSet, copy: ComparedCopy, dropped: Dropped
     if copy.restarts_at_offset is not None:
         return f"{text} The log on {_owner(best)} starts later, at {copy.restarts_at_offset}."
     text += f" The log on {_owner(best)} does not have these records."
+    if copy.was_in_flight:
+        text += " They came as the broker shut down, and only a producer with acks=1 takes them for written."
     if copy.would_lose_committed:
         text += f" Consumers may already have read {copy.would_lose_committed:,} of these offsets."
     if best.role != "leader":

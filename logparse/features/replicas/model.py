@@ -37,6 +37,8 @@ class ComparedCopy:
     """The offsets that should have been compared with the best copy, and could not be."""
     losses: tuple[LostOffsets, ...] = ()
     """The holes that a deep read shows in it."""
+    was_in_flight: bool = False
+    """Whether all that it drops was still uncommitted when its broker shut down, moments later."""
     is_lagging: bool = False
     """Whether it ends earlier than the best copy, and not just because it was read at another instant."""
 

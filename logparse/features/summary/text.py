@@ -47,6 +47,7 @@ _SHOWN_AS_INFO = (
     Code.START_DELETES,
     Code.SEEMS_COMPACTED,
     Code.LEADERS_UNSEEN,
+    Code.REJOIN_TRUNCATES,
 )
 
 

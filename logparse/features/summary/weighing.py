@@ -90,7 +90,7 @@ def in_order(
         )
         if is_normal:
             return replace(finding, severity="info")
-        if finding.code == Code.REJOIN_TRUNCATES:
+        if finding.code == Code.REJOIN_TRUNCATES and finding.severity == "warning":
             return replace(finding, severity="error")
         if finding.code == Code.OLDER_METADATA:
             return replace(finding, remedy=steps.ask("replicas"))

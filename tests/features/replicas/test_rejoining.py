@@ -142,3 +142,19 @@ def test_what_streams_purged_while_a_replica_was_away_is_no_loss(tmp_path, topic
     answer = ask("replicas", *(logs.write() for logs in brokers), "--now", T0)
     assert answer["partitions"][0]["copies"][1]["restarts_at_offset"] == 20
     assert ("rejoin-truncates" in [finding["code"] for finding in answer["findings"]]) == is_warned
+
+
+@pytest.mark.parametrize(
+    ("running", "committed", "stopped_ms", "severity"),
+    [
+        (False, 5, 1000, "info"),
+        (False, 10, 1000, "error"),
+        (True, 5, 1000, "error"),
+        (False, 5, 600_000, "error"),
+    ],
+)
+def test_a_write_that_a_clean_stop_cut_short_is_no_alarm(tmp_path, running, committed, stopped_ms, severity):
+    leader, former = broker(tmp_path, 1, [0, 1]), broker(tmp_path, 2, [0, 0], high_watermark=committed)
+    former.running, former.written_at = running, T0 + stopped_ms
+    findings = ask("summary", leader.write(), former.write(), "--now", T0 + stopped_ms)["findings"]
+    assert [f["severity"] for f in findings if f["code"] == "rejoin-truncates"] == [severity]
