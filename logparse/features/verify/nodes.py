@@ -87,6 +87,12 @@ class Node(NamedTuple):
         log = self.metadata_log
         return log is not None and bool(log.size_bytes or log.log_end_offset)
 
+    @property
+    def begins_a_new_cluster(self) -> bool:
+        """The only voter has no metadata records. It asks no other node, whatever those still have."""
+        is_only_voter = self.config is not None and self.config.voters == (self.broker.id,)
+        return is_only_voter and self.knows_its_dirs and not self.has_metadata_records
+
     def release_to_start(self, given: ReleaseNumber | None) -> Release:
         """--kafka-version, or else the tag of its image, or else the release that last ran."""
         if given:

@@ -99,7 +99,7 @@ def _check_history(node: Node, peers: Sequence[Node]) -> Iterator[Finding]:
 def _is_blank(node: Node) -> bool:
     """A node that has partitions may keep its metadata log in a folder that was not given."""
     has_data = any(log_dir.folders - {METADATA_FOLDER, "lost+found"} for log_dir in node.log_dirs)
-    return not node.has_metadata_records and not has_data
+    return not node.has_metadata_records and (node.knows_its_dirs or not has_data)
 
 
 def _first_record_ms(node: Node) -> int | None:

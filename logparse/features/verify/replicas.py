@@ -60,7 +60,7 @@ def find_set_aside(node: Node) -> list[SetAside]:
     if not node.is_kraft:
         return []
     folders = _folders_with_data(node)
-    if not node.image:
+    if not node.image or node.begins_a_new_cluster:
         has_no_metadata = node.knows_its_dirs and not node.has_metadata_records
         return [SetAside(partition, is_certain=False) for partition in folders if has_no_metadata]
     return [SetAside(partition, is_certain=True) for partition in folders if _is_set_aside(node, partition)]
@@ -105,6 +105,8 @@ def _describe(node: Node, set_aside: list[SetAside], severity: Severity, path: s
     if set_aside[0].is_certain:
         cause = "The metadata does not assign those topic ids to this broker."
         message = f"A start {effect}. {cause}"
+    elif node.begins_a_new_cluster:
+        message = f"The only controller has no metadata records, so it knows no topic. A start {effect}."
     else:
         message = (
             f"The node has no metadata records. Unless other controllers know these topics, a start {effect}."
