@@ -334,4 +334,4 @@ class Loader:
             return None
         from logparse.config.broker_file import file_for_node
 
-        return file_for_node(self._broker_files, node.id, findings)
+        return file_for_node(self._broker_files, node.id, [d.path for d in node.log_dirs], findings)

@@ -91,10 +91,17 @@ def read_broker_file(path: str) -> BrokerFile:
 
 
 def file_for_node(
-    files: Sequence[BrokerFile], node_id: int | None, findings: list[Finding]
+    files: Sequence[BrokerFile], node_id: int | None, log_dirs: Sequence[str], findings: list[Finding]
 ) -> BrokerFile | None:
-    """One file stands for every broker; of several, each gets its own."""
+    """One file stands for every broker; of several, each gets its own.
+
+    If none has its id, that is the only one which names its log dirs: a start would meet the wrong id there.
+    """
     own = [file for file in files if file.node_id == node_id]
+    paths = set(map(os.path.abspath, log_dirs))
+    naming = [file for file in files if not paths.isdisjoint(map(os.path.normpath, file.log_dirs))]
+    if not own and len(naming) == 1:
+        own = naming
     matching = list(files) if len(files) == 1 else own + [file for file in files if file.node_id is None]
     node = "a log dir without a node id" if node_id is None else f"node {node_id}"
     if not matching:

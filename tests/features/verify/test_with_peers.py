@@ -1,0 +1,43 @@
+"""A node's own fault is found also when the other nodes and their settings are given."""
+
+import shutil
+
+import pytest
+
+from tests.features.verify.bench import Answer
+from tests.support.cli import ask
+from tests.support.encoder import T0, batch, metadata
+from tests.support.logdir import LogDir
+
+
+@pytest.fixture
+def nodes(tmp_path):
+    both = [LogDir(tmp_path / f"logs-{number}", broker_id=number, running=False) for number in (1, 2)]
+    for logs in both:
+        logs.partition("t").segment(batch(5))
+        replicas = metadata.partition(metadata.id_for("t"), 0, replicas=[1, 2], isr=[1, 2])
+        logs.metadata = [metadata.topic("t"), replicas]
+    return [logs.write() for logs in both]
+
+
+def verify(nodes, configured_ids):
+    options = []
+    for path, node_id in zip(nodes, configured_ids, strict=True):
+        roles = "broker,controller" if node_id == 1 else "broker"
+        (file := path.with_suffix(".properties")).write_text(
+            f"process.roles={roles}\nnode.id={node_id}\nlog.dirs={path}\n"
+            "controller.quorum.voters=1@127.0.0.1:9093\n"
+        )
+        options += ["--broker-config", file]
+    return Answer(ask("verify", *nodes, *options, "--now", T0, exit_code=1))
+
+
+def test_a_file_with_another_id_is_matched_by_its_log_dirs(nodes):
+    assert [code for code, _ in verify(nodes, [1, 9]).blockers] == ["id-mismatch"]
+
+
+def test_the_metadata_of_a_broker_does_not_save_a_wiped_controller(nodes):
+    shutil.rmtree(nodes[0] / "__cluster_metadata-0")
+    answer = verify(nodes, [1, 2])
+    assert answer.files("start-sets-aside", "error") == [nodes[0]]
+    assert [(row["topic"], row["broker_id"]) for row in answer["set_aside"]] == [("t", 1)]
