@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from tests.broker.jars import KAFKA_3, KAFKA_4_3
-from tests.broker.scenarios import failover, kraft, tutorial, zookeeper
+from tests.broker.scenarios import demo, failover, kraft, tutorial, zookeeper
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 RECORDINGS = {
+    "demo": demo.record,
     "tutorial": tutorial.record,
     "kafka-4.3-edges": partial(kraft.record, KAFKA_4_3),
     "kafka-3.9": partial(kraft.record, KAFKA_3),
