@@ -2,13 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 LOOPS := $(wildcard logparse/loops/*.py logparse/loops/*.pxd)
-TUTORIAL := fixtures/tutorial
+DEMO := fixtures/demo/shop.capture
 
 .PHONY: demo test test-portable test-broker test-tools lint parsers check-parsers docs bench standalone test-standalone
 
-demo: $(VENV)/.test  ## Summarise and predict, on a recording of a real broker.
-	$(BIN)/segments $(TUTORIAL)/snapshot.tar.gz --broker-config $(TUTORIAL)/server.properties --disk-size 33KiB
-	$(BIN)/segments predict $(TUTORIAL)/snapshot.tar.gz --broker-config $(TUTORIAL)/server.properties
+demo: $(VENV)/.test  ## Predict and summarise, on a capture of a real broker.
+	$(BIN)/segments predict $(DEMO) --disk-size 5GiB
+	$(BIN)/segments $(DEMO) --disk-size 5GiB
 
 test: $(VENV)/.test  ## Needs only Python.
 	$(BIN)/python -m compileall -q logparse tests/support

@@ -16,7 +16,7 @@ _TRUTH = json.loads((FIXTURES / "tutorial/truth.json").read_text())
 _READ_AT_MS = _TRUTH["snapshot_at_ms"] + 3 * 86_400_000 + 60_000
 
 
-def output_of(command, folder):
+def output_of(command, folder, read_at_ms=_READ_AT_MS):
     """Standard output, then standard error, then any exit status but 0."""
     program, *args = shlex.split(command.replace("\\\n", " "))
     assert program == "segments", f"only segments and cd can be run, not {command!r}"
@@ -29,7 +29,7 @@ def output_of(command, folder):
 
     with (
         contextlib.chdir(folder),
-        mock.patch("time.time_ns", return_value=_READ_AT_MS * 10**6),
+        mock.patch("time.time_ns", return_value=read_at_ms * 10**6),
         mock.patch.object(Screen, "command_lines", without_folder),
     ):
         result = run(*args, env={"COLUMNS": "80"})

@@ -9,10 +9,11 @@ from logparse.features.metrics.gauges import GAUGES, PREFIX
 from logparse.findings.codes import Code
 from tests.docs.examples import output_of
 from tests.support import FIXTURES, ROOT
-from tests.support.cli import run
+from tests.support.cli import ask, run
 
 SHARED = "Options of every command:"
 NBSP = "&#160;"
+DEMO = FIXTURES / "demo/shop.capture"
 
 
 def help_of(*command):
@@ -86,7 +87,8 @@ def json_fields():
 
 
 def picture(command):
-    lines = [f"$ {command}", *output_of(command, FIXTURES / "tutorial").splitlines()]
+    taken_ms = ask("ls", DEMO)["now_ms"]
+    lines = [f"$ {command}", *output_of(command, DEMO.parent, taken_ms + 60_000).splitlines()]
     headline = range(1, lines.index(""))
 
     def style(number, line):
@@ -94,6 +96,8 @@ def picture(command):
             return 'fill="#ffffff" font-weight="bold"'
         if line.startswith("error"):
             return 'fill="#ff7b72"'
+        if line.startswith("warning"):
+            return 'fill="#e3b341"'
         if line.lstrip().startswith(("segments", "--")):
             return 'fill="#79c0ff"'
         return 'fill="#8b949e"' if line.startswith(("$", "DUE", "Now:")) else 'fill="#c9d1d9"'
@@ -112,12 +116,11 @@ def picture(command):
     )
 
 
-TUTORIAL = "snapshot.tar.gz --broker-config server.properties"
 GENERATED = {
     "docs/commands.md": commands,
     "docs/findings.md": findings,
     "docs/metrics.md": metrics,
     "docs/json-fields.md": json_fields,
-    "docs/summary.svg": partial(picture, f"segments {TUTORIAL} --disk-size 33KiB"),
-    "docs/predict.svg": partial(picture, f"segments predict {TUTORIAL}"),
+    "docs/predict.svg": partial(picture, f"segments predict {DEMO.name} --disk-size 5GiB"),
+    "docs/summary.svg": partial(picture, f"segments {DEMO.name} --disk-size 5GiB"),
 }

@@ -4,6 +4,7 @@ import os
 import random
 import subprocess
 import sys
+from itertools import pairwise
 from typing import NamedTuple
 
 import confluent_kafka
@@ -93,7 +94,7 @@ def _date_closed_segments(broker, written_ms):
     """Give each the mtime that it would have if the traffic had taken days, since rates rest on mtimes."""
     for name in {name for name, _ in written_ms}:
         logs = sorted((broker.log_dirs[0] / name).glob("*.log"))
-        for log, following in zip(logs, logs[1:], strict=False):
+        for log, following in pairwise(logs):
             os.utime(log, ns=(written_ms[name, int(following.stem) - 1] * 10**6,) * 2)
 
 
