@@ -56,7 +56,8 @@ def open_large(path: str, last_bytes: int | None = None) -> Iterator[IO[str]]:
 def decode(path: str, data: bytes) -> str:
     import charset_normalizer  # slow to import
 
-    best = charset_normalizer.from_bytes(data).best()
+    # By default it would believe a mention such as -Dfile.encoding=ISO-8859-1.
+    best = charset_normalizer.from_bytes(data, preemptive_behaviour=False).best()
     if best is None:
         raise error_at(path, 1, "it is binary, or in an unknown encoding; expected text, such as UTF-8")
     return str(best)

@@ -11,6 +11,7 @@ import pytest
 
 from logparse.config.broker_file import read_broker_file
 from logparse.config.offsets_file import read_offsets_file
+from logparse.config.text import decode
 from logparse.config.topic_file import read_topic_files
 from tests.support.cli import run
 
@@ -103,6 +104,12 @@ def test_each_release_gives_the_overrides_that_its_admin_api_does(recording, nam
 def test_symbols_do_not_make_a_short_file_binary(tmp_path, encoding, first_line):
     (tmp_path / "saved").write_text(f"{first_line}\nlog.retention.ms=5\n", encoding=encoding)
     assert read_broker_file(str(tmp_path / "saved")).values == {"log.retention.ms": "5"}
+
+
+@pytest.mark.parametrize("mention", ["-Dfile.encoding=ISO-8859-1", "charset: cp1251", "coding=utf-16"])
+def test_an_encoding_that_a_file_mentions_is_not_taken_for_its_own(mention):
+    text = f"KAFKA_OPTS={mention}\nKAFKA_LOG_DIRS=/données/kafka\n"
+    assert decode("saved", text.encode()) == text
 
 
 @pytest.mark.parametrize("padding", range(4))
