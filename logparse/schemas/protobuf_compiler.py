@@ -15,6 +15,7 @@ from google.protobuf.message import DecodeError
 
 from logparse.schemas.model import Misfit, Schema, brief
 from logparse.schemas.protobuf_text import without_clashes, without_custom_options
+from logparse.sources.spool import temporary_folder
 
 ROOT = "registered-schema.proto"
 _TIMEOUT_SECONDS = 60
@@ -68,7 +69,9 @@ def _built_in_folders() -> list[str]:
 @lru_cache(maxsize=256)
 def _compile(sources: tuple[tuple[str, str], ...], tries: int = 5) -> bytes:
     """The compiler gets a process of its own, because it writes its errors straight to stderr."""
-    with TemporaryDirectory(prefix="segments-", ignore_cleanup_errors=True) as temporary:
+    with TemporaryDirectory(
+        prefix="segments-", dir=temporary_folder(), ignore_cleanup_errors=True
+    ) as temporary:
         folder = Path(temporary)
         (folder / "source").mkdir()
         (folder / "given").write_bytes(_write_sources(folder / "source", sources).SerializeToString())
@@ -113,7 +116,7 @@ def compile_schema(schema: Schema) -> tuple[list[FileDescriptorProto], dict[tupl
     try:
         compiled = list(FileDescriptorSet.FromString(_compile(tuple(sources.items()))).file)
     except OSError as error:  # a caller would take it for a failure to read the log
-        cause = "none can be written; set TMPDIR" if "No usable temporary" in str(error) else error.strerror
+        cause = f"{temporary_folder()}: {error.strerror}. Set TMPDIR"
         raise Misfit(f"it cannot be compiled in a temporary folder: {cause}") from None
     root, by_name = compiled[-1], {file.name: file for file in compiled}
     # ProtobufSchema.effectiveFile: such a schema stands for the file that it imports.

@@ -19,6 +19,11 @@ Pieces = Iterable[tuple[int, bytes]]
 """A file's content, each piece with its position. What lies between the pieces is zeros."""
 
 
+def temporary_folder() -> str:
+    """Left to choose, `tempfile` ends up in the working directory, which can be a log dir."""
+    return os.environ.get("TMPDIR") or "/tmp"
+
+
 class _Place(NamedTuple):
     start: int
     size_bytes: int
@@ -33,9 +38,9 @@ class TemporarySpace(NamedTuple):
 
     def new_file(self) -> IO[bytes]:
         try:
-            return tempfile.TemporaryFile()
+            return tempfile.TemporaryFile(dir=temporary_folder())
         except OSError:
-            raise self._lacking("no temporary folder can be written") from None
+            raise self._lacking(f"{temporary_folder()} cannot be written") from None
 
     def write(self, file: IO[bytes], start: int, pieces: Pieces) -> int:
         """Leaves holes for zeros, and returns the bytes written."""

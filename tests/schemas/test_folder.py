@@ -1,7 +1,6 @@
 """Folders of schemas as people have them, and a compiler that cannot work."""
 
 import json
-import tempfile
 
 import pytest
 
@@ -89,7 +88,7 @@ def test_a_bad_file_is_named_when_a_record_needs_it(dump, folder):
 
 def test_without_temporary_space_records_stay_raw_and_the_log_is_not_blamed(dump, folder, monkeypatch):
     save(folder, {"2.proto": PART + "// not compiled by any other test"})
-    monkeypatch.setattr(tempfile, "tempdir", str(folder / "absent"))
+    monkeypatch.setenv("TMPDIR", str(folder / "absent"))
     result = dump("parts")
     assert result.exit_code == 0 and ".log" not in result.stderr
     assert "cannot be compiled in a temporary folder" in result.rows[0]["decode_error"]

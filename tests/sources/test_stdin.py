@@ -64,7 +64,20 @@ def test_closed_standard_input():
 
 def test_a_pipe_needs_a_temporary_folder(archive, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(tempfile, "tempdir", str(archive.with_name("absent")))
+        patch.setenv("TMPDIR", str(archive.with_name("absent")))
         result = run("ls", "-", stdin=archive.read_bytes())
     assert result.exit_code == 2
-    assert "standard input needs temporary space (no temporary folder can be written)" in result.stderr
+    assert f"standard input needs temporary space ({archive.with_name('absent')} cannot be" in result.stderr
+
+
+def test_the_working_directory_never_serves_as_temporary_space(archive, tmp_path, monkeypatch):
+    (log_dir := tmp_path / "working").mkdir()
+    os.utime(log_dir, (0, 0))
+    monkeypatch.chdir(log_dir)
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "absent"))
+    # This is what `tempfile` has left on a machine whose temporary folders are all read-only.
+    monkeypatch.setattr(tempfile, "_candidate_tempdir_list", lambda: [os.getcwd()])
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    result = run("ls", "-", stdin=archive.read_bytes())
+    monkeypatch.undo()
+    assert (result.exit_code, log_dir.stat().st_mtime) == (2, 0)

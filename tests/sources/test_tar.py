@@ -5,7 +5,6 @@ import lzma
 import random
 import struct
 import tarfile
-import tempfile
 
 import cramjam
 import pytest
@@ -158,7 +157,7 @@ def test_logs_beyond_the_spool_give_the_same_answers(logs, orders, save):
 
 @pytest.mark.parametrize(("save", "exit_code"), [("plain", 0), ("gzip", 2)], indirect=["save"])
 def test_only_a_compressed_archive_needs_temporary_space(logs, orders, save, exit_code, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(logs.path / "absent"))
+    monkeypatch.setenv("TMPDIR", str(logs.path / "absent"))
     result = run("ls", save(tar_of(logs.path)))
     monkeypatch.undo()
     assert (result.exit_code, "TMPDIR" in result.stderr) == (exit_code, exit_code == 2)
