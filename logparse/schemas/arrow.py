@@ -200,7 +200,7 @@ class ColumnDecoder:
             try:
                 if codec.protobuf and (codec.id,) not in self._uses:
                     self._require_covered(codec, record)
-                values[row], value, unfit_fields = codec.decode(record, fit)
+                values[row], value, unfit_fields = codec.decode(record, fit, self._merged)
                 if unfit_fields:
                     unfit.counts.update(unfit_fields)
                     unfit.rows[row] = {"value": value} if self._is_wrapped else value

@@ -5,7 +5,8 @@ The tape gives each type of the schema its own values, with no gaps. This joins 
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from decimal import Decimal
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,7 +16,7 @@ from logparse.loops.columns import gather, positions_of
 from logparse.schemas.avro_reader import FLOAT_BYTES, MAP_KEY, AvroReader
 from logparse.schemas.avro_schema import UUID_PATTERN, AvroNode, arrow_type
 from logparse.schemas.column_types import Nesting, is_json, stored_type
-from logparse.schemas.model import FRAME_BYTES, FieldMisfit
+from logparse.schemas.model import FRAME_BYTES, FieldMisfit, Unfit
 
 
 class _Column(NamedTuple):
@@ -143,6 +144,26 @@ def _scalars(node: AvroNode, column: _Column) -> pa.Array:
     return pa.Array.from_buffers(
         kind, column.length, [None, pa.py_buffer(positions_of(column.sizes)), data]
     ).cast(own)
+
+
+def with_long_decimals_unfit(node: AvroNode, kind: pa.DataType, value: Any) -> Any:
+    """A decimal can fit its precision and still have more digits than its column, of the type `kind`."""
+    if value is None or isinstance(value, Unfit) or is_json(kind):
+        return value
+    if node.kind == "union" and len(node.choices) == 1:
+        return with_long_decimals_unfit(next(iter(node.choices.values())), kind, value)
+    if node.kind in ("record", "union") and pa.types.is_struct(kind):
+        return value | {
+            each.name: with_long_decimals_unfit(node.children[each.name], each.type, value[each.name])
+            for each in kind
+            if each.name in value
+        }
+    if node.kind == "array":
+        return [with_long_decimals_unfit(node.item, kind.value_type, item) for item in value]
+    if node.kind == "map":
+        return {key: with_long_decimals_unfit(node.item, kind.item_type, item) for key, item in value.items()}
+    is_long = isinstance(value, Decimal) and value and value.adjusted() >= kind.precision - kind.scale
+    return Unfit(node.owner, value) if is_long else value
 
 
 def decode_column(root: AvroNode, target: pa.DataType, records: pa.LargeBinaryArray) -> Taken | None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
+from logparse.schemas.avro_columns import with_long_decimals_unfit
 from logparse.schemas.avro_reader import AvroReader
 from logparse.schemas.avro_schema import AvroNode, arrow_type, parse_avro_schema
 from logparse.schemas.catalog import Catalog
@@ -31,13 +32,14 @@ class Codec:
         self.id = schema_id
         self.avro: AvroNode | None = None
         self.protobuf: Protobuf | None = None
-        self._has_logical_types = False
+        self._has_logical_types = self._has_decimals = False
         self._read: Callable[[bytes], Any]
         if schema.kind == "AVRO":
             self.avro = parse_avro_schema(schema)
             reader = AvroReader(self.avro)
             self._read, self._type = reader.read, arrow_type(self.avro, Nesting())
             self._has_logical_types = any(node.logical for node in reader.nodes)
+            self._has_decimals = any(node.logical == "decimal" for node in reader.nodes)
         elif schema.kind == "JSON":
             self._read, self._type = read_json, json_type(schema)
         elif schema.kind == "PROTOBUF":
@@ -58,10 +60,14 @@ class Codec:
     def why_not(self, misfit: FieldMisfit) -> str:
         return f"it does not fit {spelled(self.id)}: {misfit}"
 
-    def decode(self, framed: bytes, finish: Callable[[Any], Any]) -> Decoded:
-        """Applies `finish` to the decoded value. Raises only `Misfit`."""
+    def decode(
+        self, framed: bytes, finish: Callable[[Any], Any], column: pa.DataType | None = None
+    ) -> Decoded:
+        """Applies `finish` to the decoded value, which may be meant for a `column`. Raises only `Misfit`."""
         try:
             value = self._read(framed[FRAME_BYTES:])
+            if self.avro and self._has_decimals and column is not None:
+                value = with_long_decimals_unfit(self.avro, column, value)
             return Decoded(
                 finish(value), value, [*iter_unfit_fields(value)] if self._has_logical_types else []
             )

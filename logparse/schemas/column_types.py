@@ -30,7 +30,7 @@ _MOST_DIGITS = 38
 
 
 def decimal_type(precision: int, scale: int) -> pa.DataType:
-    """Kafka Connect declares 64 digits where it knows no better, so only a value that is too long fails."""
+    """Kafka Connect declares 64 digits where it knows no better, so only a longer value is unfit."""
     return pa.decimal128(min(precision, _MOST_DIGITS), scale) if scale <= _MOST_DIGITS else JSON
 
 
@@ -156,7 +156,7 @@ def _fitter(kind: pa.DataType) -> Fitter:
     if pa.types.is_floating(kind):
         return _number
     if pa.types.is_decimal(kind):
-        return partial(_decimal, kind.precision - kind.scale)
+        return lambda value: _expect(value, Decimal, "a decimal")
     python_type, words = next(expected for applies, expected in _OTHERS.items() if applies(kind))
     return lambda value: _expect(value, python_type, words)
 
@@ -193,12 +193,6 @@ def _integer(allowed: range, value: Any) -> Any:
         value = int(value)  # JSON Schema counts 1.0 as an integer
     if _expect(value, int, "an integer") not in allowed:
         raise FieldMisfit(f"{brief(value)} is out of range for its column")
-    return value
-
-
-def _decimal(whole_digits: int, value: Any) -> Any:
-    if _expect(value, Decimal, "a decimal") and value.adjusted() >= whole_digits:
-        raise FieldMisfit(f"the decimal needs more than the {_MOST_DIGITS} digits that a column can have")
     return value
 
 

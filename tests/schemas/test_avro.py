@@ -11,7 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from logparse.schemas.arrow import ColumnDecoder, schema_ids_in
+from logparse.schemas.arrow import ColumnDecoder, UnfitValues, schema_ids_in
+from logparse.schemas.column_types import python_values
+from logparse.schemas.values import json_text, with_underlying
 from tests.support.columns import catalog_of, decode, decode_column, schema
 from tests.support.portable import both_ways
 from tests.support.registry import avro, framed, record_schema
@@ -100,8 +102,28 @@ def test_a_decimal_of_64_digits_is_a_decimal_as_far_as_38_digits_go():
     for number in numbers[1:]:
         records = [avro(1, ["null", versions[0]], each) for each in (numbers[0], number)]
         values, misfits = decode(catalog, [*records, framed(2, b"\0")])
-        assert values == [{"value": numbers[0]}, None, {"value": None}]
-        assert "more than the 38 digits" in misfits[1]
+        assert (values, misfits) == ([{"value": numbers[0]}, {"value": None}, {"value": None}], {})
+
+
+LONG = logical("bytes", "decimal", precision=64, scale=2)
+TEN_TO_THE_40 = b"\x22" + bytes.fromhex("1d6329f1c35ca4bfabb9f5610000000000")
+
+
+@pytest.mark.parametrize(
+    ("kind", "payload", "stored"),
+    [
+        (LONG, TEN_TO_THE_40, None),
+        (["null", LONG], b"\2" + TEN_TO_THE_40, None),
+        (["int", LONG], b"\2" + TEN_TO_THE_40, {"int": None, "bytes": None}),
+        ({"type": "array", "items": LONG}, b"\4\2\1" + TEN_TO_THE_40 + b"\0", [Decimal("0.01"), None]),
+        ({"type": "map", "values": LONG}, b"\2\2k" + TEN_TO_THE_40 + b"\0", [("k", None)]),
+    ],
+)
+def test_a_decimal_too_long_for_its_column_spares_the_rest_of_its_record(kind, payload, stored):
+    catalog, unfit = catalog_of(schema(record_schema("R", f=kind, id="int"))), UnfitValues()
+    array, misfits = ColumnDecoder(catalog, [1]).decode(pa.array([framed(1, payload + b"\x0e")]), None, unfit)
+    assert (array.to_pylist(), misfits, unfit.counts) == ([{"f": stored, "id": 7}], [], {"R.f": 1})
+    assert f'"{10**38}.00"' in json_text(with_underlying(python_values(array)[0], unfit.rows[0]))
 
 
 def test_blocks_with_a_size_and_maps():
