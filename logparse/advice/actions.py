@@ -90,7 +90,9 @@ class RestoreTopic:
     inputs: tuple[str, ...]
     """The paths, and the options that say how to read them."""
     topic_id: str | None = None
-    """Of a deleted topic. Without it, everything that was set aside is read."""
+    """The folder may also hold what was kept of another topic of this name."""
+    is_deleted: bool = False
+    """Unless a deleted topic is named by its id, everything that was set aside is read."""
 
 
 @dataclass(frozen=True)

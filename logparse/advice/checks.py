@@ -25,6 +25,8 @@ def _question(guard: guards.Guard, topics: list[str]) -> Command:
         return kafka_tool("topics", "--describe", option("--topic", "|".join(topics)))
     if isinstance(guard, guards.BrokerGives):
         return kafka_tool("configs", "--describe --all", f"--broker {guard.broker_id}")
+    if isinstance(guard, guards.BrokersKeep):
+        return kafka_tool("configs", "--describe --all", "--entity-type brokers")
     topic = option("--topic", guard.topic)
     match guard:
         case guards.OwnSetting() | guards.InForce() | guards.LimitAtMost():
@@ -84,6 +86,8 @@ def _option(guard: guards.Guard) -> str:
             return option("--in-force", f"{topic}:{key}={value}")
         case guards.BrokerGives(broker_id, key, value):
             return option("--broker-gives", f"{broker_id}:{key}={value}")
+        case guards.BrokersKeep(key, value):
+            return option("--brokers-keep", f"{key}={value}")
         case guards.SamePartitions(topic, count):
             return option("--partitions", f"{topic}={count}")
         case guards.LimitAtMost(topic, key, limit):

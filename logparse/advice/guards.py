@@ -116,6 +116,14 @@ class BrokerGives:
 
 
 @dataclass(frozen=True)
+class BrokersKeep:
+    """No broker gives its topics a retention limit or a cleanup.policy that deletes more than this one."""
+
+    key: str
+    value: str
+
+
+@dataclass(frozen=True)
 class LimitAtMost:
     """The retention limit that is in force for a topic keeps no more than this one would."""
 
@@ -171,7 +179,9 @@ TopicGuard = SameTopic | Deletable | Uploading | SameReplicas | SamePartitions |
 """These are tested against what kafka-topics prints."""
 SettingGuard = OwnSetting | InForce | LimitAtMost
 """These are tested against what kafka-configs prints of a topic."""
+BrokerGuard = BrokerGives | BrokersKeep
+"""These are tested against what kafka-configs prints of brokers."""
 ClusterGuard = (
-    TopicGuard | SettingGuard | BrokerGives | AllOlder | NotAllOlder | SameTransaction | SameCommits
+    TopicGuard | SettingGuard | BrokerGuard | AllOlder | NotAllOlder | SameTransaction | SameCommits
 )
 Guard = LocalGuard | ClusterGuard

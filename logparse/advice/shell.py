@@ -62,9 +62,10 @@ def _change(action: actions.Action) -> Command:
         case actions.KeepFiles(patterns):
             first, *others = (_keep_files(*place) for place in patterns)
             return [*first, *(word for head, *rest in others for word in (NewLine(f"; {head}"), *rest))]
-        case actions.RestoreTopic(topic, inputs, topic_id):
-            which = option("--topic-id", topic_id) if topic_id else "--include-deleted"
-            source = *_with_values(inputs), option("--topic", topic), which
+        case actions.RestoreTopic(topic, inputs, topic_id, is_deleted):
+            which = [option("--topic-id", topic_id)] if topic_id else []
+            older = [] if topic_id and is_deleted else ["--include-deleted"]
+            source = *_with_values(inputs), option("--topic", topic), *which, *older
             return ["segments restore", *source, *reaching_brokers()]
         case actions.MoveGroup():
             return _move_group(action)
@@ -166,12 +167,22 @@ def _move_group(action: actions.MoveGroup) -> Command:
 
 
 def _keep_files(log_dir: str, patterns: Sequence[str]) -> Command:
-    """No link can leave a mount, so a log dir that is one has to be copied."""
+    """No link can leave a mount, so a log dir that is one has to be copied.
+
+    Each run makes a folder of its own, because a topic that was made again has files of the same names.
+    """
     kept = quote(f"../{os.path.basename(actions.kept_folder(log_dir))}")
     globs = ("./" + "*".join(part and quote(part) for part in pattern.split("*")) for pattern in patterns)
-    linking, copying = (f'cp {flags} --parents "$@" {kept}' for flags in ("-alf", "-a"))
+    linking, copying = (f'cp {flags} --parents "$@"' for flags in ("-al", "-a"))
     entering = f"(cd {quote(log_dir)}", f"&& mkdir -p {kept}"
-    return [*entering, "&& set --", *globs, f"&& ({linking}", f"|| {copying}))"]
+    return [
+        *entering,
+        "&& set --",
+        *globs,
+        f'"$(mktemp -d {kept}/XXXXXX)"',
+        f"&& ({linking}",
+        f"|| {copying}))",
+    ]
 
 
 def _remove_segments(action: actions.RemoveSegments) -> Command:

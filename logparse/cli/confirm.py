@@ -125,6 +125,13 @@ def _commits(group: str, topic: str, listed: str) -> guards.SameCommits:
     "kafka-configs: this is the broker's default for topics.",
 )
 @_guard_option(
+    "--brokers-keep",
+    "KEY=VALUE",
+    r"(cleanup\.policy(?==[a-z,]+$)|retention\.(?:ms|bytes)(?==-?[0-9]{1,20}$))=(.+)",
+    guards.BrokersKeep,
+    "kafka-configs: no broker's default deletes more.",
+)
+@_guard_option(
     "--at-most",
     "TOPIC:KEY=VALUE",
     f"{_TOPIC}:{_LIMIT}={_NUMBER}",

@@ -216,6 +216,9 @@ def test_a_move_to_another_broker_frees_what_it_says_and_loses_no_record(brokers
     wishes = "--free", 500_000, "--topic", "moved", "--broker", 1, "--disk-size", "1GiB"
     answer, (command,) = plan(brokers, *wishes, *settings_of(brokers))
     assert [(step["kind"], step["broker_id"]) for step in answer["steps"]] == [("move", 1)] * 2
+    client.alter_broker(3, {"log.retention.ms": 3 * HOUR})
+    assert "Broker 3 gives topics retention.ms=10800000" in shell.refusal(command)
+    client.alter_broker(3, {"log.retention.ms": None})
     shell.run(command)
     wait_for(lambda: not paths(brokers[0], "moved-*"), "the replicas to leave broker 1")
 

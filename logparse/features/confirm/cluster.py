@@ -12,6 +12,7 @@ from logparse.config.keys import DEFAULTS, KEYS
 from logparse.config.offsets_file import parse_offsets
 from logparse.config.topic_file import Described, parse_topics
 from logparse.errors import InputError
+from logparse.rules.limits import deletes_more
 from logparse.units import broker_list, counted
 
 _INPUT = "the tool's output"
@@ -33,8 +34,13 @@ class Told:
         except InputError:
             last = next((line for line in self._lines if re.search("Error|Exception", line)), None)
             said = f" It said: {last}" if last else ""
-            subject = f"broker {guard.broker_id}" if isinstance(guard, guards.BrokerGives) else guard.topic
-            return f"Kafka's tool did not describe {subject}, so it could not be tested.{said}"
+            if not isinstance(guard, guards.BrokerGuard):
+                return f"Kafka's tool did not describe {guard.topic}, so it could not be tested.{said}"
+            subject = f"broker {guard.broker_id}" if isinstance(guard, guards.BrokerGives) else "every broker"
+            return (
+                f"Kafka's tool did not describe {subject}, so its retention could not be tested. Before Kafka"
+                f" 2.5 it cannot: then test that yourself, and run only the last part of this command.{said}"
+            )
 
     def _why_false(self, guard: guards.ClusterGuard) -> str | None:
         match guard:
@@ -50,6 +56,8 @@ class Told:
                 return self._setting(guard)
             case guards.BrokerGives():
                 return self._default(guard)
+            case guards.BrokersKeep():
+                return self._all_defaults(guard)
             case guards.AllOlder() | guards.NotAllOlder():
                 return self._times(guard)
             case guards.SameTransaction():
@@ -106,16 +114,33 @@ class Told:
             return None
         return f"Topic {guard.topic} has {counted(count, 'partition')}, and had {guard.count}."
 
-    def _default(self, guard: guards.BrokerGives) -> str | None:
-        settings = self._described.topics.brokers.get(str(guard.broker_id), {})
-        values = [settings[name] for name, _ in KEYS[guard.key].synonyms if name in settings]
+    def _given_by(self, broker_id: str, key: str) -> str:
+        settings = self._described.topics.brokers.get(broker_id, {})
+        values = [settings[name] for name, _ in KEYS[key].synonyms if name in settings]
         _require(bool(values))
-        if values[0] == guard.value:
+        return values[0]
+
+    def _default(self, guard: guards.BrokerGives) -> str | None:
+        if (given := self._given_by(str(guard.broker_id), guard.key)) == guard.value:
             return None
         return (
-            f"Broker {guard.broker_id} gives topics {guard.key}={values[0]}, and this command expects"
+            f"Broker {guard.broker_id} gives topics {guard.key}={given}, and this command expects"
             f" {guard.value}. Plan again with its --broker-config."
         )
+
+    def _all_defaults(self, guard: guards.BrokersKeep) -> str | None:
+        """The tool describes the cluster's defaults last, so their heading shows that none is left out."""
+        _require(any(line.startswith("Default config") for line in self._lines))
+        broker_ids = list(filter(None, self._described.topics.brokers))
+        _require(bool(broker_ids))
+        for broker_id in broker_ids:
+            given = self._given_by(broker_id, guard.key)
+            if deletes_more(guard.key, given, guard.value):
+                return (
+                    f"Broker {broker_id} gives topics {guard.key}={given}, and the stated loss is for"
+                    f" {guard.value}."
+                )
+        return None
 
     def _setting(self, guard: guards.SettingGuard) -> str | None:
         topic, key = guard.topic, guard.key
@@ -129,7 +154,7 @@ class Told:
                     f"Before Kafka 2.5, the tool does not show the brokers' {key}. If theirs is not above"
                     f" {guard.value}, run only the last part of this command."
                 )
-            if guard.value < 0 or 0 <= int(in_force) <= guard.value:
+            if guard.value < 0 or not deletes_more(key, str(guard.value), in_force):
                 return None
             return f"The {key} of {topic} is {in_force}, so {guard.value} would keep less."
         tested = in_force if isinstance(guard, guards.InForce) else own

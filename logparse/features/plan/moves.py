@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from logparse.advice import actions
-from logparse.advice.guards import Guard, OwnSetting
+from logparse.advice.guards import BrokerGives, Guard, OwnSetting
 from logparse.advice.model import Advice, Precondition
 from logparse.broker.clock import STALE_AFTER_MS
 from logparse.broker.model import Broker, Partition
@@ -18,6 +18,7 @@ from logparse.features.safety.guarding import same_topic
 from logparse.logdir.model import LogDir
 from logparse.logdir.names import RECOVERY_POINTS
 from logparse.rules.assumptions import BROKER_CONFIG, POLICY, assumed_of_broker
+from logparse.rules.limits import deletes_more
 from logparse.rules.retention import BY_SIZE, BY_TIME
 from logparse.system_topics.metadata import BROKER
 from logparse.units import listing
@@ -101,11 +102,12 @@ class _Mover:
 
     def _advise(self, partition: Partition, place: _Destination) -> Advice:
         doubt = _doubt_about_retention(place.broker, self._cluster.broker_of(partition), partition)
-        action = _action(partition, place, tuple(self._guards(partition, place)))
+        guards = tuple(self._guards(partition, place))
         if doubt is None:
-            return Advice(action)
+            defaults = _same_defaults(place.broker, self._cluster.broker_of(partition), partition)
+            return Advice(_action(partition, place, (*guards, *defaults)))
         keeps = Precondition("the new broker keeps the records as long as the old one", doubt)
-        return Advice(action, (keeps,))
+        return Advice(_action(partition, place, guards), (keeps,))
 
     def _guards(self, partition: Partition, place: _Destination) -> Iterator[Guard]:
         """Without its own retention, a topic would take the new broker's."""
@@ -166,9 +168,21 @@ def _deletes_sooner(destination: Broker, source: Broker, partition: Partition) -
         old, new = source.config.actual[key].value, destination.config.actual[key].value
         if key == POLICY:
             return set(new.split(",")) != set(old.split(","))
-        return int(new) >= 0 and not 0 <= int(old) <= int(new)
+        return deletes_more(key, new, old)
 
     return any(map(is_worse, _inherited_keys(partition)))
+
+
+def _keeps_all(broker: Broker, key: str) -> bool:
+    return key != POLICY and broker.config.actual.number(key) < 0
+
+
+def _same_defaults(destination: Broker, source: Broker, partition: Partition) -> Iterator[Guard]:
+    """That each value on which `_deletes_sooner` has relied is still the broker's."""
+    for key in () if destination is source else _inherited_keys(partition):
+        for broker in (destination,) if _keeps_all(destination, key) else (destination, source):
+            assert broker.id is not None
+            yield BrokerGives(broker.id, key, broker.config.actual[key].value)
 
 
 def _doubt_about_retention(destination: Broker, source: Broker, partition: Partition) -> str | None:
@@ -177,8 +191,7 @@ def _doubt_about_retention(destination: Broker, source: Broker, partition: Parti
     def is_in_doubt(key: str) -> bool:
         if assumed_of_broker(destination, key):
             return True
-        is_unlimited = key != POLICY and destination.config.actual.number(key) < 0
-        return not is_unlimited and assumed_of_broker(source, key) is not None
+        return not _keeps_all(destination, key) and assumed_of_broker(source, key) is not None
 
     keys = [] if destination is source else list(filter(is_in_doubt, _inherited_keys(partition)))
     if not keys:

@@ -6,9 +6,10 @@ from logparse.advice import actions, guards
 from logparse.advice.model import Advice, Loss, Precondition, Victim
 from logparse.config.keys import TOPIC_KEYS
 from logparse.features.restore.model import Filling, GroupMove, GroupStatus, Mapped, Plan
-from logparse.features.restore.settings import Settings
+from logparse.features.restore.settings import Settings, inherited
 from logparse.features.restore.target import Target, TargetGroup
 from logparse.features.safety.records import describe_victims
+from logparse.rules.assumptions import POLICY
 from logparse.rules.retention import BY_SIZE, BY_TIME
 from logparse.system_topics.commits import Commit
 from logparse.units import counted, format_duration, format_size
@@ -90,9 +91,18 @@ def end_of_hold(plan: Plan) -> Advice | None:
         guards.OwnSetting(name, key, hold.value) for key, hold in plan.holds.items() if key in TOPIC_KEYS
     )
     lasting = tuple((key, hold.lasting) for key, hold in plan.holds.items())
+    same = guards.SameTopic(name, topic.id), guards.OwnSetting(name, POLICY, topic.own.get(POLICY))
     doubt = None if plan.state == "finished" else "The restore has not finished."
     return Advice(
-        actions.EndHold(name, lasting, guards=(guards.SameTopic(name, topic.id), *unchanged)),
+        actions.EndHold(name, lasting, guards=(*same, *unchanged, *_same_defaults(plan))),
         (Precondition("every record was written and compared", doubt),),
         plan.loss,
     )
+
+
+def _same_defaults(plan: Plan) -> Iterator[guards.Guard]:
+    """The stated loss rests on these, where the topic is to have no value of its own."""
+    held = (key for key in (BY_TIME, BY_SIZE) if key in plan.holds)
+    for key in (POLICY, *held) if plan.target.broker_settings else ():
+        if key not in plan.lasting and (value := inherited(plan.target, key)):
+            yield guards.BrokersKeep(key, value)

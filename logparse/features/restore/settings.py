@@ -7,6 +7,8 @@ from logparse.config.keys import DEFAULTS, LONG_MAX, TOPIC_KEYS
 from logparse.features.restore.past import LIMITS, Past
 from logparse.features.restore.survey import Survey
 from logparse.features.restore.target import Hold, Target
+from logparse.rules.assumptions import POLICY
+from logparse.rules.limits import harshest
 from logparse.system_topics.secrets import REDACTED
 from logparse.units import HOUR, counted, format_instant, format_size
 
@@ -37,10 +39,17 @@ class Misfit(NamedTuple):
 def inherited(target: Target, key: str) -> str | None:
     """What a topic without a value of its own gets. None if the cluster does not tell."""
     topic = target.topic
+    given = list(filter(None, (_given_by(settings, key) for settings in target.broker_settings)))
+    if given and key in (POLICY, *LIMITS):  # any broker may come to lead
+        return harshest(key, given)
     if topic and key not in topic.own:
         return topic.in_force.get(key)
+    return next(iter(given), None)
+
+
+def _given_by(broker_settings: Mapping[str, str], key: str) -> str | None:
     for name, factor in _BROKER_NAMES.get(key, ()):
-        if value := target.broker_settings.get(name):
+        if value := broker_settings.get(name):
             return value if factor == 1 else str(max(-1, int(value) * factor))
     return None
 

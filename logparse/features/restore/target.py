@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
@@ -108,8 +108,8 @@ class Target:
     name: str
     cluster_id: str | None
     brokers: int
-    broker_settings: Mapping[str, str]
-    """It is empty if the user may not describe a broker."""
+    broker_settings: Sequence[Mapping[str, str]]
+    """Of each broker. It is empty if the user may not describe them."""
     topic: TargetTopic | None
 
     @property

@@ -1,5 +1,6 @@
 """Records that were just deleted, and whose files are still there for some seconds or minutes."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -88,6 +89,7 @@ class Rescue:
         logged = {e.topic: e.at_ms for e in self._events if e.kind == "topic-deleted" and e.topic in written}
         # Only a few are named, and the one that was just deleted must be among them.
         topics = sorted(written, key=lambda topic: -logged.get(topic, written[topic]))
+        last = max((folder for _, folder in kept if folder.topic == topics[0]), key=_last_written_ms)
         at_ms = min(logged.values(), default=None)
         subject = f"Topic {topics[0]} was" if len(topics) == 1 else f"Topics {listing(topics, 3)} were"
         when = "" if at_ms is None else f" {self._ago(at_ms)}"
@@ -108,9 +110,7 @@ class Rescue:
             "error" if running else "warning",
             f"{subject} deleted{when}{doubt}. The broker removes the files ({size}) {deadline}."
             + _doubt_about_delay(broker.config for broker, _ in kept),
-            remedy=self._keep(
-                ((folder, "*-delete") for _, folder in kept), topics, kept[0].partition.topic_id
-            ),
+            remedy=self._keep(((folder, "*-delete") for _, folder in kept), topics, last),
         )
 
     def _is_of_deleted_topic(self, folder: Partition) -> bool:
@@ -153,7 +153,7 @@ class Rescue:
             segments = "*.log*" if is_waiting else "*.log.deleted"
             partitions = (cut.replica.partition for cut in own)
             places = ((p, f"{folders}/{file}") for p in partitions for file in (segments, *_iter_identity(p)))
-            remedy = self._keep(places, [topic])
+            remedy = self._keep(places, [topic], first.replica.partition)
             yield Finding(Code.DATA_CUT, severity, message, remedy=remedy)
 
     def _find_cut(self, replica: Replica) -> _Cut | None:
@@ -235,17 +235,18 @@ class Rescue:
         return f"{preposition} {format_duration(left_ms)}" if left_ms > 0 else "at any moment"
 
     def _keep(
-        self, places: Iterable[tuple[Partition, str]], topics: Sequence[str], deleted_id: str | None = None
+        self, places: Iterable[tuple[Partition, str]], topics: Sequence[str], example: Partition
     ) -> Advice:
-        """An archive or a bucket already keeps its files. The first topic stands for the others."""
+        """An archive or a bucket already keeps its files. The topic of `example` stands for the others."""
         log_dirs = {log_dir.path: log_dir for log_dir in self._steps.inspection.log_dirs}
         patterns = defaultdict[str, dict[str, None]](dict)
         for partition, pattern in places:
             log_dir = log_dirs[partition.log_dir]
-            if path := log_dir.path if log_dir.is_local else log_dir.captured_path:
+            if path := os.path.realpath(log_dir.path) if log_dir.is_local else log_dir.captured_path:
                 patterns[path][pattern] = None
         if patterns:
             keeping = KeepFiles(tuple((path, tuple(own)) for path, own in patterns.items()))
             inputs = *map(kept_folder, patterns), *self._steps.inputs_on_the_brokers()
-            return Advice(keeping, afterwards=RestoreTopic(topics[0], inputs, deleted_id))
+            restoring = RestoreTopic(example.topic, inputs, example.topic_id, example.state == "delete")
+            return Advice(keeping, afterwards=restoring)
         return self._steps.ask("history", *(word for topic in topics[:3] for word in ("--topic", topic)))

@@ -96,6 +96,39 @@ def test_it_says_which_test_failed(arguments, printed, reason):
     assert (result.exit_code, reason in result.stderr, "Nothing was changed" in result.stderr) == (1, 1, 1)
 
 
+BROKERS = """\
+All configs for broker 1 are:
+  log.cleanup.policy=delete sensitive=false synonyms={DEFAULT_CONFIG:log.cleanup.policy=delete}
+  log.retention.bytes=-1 sensitive=false synonyms={DEFAULT_CONFIG:log.retention.bytes=-1}
+  log.retention.hours=168 sensitive=false synonyms={DEFAULT_CONFIG:log.retention.hours=168}
+  log.retention.ms=null sensitive=false synonyms={}
+All configs for broker 2 are:
+  log.cleanup.policy=delete sensitive=false synonyms={DEFAULT_CONFIG:log.cleanup.policy=delete}
+  log.retention.bytes=100 sensitive=false synonyms={DYNAMIC_BROKER_CONFIG:log.retention.bytes=100}
+  log.retention.hours=168 sensitive=false synonyms={DEFAULT_CONFIG:log.retention.hours=168}
+  log.retention.ms=null sensitive=false synonyms={}
+Default configs for brokers in the cluster are:
+"""
+
+
+@pytest.mark.parametrize(
+    ("setting", "reason"),
+    [
+        ("retention.ms=604800000", None),
+        ("retention.bytes=99", None),
+        ("cleanup.policy=compact,delete", None),
+        ("retention.ms=604800001", "Broker 1 gives topics retention.ms=604800000"),
+        ("retention.bytes=-1", "Broker 2 gives topics retention.bytes=100"),
+        ("cleanup.policy=compact", "Broker 1 gives topics cleanup.policy=delete"),
+    ],
+)
+def test_every_broker_must_keep_as_much(setting, reason):
+    result = confirm(f"--brokers-keep {setting}", BROKERS)
+    assert (result.exit_code, (reason or "") in result.stderr) == (bool(reason), True)
+    cut_short = BROKERS.partition("All configs for broker 2")[0]
+    assert "did not describe every broker" in confirm(f"--brokers-keep {setting}", cut_short).stderr
+
+
 def test_a_real_brokers_defaults_are_not_the_topics_own():
     printed = (FIXTURES / "tutorial/kafka-configs-all.txt").read_text()
     assert confirm("--own payments:retention.ms=60000 --own orders:retention.ms=none", printed).exit_code == 0

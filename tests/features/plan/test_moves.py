@@ -35,6 +35,17 @@ def test_a_broker_without_partitions_takes_a_replica(full, moves):
     assert moves(full) == [{"topic": "t", "partition": 0, "replicas": [2]}]
 
 
+def test_a_move_asks_both_brokers_for_the_retention_that_the_topic_inherits(full, known_defaults):
+    (row,) = ask("plan", full.write().parent, *QUESTION, *known_defaults)["commands"]
+    assert sorted(re.findall(r"--broker-gives (\S+)", row["advice"]["check"])) == [
+        "1:cleanup.policy=delete",
+        "1:retention.ms=604800000",
+        "2:cleanup.policy=delete",
+        "2:retention.bytes=-1",
+        "2:retention.ms=604800000",
+    ]
+
+
 @pytest.mark.parametrize("form", ["gztar", None])
 @pytest.mark.parametrize(("other_bytes", "has_room"), [(1000, True), (900_000, False)])
 def test_a_topic_filter_hides_neither_room_nor_what_takes_it(

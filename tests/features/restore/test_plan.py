@@ -21,7 +21,7 @@ TO = "--topic", "t", "--bootstrap-server", "127.0.0.1:1"
 
 @pytest.fixture
 def cluster(monkeypatch):
-    there = SimpleNamespace(target=Target("t", None, 2, BROKER, None), members={}, unknown=set())
+    there = SimpleNamespace(target=Target("t", None, 2, [BROKER], None), members={}, unknown=set())
     there.look = lambda: there.target
     there.groups = lambda _names: there.members
     there.accepts = lambda settings, **_: not there.unknown & settings.keys()
@@ -225,9 +225,18 @@ def test_the_first_screen_prints_the_command_for_the_files_that_it_keeps(logs, c
         for each in ask("summary", logs.write(), "--now", T0)["findings"]
         if each["code"] in ("topic-deleted", "data-cut")
     )
-    assert "segments restore" in run("summary", logs.path, "--now", T0).stdout
+    assert "segments restore" in run("summary", logs.path, "--now", T0, "--all").stdout
     subprocess.run(["bash", "-c", remedy["command"]], check=True)
     subprocess.run("rm -rf t-0/*00.* *-delete", shell=True, cwd=logs.path, check=True)
     _, *words = shlex.split(remedy["afterwards"].replace("$BOOTSTRAP", TO[-1]))
     answer = ask(*words)
     assert (answer["records"], answer["groups"][0]["commits"][0]["unread"]) == (4, 3)
+
+
+def test_the_stated_loss_is_that_on_the_broker_that_keeps_least(logs, cluster):
+    deleted(logs)
+    brokers = [BROKER | {"log.retention.hours": "-1"}, BROKER | {"log.retention.ms": str(HOUR)}]
+    cluster.target = replace(cluster.target, broker_settings=brokers)
+    text = " ".join(run("restore", logs.write(), *TO).stdout.split())
+    assert "Retention is held off" in text
+    assert "older than 1h, for ever. At present that is up to 4 of the 4" in text

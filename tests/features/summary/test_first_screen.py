@@ -86,8 +86,8 @@ def test_a_deleted_topic_comes_first_and_its_command_keeps_the_records(logs, ord
     assert first["message"].endswith(" in 50s. That time is assumed, and may be shorter.")
     paste(first["remedy"]["command"])
     paste(first["remedy"]["command"])
-    [kept] = logs.path.parent.glob("logs-kept/receipts-0*/*.log")
-    assert kept.stat().st_nlink == 2
+    kept = logs.path.parent.glob("logs-kept/*/receipts-0*/*.log")
+    assert [file.stat().st_nlink for file in kept] == [3, 3]
 
 
 @pytest.mark.parametrize("kraft", [True, False])
@@ -115,6 +115,24 @@ def test_a_cut_is_told_unless_it_is_routine(logs, known_defaults, topic, age_ms,
         assert finding["message"].endswith("within 1m.")
         paste(finding["remedy"]["command"])
         assert dumped_offsets(logs.path.parent / "logs-kept") == [0, 1, 2]
+
+
+def test_keeping_again_spares_what_was_kept_of_an_earlier_topic(logs, known_defaults, tmp_path):
+    partition = logs.partition("orders", config={"retention.ms": DAY}, log_start=3)
+    partition.segment(batch(3, timestamp=T0 - HOUR), state="deleted")
+    partition.segment(batch(2))
+    (link := tmp_path / "link").symlink_to(logs.write())
+    [finding] = notable(link, *ROOMY, *known_defaults)
+    paste(finding["remedy"]["command"])
+    [cut] = partition.path.glob("*.log.deleted")
+    records = cut.read_bytes()
+    cut.unlink()
+    cut.write_bytes(b"of a topic that was made again")
+    paste(finding["remedy"]["command"])
+    kept = logs.path.parent / "logs-kept"
+    assert records in [file.read_bytes() for file in kept.rglob(cut.name)]
+    assert finding["remedy"]["afterwards"].startswith(f"segments restore {kept} ")
+    assert f"--topic-id {metadata.id_for('orders')} --include-deleted" in finding["remedy"]["afterwards"]
 
 
 def test_a_cluster_that_was_stopped_cleanly_is_silent_and_wholly_seen(cluster):

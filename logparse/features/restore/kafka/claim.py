@@ -82,7 +82,8 @@ def claimed(cluster: RunningCluster, target: Target) -> Iterator[Claim]:
     """Of two that join at once, the later sees the other and gives way, and at worst both do."""
     group = notes_group(cluster.topic)
     rival = ClusterError(f"another restore is writing to {cluster.topic}: group {group} has a member")
-    session_ms = max(_SESSION_MS, int(target.broker_settings.get("group.min.session.timeout.ms", 0)))
+    floors_ms = (int(settings.get("group.min.session.timeout.ms", 0)) for settings in target.broker_settings)
+    session_ms = max([_SESSION_MS, *floors_ms])
     deadline = time.monotonic() + 2.5 * session_ms / 1000
     while cluster.members(group):
         if time.monotonic() > deadline:

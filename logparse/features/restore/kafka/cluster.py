@@ -57,11 +57,14 @@ class RunningCluster:
 
     def _look(self) -> Target:
         listed = self._admin.list_topics(timeout=REQUEST_SECONDS)
-        broker = admin.ConfigResource("broker", str(min(listed.brokers)))
-        entries = _unless([KafkaError.CLUSTER_AUTHORIZATION_FAILED], self._admin.describe_configs([broker]))
-        settings = {name: entry.value for name, entry in (entries or {}).items() if entry.value}
+        settings = list(filter(None, map(self._settings_of, sorted(listed.brokers))))
         topic = self._look_at_topic() if self.topic in listed.topics else None
         return Target(self.topic, listed.cluster_id, len(listed.brokers), settings, topic)
+
+    def _settings_of(self, broker_id: int) -> dict[str, str]:
+        broker = admin.ConfigResource("broker", str(broker_id))
+        entries = _unless([KafkaError.CLUSTER_AUTHORIZATION_FAILED], self._admin.describe_configs([broker]))
+        return {name: entry.value for name, entry in (entries or {}).items() if entry.value}
 
     def _look_at_topic(self) -> TargetTopic:
         described = _only(self._admin.describe_topics(TopicCollection([self.topic])))
