@@ -15,7 +15,7 @@ from google.protobuf.message import DecodeError
 
 from logparse.schemas.model import Misfit, Schema, brief
 from logparse.schemas.protobuf_text import without_clashes, without_custom_options
-from logparse.sources.spool import temporary_folder
+from logparse.temporary import temporary_folder
 
 ROOT = "registered-schema.proto"
 _TIMEOUT_SECONDS = 60

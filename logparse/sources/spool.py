@@ -12,16 +12,12 @@ from logparse.errors import PathError
 from logparse.segment.blob import Blob
 from logparse.segment.salvage import is_zeros
 from logparse.sources.file_blob import FileBlob
+from logparse.temporary import temporary_folder
 
 CHUNK_BYTES = 1 << 20
 
 Pieces = Iterable[tuple[int, bytes]]
 """A file's content, each piece with its position. What lies between the pieces is zeros."""
-
-
-def temporary_folder() -> str:
-    """Left to choose, `tempfile` ends up in the working directory, which can be a log dir."""
-    return os.environ.get("TMPDIR") or "/tmp"
 
 
 class _Place(NamedTuple):
