@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from logparse.features.restore.target import Hold, Notes, Target, TargetGroup, TargetTopic, read_notes
+from tests.docs.test_schema import validate
 from tests.support.cli import ask, run
 from tests.support.encoder import T0, batch, batch_of, marker, metadata, offsets
 from tests.support.exports import export
@@ -96,7 +97,8 @@ def test_each_group_goes_on_at_the_first_record_that_it_had_not_read(logs, clust
     committed(logs, "busy", (T0 - 9, 6), (T0, None))
     having(cluster, [range(10, 10)])
     cluster.members = {"went-on": TargetGroup(0, {0: 0}), "busy": TargetGroup(1)}
-    groups = ask("restore", logs.write(), *TO)["groups"]
+    validate(answer := ask("restore", logs.write(), *TO), "restore")
+    groups = answer["groups"]
     assert {each["group"]: (each["commits"][0]["new_offset"], each["status"]) for each in groups} == {
         "in-a-gap": (12, "to-move"),
         "at-the-end": (14, "to-move"),
