@@ -20,6 +20,7 @@ from logparse.features.history.model import Event
 from logparse.features.summary.steps import NextSteps
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding, Severity
+from logparse.logdir.evidence import if_available
 from logparse.logdir.model import Segment
 from logparse.logdir.names import LEADER_EPOCHS, PARTITION_METADATA
 from logparse.rules.assumptions import assumed_limits
@@ -56,6 +57,17 @@ def _last_written_ms(partition: Partition) -> int:
 def _doubt_about_delay(configs: Iterable[Config]) -> str:
     is_assumed = any(config["file.delete.delay.ms"].settled_by for config in configs)
     return " That time is assumed, and may be shorter." if is_assumed else ""
+
+
+def _began_after(copy: Partition, folder: Partition) -> bool:
+    """Without topic ids, a topic that was made anew shows by using the old offsets for later records."""
+    if not copy.live_segments or copy.live_segments[0].base_offset >= folder.log_end_offset:
+        return False
+    if not copy.log_end_offset:
+        return True
+    first_ms = if_available(copy.evidence.first_timestamp_ms(copy.live_segments[0]))
+    newest_ms = max(segment.max_timestamp_ms or 0 for segment in folder.segments)
+    return 0 < newest_ms < (first_ms or 0)
 
 
 class Rescue:
@@ -122,7 +134,10 @@ class Rescue:
         if self._cluster.metadata and folder.topic_id:
             return folder.topic_id not in self._cluster.metadata.topic_names
         ids = self._live_ids.get(folder.topic, set())
-        return not ids or not (folder.topic_id is None or ids & {None, folder.topic_id})
+        if not ids or (folder.topic_id and ids != {None}):
+            return folder.topic_id not in ids
+        copies = self._cluster.copies.get((folder.topic, folder.partition), [])
+        return bool(copies) and all(_began_after(copy, folder) for _, copy in copies)
 
     @cached_property
     def _live_ids(self) -> dict[str, set[str | None]]:

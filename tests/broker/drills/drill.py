@@ -39,7 +39,7 @@ class Drill:
         self.stage, self.traffic, self.client = stage, traffic, stage.client
         self.random, self.shell = random.Random(seed), Shell(stage.brokers[CONTROLLER])
         self.finds, self.counts, self.notes = [], Counter(), []
-        self.streams, self.victims, self.is_over = None, [], False
+        self.streams, self.victims = None, []
         self._hunts, self._serial, self._removed_at = hunts, itertools.count(), {}
         self._comparisons = itertools.cycle(
             self.random.sample(list(judges.COMPARISONS), len(judges.COMPARISONS))
@@ -51,7 +51,7 @@ class Drill:
         began, earlier, self.notes, self._has_compared = time.monotonic(), len(self.finds), [], False
         before = self.look(deeply=False)
         step(self)
-        if not self.is_over:
+        if not self.traffic.has_ended:
             self._remove_victims()
             self.stage.settle()
             self.judge_service(before)
@@ -106,10 +106,13 @@ class Drill:
 
     def follow(self, commands, times=1):
         """Paste each. A guard may refuse, and that is no fault. Returns whether all ran the first time."""
-        results = [[self.shell.paste(command).returncode for command in commands] for _ in range(times)]
+        pasted = [self.shell.paste(command) for _ in range(times) for command in commands]
+        refusals = [
+            " ".join(done.stderr.split())[-300:] for done in pasted[: len(commands)] if done.returncode
+        ]
         self.counts["commands pasted"] += len(commands) * times
-        self.notes.append(f"pasted {results}")
-        return not any(results[0])
+        self.notes += [f"pasted with statuses {[done.returncode for done in pasted]}", *refusals]
+        return not refusals
 
     def record(self, property_name, sentences):
         self.finds += [f"{property_name}: {sentence}" for sentence in sentences]

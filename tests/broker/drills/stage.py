@@ -19,6 +19,7 @@ ROOMY = "64g"
 
 _SETTINGS = {
     "broker.session.timeout.ms": 9000,
+    "zookeeper.session.timeout.ms": 9000,
     "broker.heartbeat.interval.ms": 1000,
     "auto.leader.rebalance.enable": "false",
     "controlled.shutdown.retry.backoff.ms": 200,
@@ -115,6 +116,8 @@ class Stage(Trio):
     def start_all(self):
         down = [broker for broker in self.brokers.values() if not broker.alive]
         for broker in down:
+            self._await_end_of_session(broker.node_id)
+        for broker in down:
             broker.launch()
         for broker in down:
             broker.wait_until_ready()
@@ -123,6 +126,7 @@ class Stage(Trio):
     def comes_up(self, node):
         """Whether it starts, joins and keeps its log dir. One that does not is killed."""
         broker = self.brokers[node]
+        self._await_end_of_session(node)
         earlier = len(broker.log.text())
         broker.launch(formats=False)
         try:
@@ -133,6 +137,11 @@ class Stage(Trio):
         if "Stopping serving logs in dir" in broker.log.text()[earlier:]:
             broker.kill()
         return broker.alive
+
+    def _await_end_of_session(self, node):
+        """While ZooKeeper still lists a broker that was killed, a new start of it exits."""
+        if self.uses_zookeeper:
+            self.await_absence(node)
 
     def await_absence(self, node):
         wait_for(lambda: all(node not in self.view(other)[0] for other in self.up), f"{node} to be missed")

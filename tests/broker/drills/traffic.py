@@ -53,11 +53,11 @@ class Traffic:
         own = {"group.id": GROUP, "auto.commit.interval.ms": 1000, "auto.offset.reset": "earliest"}
         self._auditor = Consumer(self._config | own)
         self._auditor.assign([TopicPartition(topic, 0) for topic in (ORDERS, PAYMENTS, MOVING)])
-        self._ledger = []
+        self._ledger, self.has_ended = [], False
 
     def produce(self, topic, messages):
         """For `steady_producer`. It never waits, and lets the consumer that assigns its partitions read."""
-        for message in messages:
+        for message in () if self.has_ended else messages:
             value = self._unique(message.value)
             self._producer.produce(topic, value, b"%d" % (len(self._ledger) % 7), on_delivery=self._note)
         self._producer.poll(0)

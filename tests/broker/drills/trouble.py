@@ -169,7 +169,7 @@ def wiped_controller(drill):
     stage = drill.stage
     stage.stop_all()
     shutil.rmtree(stage.log_dirs[CONTROLLER] / "__cluster_metadata-0")
-    screen, drill.is_over = drill.look(), True
+    screen, drill.traffic.has_ended = drill.look(), True
     if stage.comes_up(CONTROLLER):
         drill.judge_candour(screen, lost=drill.traffic.losses())
     else:

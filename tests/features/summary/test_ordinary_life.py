@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from tests.support.captures import assert_same_answers
 from tests.support.cli import ask, run
 from tests.support.damage import set_checkpoint
 from tests.support.encoder import T0, batch
@@ -55,3 +56,16 @@ def test_of_many_deleted_topics_the_latest_is_named_first(tmp_path):
         logs.partition(f"gone{number}", state="delete").segment(batch(5), mtime=T0 - 6 + number)
     first = ask("summary", logs.write(), "--now", T0)["findings"][0]
     assert first["message"].startswith("Topics gone5, gone4, gone3 and 3 more were deleted")
+
+
+@pytest.mark.parametrize(("first_ms", "is_told"), [(T0, True), (None, True), (T0 - HOUR, False)])
+def test_a_topic_that_was_made_anew_is_told_without_topic_ids(tmp_path, first_ms, is_told):
+    logs = LogDir(tmp_path / "logs", kraft=False)
+    logs.partition("t", state="delete").segment(batch(5, timestamp=T0 - HOUR))
+    live = logs.partition("t")
+    for stamp in (first_ms, T0):
+        live.segment(*([batch(5, timestamp=stamp)] if first_ms else []))
+    for file in logs.write().glob("*/partition.metadata"):
+        file.unlink()
+    assert ("topic-deleted" in severities(logs.path, "--now", T0)) == is_told
+    assert_same_answers([logs.path], tmp_path, T0)
