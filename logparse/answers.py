@@ -36,8 +36,10 @@ if TYPE_CHECKING:
     from logparse.features.replicas.model import Replicas
     from logparse.features.summary.concerns import Summary
     from logparse.features.timeline.layout import Lane
+    from logparse.features.top.model import Top, TopOptions
     from logparse.features.verify.verification import Verification
     from logparse.features.whatif.difference import Difference
+    from logparse.logdir.deep import Progress
     from logparse.rules.cleaner import Cleaning
     from logparse.rules.tiering import Uploads
     from logparse.system_topics.commits import Commit
@@ -239,6 +241,12 @@ class Answers:
         from logparse.features.history.events import find_history
 
         return self._attributed(find_history(self.inspection, self.clusters, self.groups))
+
+    def top(self, options: TopOptions, on_progress: Progress | None = None) -> Top:
+        from logparse.features.top.ranking import Context, find_top
+
+        context = Context(self.inspection, self.clusters, lambda: self.groups, self._disk_bytes)
+        return self._attributed(find_top(context, options, on_progress))
 
     def summary(self, inputs: Sequence[str]) -> Summary:
         """`inputs` are the arguments with which its advice runs other commands."""

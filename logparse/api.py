@@ -23,6 +23,7 @@ from logparse.features.predict.forecast import Deletion, Forecast, RemoteDeletio
 from logparse.features.repair import model as repair_model
 from logparse.features.replicas.model import Replicas
 from logparse.features.summary.concerns import Summary
+from logparse.features.top.model import DEFAULT_SAMPLE_BYTES, Top, TopOptions
 from logparse.features.verify.verification import Verification
 from logparse.findings.model import Finding
 from logparse.limits import DEFAULT_LIMITS, Limits
@@ -62,6 +63,7 @@ __all__ = [
     "repair",
     "replicas",
     "summary",
+    "top",
     "verify",
 ]
 
@@ -177,6 +179,20 @@ def replicas(inspection: Inspection) -> Replicas:
 def history(inspection: Inspection, *, offsets: _Path | None = None) -> History:
     """`segments history`."""
     return Answers(inspection, SavedOffsets(_names(offsets))).history
+
+
+def top(
+    inspection: Inspection,
+    *,
+    sample_bytes: int | None = DEFAULT_SAMPLE_BYTES,
+    since_ms: int | None = None,
+    until_ms: int | None = None,
+    offsets: _Path | None = None,
+    disk_bytes: int | None = None,
+) -> Top:
+    """`segments top`. It reads everything if `sample_bytes` is None, or the inspection is deep."""
+    options = TopOptions(None if inspection.is_deep else sample_bytes, since_ms, until_ms)
+    return _answers(inspection, offsets, disk_bytes).top(options)
 
 
 def verify(inspection: Inspection) -> Verification:

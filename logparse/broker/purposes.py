@@ -34,6 +34,8 @@ class Purpose(_Needs, Enum):
     COMPARING = _Needs(reads="records")
     """To hold records against each other, on the brokers' own disks."""
     SEARCHING = _Needs(reads="records", remote="apart")
+    SAMPLING = _Needs(reads="records", depth="quick")
+    """To add up the records on the brokers' own disks. The reader itself checks what it reads."""
     DUMPING = _Needs(reads="records", depth="quick", remote="joined")
     EXPORTING = _Needs(reads="records", depth="quick", remote="merged")
     RESTORING = _Needs(reads="records", depth="quick", accepts="no-match", remote="merged")

@@ -1,0 +1,1 @@
+"""`segments top`: what the bytes are made of, and who writes them."""
