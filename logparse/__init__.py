@@ -39,6 +39,7 @@ __all__ = [
     "repair",
     "replicas",
     "summary",
+    "top",
     "verify",
 ]
 

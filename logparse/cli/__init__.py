@@ -17,7 +17,7 @@ from logparse.output import outlets
 
 COMMANDS_BY_JOB = {
     "Start here": ("summary",),
-    "Disk space and retention": ("predict", "explain", "plan", "compaction", "watch"),
+    "Disk space and retention": ("predict", "explain", "top", "plan", "compaction", "watch"),
     "Lost or damaged data": ("groups", "replicas", "history", "verify"),
     "What the files hold": ("ls", "dump"),
     "Getting data back": ("export", "restore", "repair"),

@@ -191,7 +191,12 @@ def weigh(batches: Batches, start: Int, end: Int, whole: Int, weights: Numbers) 
 
 
 def add_batches(
-    batches: Batches, weights: Numbers, codecs: Numbers, producers: Sketch, step_ms: Int, times: dict[int, int]
+    batches: Batches,
+    weights: Numbers,
+    codecs: Numbers,
+    producers: Sketch,
+    step_ms: Int,
+    times: dict[int, int],
 ) -> tuple[int, int, int]:
     """Adds their bytes by codec, by producer and by step of time, in which -1 stands for no time.
 
@@ -245,7 +250,7 @@ def _form(data: Bytes, start: Int, size: Int) -> Int:
     for place in range(min(size, 8)):
         if data[start + place] < 0x20 and not 0x09 <= data[start + place] <= 0x0D:
             return -4
-    return -2 if first == 0x7B or first == 0x5B else -3  # noqa: PLR1714
+    return -2 if first == 0x7B or first == 0x5B else -3
 
 
 def least_size(size_class: int) -> int:

@@ -33,7 +33,7 @@ def read_transactional_ids(evidence: PartitionEvidence) -> dict[int, str]:
     for _, block in () if isinstance(blocks, NotAvailable) else blocks:
         states = block.only(negated(block.values.are_null()))
         latest.update(zip(states.keys.to_list(), states.values.to_list(), strict=True))
-    names = {}
+    names: dict[int, str] = {}
     for key, value in latest.items():
         with suppress(FormatError):
             record = decode_transaction(key, value)

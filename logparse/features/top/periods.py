@@ -53,7 +53,9 @@ def chart_of(periods: Sequence[Period], least_step_ms: int, most_columns: int, n
         return None
     periods = _without_strays(periods, now_ms)
     first_ms, last_ms = periods[0].at_ms, periods[-1].at_ms
-    fitting = (ms for ms in _STEPS_MS if ms % least_step_ms == 0 and last_ms // ms - first_ms // ms < most_columns)
+    fitting = (
+        ms for ms in _STEPS_MS if ms % least_step_ms == 0 and last_ms // ms - first_ms // ms < most_columns
+    )
     step_ms = next(fitting, _STEPS_MS[-1])
     sizes, start_ms = coarser(periods, step_ms), first_ms - first_ms % step_ms
     return Chart(start_ms, step_ms, [sizes.get(at_ms, 0) for at_ms in range(start_ms, last_ms + 1, step_ms)])

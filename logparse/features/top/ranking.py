@@ -121,11 +121,13 @@ class _Knowledge:
     def __init__(self, context: Context, cluster: Cluster, options: TopOptions) -> None:
         self._context, self._cluster, self._options = context, cluster, options
         self._now_ms = context.inspection.now_ms
+        self._seen_ms = max(b.seen_running_at_ms(self._now_ms) for b in cluster.brokers) or self._now_ms
+        """An old copy says nothing of what was written or read after it."""
 
     def describe(self, topic: TopicCopies, reading: Reading) -> TopicTop:
         makeup = self._with_names(reading.makeup)
         last_write_ms = max(filter(None, map(_last_write_ms, topic.partitions)), default=None)
-        is_old = last_write_ms is not None and self._now_ms - last_write_ms >= QUIET_MS
+        is_old = last_write_ms is not None and self._seen_ms - last_write_ms >= QUIET_MS
         is_quiet = is_old and not topic.name.startswith("_")
         by_size = sorted(reading.partition_bytes.items(), key=lambda pair: (-pair[1], pair[0]))
         return TopicTop(
@@ -187,7 +189,7 @@ class _Knowledge:
             readers[position.topic] = model.Readers(
                 sorted({*known.groups, position.group}),
                 max(known.last_commit_ms or 0, at_ms or 0) or None,
-                known.is_read or bool(position.members) or not at_ms or self._now_ms - at_ms < QUIET_MS,
+                known.is_read or bool(position.members) or not at_ms or self._seen_ms - at_ms < QUIET_MS,
             )
         return readers
 

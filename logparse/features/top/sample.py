@@ -1,8 +1,8 @@
 """Shares the sample among the topics, and reads one topic: all of it, or stretches spread over its bytes.
 
-The topic's files are taken as one row of bytes, which is cut into equal parts. One stretch is read at a random
-place in each. A batch counts by as much of it as lies inside, so every byte has the same chance, however
-large its batch is.
+The topic's files are taken as one row of bytes, which is cut into equal parts. One stretch is read at a
+random place in each. A batch counts by as much of it as lies inside, so every byte has the same chance,
+however large its batch is.
 """
 
 from bisect import bisect_right
@@ -103,7 +103,9 @@ class TopicFiles:
         length = min(self.size_bytes, max(_LEAST_STRETCH_BYTES, int(allowance.most_bytes / _SPARE / wanted)))
         tally = self._tally(_WHOLE_BATCH, wanted * length, allowance)
         done, count, chance = 0, min(wanted, _FIRST_STRETCHES), Random(0)
-        while count > done // 16:  # each round shows what a stretch costs, and so how many more are affordable
+        while (
+            count > done // 16
+        ):  # each round shows what a stretch costs, and so how many more are affordable
             self._read_stretches(tally, count, length, chance)
             done += count
             affordable = (allowance.most_bytes - self._read_bytes) * done / max(1, self._read_bytes)

@@ -19,7 +19,13 @@ from logparse.segment.blocks import Block
 from logparse.units import HOUR, LAST_DATE_MS, MINUTE, SECOND
 
 _MOST_LISTED = 100
-_FORMATS = {sums.NULL: "null", sums.EMPTY: "empty", sums.JSON: "json", sums.TEXT: "text", sums.BINARY: "binary"}
+_FORMATS = {
+    sums.NULL: "null",
+    sums.EMPTY: "empty",
+    sums.JSON: "json",
+    sums.TEXT: "text",
+    sums.BINARY: "binary",
+}
 _MOST_SCHEMAS = 200
 """With more ids than this, the values are no frames, but other bytes that begin with a zero."""
 _STEPS_MS = SECOND, 10 * SECOND, MINUTE, 10 * MINUTE, HOUR
@@ -129,7 +135,9 @@ class Tally:
             else [],
             formats=[share._replace(records=scaled(share.records)) for share in self._iter_formats()],
             undercounts=model.Undercounts(
-                *(scaled(sketch.floor()) for sketch in (self._keys, self._producers, self._names)),
+                scaled(self._keys.floor()),
+                scaled(self._producers.floor()),
+                scaled(self._names.floor()),
                 scaled(groups.floor()) if groups else 0,
             ),
             step_ms=self._step_ms,

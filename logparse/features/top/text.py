@@ -29,7 +29,7 @@ from logparse.output.blocks import (
     names,
 )
 from logparse.output.phrases import Phrases, instant, rate, size
-from logparse.units import SECOND, counted, format_duration
+from logparse.units import SECOND, counted, format_duration, format_size
 
 _BARS = "▁▂▃▄▅▆▇█"
 _LABEL_WIDTH = 6
@@ -56,7 +56,9 @@ def draw(say: Phrases, top: Top, *, is_detailed: bool) -> Blocks:
     yield from _quiet(say, top)
     for topic in top.culprits:
         if limit := topic.size_limit:
-            purpose = f"To make {topic.topic} fit its volume with retention.bytes={size(limit.retention_bytes)}"
+            purpose = (
+                f"To make {topic.topic} fit its volume with retention.bytes={size(limit.retention_bytes)}"
+            )
             yield from draw_fix(Fix(purpose, limit.advice))
             yield GAP
     more = f"--topic {top.culprits[0].topic} tells more." if top.culprits and not is_detailed else ""
@@ -71,14 +73,18 @@ def _share(part: float, whole: float) -> str:
 
 def _verdict(top: Top) -> str:
     options = top.options
-    times = [f" {w} {instant(ms)}" for w, ms in (("from", options.since_ms), ("until", options.until_ms)) if ms]
+    times = [
+        f" {w} {instant(ms)}" for w, ms in (("from", options.since_ms), ("until", options.until_ms)) if ms
+    ]
     if not top.culprits:
         return f"No topic holds any data{''.join(times)}."
     largest, *fastest = top.culprits
     text = f"{largest.topic} holds {size(largest.size_bytes)}{''.join(times)}"
     if len(top.topics) == 1:
         return f"{text}."
-    text += f", {_share(largest.size_bytes, top.size_bytes)} of the data in {counted(len(top.topics), 'topic')}"
+    text += (
+        f", {_share(largest.size_bytes, top.size_bytes)} of the data in {counted(len(top.topics), 'topic')}"
+    )
     for writer in fastest or [largest]:
         if writer.bytes_per_second:
             text += f". But {writer.topic} gets" if fastest else ", and gets"
@@ -149,7 +155,8 @@ def _whole_picture(say: Phrases, topic: TopicTop) -> Blocks:
     keys = [key for key in keys if key.records > makeup.undercounts.key_records or _weight(topic, key) > 0.01]
     yield Table([names("KEY"), *figures("RECORDS", "SHARE", "OF BYTES")], keys, key_row, _MOST_ROWS, "key")
     headers = [
-        (_shown(h.key), size(h.size_bytes), _share(h.size_bytes, makeup.content_bytes)) for h in makeup.headers
+        (_shown(h.key), size(h.size_bytes), _share(h.size_bytes, makeup.content_bytes))
+        for h in makeup.headers
     ]
     yield Table([names("HEADER"), *figures("SIZE", "OF BYTES")], headers, None, _MOST_ROWS, "header")
     columns = [Column("VALUE"), *figures("RECORDS", "SHARE"), *times]
@@ -170,7 +177,7 @@ def _when(say: Phrases, topic: TopicTop) -> Blocks:
             return
         peak = max(chart.sizes) or 1
         bars = "".join(_BARS[ceil(len(_BARS) * part / peak) - 1] if part else " " for part in chart.sizes)
-        scale = f"  █ = {size(peak)} in {format_duration(chart.step_ms)}"
+        scale = f"  █ = {format_size(peak)} in {format_duration(chart.step_ms)}"
         fits = _LABEL_WIDTH + len(bars) + len(scale) <= width
         yield Line([("When".ljust(_LABEL_WIDTH), ""), (bars, "action"), (scale if fits else "", "note")])
         span = f"{format_duration(chart.end_ms - chart.start_ms)} from {instant(chart.start_ms)}."
@@ -241,15 +248,16 @@ def _oddities(topic: TopicTop) -> Iterator[str]:
     if count > 1 and fullest.size_bytes > 2 * (topic.size_bytes - fullest.size_bytes) / (count - 1):
         share = _share(fullest.size_bytes, topic.size_bytes)
         yield f"Of {count} partitions, number {fullest.partition} holds {share}."
-    for header in makeup.headers[:1]:
-        if header.size_bytes >= _NOTABLE * makeup.content_bytes:
-            yield f"Header {_shown(header.key)} is {_share(header.size_bytes, makeup.content_bytes)} of the bytes."
+    for name, size_bytes in makeup.headers[:1]:
+        if size_bytes >= _NOTABLE * makeup.content_bytes > 0:
+            yield f"Header {_shown(name)} is {_share(size_bytes, makeup.content_bytes)} of the bytes."
     if makeup.overhead_bytes > 3 * _NOTABLE * makeup.uncompressed_bytes:
         yield f"Overhead is {_share(makeup.overhead_bytes, makeup.uncompressed_bytes)} of the bytes."
-    usual, *others = [share for share in makeup.formats if share.format != "null"] or [None]
-    odd = sum(share.records for share in others if share)
-    if usual and odd and usual.format in ("json", "schema") and usual.records > odd:
-        yield f"{counted(odd, 'value')} ({_share(odd, makeup.records)}) differ from the usual {_format(usual)}."
+    formats = [share for share in makeup.formats if share.format != "null"]
+    odd = sum(share.records for share in formats[1:])
+    if odd and formats[0].format in ("json", "schema") and formats[0].records > odd:
+        share = _share(odd, makeup.records)
+        yield f"Not in the usual {_format(formats[0])}: {counted(odd, 'value')} ({share})."
 
 
 def _saving(topic: TopicTop) -> str:
@@ -258,7 +266,9 @@ def _saving(topic: TopicTop) -> str:
         return ""
     codecs = [name.replace("none", "uncompressed") for name in makeup.codecs]
     if len(codecs) > 1:
-        codecs = [f"{_share(part, total)} {n}" for n, part in zip(codecs, makeup.codecs.values(), strict=True)]
+        codecs = [
+            f"{_share(part, total)} {n}" for n, part in zip(codecs, makeup.codecs.values(), strict=True)
+        ]
     ratio = f" ({makeup.uncompressed_bytes / total:.1f} to 1)" if set(makeup.codecs) != {"none"} else ""
     per_batch = makeup.records / makeup.batches
     text = f"It is {', '.join(codecs)}{ratio}, with {per_batch:,.1f} records a batch."
