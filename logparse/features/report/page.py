@@ -12,7 +12,7 @@ from logparse.features.groups import text as groups
 from logparse.features.predict import text as predict
 from logparse.features.predict.remote_text import remote_headline
 from logparse.features.replicas import text as replicas_text
-from logparse.features.report import chart, cluster, disk, tables, timelines
+from logparse.features.report import chart, cluster, disk, tables, timelines, writes
 from logparse.features.report.contents import Contents
 from logparse.features.report.markup import Html, render, tag
 from logparse.features.summary import text as summary
@@ -24,6 +24,7 @@ from logparse.units import counted, listing
 _MOST_CARDS = 8
 _SECTIONS = (
     ("disk", "Disk use", disk.disk_use),
+    ("writes", "Writes", writes.writes),
     ("projection", "Projected disk use", chart.projections),
     ("timelines", "Partitions", timelines.timelines),
     ("groups", "Groups at risk", tables.groups_at_risk),

@@ -8,7 +8,6 @@ from functools import cached_property
 from logparse.advice import actions, guards
 from logparse.advice.model import Advice, Loss, Precondition, Victim
 from logparse.broker.model import Clock, Partition
-from logparse.broker.placement import why_maybe_unserved
 from logparse.cluster.model import Cluster
 from logparse.features.safety.guarding import own_value, same_topic
 from logparse.features.safety.lasting import Lasting, lasting_retention
@@ -18,6 +17,7 @@ from logparse.features.safety.records import (
     describe_victims,
     topic_preconditions,
 )
+from logparse.features.safety.whole_topic import WholeTopic
 from logparse.logdir.model import Segment
 from logparse.rules.retention import policy_of, schedule
 from logparse.units import HOUR, counted, format_duration
@@ -51,22 +51,12 @@ class Lowering:
     """By partition, the offsets of the DeleteRecords requests that are run with it."""
 
     @cached_property
-    def _partitions(self) -> list[list[Partition]]:
-        """The copies of each partition that the topic has."""
-        topic, metadata = self.example.topic, self.cluster.metadata
-        numbers = range(metadata.partition_count(topic) if metadata else self._listed_count)
-        return [[copy for _, copy in self.cluster.copies.get((topic, number), [])] for number in numbers]
-
-    @property
-    def _listed_count(self) -> int:
-        """Of the topic's partitions in --topic-config. It is 0 if a folder shows that to be out of date."""
-        topic, file = self.example.topic, self.cluster.broker_of(self.example).topic_file
-        count = file.partition_counts.get(topic, 0) if file else 0
-        return 0 if any(name == topic and number >= count for name, number in self.cluster.copies) else count
+    def _topic(self) -> WholeTopic:
+        return WholeTopic(self.cluster, self.example)
 
     @cached_property
     def _copies(self) -> list[Partition]:
-        return [copy for copies in self._partitions for copy in copies]
+        return [copy for copies in self._topic.partitions for copy in copies]
 
     def segments_lost(self, copy: Partition) -> list[Segment]:
         """A cut can remove what holds retention up, a move can end, and the high watermark can rise."""
@@ -90,10 +80,9 @@ class Lowering:
         topic, same = self.example.topic, same_topic(self.cluster, self.example)
         lasting = self._lasting()
         in_time = guards.Before(restored_by_ms(self.cluster, self.example, self.clock.now_ms))
-        as_listed = () if self.cluster.metadata else (guards.SamePartitions(topic, len(self._partitions)),)
         before = (
             same,
-            *as_listed,
+            *self._topic.as_listed,
             guards.Deletable(topic),
             guards.OwnSetting(topic, _KEY, lasting.present),
             in_time,
@@ -104,7 +93,7 @@ class Lowering:
             actions.LowerRetention(topic, _KEY, self.retention_ms, guards=before),
             (
                 *topic_preconditions(self.example),
-                self._all_partitions_were_seen(),
+                self._topic.all_partitions_were_seen(_KEY),
                 self._ages_are_known(),
                 self._is_in_time(),
                 Precondition("the value to restore is known", lasting.doubt, actions.DescribeSettings(topic)),
@@ -124,7 +113,7 @@ class Lowering:
 
     def _loss(self) -> Loss:
         offsets, unread = 0, Counter[str]()
-        for partition, *_ in filter(None, self._partitions):
+        for partition, *_ in filter(None, self._topic.partitions):
             lost = self.offsets_lost(partition)
             offsets += lost.stop - lost.start
             unread.update({victim.group: victim.offsets for victim in self.advisor.victims(partition, lost)})
@@ -161,26 +150,6 @@ class Lowering:
         return Precondition(
             "the files are less than an hour old", _TOO_LATE if is_copy and self._is_too_late else None
         )
-
-    def _all_partitions_were_seen(self) -> Precondition:
-        """The setting reaches every partition, so the loss is known only if each has a trusted copy."""
-
-        def is_trusted(copy: Partition) -> bool:
-            is_served = not why_maybe_unserved(self.cluster.broker_of(copy), copy)
-            return copy.is_selected and is_served and not copy.is_out_of_sync
-
-        topic, doubt = self.example.topic, None
-        if not self._partitions:
-            doubt = (
-                f"The partitions and the present {_KEY} of {topic} are not known. Give --topic-config what"
-                " `kafka-topics --describe` prints now."
-            )
-        elif unseen := sum(not any(map(is_trusted, copies)) for copies in self._partitions):
-            doubt = (
-                f"A lower {_KEY} would also delete records in {counted(unseen, 'partition')} of {topic}"
-                " of which no replica in sync was read. Give the log dirs of all brokers."
-            )
-        return Precondition("every partition of the topic was seen", doubt, actions.DescribeReplicas(topic))
 
     def _ages_are_known(self) -> Precondition:
         """The stated loss ends at a segment that is too young. The broker may know it to be older."""

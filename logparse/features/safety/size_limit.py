@@ -7,18 +7,15 @@ from logparse.advice import actions, guards
 from logparse.advice.model import Advice, Loss, Victim
 from logparse.broker.model import Partition
 from logparse.cluster.model import Cluster
-from logparse.features.safety.guarding import same_topic
-from logparse.features.safety.lower_retention import (
-    all_partitions_were_seen,
-    copies_by_partition,
-    restored_by_ms,
-)
+from logparse.features.safety.guarding import own_value, same_topic
+from logparse.features.safety.lower_retention import restored_by_ms
 from logparse.features.safety.records import (
     RecordAdvisor,
     describe_unseen_replicas,
     describe_victims,
     topic_preconditions,
 )
+from logparse.features.safety.whole_topic import WholeTopic
 from logparse.rules.retention import BY_SIZE, schedule
 from logparse.system_topics.metadata import TOPIC
 from logparse.units import counted, format_size
@@ -29,7 +26,8 @@ def limit_size(
 ) -> Advice:
     """`example` is any partition of the topic. The loss is counted as of now, so the command soon expires."""
     topic, metadata = example.topic, cluster.metadata
-    partitions = list(filter(None, copies_by_partition(cluster, topic)))
+    whole = WholeTopic(cluster, example)
+    partitions = list(filter(None, whole.partitions))
     offsets, unread = 0, Counter[str]()
     for copies in partitions:
         start = advisor.oldest_offset(copies[0])
@@ -41,9 +39,12 @@ def limit_size(
         f"It deletes {counted(offsets, 'offset')} of {topic} from every replica at once, for ever. From then"
         f" on, all but the newest {format_size(limit_bytes)} of each partition can go, read or not."
     )
-    present = metadata.configs.get((TOPIC, topic), {}).get(BY_SIZE) if metadata else None
+    present = (
+        metadata.configs.get((TOPIC, topic), {}).get(BY_SIZE) if metadata else own_value(example, BY_SIZE)
+    )
     tests = (
         same_topic(cluster, example),
+        *whole.as_listed,
         guards.Deletable(topic),
         guards.OwnSetting(topic, BY_SIZE, present),
         guards.Before(restored_by_ms(cluster, example, now_ms)),
@@ -52,7 +53,7 @@ def limit_size(
     about_replicas = [f"{describe_unseen_replicas(sorted(unseen))} More may go there."] if unseen else []
     return Advice(
         actions.LowerRetention(topic, BY_SIZE, limit_bytes, guards=tests),
-        (*topic_preconditions(example), all_partitions_were_seen(cluster, topic, BY_SIZE)),
+        (*topic_preconditions(example), whole.all_partitions_were_seen(BY_SIZE)),
         Loss(f"{summary} {describe_victims(victims)}".strip(), None, victims),
         (*advisor.unseen_groups, *about_replicas),
     )

@@ -112,7 +112,7 @@ class Concerns:
         elif space.free_bytes and volume.bytes_per_second:
             left = format_duration(round(space.free_bytes / volume.bytes_per_second) * SECOND)
             text += f" That much is written in {left}."
-        return text
+        return f"{text} `segments top` shows who fills it."
 
     def of_groups(self, groups: Groups) -> Iterator[Finding]:
         for group in roll_up(groups.positions):

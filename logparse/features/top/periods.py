@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from logparse.broker.model import Partition
 from logparse.features.top.model import Period, RateChange
-from logparse.units import DAY, HOUR, MINUTE, SECOND
+from logparse.units import DAY, HOUR, LAST_DATE_MS, MINUTE, SECOND
 
 _STEPS_MS = (
     *(n * SECOND for n in (1, 2, 5, 10, 30)),
@@ -91,8 +91,21 @@ def find_rate_change(periods: Sequence[Period], step_ms: int, now_ms: int) -> Ra
     return change if faster >= _NOTABLE_FACTOR * slower else None
 
 
-def spread_segments(partitions: Iterable[Partition], chart: Chart) -> Chart:
-    """Fills a chart without reading a record: each segment was written evenly since the one before it."""
+def chart_of_segments(topics: Sequence[Sequence[Partition]], most_columns: int, now_ms: int) -> list[Chart]:
+    """A chart for each topic, all on one axis. It takes no record, but only the segments' sizes and ages."""
+    columns = (
+        zip(p.live_segments.column("largest_timestamp_ms"), p.live_segments.column("size_bytes"), strict=True)
+        for partitions in topics
+        for p in partitions
+    )
+    dated = (pair for pairs in columns for pair in pairs if pair[1] and 0 <= pair[0] <= LAST_DATE_MS)
+    periods = sorted(map(Period._make, coarser(dated, SECOND).items()))
+    axis = chart_of(periods, SECOND, most_columns, now_ms)
+    return [_spread_segments(partitions, axis) for partitions in topics] if axis else []
+
+
+def _spread_segments(partitions: Iterable[Partition], chart: Chart) -> Chart:
+    """Each segment is taken to have been written evenly since the one before it."""
     sizes = [0.0] * len(chart.sizes)
     for partition in partitions:
         live = partition.live_segments

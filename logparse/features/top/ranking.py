@@ -49,6 +49,10 @@ class TopicCopies(NamedTuple):
         return [replica.partition for replica in self.replicas]
 
     @property
+    def size_bytes(self) -> int:
+        return sum(partition.size_bytes for partition in self.partitions)
+
+    @property
     def name(self) -> str:
         return self.replicas[0].partition.topic
 

@@ -238,8 +238,9 @@ def _typical_record(topic: TopicTop) -> str:
 
 def _oddities(topic: TopicTop) -> Iterator[str]:
     makeup = topic.makeup
-    key = max(() if makeup.groups else makeup.keys, key=lambda key: _weight(topic, key), default=None)
-    if key and key.records > 1 and _weight(topic, key) >= _NOTABLE:
+    hot = [key for key in makeup.keys if key.records > 1 and _weight(topic, key) >= _NOTABLE]
+    if hot and not makeup.groups:
+        key = max(hot, key=lambda key: key.content_bytes)
         yield (
             f"Key {_shown(key.key)} has {_share(key.records, makeup.records)} of the records and"
             f" {_share(key.content_bytes, makeup.content_bytes)} of their bytes."
