@@ -13,6 +13,7 @@ from benchmarks import hard_cases
 from benchmarks.avro_orders import write_avro_orders
 from benchmarks.bulk import SEGMENT_BYTES, Block, write_segments
 from benchmarks.compressed import CODECS, write_orders
+from benchmarks.skewed import write_skewed
 from tests.support.encoder import T0, Batch, Record, batch, batch_of, metadata, offsets
 from tests.support.logdir import DAY, HOUR, SECOND, LogDir
 
@@ -178,6 +179,7 @@ GENERATORS: dict[str, Generator] = {
     "large-batches": partial(_one_log, size=GIB, batch_size=16 * KIB, count=16),
     "small-batches": partial(_one_log, size=GIB, batch_size=100, count=1),
     "ten-gib": partial(_one_log, size=10 * GIB, batch_size=16 * KIB, count=16),
+    "ten-gib-skewed": write_skewed,
     "few-partitions": partial(_many_segments, partitions=0),
     "100k-segments": partial(_many_segments, partitions=4000),
     "1m-segments": partial(_many_segments, partitions=40_000),

@@ -74,6 +74,9 @@ class Bench:
             )
         return self._measured[command]
 
+    def output(self, command: Command) -> bytes:
+        return subprocess.run(command.argv(self._folder(command)), capture_output=True, check=True).stdout
+
     def closed_logs_opened(self, command: Command) -> tuple[int, int]:
         """How many of a sample of closed segments the command opens, and the sample's size. Linux only."""
         folder = self._folder(command)

@@ -15,7 +15,16 @@ from benchmarks.commands import (
 )
 from benchmarks.compressed import CODECS, RARE_KEY, RARE_TEXT
 from benchmarks.datasets import GIB
-from benchmarks.targets import FasterBy, MemoryUnder, OpensNoClosedLog, ShareOfCoreAtMost, Target, TimeAtMost
+from benchmarks.targets import (
+    FasterBy,
+    MemoryUnder,
+    OpensNoClosedLog,
+    SecondsAtMost,
+    ShareOfCoreAtMost,
+    SharesWithin,
+    Target,
+    TimeAtMost,
+)
 
 
 @dataclass(frozen=True)
@@ -203,6 +212,26 @@ SUITE = [
         MANY_TEXT,
         watch(30, "100k-segments"),
         [ShareOfCoreAtMost(5, watch(12, "100k-segments"))],
+    ),
+    Benchmark(
+        "top-sample",
+        "10 GiB from four unlike producers",
+        segments("top --json", "ten-gib-skewed"),
+        [SecondsAtMost(5), SharesWithin(3, segments("top --json --deep", "ten-gib-skewed")), LITTLE_MEMORY],
+    ),
+    *(
+        Benchmark(
+            f"top-deep-{dataset}",
+            data,
+            segments("top --deep", dataset),
+            [TimeAtMost(2, segments("dump --key absent", dataset)), LITTLE_MEMORY],
+        )
+        for dataset, data in (
+            (LARGE, LARGE_TEXT),
+            (SMALL, SMALL_TEXT),
+            ("orders-lz4", "a million records in lz4"),
+            ("10m-keys", "ten million keys"),
+        )
     ),
     Benchmark(
         "scale-bytes",

@@ -1,5 +1,6 @@
 """The kinds of target, and how each is judged."""
 
+import json
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -74,4 +75,40 @@ class OpensNoClosedLog:
         return Verdict("opens no closed `.log`", f"{opened} of {watched:,} watched", opened == 0)
 
 
-Target = TimeAtMost | FasterBy | MemoryUnder | OpensNoClosedLog | ShareOfCoreAtMost
+@dataclass(frozen=True)
+class SecondsAtMost:
+    seconds: float
+    peer = None
+
+    def judge(self, bench: Bench, subject: Command) -> Verdict:
+        ours = bench.measure(subject)
+        measured = f"{ours.cpu_seconds:.1f} s of processor time"
+        return Verdict(f"at most {self.seconds:g} s", measured, ours.seconds <= self.seconds)
+
+
+@dataclass(frozen=True)
+class SharesWithin:
+    """Both commands print the JSON of `top`. The peer's is exact."""
+
+    points: float
+    peer: Command
+
+    def judge(self, bench: Bench, subject: Command) -> Verdict:
+        ours, exact = (_shares(bench.output(command)) for command in (subject, self.peer))
+        points = 100 * max(abs(ours.get(name, 0) - share) for name, share in exact.items())
+        return Verdict(f"within {self.points:g} points", f"{points:.1f} points", points <= self.points)
+
+
+def _shares(answer: bytes) -> dict[object, float]:
+    topic = json.loads(answer)["topics"][0]
+    size, records = topic["size_bytes"], topic["records"]
+    return {
+        **{("producer", row["producer_id"]): row["size_bytes"] / size for row in topic["producers"]},
+        **{("hour", row["at_ms"]): row["size_bytes"] / size for row in topic["hours"]},
+        **{("key", row["key"]): row["records"] / records for row in topic["keys"]},
+    }
+
+
+Target = (
+    SecondsAtMost | SharesWithin | TimeAtMost | FasterBy | MemoryUnder | OpensNoClosedLog | ShareOfCoreAtMost
+)
