@@ -23,7 +23,6 @@ LABEL_BYTES = 512
 """A sketch tells longer items apart, but keeps only this much of each."""
 NULL, EMPTY, JSON, TEXT, BINARY = range(0, -5, -1)
 """The forms of a value. One that begins with a schema's frame has that schema's id as its form."""
-SIZE_CLASSES = 1024
 
 _CODEC = cython.declare(Int, 0x07)
 _CONTROL = cython.declare(Int, 0x20)
@@ -62,7 +61,7 @@ class Sketch:
     _size: Int
 
     def __init__(self, capacity_bits: int, has_labels: bool = False) -> None:
-        self._slots = memoryview(bytearray(16 << capacity_bits)).cast("q")
+        self._slots = memoryview(bytearray(32 << capacity_bits)).cast("q")
         self._rows = unfilled(8 * _WIDTH << capacity_bits).cast("q")
         self._label_bytes = LABEL_BYTES if has_labels else 0
         self._labels = unfilled(1 + (2 * self._label_bytes << capacity_bits))
@@ -121,14 +120,14 @@ class Sketch:
     @cython.exceptval(-1)
     def add_item(self, data: Bytes, start: Int, length: Int, count: Int, size: Int) -> Int:
         """Its code is a hash of 63 bits."""
-        bits: Bits = length
+        bits: Bits = _mixed(length)
         word: Bits = 0
         place: Int
         for place in range(length):
             word = word << 8 | data[start + place]
             if place & 7 == 7:
-                bits, word = _mixed(_mixed(bits) ^ word), 0
-        at: Int = self.add(_mixed(_mixed(bits) ^ word) >> 1, count, size, -1, -1)
+                bits, word = _mixed(bits ^ word), 0
+        at: Int = self.add(_mixed(bits ^ word) >> 1, count, size, -1, -1)
         if self._rows[at + 6] < 0:
             self._rows[at + 6], self._rows[at + 7] = self._label_end, length
             self._label_end = copy(self._labels, self._label_end, data, start, min(length, self._label_bytes))
@@ -159,7 +158,7 @@ class Sketch:
         """A row with a rare code stays if it has many bytes. The labels move to the other half of theirs."""
         self._floor = max(self._floor + 1, self._median())
         half: Int = len(self._labels) // 2
-        many_bytes: Int = self._size // (len(self._slots) // 64)
+        many_bytes: Int = self._size // (len(self._rows) // _WIDTH // 32)
         self._label_end = 0 if self._label_end > half else half + 1
         self._used = 0
         row: Int
@@ -268,8 +267,8 @@ def add_records(
     keys: Sketch,
     names: Sketch,
     forms: Sketch,
-) -> tuple[int, int, int, int, int, int, int]:
-    """Returns the records, those with a key, their bytes, those of keys, values and headers, and the largest.
+) -> tuple[int, int, int, int, int, int]:
+    """Returns the records, their bytes, the bytes of keys, values and headers, and the largest size.
 
     A record's size class, and its bytes in `keys`, are those of its key, value and headers together.
     """
@@ -286,12 +285,15 @@ def add_records(
     name_sizes: Numbers = headers.key_sizes
     content_sizes: Numbers = headers.value_sizes
     count: Int = 0
-    keyed: Int = 0
     total: Int = 0
     key_bytes: Int = 0
     value_bytes: Int = 0
     header_bytes: Int = 0
     largest: Int = 0
+    last_form: Int = 0
+    alike: Int = 0  # the weight of the latest records, which all have that form
+    first_ms: Int = _GREATEST
+    last_ms: Int = -1
     row: Int
     header: Int
     with cython.nogil:
@@ -308,9 +310,13 @@ def add_records(
             if key_sizes[row] >= 0:
                 keys.add_item(payload, key_starts[row], key_sizes[row], weight, size * weight)
                 key_bytes += key_sizes[row] * weight
-                keyed += weight
             form: Int = _form(payload, value_starts[row], value_sizes[row])
-            forms.add(form, weight, 0, timestamps[row], timestamps[row])
+            if form != last_form and alike:
+                forms.add(last_form, alike, 0, first_ms, last_ms)
+                alike, first_ms, last_ms = 0, _GREATEST, -1
+            last_form, alike = form, alike + weight
+            if timestamps[row] >= 0:
+                first_ms, last_ms = min(first_ms, timestamps[row]), max(last_ms, timestamps[row])
             count += weight
             total += sizes[row] * weight
             value_bytes += max(0, value_sizes[row]) * weight
@@ -319,7 +325,9 @@ def add_records(
             while size >> shift >= 64:
                 shift += 1
             size_classes[32 * shift + (size >> shift)] += weight
-    return count, keyed, total, key_bytes, value_bytes, header_bytes, largest
+    if alike:
+        forms.add(last_form, alike, 0, first_ms, last_ms)
+    return count, total, key_bytes, value_bytes, header_bytes, largest
 
 
 def add_groups(payload: Bytes, records: Records, weights: Numbers, groups: Sketch) -> None:

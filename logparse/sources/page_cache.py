@@ -34,6 +34,7 @@ class BorrowedPages:
         self.is_any_uncached = False
         self._bytes_read = 0
         self._read_up_to = start
+        self._sequels = range(0)  # where a read begins if it follows the last one
 
     def before_reading(self, position: int, length: int, *, is_scan: bool = False) -> None:
         end = position + length
@@ -45,6 +46,9 @@ class BorrowedPages:
             return
         self._read_up_to = max(self._read_up_to, end)
         if self._bytes_read < _SCAN_BYTES:
+            if position not in self._sequels:  # reads that jump about are no scan, however many they are
+                self._bytes_read = 0
+            self._sequels = range(position, end + mmap.PAGESIZE)
             self._bytes_read += _SCAN_BYTES if is_scan else min(max(length, mmap.PAGESIZE), _SCAN_BYTES // 2)
             # A page that is still on its way from the disk cannot be released, so short reads fetch no more.
             is_short = self._bytes_read < _SCAN_BYTES

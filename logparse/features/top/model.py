@@ -100,7 +100,6 @@ class Makeup:
     """Transaction markers are neither records nor batches here."""
     batches: int
     markers: int
-    keyed_records: int
     key_bytes: int
     value_bytes: int
     header_bytes: int

@@ -30,6 +30,8 @@ _MOST_SCHEMAS = 200
 """With more ids than this, the values are no frames, but other bytes that begin with a zero."""
 _STEPS_MS = SECOND, 10 * SECOND, MINUTE, 10 * MINUTE, HOUR
 _MOST_PERIODS = 5000
+_SIZE_CLASSES = 1024
+"""Enough for a record of 64 GiB."""
 
 
 class _Row(NamedTuple):
@@ -62,10 +64,10 @@ class Tally:
 
     def __init__(self, whole: int, rebatcher: Rebatcher, *, has_groups: bool) -> None:
         self._whole, self._rebatcher = whole, rebatcher
-        self._batch_sums, self._record_sums, self._largest = [0] * 3, [0] * 6, 0
-        self._codecs, self._size_classes = _zeros(CODEC + 1), _zeros(sums.SIZE_CLASSES)
+        self._batch_sums, self._record_sums, self._largest = [0] * 3, [0] * 5, 0
+        self._codecs, self._size_classes = _zeros(CODEC + 1), _zeros(_SIZE_CLASSES)
         self._producers, self._forms = sums.Sketch(13), sums.Sketch(9)
-        self._keys, self._names = sums.Sketch(13, True), sums.Sketch(10, True)
+        self._keys, self._names = sums.Sketch(12, True), sums.Sketch(10, True)
         self._groups = sums.Sketch(13, True) if has_groups else None
         self._step_ms, self._times = _STEPS_MS[0], dict[int, int]()
         self.by_partition = Counter[int]()
@@ -86,7 +88,7 @@ class Tally:
         self._record_sums = [*map(add, self._record_sums, of_records)]
         self._largest = max(self._largest, largest)
         self.by_partition[partition] += of_batches[0]
-        self._rebatcher.add(block, weights, of_batches[0] / self._whole, of_records[2])
+        self._rebatcher.add(block, weights, of_batches[0] / self._whole, of_records[1])
         while len(self._times) > _MOST_PERIODS and self._step_ms < HOUR:
             self._step_ms = _STEPS_MS[_STEPS_MS.index(self._step_ms) + 1]
             self._times = coarser(self._times.items(), self._step_ms)
@@ -98,7 +100,7 @@ class Tally:
             return round(weight * scale)
 
         _, batches, markers = map(scaled, self._batch_sums)
-        records, keyed, record_bytes, *contents = map(scaled, self._record_sums)
+        records, record_bytes, *contents = map(scaled, self._record_sums)
         codecs = sorted(enumerate(self._codecs), key=lambda codec: -codec[1])
         producers, groups = _rows(self._producers), self._groups
         marker_bytes = markers * (HEADER_BYTES + 17)  # the one record of a marker has a fixed size
@@ -106,7 +108,6 @@ class Tally:
             records=records,
             batches=batches,
             markers=markers,
-            keyed_records=keyed,
             key_bytes=contents[0],
             value_bytes=contents[1],
             header_bytes=contents[2],

@@ -246,7 +246,7 @@ def test_a_size_limit_that_fits_states_its_loss(tmp_path):
     assert f"retention.bytes={limit}" in advice["command"]
     assert topics(cluster.path, "--disk-size", 3 * disk_bytes)["events"]["advice"] is None
     narrowed = topics(cluster.path, "--disk-size", disk_bytes, "--topic", "events")
-    assert narrowed["events"]["advice"]["withheld"] is False
+    assert narrowed["events"]["advice"] is None  # the growth of the other topics is not known
 
 
 def test_no_size_limit_for_a_compacted_topic(tmp_path):
