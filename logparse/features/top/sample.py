@@ -19,7 +19,6 @@ from logparse.features.top.rebatching import Rebatcher
 from logparse.features.top.tally import Tally
 from logparse.findings.model import Finding
 from logparse.logdir.model import Segment
-from logparse.logdir.names import OFFSETS_TOPIC
 from logparse.logdir.sampling import Stretch, StretchReader
 from logparse.segment.record_filter import RecordFilter
 
@@ -115,7 +114,7 @@ class TopicFiles:
 
     def _tally(self, whole: int, planned_bytes: int, allowance: Allowance) -> Tally:
         rebatcher = Rebatcher(planned_bytes / max(1, _MOST_TRIALS * allowance.share))
-        return Tally(whole, rebatcher, has_groups=self._partitions[0].topic == OFFSETS_TOPIC)
+        return Tally(whole, rebatcher, self._partitions[0].topic)
 
     def _read_stretches(self, tally: Tally, count: int, length: int, chance: Random) -> None:
         by_file = defaultdict[int, list[Stretch]](list)

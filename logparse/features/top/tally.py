@@ -11,11 +11,13 @@ from typing import NamedTuple
 from logparse.features.top import model
 from logparse.features.top.periods import coarser
 from logparse.features.top.rebatching import Rebatcher
+from logparse.logdir.names import OFFSETS_TOPIC
 from logparse.logdir.sampling import Stretch
 from logparse.loops import sums
 from logparse.loops.tables import numbers
 from logparse.segment.batch import CODEC, HEADER_BYTES, codec_name
 from logparse.segment.blocks import Block
+from logparse.system_topics.decode import DECODERS
 from logparse.units import HOUR, LAST_DATE_MS, MINUTE, SECOND
 
 _MOST_LISTED = 100
@@ -62,13 +64,14 @@ def _zeros(count: int) -> memoryview:
 class Tally:
     """All its sums are in units of which a whole batch has `whole`."""
 
-    def __init__(self, whole: int, rebatcher: Rebatcher, *, has_groups: bool) -> None:
+    def __init__(self, whole: int, rebatcher: Rebatcher, topic: str) -> None:
         self._whole, self._rebatcher = whole, rebatcher
+        self._may_have_frames = topic not in DECODERS
         self._batch_sums, self._record_sums, self._largest = [0] * 3, [0] * 5, 0
         self._codecs, self._size_classes = _zeros(CODEC + 1), _zeros(_SIZE_CLASSES)
         self._producers, self._forms = sums.Sketch(13), sums.Sketch(9)
         self._keys, self._names = sums.Sketch(12, True), sums.Sketch(10, True)
-        self._groups = sums.Sketch(13, True) if has_groups else None
+        self._groups = sums.Sketch(13, True) if topic == OFFSETS_TOPIC else None
         self._step_ms, self._times = _STEPS_MS[0], dict[int, int]()
         self.by_partition = Counter[int]()
 
@@ -157,11 +160,11 @@ class Tally:
 
     def _iter_formats(self) -> Iterator[model.FormatShare]:
         rows = _rows(self._forms)
-        if self._forms.floor() or len(rows) > _MOST_SCHEMAS:
+        if not self._may_have_frames or self._forms.floor() or len(rows) > _MOST_SCHEMAS:
             rows = [row for row in rows if sums.BINARY < row.code <= 0]
             rest = self._record_sums[0] - sum(row.weight for row in rows)
             rows = sorted([*rows, _Row(sums.BINARY, rest, 0, 0, -1, -1, 0, 0)], key=lambda row: -row.weight)
-        for row in rows:
+        for row in filter(attrgetter("weight"), rows):
             schema_id = row.code if row.code > 0 else None
             yield model.FormatShare(_FORMATS.get(row.code, "schema"), schema_id, row.weight, *row.times)
 

@@ -1,8 +1,10 @@
 """The screen of `segments top`: the ranking, and what stands out in the worst."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from math import ceil
 
+from logparse.errors import FormatError
 from logparse.features.top.model import (
     QUIET_MS,
     FormatShare,
@@ -29,6 +31,7 @@ from logparse.output.blocks import (
     names,
 )
 from logparse.output.phrases import Phrases, instant, rate, size
+from logparse.system_topics.decode import DECODERS
 from logparse.units import SECOND, counted, format_duration, format_size
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -121,7 +124,7 @@ def _note(label: str, *sentences: str) -> Paragraph:
 def _outline(say: Phrases, topic: TopicTop) -> Blocks:
     yield Heading(topic.topic)
     yield from _when(say, topic)
-    yield _note("Who", _who(topic))
+    yield _note("Who", _who(topic), _newcomer(topic))
     yield _note("What", _typical_record(topic), *_oddities(topic))
     yield _note("Fix", _saving(topic))
 
@@ -139,7 +142,7 @@ def _whole_picture(say: Phrases, topic: TopicTop) -> Blocks:
 
     def key_row(share: KeyShare) -> list[str]:
         shares = _share(share.records, makeup.records), _share(share.content_bytes, makeup.content_bytes)
-        return [_shown(share.key), f"{share.records:,}", *shares]
+        return [_key(topic, share), f"{share.records:,}", *shares]
 
     def format_row(share: FormatShare) -> list[str]:
         counts = f"{share.records:,}", _share(share.records, makeup.records)
@@ -213,10 +216,31 @@ def _who(topic: TopicTop) -> str:
     return text if name else f"{text} The files hold no client name or host."
 
 
+def _newcomer(topic: TopicTop) -> str:
+    """Whoever makes the disk fill now need not have written the most yet."""
+    change, producers = topic.rate_change, topic.makeup.producers
+    if not change or change.bytes_per_second_after < change.bytes_per_second_before:
+        return ""
+    since_ms = change.at_ms - topic.makeup.step_ms
+    new = next((p for p in producers if p.producer_id >= 0 and (p.first_ms or 0) >= since_ms), None)
+    since_bytes = sum(period.size_bytes for period in topic.makeup.periods if period.at_ms >= since_ms)
+    if not new or new is producers[0] or 2 * new.size_bytes < since_bytes:
+        return ""
+    return f"But producer {new.producer_id} wrote {_share(new.size_bytes, since_bytes)} since the rate rose."
+
+
 def _shown(data: bytes) -> str:
     text = data.decode(errors="replace")
     text = f'"{text}"' if text.isprintable() and "\ufffd" not in text else f"0x{data.hex()}"
     return text if len(text) <= _MOST_CHARACTERS else f"{text[: _MOST_CHARACTERS - 1]}…"
+
+
+def _key(topic: TopicTop, share: KeyShare) -> str:
+    """In Kafka's own topics, a key is shown by its fields."""
+    with suppress(FormatError):
+        if (decode := DECODERS.get(topic.topic)) and (fields := decode(share.key, None).key):
+            return _shown(" ".join(map(str, fields.values())).encode())
+    return _shown(share.key)
 
 
 def _format(share: FormatShare) -> str:
@@ -242,7 +266,7 @@ def _oddities(topic: TopicTop) -> Iterator[str]:
     if hot and not makeup.groups:
         key = max(hot, key=lambda key: key.content_bytes)
         yield (
-            f"Key {_shown(key.key)} has {_share(key.records, makeup.records)} of the records and"
+            f"Key {_key(topic, key)} has {_share(key.records, makeup.records)} of the records and"
             f" {_share(key.content_bytes, makeup.content_bytes)} of their bytes."
         )
     fullest, count = topic.partitions[0], len(topic.partitions)

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -114,7 +115,9 @@ def test_groups_and_transactional_ids(logs):
         {"group": "calm", "records": 3},
     ]
     assert found["events"]["producers"][0]["transactional_id"] == "pay-1"
+    assert [share["format"] for share in found[offsets.TOPIC]["formats"]] == ["binary"]
     assert "chatty (90%)" in prose(logs.path)
+    assert '"pay-1"' in prose(logs.path, "--topic", transaction_state.TOPIC)
 
 
 def test_more_keys_than_the_sketch_holds(logs):
@@ -191,6 +194,26 @@ def test_the_screen_names_the_culprit(skewed):
         assert fact in text
     assert "uncompressed, with 1.0 records a batch" in text
     assert topics(path)["events"]["rate_change"]["at_ms"] == T0 - 4 * HOUR
+
+
+def test_a_new_producer_is_named_before_it_has_written_the_most(logs):
+    steady = [batch(value=b"v" * 1000, timestamp=T0 - age * HOUR, producer_id=1) for age in range(100, 0, -1)]
+    flood = [batch(value=b"v" * 9000, timestamp=T0 - age * HOUR, producer_id=2) for age in range(5, 0, -1)]
+    logs.partition("events").segment(*sorted(steady + flood, key=lambda each: each.max_timestamp))
+    text = prose(logs.write())
+    assert "Producer 1 wrote 70%" in text
+    assert "But producer 2 wrote 89% since the rate rose." in text
+
+
+def test_the_report_charts_the_writes_from_the_segments(logs):
+    events = logs.partition("events")
+    for age, size in ((3, 1000), (2, 1000), (1, 50_000)):
+        events.segment(batch(value=b"v" * size, timestamp=T0 - age * HOUR))
+    page = run("report", logs.write(), *NOW, "-o", "-").stdout
+    chart = page[page.index('<svg class="writes"') :].partition("</svg>")[0]
+    heights = [float(height) for height in re.findall(r'height="([\d.]+)%"', chart)]
+    assert heights[10] == pytest.approx(2.1, abs=0.1)
+    assert heights[-10] == pytest.approx(100, abs=0.1)
 
 
 def test_the_saving_is_that_of_real_zstd_batches(logs):
