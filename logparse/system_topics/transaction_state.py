@@ -38,7 +38,7 @@ def read_transactional_ids(evidence: PartitionEvidence) -> dict[int, str]:
         with suppress(FormatError):
             record = decode_transaction(key, value)
             if record.key and record.value:
-                names |= dict.fromkeys(_producer_ids(record.value), record.key["transactionalId"])
+                names |= dict.fromkeys(_producer_ids(record.value), record.key["transactionalId"] or "")
     return names
 
 

@@ -25,6 +25,7 @@ QUESTIONS = [
     ["repair", "-o", NEW_FOLDER],
     ["replicas"],
     ["history"],
+    ["top", "--sample", "4KiB", "--disk-size", "1MiB"],
     ["summary"],
     ["dump", "--include-control"],
     ["dump", "--batches"],

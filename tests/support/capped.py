@@ -28,6 +28,7 @@ EVERY_COMMAND = {
     "summary": ["summary"],
     "replicas": ["replicas", "--deep"],
     "history": ["history"],
+    "top": ["top"],
     "dump": ["dump", "--format", "jsonl"],
     "verify": ["verify", "--format", "json"],
     "repair": ["repair", "-o", NEW_FOLDER],

@@ -72,7 +72,10 @@ class Metrics:
             return owners[partition.log_dir] | self._topic(partition.topic, partition.partition)
 
         self._add_retention(about, forecast, explanation)
+        for partition, _ in forecast.schedules:
+            self._put("write_bytes_per_second", 0, about(partition))
         for growth in estimates.partitions:
+            self._put("write_bytes_per_second", growth.bytes_per_second, about(growth.partition))
             for deletion in growth.size_deletions[:1]:
                 self._put_time("next_deletion", deletion.at_ms, about(growth.partition), basis="estimate")
         for volume in estimates.volumes:
@@ -133,6 +136,7 @@ class Metrics:
             if position.group_type == "share":  # a new label would break the series of consumer groups
                 labels["group_type"] = position.group_type
             self._put("group_lost_offsets", position.lost, labels)
+            self._put("group_lag_offsets", position.lag, labels)
             self._put_time("group_loss", position.loses_at_ms, labels, basis="schedule")
             self._put_time("group_expected_loss", position.expected_loss_at_ms, labels)
             self._put_time("group_loss", position.estimated_loss_at_ms, labels, basis="estimate")

@@ -72,6 +72,17 @@ def test_a_topic_has_its_earliest_date_and_its_total(events):
     assert not metrics("log_start_offset")
 
 
+def test_lag_and_write_rate(logs):
+    busy = add(logs, "busy", 0, [2, 1, 0])
+    add(logs, "idle", 0, [40, 30])
+    logs.commit("billing", "busy", 0, 4)
+    metrics = scrape(logs.write())
+    assert metrics("group_lag_offsets", group="billing") == [26]
+    rate = 2 * busy.segments[0].size / 120
+    assert metrics("write_bytes_per_second", topic="busy") == [pytest.approx(rate, abs=0.001)]
+    assert metrics("write_bytes_per_second", topic="idle") == [0]
+
+
 def test_by_partition(events):
     metrics = scrape(events, "--by-partition")
     assert metrics("next_deletion_timestamp_seconds", topic="events") == [seconds(20), seconds(10)]

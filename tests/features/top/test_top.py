@@ -210,9 +210,9 @@ def test_the_report_charts_the_writes_from_the_segments(logs):
     for age, size in ((3, 1000), (2, 1000), (1, 50_000)):
         events.segment(batch(value=b"v" * size, timestamp=T0 - age * HOUR))
     page = run("report", logs.write(), *NOW, "-o", "-").stdout
-    chart = page[page.index('<svg class="writes"') :].partition("</svg>")[0]
+    chart = page[page.index('class="writes"') :].partition("</svg>")[0]
     heights = [float(height) for height in re.findall(r'height="([\d.]+)%"', chart)]
-    assert heights[10] == pytest.approx(2.1, abs=0.1)
+    assert heights[10] == pytest.approx(2.14, abs=0.1)
     assert heights[-10] == pytest.approx(100, abs=0.1)
 
 
