@@ -35,7 +35,9 @@ GAUGES = {
         add, (*_BROKER, "class"), "Allocated bytes under the log dirs, by the classes of `segments explain`."
     ),
     "topic_disk_bytes": Gauge(add, (*_BROKER, "topic"), "Allocated bytes in a topic's folders."),
-    "write_bytes_per_second": Gauge(add, "The recent rate at which a broker's copies of a topic grow."),
+    "write_bytes_per_second": Gauge(
+        add, (*_BROKER, "topic"), "The recent rate at which a broker's copies of a topic grow."
+    ),
     "due_bytes": Gauge(add, (*_BROKER, "topic"), "Data that the next retention check deletes."),
     "held_bytes": Gauge(add, (*_BROKER, "topic"), "Data that has expired but cannot be deleted."),
     "leftover_bytes": Gauge(
@@ -77,7 +79,7 @@ GAUGES = {
         add, _GROUP, "Committed offsets that cannot be checked from these log dirs."
     ),
     "group_committed_offset": Gauge(max, _GROUP, "A group's committed offset. Only with --by-partition."),
-    "group_lag_offsets": Gauge(add, "Offsets between a group's commit and the high watermark."),
+    "group_lag_offsets": Gauge(add, _GROUP, "Offsets between a group's commit and the high watermark."),
     "offsets_partitions": Gauge(max, _CLUSTER, "Partitions that __consumer_offsets has."),
     "offsets_partitions_seen": Gauge(
         max, _CLUSTER, "Partitions of __consumer_offsets that this scan read whole."
