@@ -11,6 +11,7 @@ from logparse.units import SECOND
 Kind = Literal[
     "logs-loaded",
     "started",
+    "time-told",
     "check",
     "segment-deleted",
     "start-raised",
@@ -35,9 +36,9 @@ class LoggedEvent(NamedTuple):
     offset: int = 0
     """A segment's base offset, or the new start or end of the log."""
     amount: int = 0
-    """A segment's size, the interval of the checks, or the number of a cleaner's thread."""
+    """A segment's size, the interval of the checks, the time in UTC, or the number of a cleaner's thread."""
     reason: str = ""
-    """The rule that deleted a segment, as `predict` names it, or the cause of a fault."""
+    """The rule that deleted a segment, or the cause of a fault."""
 
 
 class LoggedDeletion(NamedTuple):

@@ -14,6 +14,8 @@ KEYWORDS = (
     "as uncleanable",
     "atal ",
     "startTimeMs",
+    "] started",
+    "Kafka Server started",
     "Stopping serving logs",
     "Shutdown broker because",
 )
@@ -22,7 +24,7 @@ KEYWORDS = (
 _NUMBER = r"(\d{1,19})"
 _OF_PARTITION = r"partition=([\w.-]{1,260}), dir=.{0,1000}?\] "
 _SEGMENT = re.compile(rf"LogSegment\(baseOffset={_NUMBER}, size={_NUMBER}")
-_BREACH = re.compile(r"due to (?:local )?(?:log )?(retention time|retention size|start offset) ")
+_BREACH = re.compile(r"due to (local )?(?:log )?(retention time|retention size|start offset) ")
 _REASONS = {
     "retention time": "retention.ms",
     "retention size": "retention.bytes",
@@ -38,8 +40,11 @@ _Reader = Callable[[int, re.Match[str]], list[LoggedEvent]]
 def _deleted(at_ms: int, match: re.Match[str]) -> list[LoggedEvent]:
     if not (breach := _BREACH.search(match.string)):
         return []
+    reason = _REASONS[breach[2]]
+    if breach[1] and reason.startswith("retention"):  # the records stay in remote storage
+        reason = f"local.{reason}"
     return [
-        LoggedEvent(at_ms, "segment-deleted", match[1], int(base), int(size), _REASONS[breach[1]])
+        LoggedEvent(at_ms, "segment-deleted", match[1], int(base), int(size), reason)
         for base, size in _SEGMENT.findall(match.string)
     ]
 
@@ -81,7 +86,9 @@ _MESSAGES: list[tuple[re.Pattern[str], _Reader]] = [
         ),
         (rf"Starting log cleanup with a period of {_NUMBER} ms", _with_amount("logs-loaded")),
         (r"Beginning log cleanup", _plain("check")),
-        (rf"Kafka startTimeMs: {_NUMBER}", _with_amount("started")),
+        # Each client inside the broker logs this too, such as a reporter of metrics.
+        (rf"Kafka startTimeMs: {_NUMBER}", _with_amount("time-told")),
+        (r"\[KafkaServer id=\d+\] started|Kafka Server started", _plain("started")),
         (rf"\[kafka-log-cleaner-thread-{_NUMBER}\]:? Starting", _with_amount("cleaner-started")),
         (rf"\[kafka-log-cleaner-thread-{_NUMBER}\]:? Error due to", _with_amount("cleaner-died")),
         (r"Marking its partition \(([\w.-]{1,260})\) as uncleanable", _uncleanable),

@@ -134,7 +134,7 @@ class _File:
         self.known_lines += 1
         container, first = container_of(line), events[0]
         stream = self._stream(container)
-        witness = witness_of(first.at_ms, first.amount) if first.kind == "started" else stamp.witness
+        witness = witness_of(first.at_ms, first.amount) if first.kind == "time-told" else stamp.witness
         stream.witnesses += [witness] if witness else []
         if first.kind in FAULTS and not first.reason:
             self._traced.append((container, len(stream.events), chunk[start : start + _TRACE_LENGTH]))

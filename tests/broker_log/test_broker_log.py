@@ -23,6 +23,7 @@ START = [
     (T0, "INFO [BrokerServer id=1] Starting broker (kafka.server.BrokerServer)"),
     (T0, "INFO Starting log cleanup with a period of 300000 ms. (kafka.log.LogManager)"),
     (T0 + 500, f"INFO Kafka startTimeMs: {T0 + 499} (org.apache.kafka.common.utils.AppInfoParser)"),
+    (T0 + 501, "INFO [KafkaRaftServer nodeId=1] Kafka Server started (kafka.server.KafkaRaftServer)"),
 ]
 DELETION = [
     (DELETED_MS - 2, f"{ORDERS}Incremented log start offset to 12 due to segment deletion"),
@@ -111,6 +112,20 @@ def test_a_real_log_gives_each_deleted_segment(recording):
     assert sum(int(match[1]) for match in told if match) == count > 0
 
 
+@pytest.mark.parametrize("line", [START[-1][1], "INFO [KafkaServer id=1] started (kafka.server.KafkaServer)"])
+def test_a_client_inside_the_broker_is_no_start_of_the_broker(root, line):
+    client = T0 + 9000, f"INFO Kafka startTimeMs: {T0 + 9000} (org.apache.kafka.common.utils.AppInfoParser)"
+    events = ask("history", *options(root, text_of([*START[:-1], (T0 + 501, line), client])))["events"]
+    assert [event["at_ms"] for event in events if event["kind"] == "broker-started"] == [T0 + 501]
+
+
+@pytest.mark.parametrize(("words", "rule"), [("time 20000ms", "ms"), ("size 1024", "bytes")])
+def test_a_deletion_from_the_local_tier_names_the_local_limit(root, words, rule):
+    line = f"{ORDERS}Deleting segment {SEGMENT.format(0)} due to local log retention {words} breach"
+    events = ask("history", *options(root, text_of([*START, (DELETED_MS, line)])))["events"]
+    assert any(event["message"].endswith(f"because of local.retention.{rule}.") for event in events)
+
+
 def test_the_files_settle_the_zone(root):
     set_mtime(root / "orders-0/leader-epoch-checkpoint", DELETED_MS)
     assert logged(*options(root, text_of(DELETION, hours_ahead=-8)))[0][0] == DELETED_MS
@@ -130,7 +145,7 @@ def test_a_zone_that_nothing_settles_is_said_to_be_unknown(root):
 
 def test_unknown_lines_are_counted(root):
     answer = ask("ls", *options(root, text_of([*START, *DELETION]) + "noise\n"))
-    assert messages(answer)["broker-log-read"].startswith("Of its 7 lines, 2 ")
+    assert messages(answer)["broker-log-read"].startswith("Of its 8 lines, 2 ")
 
 
 def test_explain_and_predict_say_when_and_why_a_segment_went(root):
