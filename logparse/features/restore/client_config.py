@@ -54,12 +54,17 @@ def read_client_config(path: str) -> ClientConfig:
     if "sasl.oauthbearer.token.endpoint.url" in settings:
         settings["sasl.oauthbearer.method"] = "oidc"
     _take_stores(path, given, settings)
-    left_out = []
+    left_out, extensions = [], []
     for name, *spellings in _JAAS_OPTION.findall(given.pop("sasl.jaas.config", "")):
+        value = re.sub(r"\\(.)", r"\1", "".join(spellings))
         if name in _JAAS_OPTIONS:
-            settings[_JAAS_OPTIONS[name]] = re.sub(r"\\(.)", r"\1", "".join(spellings))
+            settings[_JAAS_OPTIONS[name]] = value
+        elif name.startswith("extension_") and "," not in value:
+            extensions.append(f"{name.removeprefix('extension_')}={value}")
         else:
             left_out.append(f"{name} in sasl.jaas.config")
+    if extensions:
+        settings["sasl.oauthbearer.extensions"] = ",".join(extensions)
     # A line that is no setting may be a part of a password or of a key.
     names = (
         name if re.fullmatch(r"[a-z]+(\.[a-z0-9_]+)+|acks", name) else "a line that is no setting"

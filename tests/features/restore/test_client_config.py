@@ -43,6 +43,15 @@ Stray-Secret
     ]
 
 
+def test_the_extensions_of_an_oauth_login(tmp_path):
+    text = r"""
+sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required \
+    extension_logicalCluster="lkc-1" extension_identityPoolId='pool-2';
+"""
+    extensions = "logicalCluster=lkc-1,identityPoolId=pool-2"
+    assert read(tmp_path, text) == ({"sasl.oauthbearer.extensions": extensions}, [])
+
+
 def test_an_empty_file_means_plain_text():
     assert read_client_config("/dev/null") == ({}, [])
 
