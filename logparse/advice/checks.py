@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import assert_never
 
 from logparse.advice import guards
-from logparse.advice.words import Command, can_ask_for_offsets, kafka_tool, option, piped
+from logparse.advice.words import TOOLS, Command, can_ask_for_offsets, kafka_tool, option, piped
 from logparse.units import LAST_DATE_MS
 
 
@@ -33,6 +33,9 @@ def _question(guard: guards.Guard, topics: list[str]) -> Command:
             # Without --all, a tool that fails after its heading looks like a topic with no settings.
             return kafka_tool("configs", "--describe --all", topic)
         case guards.AllOlder() | guards.NotAllOlder() if not can_ask_for_offsets():
+            return _offset_by_dry_run(guard)
+        case guards.AllOlder(has_newer=False) if TOOLS.get().has_get_offsets_script:
+            # Where no record is new enough, the script prints nothing, just as if it had failed.
             return _offset_by_dry_run(guard)
         case guards.AllOlder() | guards.NotAllOlder():
             return kafka_tool(

@@ -3,7 +3,7 @@
 `checks.py` prints each as an option of `segments confirm`, and `features/confirm/` tests it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -140,6 +140,8 @@ class AllOlder:
     partition: int
     offset: int
     time_ms: int
+    has_newer: bool = field(default=True, kw_only=True)
+    """Whether the log has a record that is not older. It only decides which tool is asked."""
 
 
 @dataclass(frozen=True)

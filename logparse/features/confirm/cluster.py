@@ -164,13 +164,14 @@ class Told:
         return f"The {key} of {topic} is {found}, and this command expects {expected}."
 
     def _times(self, guard: guards.AllOlder | guards.NotAllOlder) -> str | None:
-        """GetOffsetShell prints the first offset at or after the time, or no number if there is none.
+        """GetOffsetShell prints the first offset at or after the time, or else no number or no line.
 
-        A dry run of kafka-consumer-groups prints the same offset, or else the end of the log.
+        A dry run of kafka-consumer-groups prints the same offset, or else the end of the log. Some
+        releases put its row on the line of its heading.
         """
         start = f"{guard.topic}:{guard.partition}:"
         answers = [line.removeprefix(start) for line in self._lines if line.startswith(start)]
-        if any(line.endswith("NEW-OFFSET") for line in self._lines):
+        if any("NEW-OFFSET" in line for line in self._lines):
             rows = map(str.split, self._lines)
             answers = [row[-1] for row in rows if row[-3:-1] == [guard.topic, str(guard.partition)]]
         _require(len(answers) == 1 and re.fullmatch("[0-9]{0,19}", answers[0]) is not None)

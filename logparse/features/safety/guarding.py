@@ -58,6 +58,9 @@ def same_records(cluster: Cluster, partition: Partition, offset: int, now_ms: in
     if _id_on_disk(cluster, partition) is None:
         below = (segment for segment in partition.live_segments if segment.base_offset < offset)
         newest_ms = max((segment.largest_timestamp_ms for segment in below), default=now_ms)
-        yield guards.AllOlder(partition.topic, partition.partition, offset, newest_ms + 1)
+        has_newer = any(s.size_bytes and s.largest_timestamp_ms > newest_ms for s in partition.live_segments)
+        yield guards.AllOlder(
+            partition.topic, partition.partition, offset, newest_ms + 1, has_newer=has_newer
+        )
         if newest_ms > now_ms:  # any other log's records would be older than that too
             yield guards.NotAllOlder(partition.topic, partition.partition, offset, now_ms + 1)

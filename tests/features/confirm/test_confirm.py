@@ -40,6 +40,8 @@ HOLDING = [
     ("--own t:retention.ms=none --at-most t:retention.ms=-1", setting(-1, is_own=False)),
     ("--older t:0:10@99", "t:0:10\n"),
     ("--older t:0:10@99", "t:0:\n"),
+    ("--older t:0:10@99", "\nGROUP  TOPIC  PARTITION  NEW-OFFSET  \nsegments-confirm  t  0  10  \n"),
+    ("--older t:0:10@99", "\nGROUP  TOPIC  PARTITION  NEW-OFFSET  segments-confirm  t  0  10  "),
     ("--not-older t:0:10@99", "t:0:9\n"),
     ("--open t:0:7:1@5000", PRODUCERS),
     ("--commits a:b:t:0=4,1=none", COMMITS),

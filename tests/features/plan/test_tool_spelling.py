@@ -77,6 +77,19 @@ def test_each_release_gets_its_own_flags(tmp_path, zookeeper_options, release, w
     assert words in cut(logs, *zookeeper_options(), "--kafka-version", release)
 
 
+@pytest.mark.parametrize(("release", "tool"), [("2.8", "GetOffsetShell"), ("3.7", "--dry-run")])
+def test_a_time_after_every_record_is_asked_of_a_tool_that_answers(
+    tmp_path, zookeeper_options, release, tool
+):
+    logs = LogDir(tmp_path / "logs", kraft=False)
+    partition = logs.partition("t")
+    partition.topic_id = None
+    for _ in range(2):
+        partition.segment(batch(10, timestamp=T0 - DAY))
+    options = "--free", 1, "--topic", "t", *zookeeper_options(), "--kafka-version", release
+    assert tool in ask("plan", logs.write(), "--now", T0, *options)["steps"][0]["command"]
+
+
 def test_confluents_scripts_have_no_suffix(logs, known_defaults):
     logs.metadata.append(metadata.topic("_confluent-telemetry-metrics"))
     assert scripts(cut(logs, *known_defaults)) == ["kafka-topics", "kafka-delete-records"]
