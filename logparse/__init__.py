@@ -28,6 +28,7 @@ __all__ = [
     "capacity",
     "compaction",
     "explain",
+    "find_records",
     "groups",
     "history",
     "inspect",

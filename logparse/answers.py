@@ -20,12 +20,10 @@ from logparse.findings.model import Finding
 if TYPE_CHECKING:
     from logparse.cluster.model import Cluster
     from logparse.features.capacity.model import Capacity
-    from logparse.features.compaction.key_copies import KeyCopies
     from logparse.features.compaction.simulate import Removals
     from logparse.features.explain.advice import DiskAdvice
     from logparse.features.explain.causes import Diagnosis
     from logparse.features.explain.explanation import Explanation
-    from logparse.features.explain.record_fate import RecordFate
     from logparse.features.groups.advice import GroupAdvice
     from logparse.features.groups.consumers import Groups
     from logparse.features.history.model import Event, History
@@ -34,6 +32,10 @@ if TYPE_CHECKING:
     from logparse.features.predict.estimates import Estimates
     from logparse.features.predict.forecast import Forecast
     from logparse.features.replicas.model import Replicas
+    from logparse.features.safety.records import RecordAdvisor
+    from logparse.features.story.model import Account, Search
+    from logparse.features.story.places import Place
+    from logparse.features.story.telling import Teller
     from logparse.features.summary.concerns import Summary
     from logparse.features.timeline.layout import Lane
     from logparse.features.top.model import Top, TopOptions
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
     from logparse.logdir.deep import Progress
     from logparse.rules.cleaner import Cleaning
     from logparse.rules.tiering import Uploads
+    from logparse.segment.record_filter import RecordFilter
     from logparse.system_topics.commits import Commit
 
 
@@ -142,19 +145,56 @@ class Answers:
         from logparse.features.compaction.simulate import simulate
 
         return {
-            cleaning.partition.path: simulate(cleaning, self.inspection.now_ms, findings, key)
+            cleaning.partition.path: simulate(
+                cleaning, self.inspection.now_ms, findings, () if key is None else {key}
+            )
             for cleaning in self.cleanings
         }
 
-    def key_copies(self, key: bytes, removals: Removals, jobs: int | None, *, is_text: bool) -> KeyCopies:
-        """`removals` must be those for this key."""
-        from logparse.features.compaction.key_fates import Fates
-        from logparse.features.compaction.key_search import find_key_copies
+    @cached_property
+    def _teller(self) -> Teller:
+        from logparse.features.story.fates import Fates
+        from logparse.features.story.telling import Teller
 
-        fates = Fates(self.inspection, self.forecast, self.cleanings)
+        fates = Fates(self.inspection, self.cleanings)
+        return Teller(self.clusters, fates, lambda: self.groups, lambda: self.history)
+
+    def key_copies(
+        self, wanted: RecordFilter, removals: Removals, damage: list[Finding], jobs: int | None
+    ) -> Search:
+        """`removals` must be those for this key, and `damage` what they came across."""
+        from logparse.features.story.model import Search
+        from logparse.features.story.search import search_files
+
         for path, removal in removals.items():
-            fates.know(path, key, removal.versions)
-        return find_key_copies(self.inspection, self.clusters, fates, key, jobs, is_text=is_text)
+            self._teller.fates.know(path, [wanted.key], removal.versions, damage)
+        found, coverage, findings = search_files(self.inspection, self.clusters, wanted, None, jobs)
+        return Search(wanted, self._teller.tell(found, with_groups=False), coverage, findings)
+
+    def account(self, wanted: RecordFilter, schemas: str | None, jobs: int | None) -> Account:
+        from logparse.features.story.deleted import find_deleted
+        from logparse.features.story.erasure import advise_erasure
+        from logparse.features.story.model import Account
+        from logparse.features.story.search import search_files
+
+        found, coverage, findings = search_files(self.inspection, self.clusters, wanted, schemas, jobs)
+        stories = self._teller.tell(found)
+        erasures = advise_erasure(
+            [copy for story in stories for copy in story.copies],
+            self.clusters,
+            self._record_advisor,
+            lambda: {stray.partition.path: stray.removal for stray in self.explanation.strays},
+            self.inspection.now_ms,
+        )
+        deleted = find_deleted(self.history, self.clusters, wanted.since_ms)
+        return self._attributed(
+            Account(wanted, stories, coverage, findings, deleted, self.groups.unseen_groups, erasures)
+        )
+
+    def places(self, offset: int | None, timestamp_ms: int | None) -> list[Place]:
+        from logparse.features.story.places import find_places
+
+        return find_places(self.inspection, self._teller, offset, timestamp_ms)
 
     @cached_property
     def groups(self) -> Groups:
@@ -202,15 +242,14 @@ class Answers:
     @cached_property
     def disk_advice(self) -> list[DiskAdvice]:
         from logparse.features.explain.advice import advise
+
+        return advise(self.explanation, self._record_advisor)
+
+    @cached_property
+    def _record_advisor(self) -> RecordAdvisor:
         from logparse.features.safety.records import RecordAdvisor
 
-        advisor = RecordAdvisor(self.clusters, lambda: self.groups, self.inspection.now_ms)
-        return advise(self.explanation, advisor)
-
-    def record_fates(self, offset: int | None, timestamp_ms: int | None) -> list[RecordFate]:
-        from logparse.features.explain.record_fate import find_fates
-
-        return find_fates(self.inspection, offset, timestamp_ms)
+        return RecordAdvisor(self.clusters, lambda: self.groups, self.inspection.now_ms)
 
     @cached_property
     def difference(self) -> Difference:

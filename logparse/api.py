@@ -1,7 +1,7 @@
 """The public library: what the commands give, as typed values."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from logparse.answers import Answers, SavedOffsets
@@ -22,12 +22,14 @@ from logparse.features.plan.planner import Plans
 from logparse.features.predict.forecast import Deletion, Forecast, RemoteDeletion
 from logparse.features.repair import model as repair_model
 from logparse.features.replicas.model import Replicas
+from logparse.features.story.model import Account
 from logparse.features.summary.concerns import Summary
 from logparse.features.top.model import DEFAULT_SAMPLE_BYTES, Top, TopOptions
 from logparse.features.verify.verification import Verification
 from logparse.findings.model import Finding
 from logparse.limits import DEFAULT_LIMITS, Limits
 from logparse.logdir.model import Segment
+from logparse.reprs import shorten_reprs
 from logparse.rules.cleaner import Cleaning
 from logparse.segment.record_filter import RecordFilter
 from logparse.segment.walk import NO_END
@@ -52,6 +54,7 @@ __all__ = [
     "capacity",
     "compaction",
     "explain",
+    "find_records",
     "groups",
     "history",
     "inspect",
@@ -76,6 +79,10 @@ def _names(*paths: _Path | None) -> list[str]:
 
 def _many(values: str | Sequence[str]) -> Sequence[str]:
     return [values] if isinstance(values, str) else values
+
+
+def _encoded(text: bytes | str | None) -> bytes | None:
+    return text.encode() if isinstance(text, str) else text
 
 
 def _answers(inspection: Inspection, offsets: _Path | None, disk_bytes: int | None) -> Answers:
@@ -127,6 +134,29 @@ def predict(inspection: Inspection) -> Forecast:
 def explain(inspection: Inspection) -> Explanation:
     """`segments explain`."""
     return Answers(inspection).explanation
+
+
+def find_records(
+    inspection: Inspection,
+    *,
+    key: bytes | str | None = None,
+    grep: bytes | str | None = None,
+    headers: Mapping[str, bytes | str | None] | None = None,
+    since_ms: int | None = None,
+    until_ms: int | None = None,
+    offsets: _Path | None = None,
+    schemas: _Path | None = None,
+) -> Account:
+    """`segments explain --key`, `--grep` and `--header`. A header whose value is None may have any."""
+    wanted = RecordFilter(
+        since_ms=since_ms,
+        until_ms=until_ms,
+        key=_encoded(key),
+        is_key_text=isinstance(key, str),
+        text=_encoded(grep),
+        headers=tuple((name.encode(), _encoded(value)) for name, value in (headers or {}).items()),
+    )
+    return _answers(inspection, offsets, None).account(wanted, next(iter(_names(schemas)), None), None)
 
 
 def capacity(inspection: Inspection, *, disk_bytes: int | None = None) -> Capacity:
@@ -237,8 +267,7 @@ def iter_messages(
 ) -> Iterator[Message]:
     """`segments dump`. It reads past damage, and appends each hole to `findings`."""
     last = NO_END if to_offset is None else to_offset
-    wanted = key.encode() if isinstance(key, str) else key
-    records = RecordFilter(from_offset, last, key=wanted, is_key_text=isinstance(key, str))
+    records = RecordFilter(from_offset, last, key=_encoded(key), is_key_text=isinstance(key, str))
     query = Query(records, committed=committed, include_deleted=include_deleted, redacts_credentials=False)
     yield from read_messages(inspection.for_reading_records(), query, findings)
 
@@ -277,3 +306,6 @@ def iter_record_batches(
     return read_record_batches(
         inspection.for_reading_records(), selection, next(iter(_names(schemas)), None), findings
     )
+
+
+shorten_reprs([globals()[name] for name in __all__])

@@ -1,7 +1,5 @@
 """The options and the exit status of `segments compaction`."""
 
-import os
-
 import click
 
 from logparse.answers import Answers
@@ -43,21 +41,23 @@ def command(run: Invocation, key: str | None, key_hex: str | None) -> None:
 
 
 def _answer_for_key(run: Invocation, key: bytes, *, is_text: bool) -> None:
-    from logparse.features.compaction import key_search, key_text
+    from logparse.features.story import key_text
+    from logparse.features.story.rows import iter_leftover_findings, key_fields
+    from logparse.segment.record_filter import RecordFilter
 
     answers = Answers(run.inspect(Purpose.SEARCHING))
     inspection, cleanings, findings = answers.inspection, answers.cleanings, list[Finding]()
     removals = answers.removals(findings, key)
-    result = answers.key_copies(key, removals, run.request.jobs, is_text=is_text)
-    shown = os.fsdecode(key) if is_text else f"0x{key.hex()}"
+    wanted = RecordFilter(key=key, is_key_text=is_text)
+    result = answers.key_copies(wanted, removals, findings, run.request.jobs)
     findings += result.findings
     if run.format != "table":  # the table lists them itself
-        findings += key_search.iter_leftover_findings(result)
+        findings += iter_leftover_findings(result)
     partitions = rows.partition_rows(cleanings, removals, has_key=True)
     run.answer(
         inspection,
-        body=lambda: {"partitions": partitions, **rows.key_fields(result)},
+        body=lambda: {"partitions": partitions, **key_fields(result)},
         table_rows=lambda: partitions,
-        draw=lambda say: key_text.draw(say, result, cleanings, shown),
+        draw=lambda say: key_text.draw(say, result, cleanings),
         findings=findings,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
+from typing import TYPE_CHECKING
 
 from logparse.answers import Answers
 from logparse.broker.model import Partition
@@ -11,6 +12,9 @@ from logparse.findings.model import Finding
 from logparse.rules.assumptions import assumed_limits, assumption, describe_assumed, unsettled
 from logparse.rules.retention import age_basis_ms
 from logparse.units import DAY, SECOND
+
+if TYPE_CHECKING:
+    from logparse.features.story.model import Search
 
 _UNKNOWN_VOLUME = (
     "It is not known when the volume fills. That needs a whole log dir of a running broker, or --disk-size."
@@ -107,6 +111,14 @@ def overdue(answers: Answers, _: int) -> Judgement:
     diagnoses = answers.diagnoses
     is_shown = any(d.overdue and not assumption(d.partition, d.plan.taken[0].reason) for d in diagnoses)
     return Judgement(is_shown, _about_settings(d.partition for d in diagnoses if d.partition.size_bytes))
+
+
+def found(search: "Search") -> Judgement:
+    return Judgement(bool(search.stories), search.coverage.unsearched)
+
+
+def partly_searched(search: "Search") -> Judgement:
+    return Judgement(bool(search.unseen))
 
 
 def diverged(answers: Answers, _: int) -> Judgement:

@@ -1,4 +1,4 @@
-"""The options with which `dump` and `export` choose records."""
+"""The options with which `dump`, `export` and `explain` choose records."""
 
 import os
 from collections.abc import Callable
@@ -52,9 +52,20 @@ def query_of(inspection: Inspection, options: dict[str, Any], now_ms: int | None
     first, last = options["from_offset"], options["to_offset"]
     if options["offset"] is not None:
         first = last = options["offset"]
+    wanted = search_of(options, now_ms)._replace(
+        from_offset=first, to_offset=NO_END if last is None else last
+    )
+    query = Query(wanted, broker_id=options["broker_id"])
+    if wanted.from_offset > wanted.to_offset:
+        raise click.UsageError("the range ends before it begins")
+    if query.broker_id not in (None, *(broker.id for broker in inspection.brokers)):
+        raise InputError(f"no log dir of broker {query.broker_id} was read")
+    return query
+
+
+def search_of(options: dict[str, Any], now_ms: int) -> RecordFilter:
+    """By time and by content."""
     wanted = RecordFilter(
-        from_offset=first,
-        to_offset=NO_END if last is None else last,
         since_ms=parse_instant(options["since"], now_ms) if options["since"] else None,
         until_ms=parse_instant(options["until"], now_ms) if options["until"] else None,
         key=key_of(options["key"], options["key_hex"]),
@@ -62,12 +73,9 @@ def query_of(inspection: Inspection, options: dict[str, Any], now_ms: int | None
         text=None if options["grep"] is None else os.fsencode(options["grep"]),
         headers=tuple(map(_header, options["headers"])),
     )
-    query = Query(wanted, broker_id=options["broker_id"])
-    if wanted.from_offset > wanted.to_offset or wanted.time_range[0] > wanted.time_range[1]:
+    if wanted.time_range[0] > wanted.time_range[1]:
         raise click.UsageError("the range ends before it begins")
-    if query.broker_id not in (None, *(broker.id for broker in inspection.brokers)):
-        raise InputError(f"no log dir of broker {query.broker_id} was read")
-    return query
+    return wanted
 
 
 def key_of(text: str | None, digits: str | None) -> bytes | None:

@@ -38,7 +38,7 @@ class LazySequence(Sequence[_Item]):
         return hash(tuple(self))
 
     def __repr__(self) -> str:
-        return repr(list(self))
+        return f"<{type(self).__name__} of {len(self):,}>"
 
 
 class Mapped(LazySequence[_Item], Generic[_Item, _Source]):

@@ -14,6 +14,8 @@ class Fix(NamedTuple):
     purpose: str
     """What the advice is for, without a full stop: "To free 2 GiB in orders-0"."""
     advice: Advice
+    done_when: str = "the space is free"
+    """When a setting that was changed for a while can be put back."""
 
 
 def describe(fix: Fix) -> str:
@@ -34,7 +36,7 @@ def draw_fix(fix: Fix) -> Blocks:
     if action := fix.advice.action:
         yield Command(command_for(action))
     if restoring := _afterwards(fix.advice):
-        yield Paragraph("As soon as the space is free, restore the setting:")
+        yield Paragraph(f"As soon as {fix.done_when}, restore the setting:")
         yield Command(command_for(restoring))
 
 

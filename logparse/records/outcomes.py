@@ -3,13 +3,14 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Literal
 
 from logparse.cluster.model import Replica
 from logparse.logdir.model import Segment
 from logparse.loops import columns
 from logparse.records.logs import alone
 from logparse.records.merging import Merger
-from logparse.records.model import Cause, HarmedTransaction, Stretch
+from logparse.records.model import Cause, HarmedTransaction, Outcome, Stretch
 from logparse.records.scanning import Hole, Piece, Scanner
 from logparse.records.stretches import folder_of, iter_runs
 from logparse.records.transactions import TransactionPart, Transactions
@@ -17,6 +18,7 @@ from logparse.segment.batch import CONTROL, NO_END, TRANSACTIONAL
 from logparse.segment.blocks import Flags, both, negated
 from logparse.segment.runs import Run
 
+TransactionState = Literal[Outcome, "open"]
 _RUNS_ASKED_AGAIN = 64
 _LEAST_KEPT = 100_000
 
@@ -76,6 +78,21 @@ class Outcomes:
         return bytes(map(self._aborted.__contains__, batches.base_offsets)), bytes(
             map(self._withheld.__contains__, batches.base_offsets)
         )
+
+    def states(self, run: Run) -> list[TransactionState | None]:
+        """For each batch, or None if it is in no transaction."""
+        aborted, withheld = self.judge(run)
+        batches, open_since = run.batches, dict(self._transactions.still_open)
+
+        def state(row: int) -> TransactionState | None:
+            if run.magic < 2 or not batches.attributes[row] & TRANSACTIONAL:
+                return None
+            if aborted[row] or withheld[row]:
+                return "aborted" if aborted[row] else "unknown"
+            is_open = open_since.get(batches.producer_ids[row], NO_END) <= batches.base_offsets[row]
+            return "open" if is_open else "committed"
+
+        return list(map(state, range(len(run))))
 
     def _iter_pieces(self, start: int) -> Iterator[Piece]:
         if self._first not in self._log.best.segments:

@@ -15,6 +15,11 @@ def may_name_key_schemas(block: Block) -> Flags:
     return either(block.keys.begin_with(b"\0"), block.have_header(SCHEMA_HEADERS["key"]))
 
 
+def may_name_schemas(block: Block) -> Flags:
+    values = either(block.values.begin_with(b"\0"), block.have_header(SCHEMA_HEADERS["value"]))
+    return either(may_name_key_schemas(block), values)
+
+
 class RecordFilter(NamedTuple):
     """A range of offsets or times includes both of its ends."""
 
@@ -32,6 +37,8 @@ class RecordFilter(NamedTuple):
     """What the value must contain."""
     headers: tuple[tuple[bytes, bytes | None], ...] = ()
     """A record must have all of these. A value of None stands for any value."""
+    is_text_anywhere: bool = False
+    """Whether `text` may also be in the key or in a header."""
 
     @property
     def has_times(self) -> bool:
@@ -72,7 +79,15 @@ class RecordFilter(NamedTuple):
             flags = both(flags, either(equal, may_name_key_schemas(block)) if self.is_key_text else equal)
         for name, value in self.headers:
             flags = both(flags, block.have_header(name, value))
-        return flags if self.text is None else both(flags, block.values.contain(self.text))
+        return flags if self.text is None else both(flags, self._hold_text(block, self.text))
+
+    def _hold_text(self, block: Block, text: bytes) -> Flags:
+        flags = block.values.contain(text)
+        if not self.is_text_anywhere:
+            return flags
+        headers = either(block.header_keys.contain(text), block.header_values.contain(text))
+        in_headers = columns.any_in_ranges(headers, block.records.first_headers, block.records.header_counts)
+        return either(flags, either(block.keys.contain(text), in_headers))
 
     @property
     def _offsets(self) -> tuple[int, int]:

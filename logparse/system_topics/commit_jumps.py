@@ -4,8 +4,9 @@ The cleaner keeps only the last commit of a group, so earlier ones survive only 
 """
 
 import heapq
+import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from logparse.errors import FormatError
@@ -84,10 +85,17 @@ class _Members:
 
 
 def read_commit_jumps(log: PartitionEvidence) -> CommitJumps:
-    return log.digest("commit_jumps", lambda: _find_jumps(log))
+    return log.digest("commit_jumps", lambda: _find_jumps(log, (b"",), _KEPT_FOR_EACH_PARTITION))
 
 
-def _find_jumps(log: PartitionEvidence) -> CommitJumps:
+def read_every_jump(log: PartitionEvidence, partitions: Iterable[tuple[str, int]]) -> list[CommitJump]:
+    """Every step forward in these partitions, however small. It needs the records."""
+    names = (topic.encode(errors="replace") + number.to_bytes(4, signed=True) for topic, number in partitions)
+    return _find_jumps(log, tuple(names), sys.maxsize).jumps
+
+
+def _find_jumps(log: PartitionEvidence, endings: tuple[bytes, ...], most: int) -> CommitJumps:
+    """The key of a commit ends with its topic and partition."""
     findings: list[Finding] = []
     offsets: dict[bytes, int] = {}
     steps: defaultdict[bytes, list[_Step]] = defaultdict(list)
@@ -111,16 +119,16 @@ def _find_jumps(log: PartitionEvidence) -> CommitJumps:
                 offsets[key] = offset = int.from_bytes(value[2:10], signed=True)
                 if offset > before >= 0:
                     rank = bool(members.empty) and _group_of(key) in members.empty, offset - before
-                    if key not in least_kept or rank > least_kept[key]:
-                        _keep(steps[key], _Step(*rank, offset, at_ms))
-                        if len(steps[key]) == _KEPT_FOR_EACH_PARTITION:
+                    if (key not in least_kept or rank > least_kept[key]) and key.endswith(endings):
+                        _keep(steps[key], _Step(*rank, offset, at_ms), most)
+                        if len(steps[key]) == most:
                             least_kept[key] = steps[key][0][:2]
     jumps = [jump for key, kept in steps.items() for jump in _iter_jumps(key, kept)]
     return CommitJumps(jumps, since_ms, findings)
 
 
-def _keep(steps: list[_Step], step: _Step) -> None:
-    keep = heapq.heappush if len(steps) < _KEPT_FOR_EACH_PARTITION else heapq.heappushpop
+def _keep(steps: list[_Step], step: _Step, most: int) -> None:
+    keep = heapq.heappush if len(steps) < most else heapq.heappushpop
     keep(steps, step)
 
 

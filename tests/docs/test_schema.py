@@ -66,6 +66,14 @@ def test_so_do_those_about_a_damaged_directory(logs, question):
     validate(json.loads(run_once(*question, logs.path, "--format", "json").stdout), question[0])
 
 
+@pytest.mark.parametrize("recording", ["kafka-4.3-edges", "kafka-2.8"])
+def test_so_does_a_search(unpacked, recording):
+    result = run_once("explain", unpacked(recording), "--grep", "key", "--now", "capture", "--format", "json")
+    answer = json.loads(result.stdout)
+    assert answer["records"]
+    validate(answer | {"records": answer["records"][::20]}, "explain_search")
+
+
 def test_the_schema_refuses_a_wrong_answer():
     answer = json.loads(run("predict", FIXTURES / "tutorial/snapshot.tar.gz", "--format", "json").stdout)
     answer["next"]["due_at_ms"] = None

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from logparse.features.compaction.key_copies import KeyCopies, KeyCopy
 from logparse.features.compaction.simulate import KINDS, KeyVersion, Removal, Removals
 from logparse.output.advice import advice_fields
 from logparse.output.rows import Row, about, json_bytes
 from logparse.rules.cleaner import Cleaning
-from logparse.segment.batch import NO_TIMESTAMP
 
 
 def _removal_row(removal: Removal) -> Row:
@@ -59,20 +57,3 @@ def partition_rows(cleanings: Sequence[Cleaning], removals: Removals, has_key: b
             if has_key:
                 row["key"] = [_version_row(version, cleaning) for version in removal.versions]
         yield row
-
-
-def key_fields(result: KeyCopies) -> Row:
-    """What --key adds."""
-    return {"copies": map(_copy_row, result.copies), "gone_by_ms": result.gone_by_ms, "unseen": result.unseen}
-
-
-def _copy_row(copy: KeyCopy) -> Row:
-    return about(copy.partition) | {
-        "file": copy.path,
-        "folder_state": copy.partition.state,
-        "segment_state": copy.segment.state,
-        "offset": copy.offset,
-        "timestamp_ms": None if copy.timestamp_ms == NO_TIMESTAMP else copy.timestamp_ms,
-        "kind": copy.kind,
-        **copy.fate._asdict(),
-    }

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from operator import attrgetter
 from typing import Literal, NamedTuple, get_args
@@ -63,6 +63,8 @@ class KeyVersion(NamedTuple):
     """None if the cleaning keeps it."""
     is_aborted: bool
     removable_at_ms: int | None
+    producer_id: int | None
+    """Only if it is in a transaction."""
 
     def removed_by_ms(self, cleaning: Cleaning) -> int | None:
         """When the record is off the disk at the latest. None if the next cleaning does not remove it."""
@@ -156,13 +158,14 @@ def _map_keys(cleaning: Cleaning) -> tuple[KeyMap, int]:
 
 
 def _iter_sifted(
-    cleaning: Cleaning, keys: KeyMap, spared_key: bytes | None, findings: list[Finding]
+    cleaning: Cleaning, keys: KeyMap, spared_keys: Collection[bytes | None], findings: list[Finding]
 ) -> Iterator[tuple[Segment, Batch, _Sifted, bool]]:
     """Each batch with its segment, what is to be judged of its records, and whether it was aborted."""
     for segment, block, aborted in _iter_judged(cleaning, findings):
         are_data, row_ranges = _are_data(block, aborted), list(block.iter_rows_by_batch())
-        superseded = both(are_data, keys.are_superseded(block.keys.to_list(), block.records.offsets))
-        spared = bytes(len(block)) if spared_key is None else block.keys.equal(spared_key)
+        own_keys = block.keys.to_list()
+        superseded = both(are_data, keys.are_superseded(own_keys, block.records.offsets))
+        spared = bytes(map(spared_keys.__contains__, own_keys) if spared_keys else len(block))
         joined = both(superseded, negated(spared))
         are_odd = either(
             either(negated(are_data), spared), either(block.keys.are_null(), block.values.are_null())
@@ -185,8 +188,13 @@ def _iter_sifted(
             yield segment, batch, _Sifted(rest, share), bool(is_aborted)
 
 
-def simulate(cleaning: Cleaning, now_ms: int, findings: list[Finding], key: bytes | None = None) -> Removal:
-    """Simulates the next cleaning. If none is coming, it simulates one that runs now."""
+def simulate(
+    cleaning: Cleaning, now_ms: int, findings: list[Finding], followed: Collection[bytes | None] = ()
+) -> Removal:
+    """Simulates the next cleaning. If none is coming, it simulates one that runs now.
+
+    The result has a version for each record whose key is `followed`.
+    """
     partition, at_ms = cleaning.partition, cleaning.due_at_ms or now_ms
     keys, end_offset = _map_keys(cleaning)
     removal = Removal(end_offset)
@@ -197,7 +205,7 @@ def simulate(cleaning: Cleaning, now_ms: int, findings: list[Finding], key: byte
     legacy_horizon_ms = clean[-1].mtime_ms - keep_ms if clean else 0
     writing: set[int] = set()  # producers with data in the transaction that their next marker ends
 
-    for segment, batch, sifted, is_aborted in _iter_sifted(cleaning, keys, key, findings):
+    for segment, batch, sifted, is_aborted in _iter_sifted(cleaning, keys, followed, findings):
         # Whole segments are rewritten, even where the map filled up halfway through one.
         is_rewritten = segment.base_offset < end_offset
         outlasts_retention = segment.base_offset >= cleaning.start_offset
@@ -234,9 +242,10 @@ def simulate(cleaning: Cleaning, now_ms: int, findings: list[Finding], key: byte
                 kind = _judge(item, has_expired) if record.offset < end_offset else None
             elif is_rewritten:
                 kind = batch_kind
-            if key is not None and record.key == key and not batch.is_control:
+            if record.key in followed and not batch.is_control:
                 brief = record._replace(value=None if record.value is None else b"", headers=())
-                removal.versions.append(KeyVersion(brief, segment, kind, is_aborted, horizon_ms))
+                producer_id = batch.producer_id if batch.is_transactional else None
+                removal.versions.append(KeyVersion(brief, segment, kind, is_aborted, horizon_ms, producer_id))
             if not outlasts_retention:
                 continue
             if kind:

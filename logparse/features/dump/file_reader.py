@@ -12,7 +12,7 @@ from logparse.loops import columns, frames
 from logparse.segment.batch import ABORTED, CONTROL, NO_END, TRANSACTIONAL
 from logparse.segment.blocks import Block, Flags, both, either
 from logparse.segment.pipeline import Pipeline
-from logparse.segment.record_filter import may_name_key_schemas
+from logparse.segment.record_filter import may_name_key_schemas, may_name_schemas
 from logparse.segment.runs import Run
 from logparse.segment.splitting import Splitter
 from logparse.segment.walk import Damage, Walk
@@ -78,6 +78,9 @@ class FileReader:
             yield block
             return
         block = block.only(self._loose.matches(block))
+        if self._loose.text != self._wanted.text:  # decoding cannot reveal the text where there is no schema
+            anywhere = self._exact._replace(is_text_anywhere=True)
+            block = block.only(either(anywhere.matches(block), may_name_schemas(block)))
         if block and (self._needs_decoding(block) or 1 in self._suspects(block)):
             yield block
         elif block or not self._wanted.looks_at_records:

@@ -77,11 +77,11 @@ def find_files(
     for partition in inspection.partitions:
         is_wanted = partition.state == "live" or partition.path in given or query.include_deleted
         if is_wanted and not partition.focus and query.broker_id in (None, partition.broker_id):
-            files += _iter_segments(partition, query, whole_files)
+            files += iter_segment_files(partition, query, whole_files=whole_files)
     return files
 
 
-def _iter_segments(partition: Partition, query: Query, whole_files: bool) -> Iterator[DumpFile]:
+def iter_segment_files(partition: Partition, query: Query, *, whole_files: bool) -> Iterator[DumpFile]:
     start, end = (0, NO_END) if query.include_deleted or whole_files else _readable_range(partition)
     if query.to_log_end:
         end = NO_END

@@ -1,7 +1,7 @@
 """Streams the batches and records that a query asks for, and says what it could not read."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -23,7 +23,7 @@ from logparse.segment.runs import Run
 if TYPE_CHECKING:
     from logparse.features.dump.committed import CommittedView
     from logparse.features.dump.decoding import Decoding
-    from logparse.records.outcomes import Outcomes
+    from logparse.records.outcomes import Outcomes, TransactionState
 
 _SECONDS_AFTER_CLOSING = 2
 _REDACTED = "its records may hold credentials, which were redacted. Add --show-secrets to see them"
@@ -93,18 +93,26 @@ class Reader:
 
     def find_aborted(self, file: DumpFile, run: Run) -> Flags:
         """It is empty if no batch is in a transaction."""
+        outcomes = self._outcomes_for(file, run)
+        return outcomes.judge(run)[0] if outcomes else b""
+
+    def transaction_states(self, file: DumpFile, run: Run) -> "Sequence[TransactionState | None]":
+        """For each batch. Do not combine it with `marks_aborted`, which asks about later runs first."""
+        outcomes = self._outcomes_for(file, run)
+        return outcomes.states(run) if outcomes else [None] * len(run)
+
+    def _outcomes_for(self, file: DumpFile, run: Run) -> "Outcomes | None":
         partition, segment = file.partition, file.segment
         has_any = run.magic == 2 and 1 in columns.have_bits(
             run.batches.attributes, TRANSACTIONAL, TRANSACTIONAL
         )
         if not (has_any and partition and segment):
-            return b""
+            return None
         if not self._outcomes or self._outcomes[0] is not partition or not self._outcomes[1].covers(segment):
             from logparse.records.outcomes import Outcomes
 
             self._outcomes = partition, Outcomes(self._replica(partition), segment, is_to_log_end=True)
-        aborted, _ = self._outcomes[1].judge(run)
-        return aborted
+        return self._outcomes[1]
 
     def note_redaction(self, file: DumpFile) -> None:
         if file.folder.path not in self._redacted_folders:

@@ -9,7 +9,6 @@ from logparse.cluster.disk_use import CLASSES, Tally
 from logparse.features.explain.advice import DiskAdvice
 from logparse.features.explain.causes import Diagnosis
 from logparse.features.explain.explanation import Explanation
-from logparse.features.explain.record_fate import RecordFate
 from logparse.output.advice import advice_fields, advice_row
 from logparse.output.rows import Row, about
 from logparse.rules.assumptions import assumption
@@ -100,26 +99,4 @@ def _usage_fields(explanation: Explanation) -> Row:
         "topics": topics,
         "leftovers": leftovers,
         "foreign": (entry._asdict() for usage in explanation.brokers for entry in usage.foreign),
-    }
-
-
-def fate_row(fate: RecordFate) -> Row:
-    segment, deletion = fate.segment, fate.deletion
-    return {
-        **about(fate.partition),
-        "state": fate.state,
-        "offset": fate.offset,
-        "timestamp_ms": fate.timestamp_ms,
-        "base_offset": segment.base_offset if segment else None,
-        "segment_max_timestamp_ms": segment.max_timestamp_ms if segment else None,
-        "expires_at_ms": fate.expires_at_ms,
-        "due_at_ms": deletion.due_at_ms if deletion else None,
-        "latest_at_ms": deletion.latest_at_ms if deletion else None,
-        "expected_at_ms": deletion.expected_at_ms if deletion else None,
-        "deleted_at_ms": fate.logged.at_ms if fate.logged else None,
-        "deleted_by": fate.logged.reason if fate.logged else None,
-        "waits_for_base_offset": fate.waits_for.base_offset if fate.waits_for else None,
-        "rolls_after_ms": fate.roll.after_ms if fate.roll else None,
-        "earlier_are_gone": fate.earlier_are_gone,
-        "worst_case_ms": fate.worst_case_ms,
     }

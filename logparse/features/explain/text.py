@@ -11,7 +11,7 @@ from logparse.features.explain.advice import DiskAdvice
 from logparse.features.explain.causes import Blocker, Diagnosis, guess_unit
 from logparse.features.explain.explanation import FEW_PARTITIONS, Explanation
 from logparse.features.explain.listings import Order, in_order
-from logparse.features.explain.record_fate_text import describe_roll
+from logparse.features.story.place_text import describe_roll
 from logparse.findings.codes import Code
 from logparse.logdir.model import Segment
 from logparse.output import phrases

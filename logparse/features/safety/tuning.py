@@ -30,18 +30,42 @@ def shrink_indexes(cluster: Cluster, partition: Partition, index_bytes: int) -> 
 
 
 def roll_for_cleaner(cluster: Cluster, partition: Partition, segment_ms: int) -> Advice:
-    topic, same, own = partition.topic, same_topic(cluster, partition), own_value(partition, _ROLL)
-    before = same, guards.InForce(topic, POLICY, "compact"), guards.OwnSetting(topic, _ROLL, own)
-    after = same, guards.OwnSetting(topic, _ROLL, str(segment_ms))
     summary = (
         f"With a {_ROLL} of {format_duration(segment_ms)}, the next write rolls the active segment, and"
         " the cleaner then keeps only the last value of each key. It needs room for those values, and frees"
         " nothing if no key is repeated."
     )
+    return _for_a_while(cluster, partition, "compact", (_ROLL, segment_ms), summary)
+
+
+def roll_sooner(cluster: Cluster, partition: Partition, segment_ms: int) -> Advice:
+    summary = (
+        f"A write then rolls any segment of the topic that is older than {format_duration(segment_ms)}."
+        " Expired records go sooner, and no others. Ask again after the roll."
+    )
+    return _for_a_while(cluster, partition, "delete", (_ROLL, segment_ms), summary)
+
+
+def clean_sooner(cluster: Cluster, partition: Partition, lag_ms: int) -> Advice:
+    summary = (
+        f"Every replaced value of the topic can then go after {format_duration(lag_ms)}, so a consumer that"
+        " lags more misses some. The active segment still needs a write to roll."
+    )
+    policy = partition.config.actual[POLICY].value
+    return _for_a_while(cluster, partition, policy, ("max.compaction.lag.ms", lag_ms), summary)
+
+
+def _for_a_while(
+    cluster: Cluster, partition: Partition, policy: str, setting: tuple[str, int], summary: str
+) -> Advice:
+    key, value = setting[0], str(setting[1])
+    topic, same, own = partition.topic, same_topic(cluster, partition), own_value(partition, key)
+    before = same, guards.InForce(topic, POLICY, policy), guards.OwnSetting(topic, key, own)
+    after = same, guards.OwnSetting(topic, key, value)
     return Advice(
-        actions.TuneTopic(topic, ((_ROLL, str(segment_ms)),), guards=before),
+        actions.TuneTopic(topic, ((key, value),), guards=before),
         loss=Loss(summary),
-        afterwards=actions.RestoreSetting(topic, _ROLL, own, guards=after),
+        afterwards=actions.RestoreSetting(topic, key, own, guards=after),
     )
 
 

@@ -165,7 +165,7 @@ def test_a_keys_old_values_leave_the_disk_after_the_cleaning_and_the_delete_dela
             "b",
             0,
             [
-                "Without more writes, 1 will be removed",
+                "Without more writes, 1 of the 2 copies will be removed",
                 "leaves the disk in",
                 "stays, because it is the current value",
             ],

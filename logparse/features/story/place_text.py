@@ -1,11 +1,13 @@
 """`segments explain --offset` and `--time`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import assert_never
 
 from logparse.advice.model import Advice
-from logparse.features.explain.record_fate import RecordFate
 from logparse.features.predict.text import rule
+from logparse.features.story import story_text
+from logparse.features.story.model import RecordCopy, worst_case_ms
+from logparse.features.story.places import Absence, Place, Presence
 from logparse.output import phrases
 from logparse.output.advice import Fix, draw_fix
 from logparse.output.blocks import GAP, Blocks, Excerpt, Heading, Paragraph
@@ -21,7 +23,7 @@ def _why_kept(cause: KeptCause) -> str:
         case "partition-moving":
             return "retention waits until the partition has moved to another log dir"
         case "compact-only":
-            return "the record stays until a newer one has its key. Try `segments compaction --key`"
+            return "only compaction removes records from this topic"
         case "unlimited-retention":
             return "no time limit applies"
         case "future-timestamp":
@@ -49,44 +51,59 @@ def describe_roll(say: phrases.Phrases, roll: Roll, now_ms: int) -> str:
     return f"The active segment rolls at the first write after {when}{jitter}, {by_size}."
 
 
-def _absence(fate: RecordFate) -> str:
-    """Why no consumer can read the record from this disk."""
-    if fate.offset is None:
-        if fate.state == "remote":
-            return "No local record is older than that time. The record may be in remote storage."
-        if fate.state == "gone":
-            return f"Every record has been deleted: the log starts at {fate.partition.log_start_offset}."
-        return "No record has a timestamp at or after that time."
-    partition, subject = fate.partition, f"Offset {fate.offset}"
+def _absence(absence: Absence) -> str:
+    partition, subject = absence.partition, f"Offset {absence.offset}"
     start, end = partition.log_start_offset, partition.log_end_offset
-    rescue = "`segments dump --include-deleted` still reads it"
-    match fate.state:
+    if absence.offset is None:
+        if absence.state == "remote":
+            return "No local record is older than that time. The record may be in remote storage."
+        if absence.state == "gone":
+            return f"Every record has been deleted: the log starts at {start}."
+        return "No record has a timestamp at or after that time."
+    match absence.state:
         case "gone":
             return f"{subject} is not here: the log starts at {start}."
         case "remote":
             return f"{subject} is only in remote storage. `segments predict` lists the remote deletions."
-        case "deleted":
-            return f"{subject} was deleted. {rescue}, until the broker removes the file or is restarted."
-        case "set-aside":
-            return f"{subject} is in a -{partition.state} folder. {rescue}, until the folder is removed."
-        case "below-log-start":
-            return f"{subject} is below the log start {start}, so no consumer can read it. {rescue}."
+        case "marker":
+            return f"{subject} is the marker that ends a transaction. No consumer gets it."
         case "missing" if partition.was_compacted:
             return f"{subject} has no record: compaction removed it, unless `segments verify` shows damage."
         case "missing":
             return f"{subject} has no record, because the log is damaged. Run `segments verify`."
         case "not-written":
             return f"{subject} is not here: the log ends at {end}."
-        case "live":
-            raise AssertionError("a live record is not absent")
         case _:
-            assert_never(fate.state)
+            assert_never(absence.state)
 
 
-def _deletion_date(say: phrases.Phrases, fate: RecordFate, now_ms: int) -> str:
-    deletion = fate.deletion
+def _headline(say: phrases.Phrases, found: Presence | Absence) -> str:
+    if isinstance(found, Absence):
+        return _absence(found)
+    copy, partition = found.copy, found.copy.partition
+    subject, rescue = f"Offset {copy.offset}", "`segments dump --include-deleted` still reads it"
+    match copy.state:
+        case "live":
+            return f"{subject} is in the log. {_deletion_date(say, copy, say.inspection.now_ms)}"
+        case "deleted":
+            return f"{subject} was deleted. {rescue}, until the broker removes the file or is restarted."
+        case "cleaner-file":
+            return f"{subject} is in a .{copy.segment.state} file of the cleaner. {rescue}."
+        case "set-aside":
+            return f"{subject} is in a -{partition.state} folder. {rescue}, until the folder is removed."
+        case "below-log-start":
+            start = partition.log_start_offset
+            return f"{subject} is below the log start {start}, so no consumer can read it. {rescue}."
+        case _:
+            assert_never(copy.state)
+
+
+def _deletion_date(say: phrases.Phrases, copy: RecordCopy, now_ms: int) -> str:
+    deletion = copy.outlook.deletion
+    if copy.cause == "cleaning":
+        return "The next cleaning removes it."
     if not deletion:
-        return f"No deletion is scheduled: {_why_kept(fate.plan.cause)}."
+        return f"No deletion is scheduled: {_why_kept(copy.plan.cause)}."
     when = "at the next retention check" if deletion.due_at_ms == now_ms else say.when(deletion.due_at_ms)
     if deletion.expected_at_ms:
         when = f"{say.at_check(deletion.expected_at_ms)},"
@@ -96,25 +113,12 @@ def _deletion_date(say: phrases.Phrases, fate: RecordFate, now_ms: int) -> str:
     return f"It will be deleted {when} because of {cause}."
 
 
-def _paragraphs(say: phrases.Phrases, fate: RecordFate, now_ms: int) -> Iterator[str]:
-    segment, config, policy = fate.segment, fate.partition.config, fate.plan.policy
-    if fate.state != "live" or not segment:
-        yield _absence(fate)
-        if fate.logged:
-            yield f"Its segment {say.logged_deletion(fate.logged)}."
+def _iter_reasons(say: phrases.Phrases, copy: RecordCopy, now_ms: int) -> Iterator[str]:
+    """Why retention takes a live record no sooner."""
+    segment, config, policy = copy.segment, copy.partition.config, copy.plan.policy
+    if not config.deletes:
         return
-    age = (
-        "has no timestamp"
-        if fate.timestamp_ms is None
-        else f"has the timestamp {say.dated(fate.timestamp_ms)}"
-    )
-    if fate.earlier_are_gone:
-        yield (
-            f"The records from that time may be gone. The offsets below {fate.offset} have been deleted, and"
-            " the oldest record that is left is not older than that time."
-        )
-    yield f"Offset {fate.offset} {age}. {_deletion_date(say, fate, now_ms)}"
-    if earlier := fate.waits_for:
+    if earlier := copy.outlook.waits_for:
         yield (
             f"Retention deletes segments in order, so this record waits for segment {earlier.base_offset}."
             f" The age of that segment counts from {say.dated(earlier.largest_timestamp_ms)}."
@@ -122,7 +126,7 @@ def _paragraphs(say: phrases.Phrases, fate: RecordFate, now_ms: int) -> Iterator
         )
         return
     if policy.retention_ms >= 0:
-        has_expired = fate.expires_at_ms is not None and fate.expires_at_ms <= now_ms
+        has_expired = copy.expires_at_ms is not None and copy.expires_at_ms <= now_ms
         lead = (
             f"The record is older than {format_duration(policy.retention_ms)}, but retention"
             if has_expired
@@ -133,15 +137,15 @@ def _paragraphs(say: phrases.Phrases, fate: RecordFate, now_ms: int) -> Iterator
             f"{lead} deletes whole segments, by {basis}. Segment {segment.base_offset} holds offsets up to"
             f" {segment.end_offset - 1}, and its age counts from {say.dated(segment.largest_timestamp_ms)}."
         )
-    if fate.deletion and config.compacts:
+    if copy.outlook.deletion and config.compacts:
         yield (
             "Compaction can make that date earlier or later. It removes a record if a newer one has the same"
             " key. It also merges segments, and the age of a merged segment counts from its newest record."
         )
-    if fate.roll:
-        yield f"Each write to this segment delays the deletion. {describe_roll(say, fate.roll, now_ms)}"
-    if fate.worst_case_ms is not None:
-        terms = fate.worst_case_ms, roll_limit_ms(config), policy.retention_ms, policy.period_ms
+    if next_roll := copy.outlook.roll:
+        yield f"Each write to this segment delays the deletion. {describe_roll(say, next_roll, now_ms)}"
+    if (worst_ms := worst_case_ms(copy.partition, copy.plan)) is not None:
+        terms = worst_ms, roll_limit_ms(config), policy.retention_ms, policy.period_ms
         worst, roll, retention, period = map(format_duration, terms)
         yield (
             f"If timestamps are correct, a record is kept for at most {worst}: segment.ms {roll}"
@@ -149,21 +153,40 @@ def _paragraphs(say: phrases.Phrases, fate: RecordFate, now_ms: int) -> Iterator
         )
 
 
-def draw(say: phrases.Phrases, fates: Sequence[RecordFate]) -> Blocks:
-    if not fates:
+def _facts(say: phrases.Phrases, place: Place) -> Hashable:
+    """A record is told once for all its replicas, and so is an absence."""
+    return id(place.found.story) if isinstance(place.found, Presence) else _headline(say, place.found)
+
+
+def _draw_place(say: phrases.Phrases, alike: phrases.Alike[Place]) -> Blocks:
+    place, found = alike.first, alike.first.found
+    if isinstance(found, Presence):
+        found = Presence(found.story, found.story.copies[0])
+    yield from (GAP, Heading(f"{alike.name}: {_headline(say, found)}"))
+    if logged := next(filter(None, (each.logged for each in alike.items)), None):
+        yield Paragraph(f"Its segment {say.logged_deletion(logged)}.")
+    if isinstance(found, Absence):
+        yield from story_text.draw_readings(say, found.groups)
+        return
+    if place.earlier_are_gone:
+        yield Paragraph(
+            f"The records from that time may be gone. The offsets below {found.copy.offset} have been"
+            " deleted, and the oldest record that is left is not older than that time."
+        )
+    yield from story_text.draw_facts(say, found.story)
+    if found.copy.state == "live":
+        for reason in _iter_reasons(say, found.copy, say.inspection.now_ms):
+            yield from (GAP, Paragraph(reason))
+
+
+def draw(say: phrases.Phrases, places: Sequence[Place]) -> Blocks:
+    if not places:
         yield Paragraph("No partition here holds that record.", "strong")
-
-    def draw_fates(shown: Sequence[RecordFate]) -> Blocks:
-        for fate in shown:
-            first, *rest = _paragraphs(say, fate, say.inspection.now_ms)
-            yield Heading(f"{say.name(fate.partition)}: {first}")
-            for paragraph in rest:
-                yield from (GAP, Paragraph(paragraph))
-        yield GAP
-
-    yield Excerpt(fates, draw_fates, 2, "partition")
+    rows = say.once(places, lambda place: place.partition, lambda place: _facts(say, place))
+    yield Excerpt(rows, lambda shown: (b for row in shown for b in _draw_place(say, row)), 2, "partition")
+    yield GAP
     yield Paragraph(say.footer(), "note")
-    if fates and (action := fates[0].fix):
+    if places and isinstance(first := places[0].found, Presence) and (action := first.copy.fix):
         within = format_duration(int(action.value))
         purpose = f"To delete future records within {within} after they expire, roll segments sooner"
         yield from draw_fix(Fix(purpose, Advice(action)))

@@ -86,7 +86,7 @@ def test_what_could_not_be_read_rules_out_an_all_clear(logs):
     spoil(partition, 1, 61, bytes(8))
     (partition.path / "old.log.bak").write_bytes(batch(key=KEY).encoded)
     assert search(logs.path)["unseen"] == [
-        "Damaged or incomplete batches in 1 file may hold the key.",
+        "Damaged or incomplete batches in 1 file may hold a match.",
         "Some files are not named like segments, and were not searched.",
     ]
     assert "was not found in 1 partition folder, but that does not show that it is gone" in screen(logs.path)
@@ -215,7 +215,7 @@ def test_the_remote_segments_of_a_deleted_topic_rule_out_an_all_clear(logs, tmp_
     logs.partition("other").segment(batch(key=b"other"))
     upload_segment(remote_folder(tmp_path / "bucket"), [batch(key=KEY)])
     assert search(logs.write(), tmp_path / "bucket")["unseen"] == [
-        "The remote segments of orders were not searched. Use `segments dump --key`."
+        "The remote segments of orders were not searched. Use `segments dump`."
     ]
 
 

@@ -1,4 +1,4 @@
-"""The places and the forms in which a key may still be, although the search has not found it there."""
+"""The places and the forms in which a record may still be, although the search has not found it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -17,22 +17,33 @@ _SET_ASIDE: tuple[names.PartitionState, ...] = "delete", "future", "stray"
 _JSON_OPENINGS = b'"', b"{", b"["
 
 
-def iter_unread(findings: Sequence[Finding]) -> Iterator[str]:
+def iter_unsearched(inspection: Inspection, findings: Sequence[Finding]) -> Iterator[str]:
+    """What lies within the input, or belongs to its logs."""
+    yield from describe_unread(inspection.findings, *PASSED_OVER, "facts")
     if damaged := {f.file for f in findings if f.leaves_unread("damage") or f.code == Code.LIVE_TAIL}:
-        yield f"Damaged or incomplete batches in {counted(len(damaged), 'file')} may hold the key."
+        yield f"Damaged or incomplete batches in {counted(len(damaged), 'file')} may hold a match."
     yield from describe_unread(findings, *PASSED_OVER)
     if any(finding.code == Code.NOT_DECODED for finding in findings):
-        yield "Some keys name a schema that could not be used, so they may be this key."
-
-
-def iter_passed_over(inspection: Inspection) -> Iterator[str]:
-    """What lies beside the files that were searched."""
-    if not all(_has_siblings_searched(inspection, partition) for partition in inspection.partitions):
-        yield "PATH names only a part of a log dir. The rest was not searched."
-        return
+        yield "Some records name a schema that could not be used, so they may match."
     searched = {partition.path for partition in inspection.partitions}
-    if others := sorted(set(_iter_other_folders(inspection)) - searched):
+    if _is_whole(inspection) and (others := sorted(set(_iter_other_folders(inspection)) - searched)):
         yield f"Some folders are not named like partitions, and were not searched: {listing(others, 3)}."
+    tiered = {p.topic for p in inspection.partitions if p.config.may_have_remote_data or p.tiering_sign}
+    if tiered := tiered | {partition.topic for partition in inspection.remote_partitions}:
+        topics = listing(sorted(tiered), 3)
+        yield f"The remote segments of {topics} were not searched. Use `segments dump`."
+
+
+def iter_beyond(inspection: Inspection, clusters: list[Cluster]) -> Iterator[str]:
+    """What was not given."""
+    yield from inspection.unseen
+    if not _is_whole(inspection):
+        yield "PATH names only a part of a log dir. The rest was not searched."
+    yield from _iter_other_brokers(inspection, clusters)
+
+
+def _is_whole(inspection: Inspection) -> bool:
+    return all(_has_siblings_searched(inspection, partition) for partition in inspection.partitions)
 
 
 def _has_siblings_searched(inspection: Inspection, partition: Partition) -> bool:
@@ -55,7 +66,7 @@ def _iter_other_folders(inspection: Inspection) -> Iterator[str]:
             yield from (f"{partition.path}/{name}" for name in partition.evidence.folder.listing().folders)
 
 
-def iter_elsewhere(inspection: Inspection, clusters: list[Cluster]) -> Iterator[str]:
+def _iter_other_brokers(inspection: Inspection, clusters: list[Cluster]) -> Iterator[str]:
     """A key lies in one partition of a topic, and that may not be on these brokers at all."""
     served = [p for p in inspection.partitions if p.is_retained and p.is_current]
     holders = {broker for p in served for broker in cluster_of(clusters, p).unseen_brokers(p) or ()}
@@ -74,10 +85,6 @@ def iter_elsewhere(inspection: Inspection, clusters: list[Cluster]) -> Iterator[
     is_unknown = not served and any(cluster.metadata is None for cluster in clusters)
     if is_unknown or any(partition.assignment is None for partition in served):
         yield "These files do not show which other brokers hold replicas."
-    tiered = {p.topic for p in inspection.partitions if p.config.may_have_remote_data or p.tiering_sign}
-    if tiered := tiered | {partition.topic for partition in inspection.remote_partitions}:
-        topics = listing(sorted(tiered), 3)
-        yield f"The remote segments of {topics} were not searched. Use `segments dump --key`."
 
 
 def _iter_assignments(cluster: Cluster) -> Iterator[tuple[names.PartitionName, Sequence[int]]]:

@@ -1,0 +1,1 @@
+"""What happened to a record: `explain --key`, `explain --offset` and `compaction --key`."""
