@@ -63,8 +63,9 @@ def _iter_incarnations(
             earlier = (held[0].partition for (_, path), held in incarnations.items() if path)
             twin = next((other for other in earlier if _share_a_batch(partition, other)), partition)
             incarnations[None, twin.path].append(replica)
+    image = cluster.metadata
     for (topic_id, _), held in incarnations.items():
-        exists = cluster.metadata is None or (topic_id is not None and topic_id == current_id)
+        exists = image is None or (topic_id is not None and topic_id == current_id)
         copies = [read_copy(replica, include_deleted) for replica in _best_first(held)]
         yield Log(
             cluster_id=cluster.id,
@@ -75,6 +76,7 @@ def _iter_incarnations(
             include_deleted=include_deleted,
             copies=(*copies, *filter(None, [remote_copy_of(copies[0])])),
             may_grow=_may_grow(copies[0], now_ms),
+            at_deletion=image.assignment_at_deletion(topic_id, number) if image and topic_id else None,
         )
 
 

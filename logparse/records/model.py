@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from logparse.broker.model import Broker, Partition, partition_name
 from logparse.logdir.model import Segment
 from logparse.segment.walk import NO_END
+from logparse.system_topics.assignments import Assignment
 
 Cause = Literal["lost", "remote", "deleted", "compacted", "aborted", "marker", "withheld"]
 Outcome = Literal["committed", "aborted", "unknown"]
@@ -53,6 +54,8 @@ class Log:
     """The best comes first."""
     may_grow: bool = False
     """Whether a broker is writing the very files of the best copy, so that a later read gets more."""
+    at_deletion: Assignment | None = None
+    """Its replicas when its topic was deleted, if the metadata log shows them."""
 
     @property
     def name(self) -> str:

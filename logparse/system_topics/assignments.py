@@ -63,7 +63,10 @@ class Assignment(NamedTuple):
 
 
 class Assignments:
-    """Keeps the records as they are, and decodes them on demand: most partitions are on other brokers."""
+    """Keeps the records as they are, and decodes them on demand: most partitions are on other brokers.
+
+    A deleted topic's records stay. No topic gets its id again.
+    """
 
     def __init__(self) -> None:
         self._topics: dict[str, dict[int, _History]] = {}
@@ -85,10 +88,6 @@ class Assignments:
         """Both types of record start with the partition and the topic id."""
         partitions = self._topics.setdefault(format_uuid(value[7:23]), {})
         return partitions.setdefault(int.from_bytes(value[3:7]), {})
-
-    def remove_topic(self, topic_id: str) -> None:
-        self._topics.pop(topic_id, None)
-        self._changing.clear()
 
     def partition_numbers(self, topic_id: str) -> Collection[int]:
         return self._topics.get(topic_id, {}).keys()

@@ -92,6 +92,10 @@ class Image:
     def assignment(self, topic: str, partition: int) -> Assignment | None:
         return self._assignments.find(self.topic_ids.get(topic, ""), partition)
 
+    def assignment_at_deletion(self, topic_id: str, partition: int) -> Assignment | None:
+        """None if the topic exists, or was deleted before the newest snapshot."""
+        return None if topic_id in self.topic_names else self._assignments.find(topic_id, partition)
+
     def replay(self, record: Record) -> None:
         """Records between a transaction's begin and end take effect at its end (MetadataBatchLoader)."""
         value = record.value or b""
@@ -164,7 +168,6 @@ class Image:
             name = self.topic_names.pop(fields["topicId"], "")
             self.topic_ids.pop(name, None)
             self.configs.pop((TOPIC, name), None)
-            self._assignments.remove_topic(fields["topicId"])
         elif kind == _CONFIG:
             resource = fields["resourceType"], fields["resourceName"]
             self.config_changed_ms[resource] = timestamp_ms

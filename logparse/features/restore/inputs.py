@@ -1,9 +1,10 @@
 """Puts together all that the PATHs and the options tell. It asks no cluster."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from logparse.broker.model import Inspection
+from logparse.broker.model import Inspection, partition_name
 from logparse.cluster.model import Cluster, find_clusters
 from logparse.config.keys import TOPIC_KEYS
 from logparse.config.overrides import parse_override
@@ -15,7 +16,7 @@ from logparse.features.history.events import find_history
 from logparse.features.restore.past import Lifetime, Past, before_skips, find_past, last_commits
 from logparse.features.restore.planning import Surveyed
 from logparse.features.restore.settings import Settings
-from logparse.features.restore.sources import Source, Stage, choose_source
+from logparse.features.restore.sources import Source, SourceLog, Stage, choose_source
 from logparse.features.restore.survey import Survey
 from logparse.features.restore.target import Target
 from logparse.findings.model import Finding
@@ -90,8 +91,9 @@ class Inputs:
         advance = stage("Reading", sum(log.size_bytes for log in source.logs))
         surveys = []
         for log in source.logs:
-            offsets = [commit.offset for commit in commits if commit.partition == log.partition]
-            surveys.append(survey := Survey(log, offsets, expired_before_ms))
+            own = [commit for commit in commits if commit.partition == log.partition]
+            judged = log if source.is_current else _held_against(log, own)
+            surveys.append(survey := Survey(judged, [commit.offset for commit in own], expired_before_ms))
             for found in log.read(survey.key_failures):
                 if isinstance(found, Gap):
                     survey.unreadable.append(found)
@@ -131,3 +133,15 @@ class Inputs:
             yield "The PATHs show no commits, so no group is moved. Add the log dirs, or give --offsets."
         if groups and (shared := sorted({p.group for p in groups.positions if p.source == "share-state"})):
             yield f"Share groups are not moved: {listing(shared)}."
+
+
+def _held_against(log: SourceLog, commits: Sequence[Commit]) -> SourceLog:
+    """No checkpoint tells where a deleted topic ended, but a group may have read beyond what is left."""
+    furthest = max(commits, key=lambda commit: commit.offset, default=None)
+    if not furthest or furthest.offset <= log.longest_copy_end:
+        return log
+    doubt = (
+        f"The copies of {partition_name(furthest.topic, log.partition)} end at offset {log.longest_copy_end},"
+        f" but group {furthest.group} had read up to {furthest.offset}."
+    )
+    return replace(log, doubts=(*log.doubts, doubt), is_complete=False)

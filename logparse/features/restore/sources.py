@@ -41,6 +41,8 @@ class SourceLog:
     is_complete: bool
     reader: Reader
     end_offset: int = NO_END
+    longest_copy_end: int = NO_END
+    """Whatever was selected. An export does not tell."""
 
     def read(self, key_failures: list[str]) -> Iterator[Block | Gap]:
         """No block is empty."""
@@ -131,9 +133,10 @@ def _from_merged(output: OutputLog, selection: Selection, catalog: Catalog) -> S
         if each.outcome == "unknown"
     )
     doubts = *merged.doubts, *unknown
-    return SourceLog(
+    log = SourceLog(
         merged.log.partition, merged.records, size_bytes, merged.gaps, doubts, merged.is_complete, read
     )
+    return replace(log, longest_copy_end=max(copy.partition.log_end_offset for copy in merged.log.copies))
 
 
 def sources_in_export(

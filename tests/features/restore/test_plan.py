@@ -242,3 +242,23 @@ def test_the_stated_loss_is_that_on_the_broker_that_keeps_least(logs, cluster):
     text = " ".join(run("restore", logs.write(), *TO).stdout.split())
     assert "Retention is held off" in text
     assert "older than 1h, for ever. At present that is up to 4 of the 4" in text
+
+
+@pytest.mark.parametrize(("isr", "is_complete"), [([1, 2, 3], True), ([1], True), ([2, 3], False)])
+def test_a_copy_that_was_out_of_sync_at_the_deletion_is_not_complete(
+    logs, cluster, tmp_path, isr, is_complete
+):
+    """A broker that was down while the topic took 10 more records and was deleted had 10 of 20."""
+    deleted(logs, *at(T0 - HOUR, metadata.partition_change(OLD, 0, isr=isr, leader=isr[0])))
+    result = run("restore", logs.write(), *TO)
+    assert (result.exit_code, "in sync only on" in result.stdout) == (not is_complete, not is_complete)
+    exported = run("export", logs.path, "--include-deleted", "--format", "jsonl", "-o", tmp_path / "out")
+    assert exported.exit_code == (not is_complete)
+
+
+@pytest.mark.parametrize(("commit", "is_complete"), [(7, True), (8, False)])
+def test_a_commit_beyond_the_end_shows_that_records_are_missing(logs, cluster, commit, is_complete):
+    deleted(logs)
+    committed(logs, "billing", (T0 - 9, commit), (T0 + 9, None))
+    result = run("restore", logs.write(), *TO, "--to-offset", 1)
+    assert (result.exit_code, "end at offset 7" in result.stdout) == (not is_complete, not is_complete)
