@@ -12,6 +12,18 @@ from logparse.findings.model import Finding
 from logparse.units import listing
 
 _MOST_NAMES = 5
+_COSTS_OF_A_START = (
+    Code.START_TRUNCATES,
+    Code.START_KEEPS_DAMAGE,
+    Code.START_SETS_ASIDE,
+    Code.START_DELETES_REMOTE,
+    Code.REJOIN_TRUNCATES,
+    Code.LOG_DIR_OFFLINE,
+)
+_NOT_YET = (
+    "Do not start the broker yet, because a start would cost data. Run `verify` again, and deal with what it"
+    " still reports."
+)
 
 
 class FixStep(NamedTuple):
@@ -34,10 +46,15 @@ def order_fixes(inspection: Inspection, result: Verification) -> list[StartFix]:
         by_broker.setdefault(blocker.broker_id, []).append(blocker)
     for finding in inspection.attribute(f for f in result.findings if f.code == Code.WRONG_OWNER):
         by_broker.get(finding.broker_id, []).insert(0, finding)
-    return [StartFix(broker_id, _steps(findings), findings) for broker_id, findings in by_broker.items()]
+    costs = (f for f in result.findings if f.code in _COSTS_OF_A_START and f.severity != "info")
+    losers = {finding.broker_id for finding in inspection.attribute(costs) if finding not in result.blockers}
+    return [
+        StartFix(broker_id, _steps(findings, has_costs=not losers.isdisjoint({broker_id, None})), findings)
+        for broker_id, findings in by_broker.items()
+    ]
 
 
-def _steps(findings: list[Finding]) -> list[FixStep]:
+def _steps(findings: list[Finding], *, has_costs: bool) -> list[FixStep]:
     """What a person has to put right comes first, because the commands are right only for a sound setup."""
     by_hand = dict.fromkeys(finding.advice for finding in findings if _needs_a_person(finding))
     commands: dict[object, FixStep] = {}
@@ -48,7 +65,7 @@ def _steps(findings: list[Finding]) -> list[FixStep]:
         step.advice and step.advice.is_withheld for step in commands.values()
     )
     last = "Start the broker." if is_complete else "Run `verify` again, and start the broker if it agrees."
-    return [*map(FixStep, by_hand), *commands.values(), FixStep(last)]
+    return [*map(FixStep, by_hand), *commands.values(), FixStep(_NOT_YET if has_costs else last)]
 
 
 def _needs_a_person(finding: Finding) -> bool:

@@ -55,6 +55,13 @@ def test_the_screen_gives_one_fix_and_no_word_of_a_backup(tmp_path):
     assert "2. Start the broker." in text and "backup" not in text
 
 
+def test_no_start_is_advised_while_recovery_would_destroy_records(crashed):
+    (crashed.first / "old stuff").mkdir()
+    assert crashed.verify()["fixes"][0]["steps"][-1]["text"] == "Start the broker."
+    damage.bad_crc(crashed.logs[-1])
+    assert crashed.verify()["fixes"][0]["steps"][-1]["text"].startswith("Do not start the broker yet")
+
+
 def test_the_command_keeps_everything_and_runs_once(stopped):
     (stopped.first / "old stuff").mkdir()
     (stopped.folder / "copy.log").write_text("kept")
