@@ -101,8 +101,9 @@ COMPARISONS = {
 
 def agreement(folder, now_ms, states, injured, comparisons):
     """Commands agree about a snapshot: with the brokers' `states` about what exists, and with each other."""
-    log_dirs = {int(path.name.removeprefix("broker-")): path for path in sorted(folder.iterdir())}
     topics = {topic for topic, _ in states if topic.startswith(KEPT)}
+    holders = {node for topic in topics for node in states[topic, 0].replicas}
+    log_dirs = {node: folder / f"broker-{node}" for node in sorted(holders)}
     cluster = SimpleNamespace(path=folder, log_dirs=log_dirs, topics=topics, damaged_topics=set(injured))
     (scratch := folder.with_name(f"{folder.name}-output")).mkdir()
     said = Statements(cluster, scratch, now_ms)
