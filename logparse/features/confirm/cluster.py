@@ -78,9 +78,15 @@ class Told:
     def _topic(self, guard: guards.SameTopic) -> str | None:
         if (found := self._id_of(guard.topic)) == guard.topic_id:
             return None
+        if guard.topic_id is None:
+            return (
+                f"Topic {guard.topic} has id {found}, and its folders had none, as is usual on Kafka 2.8."
+                " So it may have been made again. Give the output of `kafka-topics.sh --describe` with"
+                " --topic-config."
+            )
         return (
             f"Topic {guard.topic} is not the one that was read: its id is {found or 'none'}, and was"
-            f" {guard.topic_id or 'none'}. It was made again, or this is another cluster."
+            f" {guard.topic_id}. It was made again, or this is another cluster."
         )
 
     def _storage(self, guard: guards.Deletable | guards.Uploading) -> str | None:

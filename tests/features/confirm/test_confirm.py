@@ -67,7 +67,7 @@ def test_a_tool_that_fails_confirms_nothing(arguments, printed):
     [
         (f"--id t={'B' * 22}", topic(), f"its id is {ID}, and was B"),
         ("--before 2020-01-01T00:00:00Z", "", "held until 2020-01-01 00:00:00"),
-        ("--id t=none", topic(), "and was none"),
+        ("--id t=none", topic(), "its folders had none"),
         (f"--id u={ID}", topic(), "did not describe u"),
         ("--deletable t", topic("cleanup.policy=compact"), "no longer includes delete"),
         ("--deletable t", topic("retention.ms=1,remote.storage.enable=true"), "is tiered"),
