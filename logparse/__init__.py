@@ -10,7 +10,7 @@ The public API is the names in `__all__`, and the attributes of their results; s
 
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BatchHeader",
     "Deletion",

@@ -69,6 +69,7 @@ def json_fields():
     def rows(value, prefix=""):
         for name, field in value.get("properties", {}).items():
             yield f"| `{prefix}{name}` | {kind(field)} | {field.get('description', '')} |\n"
+            yield from (f"| | {word} | {meaning} |\n" for word, meaning in field.get("meanings", {}).items())
             yield from rows(field, f"{prefix}{name}.")
             yield from rows(field.get("items", {}), f"{prefix}{name}[].")
 

@@ -32,6 +32,30 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
     assert set(ROOT.glob("docs/*.md")) - listed == set()
 
 
+def test_links_name_headings_that_exist():
+    def anchors(page):
+        headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    links = [
+        (page, *link) for page in PAGES for link in re.findall(r"\]\(([^)#:]*)#([^)]+)", page.read_text())
+    ]
+    assert len(links) > 50
+    assert [
+        (page.name, name, anchor)
+        for page, name, anchor in links
+        if anchor not in anchors(page.parent / name if name else page)
+    ] == []
+
+
+def test_the_manual_has_at_most_30000_handwritten_words():
+    """What `make docs` writes does not count, and nor do the bars of a table."""
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    text = "".join(page.read_text() for page in pages if str(page.relative_to(ROOT)) not in GENERATED)
+    text = BLOCK.sub(lambda block: " ".join(re.findall(r"(?m)^\$ .*", block[1])), text)
+    assert sum(bool(re.search(r"\w", word)) for word in text.split()) <= 30_000
+
+
 def test_every_finding_code_has_advice():
     assert [code for code in Code if not code.advice.endswith(".")] == []
 
