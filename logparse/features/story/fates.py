@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from operator import attrgetter
 
 from logparse.broker import placement
@@ -33,7 +33,7 @@ class Fates:
         self._cleanings = {cleaning.partition.path: cleaning for cleaning in cleanings}
         self._unused_log_dirs = {path for broker in inspection.brokers for path in _unused_log_dirs(broker)}
         self._plans: dict[str, Schedule] = {}
-        self._outlooks: dict[tuple[str, str], Outlook] = {}
+        self._outlooks: dict[str, dict[str, Outlook]] = {}
         self._merged: dict[str, dict[int, Segment]] = {}
         self._versions: dict[tuple[str, bytes | None], list[KeyVersion]] = {}
         self._damaged: set[str] = set()  # the partitions in which the next cleaning meets damage
@@ -72,17 +72,20 @@ class Fates:
         return self._plans[partition.path]
 
     def outlook(self, partition: Partition, segment: Segment) -> Outlook:
-        if (name := (partition.path, segment.file)) not in self._outlooks:
-            plan, live = self.plan(partition), partition.live_segments
-            place = bisect_left(live.column("base_offset"), segment.base_offset)
-            deletions = deletions_of(partition, plan, self._timetables[partition.log_dir])
-            newest = max(live[: place + 1], key=lambda s: (age_basis_ms(partition, s), s.base_offset))
-            self._outlooks[name] = Outlook(
-                deletion=deletions[place] if place < len(deletions) else None,
-                waits_for=None if newest == segment or plan.policy.retention_ms < 0 else newest,
-                roll=next_roll(partition, segment) if segment.state == "active" else None,
-            )
-        return self._outlooks[name]
+        """For a live segment."""
+        if partition.path not in self._outlooks:
+            self._outlooks[partition.path] = dict(self._iter_outlooks(partition))
+        return self._outlooks[partition.path][segment.file]
+
+    def _iter_outlooks(self, partition: Partition) -> Iterator[tuple[str, Outlook]]:
+        plan, newest = self.plan(partition), partition.live_segments[0]
+        deletions = iter(deletions_of(partition, plan, self._timetables[partition.log_dir]))
+        for segment in partition.live_segments:
+            if age_basis_ms(partition, segment) >= age_basis_ms(partition, newest):
+                newest = segment
+            waits_for = None if newest is segment or plan.policy.retention_ms < 0 else newest
+            roll = next_roll(partition, segment) if segment.state == "active" else None
+            yield segment.file, Outlook(next(deletions, None), waits_for, roll)
 
     def successor(self, found: Sighting) -> Successor | None:
         """A record that is aborted, or whose transaction is open, has replaced nothing."""
