@@ -1,7 +1,7 @@
 """Decodes columns of keys or values into one Arrow type. Importing this needs the export extra."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 
 from logparse.schemas.avro_columns import decode_column
 from logparse.schemas.catalog import Catalog
-from logparse.schemas.codecs import Codec, Codecs
+from logparse.schemas.codecs import Codec, Codecs, Decoded
 from logparse.schemas.column_types import fitter, is_json, merge, stored_type
 from logparse.schemas.model import FRAME_BYTES, GUID_FRAME_BYTES, Misfit, schema_id_of, spelled, split_header
+from logparse.schemas.value_columns import column_of
 
 SchemaUse = int | tuple[int, ...]
 """A schema's id. For Protobuf, it can be followed by the indexes of the one message that is used."""
@@ -181,6 +182,9 @@ class ColumnDecoder:
             misfits += (RowFailure(row, str(misfit)) for row in rows.to_pylist())
             return
         records = column if len(rows) == len(column) else column.take(rows)
+        if codec.protobuf:
+            yield from self._decode_messages(codec, rows, records, misfits, unfit)
+            return
         if not codec.avro or not (taken := decode_column(codec.avro, self._merged, records)):
             yield self._decode_one_by_one(codec, rows, records, misfits, unfit)
             return
@@ -192,21 +196,59 @@ class ColumnDecoder:
             rows = rows.filter([n not in taken.misfits for n in range(len(rows))])
         yield rows, taken.values
 
+    def _decode_messages(
+        self, codec: Codec, rows: pa.Array, records: pa.Array, misfits: list[RowFailure], unfit: UnfitValues
+    ) -> Iterator[tuple[pa.Array, pa.Array]]:
+        from logparse.schemas.protobuf_columns import message_column  # slow to import
+
+        assert codec.protobuf
+        by_type, others = defaultdict[tuple[int, ...], dict[int, Any]](dict), []
+        for place, record in enumerate(records.to_pylist()):
+            try:
+                path, message = codec.protobuf.parse(record[FRAME_BYTES:])
+                by_type[path][place] = message
+            except Misfit:
+                others.append(place)
+        for path, messages in by_type.items():
+            is_covered = (codec.id,) in self._uses or (codec.id, *path) in self._uses
+            values = (
+                message_column(codec.protobuf, self._merged, [*messages.values()]) if is_covered else None
+            )
+            if values is None:
+                others += messages
+            else:
+                yield rows.take(list(messages)), values
+        if others := sorted(others):
+            yield self._decode_one_by_one(codec, rows.take(others), records.take(others), misfits, unfit)
+
     def _decode_one_by_one(
         self, codec: Codec, rows: pa.Array, records: pa.Array, misfits: list[RowFailure], unfit: UnfitValues
     ) -> tuple[pa.Array, pa.Array]:
-        fit, values = fitter(self._merged), {}
+        decoded, failures = self._decode_each(codec, rows, records, lambda value: value)
+        try:
+            values = column_of(self._merged, [each.value for each in decoded.values()])
+        except (Misfit, RecursionError):  # some value does not fit the column, and this finds which
+            decoded, failures = self._decode_each(codec, rows, records, fitter(self._merged))
+            values = pa.array([each.finished for each in decoded.values()], stored_type(self._merged))
+        misfits += failures
+        for row, (_, value, unfit_fields) in decoded.items():
+            if unfit_fields:
+                unfit.counts.update(unfit_fields)
+                unfit.rows[row] = {"value": value} if self._is_wrapped else value
+        return pa.array(list(decoded), rows.type), values
+
+    def _decode_each(
+        self, codec: Codec, rows: pa.Array, records: pa.Array, finish: Callable[[Any], Any]
+    ) -> tuple[dict[int, Decoded], list[RowFailure]]:
+        decoded, failures = {}, []
         for row, record in zip(rows.to_pylist(), records.to_pylist(), strict=True):
             try:
                 if codec.protobuf and (codec.id,) not in self._uses:
                     self._require_covered(codec, record)
-                values[row], value, unfit_fields = codec.decode(record, fit, self._merged)
-                if unfit_fields:
-                    unfit.counts.update(unfit_fields)
-                    unfit.rows[row] = {"value": value} if self._is_wrapped else value
+                decoded[row] = codec.decode(record, finish, self._merged)
             except Misfit as misfit:
-                misfits.append(RowFailure(row, str(misfit)))
-        return pa.array(list(values), rows.type), pa.array(list(values.values()), stored_type(self._merged))
+                failures.append(RowFailure(row, str(misfit)))
+        return decoded, failures
 
     def _require_covered(self, codec: Codec, record: bytes) -> None:
         """A message that the type does not cover would lose fields without a word."""

@@ -17,6 +17,7 @@ from logparse.schemas.avro_reader import FLOAT_BYTES, MAP_KEY, AvroReader
 from logparse.schemas.avro_schema import UUID_PATTERN, AvroNode, arrow_type
 from logparse.schemas.column_types import Nesting, is_json, stored_type
 from logparse.schemas.model import FRAME_BYTES, FieldMisfit, Unfit
+from logparse.schemas.value_columns import struct_of, with_gaps
 
 
 class _Column(NamedTuple):
@@ -59,14 +60,6 @@ def _numbers(data: memoryview) -> pa.Int64Array:
     return pa.Array.from_buffers(pa.int64(), len(data), [None, pa.py_buffer(data)])
 
 
-def _struct(
-    target: pa.StructType, fields: dict[str, pa.Array], length: int, is_null: pa.Array | None = None
-) -> pa.Array:
-    """A field that only other versions of the schema have is null."""
-    arrays = [fields[f.name] if f.name in fields else pa.nulls(length, f.type) for f in target]
-    return pa.StructArray.from_arrays(arrays, fields=list(target), mask=is_null)
-
-
 def _join(node: AvroNode, target: pa.DataType, columns: Iterator[_Column]) -> pa.Array:
     """Takes the columns in the order of their steps."""
     column = next(columns)
@@ -74,7 +67,7 @@ def _join(node: AvroNode, target: pa.DataType, columns: Iterator[_Column]) -> pa
         return pa.nulls(column.length, target)
     if node.kind == "record":
         fields = {name: _join(c, target.field(name).type, columns) for name, c in node.children.items()}
-        return _struct(target, fields, column.length)
+        return struct_of(target, fields, column.length)
     if node.kind == "union":
         return _join_union(node, target, column, columns)
     if node.kind == "array":
@@ -113,10 +106,10 @@ def _join_union(node: AvroNode, target: pa.DataType, column: _Column, columns: I
             is_null = is_chosen
         else:
             values = _join(child, target if has_one_choice else target.field(name).type, columns)
-            is_whole = len(values) == column.length
-            places = pc.subtract(pc.cumulative_sum(is_chosen.cast(pa.int64())), 1)
-            fields[name] = values if is_whole else values.take(pc.if_else(is_chosen, places, None))
-    return next(iter(fields.values())) if has_one_choice else _struct(target, fields, column.length, is_null)
+            fields[name] = with_gaps(values, is_chosen)
+    return (
+        next(iter(fields.values())) if has_one_choice else struct_of(target, fields, column.length, is_null)
+    )
 
 
 def _scalars(node: AvroNode, column: _Column) -> pa.Array:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -113,6 +113,20 @@ def _iter_definitions(definition: Any, namespace: str = "") -> Iterator[tuple[st
         yield from _iter_definitions(inner + [f["type"] for f in definition.get("fields", ())], namespace)
 
 
+@lru_cache(maxsize=16)
+def _referenced_types(schema: Schema) -> dict[str, dict[str, Any]]:
+    """By the name of a type, its definition in each reference that has one."""
+    types: dict[str, dict[str, Any]] = {}
+    for file, referenced in schema.all_references().items():
+        try:
+            definitions = dict(_iter_definitions(json.loads(referenced.text)))
+        except (ValueError, LookupError, TypeError, AttributeError):
+            continue  # a folder can hold a broken file that this schema has no need of
+        for name, definition in definitions.items():
+            types.setdefault(name, {})[file] = definition
+    return types
+
+
 class _Parser:
     def __init__(self, schema: Schema) -> None:
         self._named: dict[str, AvroNode] = {}
@@ -120,16 +134,8 @@ class _Parser:
 
     def _referenced(self, name: str) -> Any:
         """The definition of a type that the schema uses and does not define."""
-        found = []
-        for file, schema in self._schema.all_references().items():
-            try:
-                definitions = dict(_iter_definitions(json.loads(schema.text)))
-            except (ValueError, LookupError, TypeError, AttributeError):
-                continue  # a folder can hold a broken file that this schema has no need of
-            if name in definitions:
-                if file == name:
-                    return definitions[name]
-                found.append(definitions[name])
+        by_file = _referenced_types(self._schema.folder or self._schema).get(name, {})
+        found = [by_file[name]] if name in by_file else list(by_file.values())
         if any(definition != found[0] for definition in found):
             raise Misfit(f"its references define the type {name} in different ways")
         return found[0] if found else None

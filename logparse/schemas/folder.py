@@ -76,9 +76,9 @@ def read_schema_folder(path: str) -> Catalog:
             first_file, first = claims.setdefault(schema_id, (file, schema))
             if (first.kind, first.text) != (schema.kind, schema.text):
                 faults[schema_id] = f"{first_file} and {file} both claim the schema id {schema_id}"
-    shared = {kind: tuple(found) for kind, found in references.items()}
+    shared = {kind: Schema(kind, "", tuple(found)) for kind, found in references.items()}
     listed = {
-        schema_id: [Listed(Schema(schema.kind, schema.text, shared[schema.kind]))]
+        schema_id: [Listed(Schema(schema.kind, schema.text, folder=shared[schema.kind]))]
         for schema_id, (_, schema) in claims.items()
         if schema_id not in faults
     }

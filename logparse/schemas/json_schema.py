@@ -39,7 +39,7 @@ class _Types:
 
     def __init__(self, schema: Schema) -> None:
         self._nesting = Nesting()
-        self._texts = {name: other.text for name, other in schema.all_references().items()}
+        self._references = schema.all_references()
         self._documents: dict[str, Any] = {}
 
     def of(self, definition: Any, document: Any) -> pa.DataType:
@@ -84,11 +84,15 @@ class _Types:
         if name:
             name = name.removeprefix("./")
             ends = (
-                known for known in self._texts if known.endswith(f"/{name}") or name.endswith(f"/{known}")
+                known
+                for known in self._references
+                if known.endswith(f"/{name}") or name.endswith(f"/{known}")
             )
-            name = name if name in self._texts else next(ends, "")
+            name = name if name in self._references else next(ends, "")
             if name not in self._documents:
-                self._documents[name] = json.loads(self._texts.get(name, "null"))
+                self._documents[name] = (
+                    json.loads(self._references[name].text) if name in self._references else None
+                )
             document = self._documents[name]
         if pointer and not pointer.startswith("/"):
             return None, document

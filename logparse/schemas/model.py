@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -66,9 +67,15 @@ class Schema:
     """AVRO, PROTOBUF or JSON. A registry's plug-ins can add others."""
     text: str = field(repr=False)
     references: tuple[SchemaReference, ...] = field(default=(), repr=False)
+    folder: "Schema | None" = field(default=None, repr=False)
+    """A file names no references. All the files of its kind share this, which refers to each of them."""
 
     def all_references(self) -> dict[str, "Schema"]:
         """The direct and the indirect ones, by name. Of two with one name, the nearer is taken."""
+        return (self.folder or self)._reachable
+
+    @cached_property
+    def _reachable(self) -> dict[str, "Schema"]:
         found: dict[str, Schema] = {}
         queue = [self]
         for schema in queue:

@@ -83,7 +83,12 @@ def _is_wrapper(descriptor: Any) -> bool:
     return bool(descriptor.file.name == "google/protobuf/wrappers.proto")
 
 
-def _map_value(field: Any) -> Any:
+def is_record(descriptor: Any) -> bool:
+    """Whether such a message is shown field by field, and not as one value."""
+    return descriptor.full_name not in _WELL_KNOWN and not _is_wrapper(descriptor)
+
+
+def map_value(field: Any) -> Any:
     """The field that describes a map's values, or None if this is no map."""
     is_map = field.message_type and field.message_type.GetOptions().map_entry
     return field.message_type.fields_by_name["value"] if is_map else None
@@ -100,7 +105,7 @@ def _message_type(descriptor: Any, nesting: Nesting) -> pa.DataType:
 
 
 def _field_type(field: Any, nesting: Nesting) -> pa.DataType:
-    if value := _map_value(field):
+    if value := map_value(field):
         return pa.map_(pa.string(), _item_type(value, nesting))
     return pa.list_(_item_type(field, nesting)) if field.is_repeated else _item_type(field, nesting)
 
@@ -148,12 +153,15 @@ class Protobuf:
             return None
         return path if path in self.names else None
 
-    def read(self, payload: bytes) -> Any:
+    def parse(self, payload: bytes) -> tuple[MessagePath, Any]:
         path, body = split_indexes(payload)
         try:
-            return self._message(self._class_of(path).FromString(body))
+            return path, self._class_of(path).FromString(body)
         except DecodeError:
             raise FieldMisfit(f"the bytes are not a valid {self.names[path]}") from None
+
+    def read(self, payload: bytes) -> Any:
+        return self._message(self.parse(payload)[1])
 
     def _message(self, message: Any) -> Any:
         descriptor = message.DESCRIPTOR
@@ -172,18 +180,18 @@ class Protobuf:
 
     def _make_readers(self, descriptor: Any) -> list[tuple[str, str, bool, Callable[[Any], Any]]]:
         return [
-            (unmarked(field.name), field.name, field.has_presence, self._field_reader(field))
+            (unmarked(field.name), field.name, field.has_presence, self.field_reader(field))
             for field in descriptor.fields
         ]
 
-    def _field_reader(self, field: Any) -> Callable[[Any], Any]:
-        value = _map_value(field)
-        read = self._item_reader(value or field)
+    def field_reader(self, field: Any) -> Callable[[Any], Any]:
+        value = map_value(field)
+        read = self.item_reader(value or field)
         if value:
             return lambda items: {_map_key(key): read(items[key]) for key in sorted(items, key=_map_key)}
         return (lambda items: list(map(read, items))) if field.is_repeated else read
 
-    def _item_reader(self, field: Any) -> Callable[[Any], Any]:
+    def item_reader(self, field: Any) -> Callable[[Any], Any]:
         if field.message_type and field.message_type.full_name == "google.protobuf.Timestamp":
             return partial(_timestamp, owner=f"{field.containing_type.name}.{unmarked(field.name)}")
         if field.message_type:

@@ -1,8 +1,6 @@
 """Turns the text of a Protobuf schema into descriptors, with Google's compiler."""
 
 import re
-import subprocess
-import sys
 from base64 import b64decode
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -13,8 +11,9 @@ from tempfile import TemporaryDirectory
 from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto, FileDescriptorSet
 from google.protobuf.message import DecodeError
 
-from logparse.schemas.model import Misfit, Schema, brief
+from logparse.schemas.model import PROTOBUF_TOKEN, Misfit, Schema, brief
 from logparse.schemas.protobuf_text import without_clashes, without_custom_options
+from logparse.schemas.protoc import COMPILER
 from logparse.temporary import temporary_folder
 
 ROOT = "registered-schema.proto"
@@ -68,7 +67,6 @@ def _built_in_folders() -> list[str]:
 
 @lru_cache(maxsize=256)
 def _compile(sources: tuple[tuple[str, str], ...], tries: int = 5) -> bytes:
-    """The compiler gets a process of its own, because it writes its errors straight to stderr."""
     with TemporaryDirectory(
         prefix="segments-", dir=temporary_folder(), ignore_cleanup_errors=True
     ) as temporary:
@@ -77,17 +75,16 @@ def _compile(sources: tuple[tuple[str, str], ...], tries: int = 5) -> bytes:
         (folder / "given").write_bytes(_write_sources(folder / "source", sources).SerializeToString())
         includes = [f"--proto_path={path}" for path in ("source", *_built_in_folders())]
         options = ["--descriptor_set_in=given", "--descriptor_set_out=compiled", "--include_imports"]
-        command = [sys.executable, "-m", "grpc_tools.protoc", *includes, *options, ROOT]
         try:
-            done = subprocess.run(command, cwd=folder, capture_output=True, timeout=_TIMEOUT_SECONDS)
-        except subprocess.TimeoutExpired:
+            complaints = COMPILER.run(folder, [*includes, *options, ROOT], _TIMEOUT_SECONDS)
+        except TimeoutError:
             raise Misfit(f"compiling it takes more than {_TIMEOUT_SECONDS} seconds") from None
-        if done.returncode:
-            told = done.stderr.decode(errors="replace").replace("source/", "")
+        if complaints is not None:
+            told = complaints.replace("source/", "")
             changed = tuple((name, without_clashes(name, text, told)) for name, text in sources)
             if tries and changed != sources:
                 return _compile(changed, tries - 1)
-            errors = [line for line in done.stderr.decode(errors="replace").splitlines() if line]
+            errors = [line for line in complaints.splitlines() if line]
             first = next((line for line in errors if "warning:" not in line), "the compiler failed")
             raise Misfit(first.replace(f"{ROOT}:", "line ")[:200].rstrip("."))
         return (folder / "compiled").read_bytes()
@@ -110,9 +107,23 @@ def _iter_paths(
             yield (index, *path), name
 
 
+def _imported_files(schema: Schema) -> dict[str, Schema]:
+    """The files of its folder that a schema names, or that those name. The rest need not be prepared."""
+    every, found, queue = schema.all_references(), dict[str, Schema](), [schema]
+    for each in queue:
+        descriptor = _as_descriptor(ROOT, each.text)
+        quoted = (token[1:-1] for token in PROTOBUF_TOKEN.findall(each.text) if token[0] in "\"'")
+        for name in descriptor.dependency if descriptor else quoted:
+            if name in every and name not in found:
+                found[name] = every[name]
+                queue.append(every[name])
+    return found
+
+
 def compile_schema(schema: Schema) -> tuple[list[FileDescriptorProto], dict[tuple[int, ...], str]]:
     """Gives the files, each after its imports, and the full name for each list of message indexes."""
-    sources = {name: other.text for name, other in schema.all_references().items()} | {ROOT: schema.text}
+    references = _imported_files(schema) if schema.folder else schema.all_references()
+    sources = {name: other.text for name, other in references.items()} | {ROOT: schema.text}
     try:
         compiled = list(FileDescriptorSet.FromString(_compile(tuple(sources.items()))).file)
     except OSError as error:  # a caller would take it for a failure to read the log
