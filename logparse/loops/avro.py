@@ -240,26 +240,30 @@ class Tape:
         spans = zip([0, *ends], ends, strict=False)
         return [(all_numbers[first:end], all_sizes[first:end]) for first, end in spans]
 
-    def first_value(self, finishers: list[Callable[[Any], Any] | None]) -> Any:
+    def first_value(self, finishers: list[Callable[[Any], Any] | None], names: list[list[str] | None]) -> Any:
         """The first record on the tape. A step's finisher is given a number, bytes, text or a list.
 
-        For a union, that list has the branch and its value.
+        For a union, that list has the branch and its value. A step that has field names gives a dict.
         """
         self._at = 0
-        return self._built(finishers)
+        return self._built(finishers, names)
 
     @cython.cfunc
-    def _built(self, finishers: list[Callable[[Any], Any] | None]) -> Any:
+    def _built(self, finishers: list[Callable[[Any], Any] | None], names: list[list[str] | None]) -> Any:
         step: Int = self._cells[self._at]
         number: Int = self._cells[self._at + 1]
         size: Int = self._cells[self._at + 2]
         kind: Int = self._kinds[step]
         self._at += 3
         value: Any
-        if kind in (_RECORD, _ARRAY, _UNION):
+        if (fields := names[step]) is not None:
+            value = {}
+            for name in fields:
+                value[name] = self._built(finishers, names)
+        elif kind in (_RECORD, _ARRAY, _UNION):
             value = [number] if kind == _UNION else []
             for _ in range(self._child_counts[step] if kind == _RECORD else number if kind == _ARRAY else 1):
-                value.append(self._built(finishers))
+                value.append(self._built(finishers, names))
         elif kind in (_NUMBER, _BOOLEAN):
             value = number
         else:

@@ -6,6 +6,7 @@ a damaged record gives a wrong value, and a deeply nested record crashes the int
 
 import re
 import struct
+import threading
 from array import array
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
@@ -37,6 +38,7 @@ class AvroReader:
             first_child += len(children)
         columns = *zip(*rows, strict=True), [child for children in self._children for child in children]
         self.program = Program(*(memoryview(array("q", column)) for column in columns))
+        self._of_thread = threading.local()
 
     def _add(self, node: AvroNode) -> int:
         if self._steps is not None and node in self._steps:
@@ -53,10 +55,12 @@ class AvroReader:
 
     def read(self, payload: bytes) -> Any:
         """A union with several branches other than null gives a dict of one entry, named after the branch."""
-        tape = Tape(self.program)
+        if not hasattr(self._of_thread, "tape"):
+            self._of_thread.tape = Tape(self.program)
+        tape: Tape = self._of_thread.tape
         if failures := tape.read(payload, memoryview(array("q", (0, len(payload)))), 0):
             raise self.misfit(failures[0], payload)
-        return tape.first_value(self._finishers)
+        return tape.first_value(self._finishers, self._field_names)
 
     def misfit(self, failure: Failure, data: bytes | memoryview) -> FieldMisfit:
         """`data` is what the tape was read from."""
@@ -69,6 +73,10 @@ class AvroReader:
     @cached_property
     def _finishers(self) -> list[Callable[[Any], Any] | None]:
         return list(map(_finisher, self.nodes))
+
+    @cached_property
+    def _field_names(self) -> list[list[str] | None]:
+        return [list(node.children) if node.kind == "record" else None for node in self.nodes]
 
 
 def _step_of(node: AvroNode, *, is_root: bool) -> tuple[Kind, int, int]:
@@ -116,9 +124,6 @@ def _finisher(node: AvroNode) -> Callable[[Any], Any] | None:
     match node.kind:
         case "null":
             return lambda _: None
-        case "record":
-            names = tuple(node.children)
-            return lambda values: dict(zip(names, values, strict=True))
         case "union":
             return partial(_branch, node)
         case "map":

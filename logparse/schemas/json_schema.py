@@ -19,9 +19,17 @@ _SCALARS = {
     "string": pa.string(),
 }
 _LITERALS = {type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string"}
+_DECODER = json.JSONDecoder()
 
 
 def read_json(payload: bytes) -> Any:
+    """Looking for white space around a small document takes a fifth of the time, so that comes second."""
+    try:
+        value, end = _DECODER.raw_decode(text := payload.decode())
+        if end == len(text):
+            return value
+    except ValueError:
+        pass
     try:
         return json.loads(payload.decode())
     except ValueError as error:

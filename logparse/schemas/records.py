@@ -1,5 +1,6 @@
 """Decodes one key or value at a time, as JSON. The export extra is needed only once there is a schema."""
 
+import json
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -8,7 +9,7 @@ from logparse.errors import MissingExtraError
 from logparse.extras import require
 from logparse.schemas.catalog import Catalog
 from logparse.schemas.model import FRAME_BYTES, Misfit, schema_id_of, split_header
-from logparse.schemas.values import jsonable
+from logparse.schemas.values import json_text
 
 if TYPE_CHECKING:
     from logparse.schemas.codecs import Codec, Codecs
@@ -19,8 +20,13 @@ class Datum(NamedTuple):
 
     schema_id: int | None
     """None if only the schema's GUID is known."""
-    json: Any
+    text: str
+    """As compact JSON."""
     unfit_fields: Sequence[str] = ()
+
+    @property
+    def json(self) -> Any:
+        return json.loads(self.text)
 
 
 class RecordDecoder:
@@ -49,8 +55,8 @@ class RecordDecoder:
             data = bytes(FRAME_BYTES) + indexes + data
         if data is None or schema_id is None:
             return None
-        json, _, unfit_fields = self._codec(schema_id).decode(data, jsonable)
-        return Datum(self._catalog.number_of(schema_id), json, unfit_fields)
+        text, _, unfit_fields = self._codec(schema_id).decode(data, json_text)
+        return Datum(self._catalog.number_of(schema_id), text, unfit_fields)
 
     def why_unusable(self, schema_id: int) -> str | None:
         try:

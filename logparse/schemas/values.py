@@ -13,6 +13,7 @@ from typing import Any
 from logparse.schemas.model import Unfit
 
 _PLAIN = frozenset((str, int, bool, type(None)))
+_MOST_BRACKETS = 200
 
 
 def jsonable(value: Any) -> Any:
@@ -45,5 +46,17 @@ def with_underlying(stored: Any, decoded: Any) -> Any:
     return stored
 
 
+_encode = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":"), default=jsonable
+).encode
+
+
 def json_text(value: Any) -> str:
-    return json.dumps(jsonable(value), ensure_ascii=False, separators=(",", ":"))
+    """Raises `RecursionError` for a value so deep that Python code could not walk it."""
+    try:
+        text = _encode(value)
+    except ValueError:  # NaN or infinity
+        return _encode(jsonable(value))
+    if text.count("[") + text.count("{") > _MOST_BRACKETS:
+        jsonable(value)
+    return text

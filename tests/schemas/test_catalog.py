@@ -216,7 +216,7 @@ def test_a_reference_is_in_its_parents_context(remote):
 
 def test_a_busy_registry_is_asked_again_and_also_for_a_guid(remote, registry):
     registry.refusals += [429, 503]
-    assert RecordDecoder(remote).decode(b"\2", b"\1" + (7).to_bytes(16))[:2] == (None, 1)
+    assert RecordDecoder(remote).decode(b"\2", b"\1" + (7).to_bytes(16))[:2] == (None, "1")
 
 
 def test_a_schema_in_other_text_is_the_same_schema(logs):

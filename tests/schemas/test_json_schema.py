@@ -66,3 +66,12 @@ def test_references_within_and_between_schemas():
     tree = {"properties": {"next": {"$ref": "#/definitions/tree"}}}
     value = one_field({"$ref": "#/definitions/tree"}, b'{"next":{"next":1}}', definitions={"tree": tree})
     assert value == {"next": '{"next":1}'}
+
+
+@pytest.mark.parametrize("last", [b'{"f":[{"n":2}]}', b'{"f":[{"n":true}]}', b'{"f":[]} {}'])
+def test_records_of_different_shapes_keep_their_rows_whether_or_not_the_last_fits(last):
+    document = {"properties": {"f": {"type": "array", "items": has(n="number")}}}
+    texts = [b'{"f":[{"n":1.5},null,{}]}', b" {} ", b'{"f":[]}', last]
+    values, misfits = decode(catalog_of(schema(document, "JSON")), [framed(1, text) for text in texts])
+    assert values[:3] == [{"f": [{"n": 1.5}, None, {"n": None}]}, {"f": None}, {"f": []}]
+    assert (values[3], list(misfits)) == (({"f": [{"n": 2.0}]}, []) if b"2" in last else (None, [3]))

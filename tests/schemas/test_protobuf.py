@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 
 from logparse.schemas.arrow import ColumnDecoder
+from logparse.schemas.protoc import COMPILER
 from tests.support.columns import catalog_of, decode, schema
 from tests.support.registry import framed
 
@@ -137,3 +138,40 @@ def test_what_a_registry_accepts_is_decoded(text, expected):
     other = schema('syntax = "proto3"; message Other { int32 inner = 1; }', "PROTOBUF")
     catalog = catalog_of(schema(f'syntax = "proto3"; {text}', "PROTOBUF", {"other.proto": other}))
     assert decode(catalog, [framed(1, b"\0\x08\1")]) == ([expected], {})
+
+
+def test_messages_of_two_types_and_a_bad_one_keep_their_rows():
+    text = """syntax = "proto2";
+    message Order { repeated Item items = 1; optional Item gift = 2; }
+    message Item { optional string sku = 1; }"""
+    payloads = [
+        b"\0\x0a\3\x0a\1a\x0a\0",
+        b"\2\2\x0a\1b",
+        b"\0\x08",
+        b"\0\x12\3\x0a\1c",
+        b"\2\2\x0a\1\xff",
+    ]
+    values, misfits = decode(catalog_of(schema(text, "PROTOBUF")), [framed(1, each) for each in payloads])
+    assert values == [
+        {"items": [{"sku": "a"}, {"sku": None}], "gift": None, "sku": None},
+        {"items": None, "gift": None, "sku": "b"},
+        None,
+        {"items": [], "gift": {"sku": "c"}, "sku": None},
+        None,
+    ]
+    assert {row: reason.partition(": ")[2] for row, reason in misfits.items()} == {
+        2: "the bytes are not a valid Order",
+        4: "sku: the string is not UTF-8",
+    }
+
+
+def test_the_compiler_goes_on_after_a_schema_that_it_refuses_and_after_it_is_stopped():
+    def version(kind):
+        return catalog_of(schema(f'syntax = "proto3"; message Later {{ {kind} id = 1; }}', "PROTOBUF"))
+
+    record = [framed(1, b"\0\x08\7")]
+    assert '"Missing" is not defined' in decode(version("Missing"), record)[1][0]
+    assert '"Absent" is not defined' in decode(version("Absent"), record)[1][0]
+    assert decode(version("int32"), record)[0] == [{"id": 7}]
+    COMPILER.stop()
+    assert decode(version("sint32"), record)[0] == [{"id": -4}]

@@ -11,7 +11,6 @@ from logparse.schemas.keys import TypedKey
 from logparse.schemas.load import Catalogs
 from logparse.schemas.model import Misfit, describe_unfit
 from logparse.schemas.records import Datum, RecordDecoder
-from logparse.schemas.values import json_text
 from logparse.segment.blocks import Flags
 from logparse.segment.record_filter import SCHEMA_HEADERS
 
@@ -19,7 +18,7 @@ from logparse.segment.record_filter import SCHEMA_HEADERS
 def _holds(text: bytes, raw: bytes | None, datum: Datum | None) -> bool:
     if raw is not None and text in raw:
         return True
-    return datum is not None and text in json_text(datum.json).encode(errors="backslashreplace")
+    return datum is not None and text in datum.text.encode(errors="backslashreplace")
 
 
 class Decoding:
@@ -66,7 +65,9 @@ class Decoding:
         except Misfit as misfit:
             self._warn(partition.path, part, f"at offset {entry.record.offset}, {misfit}")
             return entry._replace(fault="; ".join(filter(None, [entry.fault, f"{part}: {misfit}"])))
-        for field in datum.unfit_fields if datum and self._query.decode else ():
+        if datum is None:
+            return entry
+        for field in datum.unfit_fields if self._query.decode else ():
             self._count_unfit(partition.topic, field)
         return entry._replace(decoded_key=datum) if part == "key" else entry._replace(decoded_value=datum)
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import TYPE_CHECKING
 
 from logparse.buckets.urls import parent_and_name
 from logparse.features.dump.entries import Chunk, Entry
@@ -14,6 +15,9 @@ from logparse.loops.tables import Batches, Headers, Records
 from logparse.output.lines import CSV_CELLS, JSON_BYTES, JSON_IN_CSV, write_lines
 from logparse.output.rows import Row, about, csv_cell, to_base64
 from logparse.segment.batch import ABORTED, batch_of_kind
+
+if TYPE_CHECKING:
+    from logparse.schemas.records import Datum
 
 compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=to_base64).encode
 """Bytes inside a decoded message become base64, as in Kafka's JSON."""
@@ -46,7 +50,10 @@ class JsonLines:
         self._template_for = cache(self._template)
 
     def __call__(self, chunk: Chunk) -> Iterator[memoryview]:
-        own_texts = {row: {"more": _as_fields(_more(chunk, entry))} for row, entry in _noted(chunk)}
+        own_texts = {
+            row: {"more": _as_fields(_more(chunk, entry)) + _schema_fields(entry)}
+            for row, entry in _noted(chunk)
+        }
         return write_lines(
             chunk.block, lambda attributes: self._template_for(attributes & ABORTED), own_texts
         )
@@ -86,12 +93,22 @@ def _more(chunk: Chunk, entry: Entry) -> Row:
         "redacted": entry.redacted_bytes is not None,
         "damage": chunk.damage.code if chunk.damage else None,
     }
-    row: Row = {name: value for name, value in every.items() if value}
-    if entry.decoded_key:
-        row |= {"key_schema_id": entry.decoded_key.schema_id, "decoded_key": entry.decoded_key.json}
-    if entry.decoded_value:
-        row |= {"value_schema_id": entry.decoded_value.schema_id, "decoded_value": entry.decoded_value.json}
-    return row
+    return {name: value for name, value in every.items() if value}
+
+
+def _data(entry: Entry) -> "Iterable[tuple[str, Datum]]":
+    """The parts that a schema has decoded."""
+    return [
+        (part, datum) for part, datum in (("key", entry.decoded_key), ("value", entry.decoded_value)) if datum
+    ]
+
+
+def _schema_fields(entry: Entry) -> str:
+    fields = ""
+    for part, datum in _data(entry):
+        number = "null" if datum.schema_id is None else datum.schema_id
+        fields += f',"{part}_schema_id":{number},"decoded_{part}":{datum.text}'
+    return fields
 
 
 class BatchLines:
@@ -168,7 +185,7 @@ class CsvLines:
         self._template_for = cache(self._template)
 
     def __call__(self, chunk: Chunk) -> Iterator[memoryview]:
-        own_texts = {row: _last_cells(_more(chunk, entry)) for row, entry in _noted(chunk)}
+        own_texts = {row: _last_cells(entry, _more(chunk, entry)) for row, entry in _noted(chunk)}
         return write_lines(
             chunk.block, lambda attributes: self._template_for(attributes & ABORTED), own_texts
         )
@@ -193,8 +210,8 @@ class CsvLines:
         return Template(line(), record)
 
 
-def _last_cells(more: Row) -> dict[str, str]:
-    parts = {part: more[f"decoded_{part}"] for part in ("key", "value") if f"decoded_{part}" in more}
+def _last_cells(entry: Entry, more: Row) -> dict[str, str]:
+    parts = {part: datum.json for part, datum in _data(entry)}
     decoded = json.loads(compact_json(more["decoded"])) if "decoded" in more else parts or None
     flags = " ".join(
         [*(name for name in ("control", "redacted") if name in more), *filter(None, [more.get("damage")])]

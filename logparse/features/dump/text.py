@@ -32,8 +32,8 @@ def _text(data: bytes | None, show_all: bool) -> str:
     return f'"{text}"' if len(shown) == len(data) else f'"{text}"… ({len(data):,} bytes; see --all)'
 
 
-def _json(value: object, show_all: bool) -> str:
-    text = compact_json(value).encode(errors="backslashreplace").decode()
+def _json(whole: str, show_all: bool) -> str:
+    text = whole.encode(errors="backslashreplace").decode()
     if show_all or len(text) <= _SHOWN_CHARACTERS:
         return escape(text)
     return f"{escape(text[:_SHOWN_CHARACTERS])}… ({len(text):,} characters; see --all)"
@@ -54,11 +54,11 @@ def _second(seconds: int) -> tuple[str, str]:
 def _contents(entry: Entry, show_all: bool) -> str:
     record, decoded = entry.record, entry.decoded
     if not decoded:
-        key = _json(entry.decoded_key.json, show_all) if entry.decoded_key else _text(record.key, show_all)
+        key = _json(entry.decoded_key.text, show_all) if entry.decoded_key else _text(record.key, show_all)
         is_all_hidden = entry.redacted_bytes is not None and record.value == REDACTED.encode()
         value = REDACTED if is_all_hidden else _text(record.value, show_all)
         if entry.decoded_value:
-            value = _json(entry.decoded_value.json, show_all)
+            value = _json(entry.decoded_value.text, show_all)
         fault = f"  (not decoded: {escape(entry.fault)})" if entry.fault else ""
         return f"{key} = {value}{fault}"
     name = f"unknown type {decoded.type_id}" if decoded.type == "unknown" else decoded.type
