@@ -97,6 +97,7 @@ def command(
             },
             table_rows=lambda: rows.partition_rows(listed, answers.disk_advice),
             draw=lambda say: text.draw(say, explanation, answers.disk_advice, answers.capacity, order),
+            screen=run.screen()._replace(height=text.LINES),
             findings=explanation.findings,
         )
     else:

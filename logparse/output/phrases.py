@@ -290,6 +290,14 @@ def broker_name(broker: Broker) -> str:
     return broker.log_dirs[0].path if broker.id is None else f"Broker {broker.id}"
 
 
+def each_broker(brokers: Sequence[Broker]) -> str:
+    """`Broker 1`, or `Each of brokers 1, 2 and 3`."""
+    if len(brokers) == 1:
+        return broker_name(brokers[0])
+    labels = [broker.log_dirs[0].path if broker.id is None else str(broker.id) for broker in brokers]
+    return f"Each of brokers {listing(labels)}"
+
+
 def assumed(flags: Sequence[str]) -> str:
     """A sentence to follow a verdict, with its leading space."""
     return "".join(f" {sentence}" for sentence in describe_assumed(flags))

@@ -1,6 +1,9 @@
 """The capacity estimate, as a part of `segments explain` and of `segments predict --set`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from math import inf
 from typing import assert_never
 
 from logparse.cluster.disk_use import NEARLY_FULL
@@ -15,32 +18,52 @@ from logparse.features.capacity.model import (
     VolumeSize,
 )
 from logparse.output import phrases
-from logparse.output.blocks import GAP, Block, Blocks, Column, Paragraph, Table, Tone, figures, more
+from logparse.output.blocks import GAP, Blocks, Column, Excerpt, Paragraph, Table, Tone, figures, names
 from logparse.units import SECOND, YEAR, broker_list, counted, format_duration, listing
 
 _TONES: dict[Fit, Tone] = {"too-large": "bad", "grows": "warning", "tight": "warning"}
+_OUTCOMES: dict[Fit, str] = {
+    "too-large": "too small",
+    "grows": "growing without limit",
+    "tight": "only just large enough",
+    "unknown": "without a known steady size",
+    "fits": "large enough",
+}
+_NEGLIGIBLE = 0.01
 _KEPT_FREE = f"{1 - NEARLY_FULL:.0%}"
 
 
 def draw_capacity(say: phrases.Phrases, capacity: Capacity) -> Blocks:
-    """For `explain`: every topic that is written."""
+    """For `explain`: every topic that is written. A screen with no room for them keeps the volumes."""
     if not capacity.topics:
         return
     yield GAP
-    yield _title(say, capacity.topics, capacity.earliest_rate_ms)
     if not any(topic.bytes_per_second for topic in capacity.topics):
+        yield _title(say, capacity.topics, capacity.earliest_rate_ms)
         return
-    yield from _draw_volumes(
-        say, capacity, 3, lambda volume: describe_volume(say, volume) + _describe_longest(volume)
-    )
-    yield _topic_table(say, capacity.topics, 6)
+    versions = _draw_briefly, _draw_fully
+    yield Excerpt(versions, lambda fitting: fitting[-1](say, capacity), len(versions), gives_way=True)
+    yield GAP
+
+
+def _draw_fully(say: phrases.Phrases, capacity: Capacity) -> Blocks:
+    yield _title(say, capacity.topics, capacity.earliest_rate_ms)
+    yield from _draw_volumes(say, capacity.volumes, with_longest=True)
+    busiest = sorted(_for_screen(say, capacity.topics), key=lambda topic: -topic.bytes_per_second)
+    yield Excerpt(busiest, lambda first: [_topic_table(say, first)], 6, "topic", gives_way=True)
     notes = [*_notes(say, capacity, capacity.topics)]
     if any(volume.sized_topics and volume.outcome.fit != "fits" for volume in capacity.volumes):
         notes.append("A shorter retention deletes data: see who loses it with `segments predict --set`.")
     if capacity.settled_by:
         notes.append("The sizes rest on assumed settings.")
     yield Paragraph(" ".join(notes), "note")
-    yield GAP
+
+
+def _draw_briefly(say: phrases.Phrases, capacity: Capacity) -> Blocks:
+    if capacity.volumes:
+        yield _title(say, capacity.topics, capacity.earliest_rate_ms)
+        yield from _draw_volumes(say, capacity.volumes, with_longest=False)
+    yield Paragraph("Add --all to see where each topic levels off, and what that rests on.", "note")
 
 
 def draw_changed_capacity(say: phrases.Phrases, capacity: Capacity) -> Blocks:
@@ -53,8 +76,8 @@ def draw_changed_capacity(say: phrases.Phrases, capacity: Capacity) -> Blocks:
     yield GAP
     yield _title(say, judged, capacity.earliest_rate_ms)
     if any(topic.bytes_per_second for topic in judged):
-        yield from _draw_volumes(say, capacity, 1, lambda volume: describe_volume(say, volume))
-        yield _topic_table(say, changed, 2)
+        yield from _draw_volumes(say, capacity.volumes, with_longest=False)
+        yield Excerpt(_for_screen(say, changed), lambda first: [_topic_table(say, first)], 2, "topic")
         yield Paragraph(" ".join(_notes(say, capacity, judged)), "note")
     yield GAP
 
@@ -70,13 +93,30 @@ def _title(say: phrases.Phrases, topics: Sequence[TopicCapacity], rate_at_ms: in
     return Paragraph("No steady size can be estimated: no steady writes were seen.", "note")
 
 
-def _draw_volumes(
-    say: phrases.Phrases, capacity: Capacity, most: int, describe: Callable[[VolumeCapacity], str]
-) -> Blocks:
-    shown = capacity.volumes if say.show_all else capacity.volumes[:most]
+def _draw_volumes(say: phrases.Phrases, volumes: Sequence[VolumeCapacity], *, with_longest: bool) -> Blocks:
+    """A terminal gets the worst volume, and any that allows a shorter retention. The rest are counted."""
+    shown = list(volumes if say.show_all else volumes[:1])
+    if with_longest and volumes and not say.show_all:
+        strictest = min(volumes, key=_room_ms)
+        if _describe_longest(strictest) != _describe_longest(volumes[0]):
+            shown.append(strictest)
+    rest = Counter(volume.outcome.fit for volume in volumes if volume not in shown)
     for volume in shown:
-        yield Paragraph(describe(volume), _TONES.get(volume.outcome.fit, ""), hangs=True)
-    yield more(len(capacity.volumes) - len(shown), "volume")
+        text = describe_volume(say, volume) + (_describe_longest(volume) if with_longest else "")
+        if rest and volume is shown[-1]:
+            text += (
+                f" Other volumes: {', '.join(f'{count} {_OUTCOMES[fit]}' for fit, count in rest.items())}."
+            )
+        yield Paragraph(text, _TONES.get(volume.outcome.fit, ""), hangs=True)
+
+
+def _room_ms(volume: VolumeCapacity) -> float:
+    return _strictness(volume.longest_retention_ms) if volume.sized_topics else inf
+
+
+def _strictness(longest_ms: int | None) -> float:
+    """Orders longest retentions, from none at all to any."""
+    return inf if longest_ms == ANY_RETENTION else longest_ms or 0
 
 
 def describe_volume(say: phrases.Phrases, volume: VolumeCapacity) -> str:
@@ -95,10 +135,10 @@ def describe_volume(say: phrases.Phrases, volume: VolumeCapacity) -> str:
 
 def _describe_longest(volume: VolumeCapacity) -> str:
     """A sentence with its leading space, or nothing."""
-    names, longest_ms = volume.sized_topics, volume.longest_retention_ms
-    if not names or longest_ms == ANY_RETENTION:
+    sized, longest_ms = volume.sized_topics, volume.longest_retention_ms
+    if not sized or longest_ms == ANY_RETENTION:
         return ""
-    topics = listing(names) if len(names) <= 2 else f"its {len(names):,} written topics"
+    topics = listing(sized) if len(sized) <= 2 else f"its {len(sized):,} written topics"
     if longest_ms is None:
         return f" No retention.ms for {topics} is short enough to leave {_KEPT_FREE} free."
     return (
@@ -147,13 +187,29 @@ def _longest_cell(topic: TopicCapacity) -> str:
     return "any" if topic.longest_retention_ms == ANY_RETENTION else _retention(topic.longest_retention_ms)
 
 
-def _topic_table(say: phrases.Phrases, topics: Sequence[TopicCapacity], most: int) -> Block:
-    listed = [t for t in topics if say.show_all or t.bytes_per_second or t.outcome != t.today]
+def _for_screen(say: phrases.Phrases, topics: Sequence[TopicCapacity]) -> list[TopicCapacity]:
+    """A terminal gets a topic once: where it needs most, with the retention that fits every broker."""
+    if say.show_all:
+        return list(topics)
+    by_name: dict[str, list[TopicCapacity]] = {}
+    for topic in topics:
+        by_name.setdefault(topic.topic, []).append(topic)
+    folded = []
+    for copies in by_name.values():
+        if listed := [copy for copy in copies if copy.bytes_per_second or copy.outcome != copy.today]:
+            limits = [copy.longest_retention_ms for copy in copies if copy.is_sized]
+            longest_ms = min(limits, key=_strictness, default=None)
+            folded.append(replace(listed[0], is_sized=bool(limits), longest_retention_ms=longest_ms))
+    return folded
+
+
+def _topic_table(say: phrases.Phrases, topics: Sequence[TopicCapacity]) -> Table[TopicCapacity]:
+    at = "" if say.show_all else "@"
 
     def row(topic: TopicCapacity) -> list[object]:
         return [
             topic.topic,
-            topic.broker_id if say.has_many_brokers and topic.broker_id is not None else "",
+            f"{at}{topic.broker_id}" if say.has_many_brokers and topic.broker_id is not None else "",
             phrases.rate(topic.bytes_per_second) if topic.bytes_per_second else "-",
             phrases.size(topic.size_bytes),
             _size_cell(topic.today),
@@ -161,8 +217,9 @@ def _topic_table(say: phrases.Phrases, topics: Sequence[TopicCapacity], most: in
             _longest_cell(topic),
         ]
 
-    titles = "BROKER", "WRITES", "NOW", "STEADY", "WITH --set", "LONGEST"
-    return Table([Column("TOPIC"), *figures(*titles)], listed, row, most, is_attached=True)
+    broker = Column("BROKER" if say.show_all else "MOST ON", "figure", is_optional=True)
+    columns = [names("TOPIC"), broker, *figures("WRITES", "NOW", "STEADY", "WITH --set", "LONGEST")]
+    return Table(columns, topics, row, is_attached=True)
 
 
 def _notes(say: phrases.Phrases, capacity: Capacity, topics: Sequence[TopicCapacity]) -> Iterator[str]:
@@ -171,10 +228,11 @@ def _notes(say: phrases.Phrases, capacity: Capacity, topics: Sequence[TopicCapac
         if any(topic.outcome.steady_bytes is None for topic in topics):
             yield "It allows for a year of writes to each other topic that has no steady size."
     for basis in BASES:
-        names = [topic.topic for topic in topics if topic.outcome.basis == basis and topic.bytes_per_second]
-        if names and (caveat := _caveat(basis)):
-            yield f"{say.listing(list(dict.fromkeys(names)))}: {caveat}"
-    if idle_bytes := sum(topic.idle_bytes for topic in topics):
+        named = [topic.topic for topic in topics if topic.outcome.basis == basis and topic.bytes_per_second]
+        if named and (caveat := _caveat(basis)):
+            yield f"{say.listing(list(dict.fromkeys(named)))}: {caveat}"
+    idle_bytes = sum(topic.idle_bytes for topic in topics)
+    if idle_bytes > (0 if say.show_all else _NEGLIGIBLE * sum(topic.size_bytes for topic in topics)):
         yield f"{phrases.size(idle_bytes)} had no recent writes, so its estimate rests on its size today."
     if capacity.unmeasured_log_dirs:
         if all(log_dir.is_whole for log_dir in say.inspection.log_dirs):

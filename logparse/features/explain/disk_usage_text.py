@@ -1,12 +1,16 @@
 """The half of `segments explain` that says what uses the disk."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
-from logparse.cluster.disk_use import CLASSES, Usage
+from logparse.broker.model import Broker
+from logparse.cluster.disk_use import CLASSES, Tally, Usage, UsageClass
 from logparse.features.explain.explanation import Explanation
 from logparse.features.explain.listings import find_clutter, nearly_full
 from logparse.output import phrases
-from logparse.output.blocks import Blocks, Column, Table, figures, names
+from logparse.output.blocks import Blocks, Column, Heading, Paragraph, Table, figures, more, names
+
+_MOST_BROKERS = 3
 
 CLASS_LABELS = {
     "live": "live",
@@ -25,12 +29,65 @@ CLASS_LABELS = {
 }
 
 
-def draw_table(say: phrases.Phrases, usage: Usage) -> Blocks:
-    """One table, with the classes of usage on the left and the largest topics on the right."""
-    total = usage.total
-    kinds = sorted(
+def largest_classes(total: Tally) -> list[UsageClass]:
+    return sorted(
         (kind for kind in CLASSES if total.allocated[kind]), key=lambda kind: -total.allocated[kind]
     )
+
+
+def draw_use(say: phrases.Phrases, usages: Sequence[Usage]) -> Blocks:
+    if say.has_many_brokers and not say.show_all:
+        yield from _draw_side_by_side(say, usages)
+        return
+    for usage in usages:
+        if say.has_many_brokers:
+            yield Heading(f"{phrases.broker_name(usage.broker)}: {_size(usage.total)}")
+        yield from _draw_table(say, usage)
+
+
+def _size(tally: Tally) -> str:
+    return phrases.size(tally.allocated.total())
+
+
+def _draw_side_by_side(say: phrases.Phrases, usages: Sequence[Usage]) -> Blocks:
+    """A column for each broker, or for several that have the same figures. Of many, the largest are shown."""
+    total, topics = Tally(), Counter[str]()
+    for usage in usages:
+        total.include(usage.total)
+        topics.update({topic: tally.allocated.total() for topic, tally in usage.topics.items()})
+    kinds = largest_classes(total)
+    alike: dict[tuple[str, ...], list[Usage]] = {}
+    for usage in usages:
+        sizes = (usage.total.allocated[kind] for kind in kinds)
+        cells = _size(usage.total), *(phrases.size(size) if size else "-" for size in sizes)
+        alike.setdefault(cells, []).append(usage)
+    largest = sorted(alike, key=lambda cells: -alike[cells][0].total.allocated.total())[:_MOST_BROKERS]
+    shown = {cells: brokers for cells, brokers in alike.items() if cells in largest}
+    columns = [Column("CLASS"), *figures(*(_title(say, brokers) for brokers in shown.values()))]
+    rows = list(zip(["all", *(CLASS_LABELS[kind] for kind in kinds)], *shown, strict=True))
+    if kinds:
+        yield Table(columns, rows)
+    yield more(len(usages) - sum(map(len, shown.values())), "broker")
+    if named := [f"{topic} ({phrases.size(size)})" for topic, size in topics.most_common(phrases.MOST_NAMES)]:
+        yield Paragraph(f"The largest, with all copies: {', '.join(named)}.", hangs=True)
+
+
+def _title(say: phrases.Phrases, usages: Sequence[Usage]) -> str:
+    labels = [
+        phrases.short_path(broker.log_dirs[0].path)
+        if broker.id is None
+        else f"{broker.id}{say.cluster_suffix(broker.cluster_id)}"
+        for broker in (usage.broker for usage in usages)
+    ]
+    if len(labels) > _MOST_BROKERS:
+        return f"EACH OF {labels[0]} +{len(labels) - 1}"
+    return f"{'EACH OF' if labels[1:] else 'BROKER'} {','.join(labels)}"
+
+
+def _draw_table(say: phrases.Phrases, usage: Usage) -> Blocks:
+    """One table, with the classes of usage on the left and the largest topics on the right."""
+    total = usage.total
+    kinds = largest_classes(total)
     left = [[CLASS_LABELS[kind], phrases.size(total.allocated[kind])] for kind in kinds]
     topics = usage.largest_topics[: None if say.show_all else max(len(left), 5)]
     right = [[f"  {topic}", phrases.size(tally.allocated.total())] for topic, tally in topics]
@@ -53,12 +110,15 @@ def draw_clutter(explanation: Explanation) -> Blocks:
 
 def describe_other_files(say: phrases.Phrases, explanation: Explanation) -> Iterator[str]:
     in_table = {entry.path for entry in find_clutter(explanation)}
+    removers: dict[str, list[Broker]] = {}
     for usage in explanation.brokers:
         if usage.total.allocated["delete-dirs"]:
             delay = phrases.setting_value(usage.broker.config, "file.delete.delay.ms")
             event = "a topic is deleted or moved" if usage.broker.is_running else "it starts"
-            who = phrases.broker_name(usage.broker) if say.has_many_brokers else "The broker"
-            yield f"{who} removes -delete folders {delay} after {event}."
+            removers.setdefault(f"removes -delete folders {delay} after {event}.", []).append(usage.broker)
+    for text, brokers in removers.items():
+        yield f"{phrases.each_broker(brokers) if say.has_many_brokers else 'The broker'} {text}"
+    for usage in explanation.brokers:
         if found := [
             f"{phrases.short_path(entry.path)} ({phrases.size(entry.allocated_bytes)})"
             for entry in sorted(usage.foreign, key=lambda entry: -entry.allocated_bytes)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import assert_never
 
+from logparse.broker.model import Partition
 from logparse.features.capacity.model import Capacity
 from logparse.features.capacity.text import draw_capacity
 from logparse.features.compaction.text import describe as describe_cleaning
@@ -16,10 +17,13 @@ from logparse.findings.codes import Code
 from logparse.logdir.model import Segment
 from logparse.output import phrases
 from logparse.output.advice import Fix, draw_fixes
-from logparse.output.blocks import GAP, Blocks, Column, Heading, Paragraph, Table, figures, names
+from logparse.output.blocks import GAP, Blocks, Column, Excerpt, Paragraph, Table, figures, names
 from logparse.rules.assumptions import assumption, unsettled
 from logparse.rules.retention import BY_SIZE, BY_TIME
 from logparse.units import counted
+
+LINES = 40
+"""On a terminal, the lists give way until the screen fits this."""
 
 
 def _held(diagnosis: Diagnosis) -> str:
@@ -160,12 +164,7 @@ def draw(
     yield Paragraph(verdict(say, explanation), "strong")
     for text in usage_view.describe_volumes(say, explanation):
         yield Paragraph(text, "bad")
-    for usage in explanation.brokers:
-        if say.has_many_brokers:
-            yield Heading(
-                f"{phrases.broker_name(usage.broker)}: {phrases.size(usage.total.allocated.total())}"
-            )
-        yield from usage_view.draw_table(say, usage)
+    yield from usage_view.draw_use(say, explanation.brokers)
     yield from usage_view.draw_clutter(explanation)
     if len(diagnoses := explanation.diagnoses) > FEW_PARTITIONS:
         yield from _draw_partitions(say, in_order(diagnoses, order) if order else diagnoses)
@@ -181,6 +180,10 @@ def draw(
     yield from draw_fixes(say, [fix_for(say, entry) for entry in advice])
 
 
+def _partition_of(diagnosis: Diagnosis) -> Partition:
+    return diagnosis.partition
+
+
 def _reasons(say: phrases.Phrases, explanation: Explanation, now_ms: int) -> Iterator[str]:
     """Describes each of a few partitions. Of many, it describes only the worst one for each cause."""
     diagnoses = explanation.diagnoses
@@ -190,12 +193,18 @@ def _reasons(say: phrases.Phrases, explanation: Explanation, now_ms: int) -> Ite
         told = diagnoses
     else:
         told = [d for d in diagnoses if worst.get(d.cause) is d] or diagnoses[:1]
-    for diagnosis in told:
-        partition = diagnosis.partition
-        text = f"{say.name(partition)}: {describe(say, diagnosis, now_ms)}"
-        if roll := explanation.rolls.get(partition.path):
-            text += f" {describe_roll(say, roll, now_ms)}"
-        yield text
+
+    def reason(diagnosis: Diagnosis) -> str:
+        text, roll = describe(say, diagnosis, now_ms), explanation.rolls.get(diagnosis.partition.path)
+        return f"{text} {describe_roll(say, roll, now_ms)}" if roll else text
+
+    if say.show_all:
+        yield from (f"{say.name(diagnosis.partition)}: {reason(diagnosis)}" for diagnosis in told)
+    else:
+        named = {diagnosis.partition.name for diagnosis in told}
+        for copies in say.once((d for d in diagnoses if d.partition.name in named), _partition_of, reason):
+            if any(copy is diagnosis for copy in copies.items for diagnosis in told):
+                yield f"{copies.name}: {reason(copies.first)}"
     ceilings = [finding for finding in explanation.findings if finding.code == Code.SIZE_LIMIT_PER_PARTITION]
     yield from (finding.message for finding in ceilings[: None if say.show_all else 1])
 
@@ -211,17 +220,16 @@ def _cells(say: phrases.Phrases, diagnosis: Diagnosis) -> tuple[str, ...]:
 
 
 def _draw_partitions(say: phrases.Phrases, diagnoses: list[Diagnosis]) -> Blocks:
-    merged = say.once(
-        diagnoses, lambda diagnosis: diagnosis.partition, lambda diagnosis: _cells(say, diagnosis)
-    )
-    yield Table(
-        [names("PARTITION"), *figures("ON DISK", "HELD"), Column("CAUSE"), *figures("DELETION IN")],
-        merged,
-        lambda copies: [copies.name, *_cells(say, copies.first)],
-        6,
-        "partition",
-        tone=lambda copies: "warning" if copies.first.blocker else "",
-    )
+    def table(shown: Sequence[phrases.Alike[Diagnosis]]) -> Blocks:
+        yield Table(
+            [names("PARTITION"), *figures("ON DISK", "HELD"), Column("CAUSE"), *figures("DELETION IN")],
+            shown,
+            lambda copies: [copies.name, *_cells(say, copies.first)],
+            tone=lambda copies: "warning" if copies.first.blocker else "",
+        )
+
+    merged = say.once(diagnoses, _partition_of, lambda diagnosis: _cells(say, diagnosis))
+    yield Excerpt(merged, table, 6, "partition", gives_way=True)
 
 
 def fix_for(say: phrases.Phrases, entry: DiskAdvice) -> Fix:

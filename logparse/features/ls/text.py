@@ -1,6 +1,8 @@
 """`segments ls`."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from functools import partial
+from itertools import groupby
 
 from logparse.broker.model import HighWatermarkSource, Partition
 from logparse.config.keys import BROKER_KEYS
@@ -12,7 +14,7 @@ from logparse.logdir.names import METADATA_TOPIC
 from logparse.output import phrases
 from logparse.output.blocks import GAP, Blocks, Column, Heading, Paragraph, Table, figures, names
 from logparse.rules.assumptions import unsettled
-from logparse.units import counted, format_instant, zone_name
+from logparse.units import broker_list, counted, format_instant, zone_name
 
 _SOURCES: dict[SettingSource, str] = {
     "set": "--set",
@@ -29,18 +31,26 @@ _WATERMARK_SOURCES: dict[HighWatermarkSource, str] = {
     "no-checkpoint": "assumed: no checkpoint",
     "busy-broker": "assumed: the checkpoint lags only a little",
 }
+_MOST_IN_DETAIL = 12
+"""A terminal gets the segments of this many partitions. Of more, it gets a row for each partition."""
 
 
 def draw(say: phrases.Phrases, by_segment: bool, order: Order) -> Blocks:
     partitions = in_order(say.inspection.partitions, order)
-    if by_segment or not partitions:
-        for number, partition in enumerate(partitions):
-            yield from _draw_segments(say, partition)
-            following = partitions[number + 1 : number + 2]
-            if partition.is_retained and not any(other.config is partition.config for other in following):
-                yield from _draw_config(say, partition.config)
+    if by_segment and not say.show_all and len({p.name for p in partitions}) > _MOST_IN_DETAIL:
+        yield from _draw_partitions(say, partitions, "Add --partition or --all to list the segments.")
+        if len({partition.topic for partition in partitions}) == 1:
+            yield from _draw_configs(say, partitions)
+    elif by_segment or not partitions:
+        for _, run in groupby(partitions, key=lambda partition: (partition.cluster_id, partition.topic)):
+            of_topic = list(run)
+            for copies in say.once(
+                of_topic, lambda copy: copy, id if say.show_all else partial(_details, say)
+            ):
+                yield from _draw_segments(say, copies)
+            yield from _draw_configs(say, of_topic)
     elif say.wants_detail:
-        yield from _draw_partitions(say, partitions)
+        yield from _draw_partitions(say, partitions, "Add --topic for details.")
     else:
         yield from _draw_topics(say, partitions, order)
     if say.inspection.remote_partitions:
@@ -156,7 +166,7 @@ def _draw_topics(say: phrases.Phrases, partitions: list[Partition], order: Order
         yield Paragraph("A topic's figures add up all its copies.", "note")
 
 
-def _draw_partitions(say: phrases.Phrases, partitions: list[Partition]) -> Blocks:
+def _draw_partitions(say: phrases.Phrases, partitions: list[Partition], hint: str) -> Blocks:
     rows = []
     for copies in say.once(partitions, lambda partition: partition, _facts):
         partition = copies.first
@@ -173,7 +183,7 @@ def _draw_partitions(say: phrases.Phrases, partitions: list[Partition]) -> Block
         )
     columns = [names("PARTITION"), *figures("START", "END", "SEGMENTS", "SIZE", "RECORDS")]
     yield Table([*columns, Column("CRC"), names("RETENTION")], rows)
-    yield from _draw_totals(partitions, rows, "Add --topic for details.")
+    yield from _draw_totals(partitions, rows, hint)
 
 
 def _draw_totals(partitions: list[Partition], rows: list[list[str]], hint: str) -> Blocks:
@@ -198,28 +208,42 @@ def _count(partitions: list[Partition]) -> str:
     return counted(distinct, "partition") + copies
 
 
-def _draw_segments(say: phrases.Phrases, partition: Partition) -> Blocks:
-    labels = [say.name(partition)]
-    if partition.role:
-        labels.append(partition.role)
-    if partition.state != "live":
-        labels.append(f"-{partition.state}")
-    yield Heading(", ".join(labels))
-    yield Paragraph(
-        f"Log start {partition.log_start_offset} ({partition.log_start_source.replace('-', ' ')}),"
-        f" end {partition.log_end_offset if partition.is_end_known else 'unknown'}, high watermark"
-        f" {partition.high_watermark} ({_WATERMARK_SOURCES[partition.high_watermark_source]})."
-    )
-    rows = [
-        [
+def _details(say: phrases.Phrases, partition: Partition) -> Hashable:
+    """Copies that agree in this share one table of segments."""
+    return _describe_offsets(partition), _segment_rows(say, partition)
+
+
+def _segment_rows(say: phrases.Phrases, partition: Partition) -> tuple[tuple[object, ...], ...]:
+    return tuple(
+        (
             segment.base_offset,
             segment.state,
             phrases.size(segment.size_bytes),
             *_checked(say, [segment]),
             _newest(partition, segment),
-        ]
+        )
         for segment in partition.focused_segments
-    ]
+    )
+
+
+def _describe_offsets(partition: Partition) -> str:
+    return (
+        f"Log start {partition.log_start_offset} ({partition.log_start_source.replace('-', ' ')}),"
+        f" end {partition.log_end_offset if partition.is_end_known else 'unknown'}, high watermark"
+        f" {partition.high_watermark} ({_WATERMARK_SOURCES[partition.high_watermark_source]})."
+    )
+
+
+def _draw_segments(say: phrases.Phrases, copies: phrases.Alike[Partition]) -> Blocks:
+    partition, labels = copies.first, [copies.name]
+    for role in dict.fromkeys(filter(None, (copy.role for copy in copies.items))):
+        holders = [copy.broker_id for copy in copies.items if copy.role == role]
+        labels.append(role if len(holders) == len(copies.items) else f"{role} on {broker_list(holders)}")
+    if partition.state != "live":
+        labels.append(f"-{partition.state}")
+    yield Heading(", ".join(labels))
+    yield Paragraph(_describe_offsets(partition))
+    rows = _segment_rows(say, partition)
     columns = [*figures("SEGMENT"), Column("STATE"), *figures("SIZE", "RECORDS"), Column("CRC")]
     yield Table([*columns, Column(f"NEWEST RECORD ({zone_name()})")], rows, is_attached=True)
 
@@ -236,7 +260,21 @@ def _newest(partition: Partition, segment: Segment) -> str:
     return f"none; mtime {format_instant(segment.mtime_ms, zone=False)}"
 
 
-def _draw_config(say: phrases.Phrases, config: Config) -> Blocks:
+def _draw_configs(say: phrases.Phrases, partitions: Sequence[Partition]) -> Blocks:
+    """The settings of one topic, once for all the brokers that agree on them."""
+    holders: dict[tuple[tuple[str, ...], ...], list[Partition]] = {}
+    for partition in {id(p.config): p for p in partitions if p.is_retained}.values():
+        holders.setdefault(_setting_rows(say, partition.config), []).append(partition)
+    columns = [Column("SETTING"), Column("VALUE"), Column("SOURCE"), Column("CONFIRM WITH")]
+    for rows, copies in holders.items():
+        yield GAP
+        if len(holders) > 1:
+            places = broker_list(copy.broker_id for copy in copies) or copies[0].log_dir
+            yield Paragraph(f"On {places}:", "strong")
+        yield Table(columns, rows, is_attached=True)
+
+
+def _setting_rows(say: phrases.Phrases, config: Config) -> tuple[tuple[str, ...], ...]:
     period = "log.cleaner.backoff.ms" if config.compacts else "log.retention.check.interval.ms"
     rows = []
     for name, setting in config.items():
@@ -247,11 +285,11 @@ def _draw_config(say: phrases.Phrases, config: Config) -> Blocks:
             or (say.wants_detail and setting.value)
         ):
             rows.append(
-                [
+                (
                     name,
                     phrases.setting_value(config, name),
                     _SOURCES[setting.source],
                     setting.settled_by or "",
-                ]
+                )
             )
-    yield Table([Column("SETTING"), Column("VALUE"), Column("SOURCE"), Column("CONFIRM WITH")], rows)
+    return tuple(rows)

@@ -15,7 +15,7 @@ from logparse.features.whatif.text import losses
 from logparse.findings.codes import Code
 from logparse.output import phrases
 from logparse.output.advice import Fix, draw_fix, draw_fixes
-from logparse.output.blocks import GAP, Block, Blocks, Column, Paragraph, Table, figures
+from logparse.output.blocks import GAP, Block, Blocks, Column, Paragraph, Table, figures, names
 from logparse.rules.retention import policy_of
 from logparse.units import DAY, LAST_DATE_MS, counted, format_duration, listing
 
@@ -222,7 +222,7 @@ def _draw_commands(say: phrases.Phrases, answer: Plans) -> Blocks:
 
 def _table(say: phrases.Phrases, tasks: list[Task], now_ms: int) -> Block:
     return Table(
-        [*map(Column, ("STEP", "WHAT", "WHERE")), *figures("FREES", "NEWEST LOST", "UNREAD")],
+        [Column("STEP"), Column("WHAT"), names("WHERE"), *figures("FREES", "NEWEST LOST", "UNREAD")],
         [
             _row(say, number, copies, now_ms)
             for number, task in enumerate(tasks, 1)
@@ -240,6 +240,7 @@ def draw(say: phrases.Phrases, answer: Plans) -> Blocks:
             yield Paragraph(
                 f"{say.name_log_dir(finding.file or '')}: {finding.message} {finding.advice}", "bad"
             )
+    verdicts: dict[str, list[Plan]] = {}
     for plan in answer.plans:
         if (
             plan.wanted_bytes
@@ -247,9 +248,12 @@ def draw(say: phrases.Phrases, answer: Plans) -> Blocks:
             or not answer.options.broker_ids
             or plan.broker.id in answer.options.broker_ids
         ):
-            lead = f"{phrases.broker_name(plan.broker)}: " if say.has_many_brokers else ""
             text = " ".join(_verdict(plan, answer)) + phrases.assumed(plan.settled_by)
-            yield Paragraph(lead + text, "strong" if plan.is_reached else "bad")
+            verdicts.setdefault(text, []).append(plan)
+    for text, alike in verdicts.items():
+        for plans in [[plan] for plan in alike] if say.show_all else [alike]:
+            lead = f"{phrases.each_broker([plan.broker for plan in plans])}: " if say.has_many_brokers else ""
+            yield Paragraph(lead + text, "strong" if plans[0].is_reached else "bad")
     yield Paragraph(" ".join(_consequences(say, answer, steps)), "bad" if answer.victims else "")
     yield _table(say, answer.tasks, say.inspection.now_ms)
     timing = chain(_expiring(answer.tasks, say.inspection.now_ms), _timing(say, steps, answer.next_check_ms))

@@ -5,6 +5,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from logparse.features.predict.estimates import Volume, projection
+from logparse.features.report.alike import are_close, group_alike
 from logparse.features.report.contents import Contents
 from logparse.features.report.markup import Html, legend, tag, tip
 from logparse.output import phrases
@@ -36,18 +37,50 @@ class _Scale(NamedTuple):
         return self.start + (self.end - self.start) * value / self.reach
 
 
+class _Chart(NamedTuple):
+    paths: Sequence[str]
+    volume: Volume | None
+    bytes_per_second: float
+    x: _Scale
+    ahead: list[int]
+    series: dict[str, list[int]]
+
+
 def projections(contents: Contents) -> Iterator[Html]:
+    for charts in group_alike(contents, _charts(contents), _are_alike):
+        fullest = min(charts, key=lambda chart: chart.volume.free_bytes if chart.volume else 0)
+        yield _figure(contents, fullest, [path for chart in charts for path in chart.paths])
+
+
+def _are_alike(one: _Chart, other: _Chart) -> bool:
+    if one.x != other.x or one.series.keys() != other.series.keys():
+        return False
+    if one.volume and other.volume:
+        have_same_fate = bool(one.volume.full_at_ms) == bool(other.volume.full_at_ms)
+        if not (have_same_fate and are_close(one.volume.free_bytes, other.volume.free_bytes)):
+            return False
+    elif one.volume or other.volume:
+        return False
+    peak = max(map(max, one.series.values()))
+    return all(
+        are_close(mine, theirs, peak)
+        for name, sizes in one.series.items()
+        for mine, theirs in zip(sizes, other.series[name], strict=True)
+    )
+
+
+def _charts(contents: Contents) -> Iterator[_Chart]:
     for broker in contents.inspection.brokers:
         paths = [log_dir.path for log_dir in broker.log_dirs]
         for volume in contents.estimates.volumes:
             if volume.log_dirs[0] in paths:
-                yield from _figure(contents, volume.log_dirs, volume)
+                yield from _chart(contents, volume.log_dirs, volume)
                 paths = [path for path in paths if path not in volume.log_dirs]
-        yield from _figure(contents, paths, None)
+        yield from _chart(contents, paths, None)
 
 
-def _figure(contents: Contents, paths: Sequence[str], volume: Volume | None) -> Iterator[Html]:
-    say, now_ms = contents.say, contents.inspection.now_ms
+def _chart(contents: Contents, paths: Sequence[str], volume: Volume | None) -> Iterator[_Chart]:
+    now_ms = contents.inspection.now_ms
     schedules = [entry for entry in contents.forecast.schedules if entry[0].log_dir in paths]
     if not schedules:
         return
@@ -58,7 +91,13 @@ def _figure(contents: Contents, paths: Sequence[str], volume: Volume | None) -> 
     x = _time_scale(contents, paths, volume)
     ahead = [x.reach * sample // _SAMPLES for sample in range(_SAMPLES + 1)]
     series = {name: [used(now_ms + ms) for ms in ahead] for name, used in curves.items()}
+    yield _Chart(paths, volume, sum(growth.bytes_per_second for growth in growths), x, ahead, series)
 
+
+def _figure(contents: Contents, chart: _Chart, paths: Sequence[str]) -> Html:
+    """`paths` are all the log dirs that the chart stands for."""
+    say, now_ms = contents.say, contents.inspection.now_ms
+    _, volume, rate, x, ahead, series = chart
     peak = max(map(max, series.values()))
     capacity = series["exact"][0] + volume.free_bytes if volume else None
     if capacity is not None and capacity > 3 * peak:
@@ -73,8 +112,10 @@ def _figure(contents: Contents, paths: Sequence[str], volume: Volume | None) -> 
         parts.append(tag("circle.held", cx=x(volume.full_at_ms - now_ms), cy=y(capacity), r=5))
     parts += _probes(x, ahead, series, lambda ms: say.when(now_ms + ms))
 
-    caption = _caption(say, series["exact"][0], sum(growth.bytes_per_second for growth in growths), volume)
-    yield tag(
+    caption = _caption(say, series["exact"][0], rate, volume)
+    if len(paths) > len(chart.paths):
+        caption += f" This is {', '.join(chart.paths)}. The others differ from it by 1% at most."
+    return tag(
         "figure",
         tag("figcaption", tag("code", ", ".join(paths)), tag("p", caption)),
         tag(

@@ -1,11 +1,12 @@
 """Disk use by class and by topic."""
 
 from logparse.cluster.disk_use import CLASSES, LEFTOVERS, Tally, Usage, UsageClass
-from logparse.features.explain.disk_usage_text import CLASS_LABELS
+from logparse.features.explain.disk_usage_text import CLASS_LABELS, largest_classes
+from logparse.features.report.alike import are_close, group_alike
 from logparse.features.report.contents import Contents
 from logparse.features.report.markup import Html, Section, join, render, tag, tip
 from logparse.output import phrases
-from logparse.output.blocks import Block, Column, Heading, Table, figures, names
+from logparse.output.blocks import Block, Column, Heading, Paragraph, Table, figures, names
 
 # Thirteen colours cannot be told apart, so classes that call for the same action share one.
 _COLOURS = {
@@ -15,16 +16,36 @@ _COLOURS = {
     "awaiting-compaction": "dirty",
     **dict.fromkeys(LEFTOVERS, "leftover"),
 }
+_ROUTINE = "live", "awaiting-compaction", "indexes", "preallocation", "metadata"
 
 
 def disk_use(contents: Contents) -> Section:
-    for usage in contents.explanation.brokers:
+    for usages in group_alike(contents, contents.explanation.brokers, _are_alike):
+        usage = max(usages, key=lambda usage: usage.total.allocated.total())
         if contents.say.has_many_brokers:
-            yield Heading(
-                f"{phrases.broker_name(usage.broker)}: {phrases.size(usage.total.allocated.total())}"
-            )
+            who = phrases.each_broker([each.broker for each in usages])
+            yield Heading(f"{who}: {phrases.size(usage.total.allocated.total())}")
+        if usages[1:]:
+            shown = phrases.broker_name(usage.broker)
+            yield Paragraph(f"They differ by 1% at most. {shown} is shown, and --all shows each.", "note")
         yield _bar(usage.total, usage.total.allocated.total(), "whole")
         yield tag("div.pair", render([_classes(usage.total), _topics(usage)], show_all=contents.show_all))
+
+
+def _are_alike(one: Usage, other: Usage) -> bool:
+    """A class that may call for action is held against its own size, and the rest against the whole."""
+    mine, theirs = one.total.allocated, other.total.allocated
+    whole = mine.total()
+    return (
+        one.broker.cluster_id == other.broker.cluster_id
+        and one.topics.keys() == other.topics.keys()
+        and are_close(whole, theirs.total())
+        and all(are_close(mine[kind], theirs[kind], whole if kind in _ROUTINE else 0) for kind in CLASSES)
+        and all(
+            are_close(tally.allocated.total(), other.topics[topic].allocated.total(), whole)
+            for topic, tally in one.topics.items()
+        )
+    )
 
 
 def _bar(tally: Tally, full_bytes: int, style: str = "") -> Html:
@@ -44,10 +65,7 @@ def _classes(total: Tally) -> Block:
         label = join([tag(f"i.{_COLOURS.get(kind, 'other')}"), CLASS_LABELS[kind]])
         return [label, phrases.size(size), f"{size / (total.allocated.total() or 1):.0%}"]
 
-    kinds = sorted(
-        (kind for kind in CLASSES if total.allocated[kind]), key=lambda kind: -total.allocated[kind]
-    )
-    return Table([Column("CLASS"), *figures("ON DISK", "SHARE")], kinds, row, len(CLASSES))
+    return Table([Column("CLASS"), *figures("ON DISK", "SHARE")], largest_classes(total), row, len(CLASSES))
 
 
 def _topics(usage: Usage) -> Block:

@@ -153,9 +153,10 @@ def test_a_common_finding_does_not_hide_a_rare_one(logs):
 def test_each_broker_has_its_own_figures(tmp_path):
     for broker_id in (1, 2):
         add(logs := LogDir(tmp_path / str(broker_id), broker_id=broker_id), "events", [10])
+        logs.partition(f"only-on-{broker_id}").segment(batch(1000 * broker_id))
         logs.write()
     page = report(tmp_path)
-    assert list(page.lanes) == ["events-0@1,2"]
+    assert "events-0@1,2" in page.lanes
     assert len(page.find("svg", "chart")) == len(page.find("svg", "share whole")) == 2
 
 
