@@ -39,6 +39,8 @@ def lasting_retention(cluster: Cluster, partition: Partition, now_ms: int) -> La
     """The longest that the topic has had of late: too long a one costs disk, but too short a one data."""
     topic, metadata = partition.topic, cluster.metadata
     present = metadata.configs.get((TOPIC, topic), {}).get(BY_TIME) if metadata else None
+    if present is None:  # a plan's lowering is always a value of the topic's own
+        return Lasting(None, None)
     since_ms = now_ms - PASSING_MS
     if not metadata or 0 < metadata.config_changed_ms.get((TOPIC, topic), 0) < since_ms:
         return Lasting(present, present)
@@ -50,7 +52,7 @@ def lasting_retention(cluster: Cluster, partition: Partition, now_ms: int) -> La
     changed = f"The {BY_TIME} of {topic} changed {format_duration(max(0, now_ms - changes[-1].at_ms))} ago"
     if not all(change.is_old_known for change in changes):
         return Lasting(present, present, doubt=f"{changed}, and the value to restore is no longer on disk.")
-    if present is not None and None in earlier and inherited.settled_by:
+    if None in earlier and inherited.settled_by:
         doubt = f"{changed}, and the broker's value, which it had before, is assumed."
         return Lasting(present, present, doubt=f"{doubt} Give {inherited.settled_by}.")
     longest = most_lenient([present, *earlier], inherited.value)

@@ -151,6 +151,11 @@ def test_a_second_plan_restores_the_lasting_value(logs, values, ago_ms, restored
     assert advice["afterwards"].endswith(f"--add-config retention.ms={restored}")
 
 
+def test_a_hold_that_was_ended_does_not_come_back(logs, known_defaults):
+    advice = lowering(ask(*changed(logs, -1, None), *known_defaults))
+    assert advice["afterwards"].endswith("--delete-config retention.ms")
+
+
 def test_a_topic_that_had_the_brokers_retention_gets_that_back_if_it_is_known(logs, tmp_path):
     question = changed(logs, None, 8 * DAY)
     (tmp_path / "server.properties").write_text("log.retention.hours=720\n")
