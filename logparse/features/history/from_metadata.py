@@ -145,7 +145,13 @@ def _partition_events(change: PartitionChange, topic: str) -> Iterator[Event]:
             f"A reassignment of {name} ended" + (f", with replicas {_brokers(now)}." if now else "."),
         )
 
-    if change.is_unclean:
+    if change.is_unclean and before and tuple(before.replicas) == (leader,):
+        message = (
+            f"Broker {leader}, the only replica of {name}, became its leader in an unclean election. Records"
+            " that it had not flushed may be lost."
+        )
+        yield event("unclean-election", message, leader)
+    elif change.is_unclean:
         message = (
             f"Broker {leader} became the leader of {name} in an unclean election. Records that only other"
             " replicas hold are dropped when those rejoin."

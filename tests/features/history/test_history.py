@@ -75,6 +75,12 @@ def test_each_record_of_the_metadata_log_is_one_event(logs, record, kind, messag
     assert event["loss"] == (kind in ("topic-deleted", "unclean-election"))
 
 
+def test_the_unclean_election_of_an_only_replica_blames_no_other(logs):
+    happen(logs, 1, change(replicas=[1], isr=[1], leader=-1))
+    happen(logs, 2, change(leader=1, recovering=True))
+    assert events(logs)[-1]["message"].endswith("Records that it had not flushed may be lost.")
+
+
 def test_an_event_is_told_once_however_many_brokers_hold_it(logs, tmp_path):
     happen(logs, 1, change(leader=2))
     other = LogDir(tmp_path / "other", broker_id=2)
