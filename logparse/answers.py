@@ -306,7 +306,9 @@ class Answers:
         else:
             usages = [measure_set_aside(broker) for broker in inspection.brokers]
         findings = [
-            *find_incidents(self.clusters, groups, self.forecast, steps),
+            *find_incidents(
+                self.clusters, groups, self.forecast, steps, is_short_of_space=concerns.is_short_of_space
+            ),
             *concerns.of_volumes(),
             *concerns.of_groups(groups),
             *concerns.of_held_data(self.diagnoses),

@@ -14,11 +14,16 @@ from logparse.findings.model import Finding
 
 
 def find_incidents(
-    clusters: Sequence[Cluster], groups: Groups, forecast: Forecast, steps: NextSteps
+    clusters: Sequence[Cluster],
+    groups: Groups,
+    forecast: Forecast,
+    steps: NextSteps,
+    *,
+    is_short_of_space: bool,
 ) -> Iterator[Finding]:
     readers, now_ms = by_partition(groups.positions), steps.inspection.now_ms
     for cluster in clusters:
-        rescue = Rescue(cluster, readers, steps)
+        rescue = Rescue(cluster, readers, steps, forecast.timetables, is_short_of_space=is_short_of_space)
         yield from rescue.of_deleted_topics()
         yield from rescue.of_cut_data()
         yield from check_assignments(cluster, steps)

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -25,9 +25,11 @@ from logparse.logdir.model import Segment
 from logparse.logdir.names import LEADER_EPOCHS, PARTITION_METADATA
 from logparse.rules.assumptions import assumed_limits
 from logparse.rules.retention import has_expired, policy_of, schedule
+from logparse.rules.timetable import Timetable
 from logparse.units import MINUTE, SECOND, counted, format_duration, format_size, listing
 
 _CLOCK_SKEW_MS = MINUTE
+_SPACE_IS_SHORT = " Space is short: if you meant this, do not keep the files."
 
 
 class _Cut(NamedTuple):
@@ -36,6 +38,8 @@ class _Cut(NamedTuple):
     replica: Replica
     segments: list[Segment]
     cause: str
+    lowered_key: str | None = None
+    """The setting whose lowering is the cause."""
 
     @property
     def is_renamed(self) -> bool:
@@ -59,6 +63,15 @@ def _doubt_about_delay(configs: Iterable[Config]) -> str:
     return " That time is assumed, and may be shorter." if is_assumed else ""
 
 
+def _how_to_stop(cuts: Sequence[_Cut]) -> str:
+    """Segments that the log start has not passed stay if the limit is raised before the next check."""
+    for cut in cuts:
+        start = cut.replica.partition.log_start_offset
+        if cut.lowered_key and any(segment.end_offset > start for segment in cut.segments):
+            return f" Set {cut.lowered_key} back now, and what no check has taken yet stays."
+    return ""
+
+
 def _began_after(copy: Partition, folder: Partition) -> bool:
     """Without topic ids, a topic that was made anew shows by using the old offsets for later records."""
     if not copy.live_segments or copy.live_segments[0].base_offset >= folder.log_end_offset:
@@ -73,8 +86,18 @@ def _began_after(copy: Partition, folder: Partition) -> bool:
 class Rescue:
     """One cluster's. Only if something is about to go does it read the history."""
 
-    def __init__(self, cluster: Cluster, readers: PositionsByPartition, steps: NextSteps) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        readers: PositionsByPartition,
+        steps: NextSteps,
+        timetables: Mapping[str, Timetable],
+        *,
+        is_short_of_space: bool,
+    ) -> None:
         self._cluster, self._readers, self._steps = cluster, readers, steps
+        self._timetables = timetables
+        self._warning = _SPACE_IS_SHORT if is_short_of_space else ""
         self._now_ms = steps.inspection.now_ms
 
     @cached_property
@@ -121,7 +144,8 @@ class Rescue:
             Code.TOPIC_DELETED,
             "error" if running else "warning",
             f"{subject} deleted{when}{doubt}. The broker removes the files ({size}) {deadline}."
-            + _doubt_about_delay(broker.config for broker, _ in kept),
+            + _doubt_about_delay(broker.config for broker, _ in kept)
+            + self._warning,
             remedy=self._keep(((folder, "*-delete") for _, folder in kept), topics, last),
         )
 
@@ -162,6 +186,7 @@ class Rescue:
             first = min(own, key=lambda cut: (not cut.replica.broker.is_running, not cut.is_renamed))
             message = f"{size} of {where} is being deleted: {first.cause}. {self._describe_removal(first)}"
             message += _doubt_about_delay([first.replica.partition.config])
+            message += _how_to_stop(own) + self._warning
             severity: Severity = "error" if first.replica.broker.is_running else "warning"
             folders = own[0].replica.partition.name if len(own) == 1 else f"{topic}-*"
             is_waiting = any(segment.is_live for cut in own for segment in cut.segments)
@@ -187,7 +212,7 @@ class Rescue:
             return None
         if change and change.key:
             setting = describe_setting(change.key, change.old, change.new)
-            return _Cut(replica, gone, f"{change.key} {setting} {self._ago(change.at_ms)}")
+            return _Cut(replica, gone, f"{self._ago(change.at_ms)}, {change.key} {setting}", change.key)
         readers = self._readers[partition.cluster_id, partition.topic, partition.partition]
         if victims := [p.group for p in readers if p.rescuable]:
             return _Cut(replica, gone, f"{listing(victims, 3)} had not read all of it")
@@ -236,9 +261,11 @@ class Rescue:
                 min(self._now_ms, raised_by_ms(cut.replica)) + policy.delete_delay_ms, "within"
             )
             return f"The broker removes the files {deadline}."
+        check_ms = self._timetables[partition.log_dir].expected_at_ms(partition, self._now_ms)
+        check = self._left(check_ms, "in") if check_ms else f"within {format_duration(policy.period_ms)}"
         return (
             f"The broker removes the files {format_duration(policy.delete_delay_ms)} after its next retention"
-            f" check, which is within {format_duration(policy.period_ms)}."
+            f" check, which is {check}."
         )
 
     def _ago(self, at_ms: int) -> str:

@@ -2,6 +2,7 @@
 
 import shlex
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -115,6 +116,27 @@ def test_a_cut_is_told_unless_it_is_routine(logs, known_defaults, topic, age_ms,
         assert finding["message"].endswith("within 1m.")
         paste(finding["remedy"]["command"])
         assert dumped_offsets(logs.path.parent / "logs-kept") == [0, 1, 2]
+
+
+@pytest.mark.parametrize("is_taken", [False, True])
+def test_a_lowered_limit_is_to_be_set_back_while_that_saves_records(logs, known_defaults, is_taken):
+    partition = logs.partition("orders", log_start=3 if is_taken else 0)
+    partition.segment(batch(3, timestamp=T0 - HOUR), **({"state": "deleted"} if is_taken else {}))
+    partition.segment(batch(2))
+    logs.metadata = [replace(record, timestamp=T0 - DAY) for record in logs.metadata]
+    logs.metadata.append(replace(metadata.topic_config("orders", "retention.ms", MINUTE), timestamp=T0))
+    (cut,) = (f for f in notable(logs.write(), *ROOMY, *known_defaults) if f["code"] == "data-cut")
+    assert ("Set retention.ms back now" in cut["message"]) == (not is_taken)
+
+
+@pytest.mark.parametrize(("disk_size", "is_warned"), [("1TiB", False), ("1KiB", True)])
+def test_files_are_not_kept_unawares_on_a_full_volume(logs, known_defaults, disk_size, is_warned):
+    partition = logs.partition("orders", config={"retention.ms": DAY}, log_start=3)
+    partition.segment(batch(3, timestamp=T0 - HOUR), state="deleted")
+    partition.segment(batch(2))
+    found = notable(logs.write(), "--disk-size", disk_size, *known_defaults)
+    (cut,) = (finding for finding in found if finding["code"] == "data-cut")
+    assert ("do not keep the files" in cut["message"]) == is_warned
 
 
 def test_keeping_again_spares_what_was_kept_of_an_earlier_topic(logs, known_defaults, tmp_path):

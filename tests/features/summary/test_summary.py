@@ -143,7 +143,7 @@ def test_an_index_is_a_leftover_even_after_its_log_has_gone(logs):
 
 def test_a_diverged_replica_comes_with_the_command_that_saves_its_records():
     cut, first, *_ = ask("summary", *sorted(FIXTURES.glob("failover/*.tar.gz")))["findings"]
-    assert "clicks-0 is being deleted: retention.ms went from 7d to 1s" in cut["message"]
+    assert "clicks-0 is being deleted: 36s ago, retention.ms went from 7d to 1s." in cut["message"]
     assert (first["severity"], first["code"], first["broker_id"]) == ("error", "rejoin-truncates", 2)
     assert "--from-offset 10" in first["remedy"]["command"]
 
