@@ -20,7 +20,7 @@ from logparse.features.safety.records import (
 from logparse.features.safety.whole_topic import WholeTopic
 from logparse.logdir.model import Segment
 from logparse.rules.retention import policy_of, schedule
-from logparse.units import HOUR, counted, format_duration
+from logparse.units import HOUR, counted, format_duration, format_instant
 
 _KEY = "retention.ms"
 _TIME_TO_RESTORE_MS = HOUR
@@ -118,10 +118,11 @@ class Lowering:
             offsets += lost.stop - lost.start
             unread.update({victim.group: victim.offsets for victim in self.advisor.victims(partition, lost)})
         victims = tuple(Victim(group, number) for group, number in unread.most_common())
+        by = format_instant(restored_by_ms(self.cluster, self.example, self.clock.now_ms))
         summary = (
             f"Until you restore the setting, every segment of {self.example.topic} that is older than"
             f" {format_duration(self.retention_ms)} is deleted from every replica, for ever. If you restore"
-            f" it within an hour, that is up to {counted(offsets, 'offset')} of those now on disk."
+            f" it by {by}, that is up to {counted(offsets, 'offset')} of those now on disk."
         )
         if self.example.config.compacts:
             summary += " The topic is compacted, so a key that has no later record loses its current value."

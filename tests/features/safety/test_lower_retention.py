@@ -117,6 +117,7 @@ def test_it_says_what_can_make_the_loss_greater(logs):
 
     assert cautions() == []
     assert "--before 2023-11-14T23:18:20Z && " in lowering(plan(logs))["command"]  # a check, and then an hour
+    assert "If you restore it by 2023-11-14 23:18:20 UTC," in lowering(plan(logs))["loss"]["summary"]
     assert cautions(wall_ms=T0 + 2 * HOUR) == ["This plan is for a time over an hour ago"]
     logs.metadata.append(metadata.partition_change(metadata.id_for("t"), 0, replicas=[1, 2], isr=[1, 2]))
     assert cautions() == ["The replica on broker 2 was not seen"]
