@@ -57,12 +57,14 @@ class Readers:
         return Reading(group, "skipped", jump.at_ms, is_certain=jump.had_no_members)
 
     def _deletion(self, log: Partition) -> Event | None:
-        return self._deletions.get((log.topic, log.partition, range(log.log_start_offset)))
+        return self._deletions.get((log.topic, log.partition, log.log_start_offset))
 
     @cached_property
-    def _deletions(self) -> dict[tuple[str | None, int | None, range | None], Event]:
+    def _deletions(self) -> dict[tuple[str | None, int | None, int], Event]:
+        """By the offset at which each ends. Of several replicas that have logged one, the first counts."""
         events = (e for e in self._history().events if e.kind in ("segment-deleted", "records-deleted"))
-        return {(event.topic, event.partition, event.offsets): event for event in events}
+        best_last = sorted(events, key=lambda event: (event.source != "broker-log", -event.at_ms))
+        return {(e.topic, e.partition, e.offsets.stop): e for e in best_last if e.offsets}
 
     @cached_property
     def _passes(self) -> dict[tuple[str, str, int, int], CommitJump]:

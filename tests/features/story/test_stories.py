@@ -116,6 +116,19 @@ def test_a_record_that_is_gone_still_has_its_groups(logs):
     assert "late lost it unread" in screen(logs.path, "--offset", 5)
 
 
+def test_the_brokers_log_dates_a_loss(logs, tmp_path):
+    logs.partition("pay").segment(batch(), base_offset=10)
+    logs.commit("late", "pay", 0, 3, timestamp=T0 - HOUR)
+    logs.commit("late", "pay", 0, 10, timestamp=T0 - 50 * SECOND)
+    start = "[2023-11-14T22:12:20Z] INFO [Log partition=pay-0, dir=/d]"
+    (tmp_path / "server.log").write_text(
+        f"{start} Incremented log start offset to 10 due to segment deletion\n"
+        f"{start} Deleting segment LogSegment(baseOffset=2, size=9) due to retention size 1 breach\n"
+    )
+    [row] = search(logs.write(), "--offset", 5, "--broker-log", tmp_path / "server.log")["records"]
+    assert [(each["status"], each["at_ms"]) for each in row["groups"]] == [("lost", T0 - MINUTE)]
+
+
 def test_replicas_share_a_story_and_a_diverged_record_has_its_own(tmp_path):
     cluster = Cluster(tmp_path)
     *sound, stale = cluster.topic("pay", [], isr=[1, 2], leader_epoch=1)
