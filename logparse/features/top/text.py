@@ -304,6 +304,8 @@ def _saving(topic: TopicTop) -> str:
     if topic.topic.startswith("__"):
         return f"{text} But the brokers write this topic, so its clients must commit less often."
     text += f" Give its producers {PRODUCER_SETTINGS}."
+    if makeup.codecs.keys() - {"none", "zstd"}:  # a broker compresses anew, with any codec that a topic names
+        text += " The topic's own compression.type must be producer or zstd."
     lingering_bytes = topic.bytes_per_second * LINGER_MS / SECOND
     if 0 < lingering_bytes < 2 * total / makeup.batches:
         text += " At its rate few batches will fill, so expect less."

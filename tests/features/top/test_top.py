@@ -216,6 +216,14 @@ def test_the_report_charts_the_writes_from_the_segments(logs):
     assert heights[-10] == pytest.approx(100, abs=0.1)
 
 
+@pytest.mark.parametrize("codec", ["none", "gzip"])
+def test_a_codec_may_be_the_topics_and_not_the_producers(logs, codec):
+    logs.partition("events").segment(*(batch(value=b"v" * 200, codec=codec) for _ in range(50)))
+    text = " ".join(screen(logs.write(), "--topic", "events").split())
+    assert "Give its producers" in text
+    assert ("own compression.type must be producer" in text) == (codec == "gzip")
+
+
 def test_the_saving_is_that_of_real_zstd_batches(logs):
     chance = random.Random(3)
     values = (json.dumps({"user": chance.randrange(10**9), "page": "/cart" * 20}) for _ in range(5000))
