@@ -530,6 +530,7 @@ class Code(StrEnum):
         "anew, and this folder holds the earlier one's records. Copy it before you change anything.",
     )
     BROKERS_STOPPED = ("brokers-stopped", "Run `segments verify` before you start them.")
+    BROKER_SILENT = ("broker-silent", "If it is down, run `segments verify` before anything starts it.")
     VOLUME_FILLING = (
         "volume-filling",
         "A broker stops when its volume is full. `segments plan` says how to free space.",

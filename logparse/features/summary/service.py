@@ -12,8 +12,12 @@ from logparse.features.safety.transactions import Coordinators
 from logparse.features.summary.steps import NextSteps
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding, Severity
+from logparse.rules.check_clock import timers_of
 from logparse.system_topics.assignments import NO_LEADER
-from logparse.units import broker_list, counted, format_instant, listing
+from logparse.units import MINUTE, SECOND, broker_list, counted, format_duration, format_instant, listing
+
+_LONGEST_PAUSE_MS = MINUTE
+"""A broker without partitions writes only the checkpoints that are due once a minute."""
 
 
 def check_assignments(cluster: Cluster, steps: NextSteps) -> Iterator[Finding]:
@@ -42,6 +46,24 @@ def check_assignments(cluster: Cluster, steps: NextSteps) -> Iterator[Finding]:
         message = f"Broker {broker_id} is out of sync in {counted(count, 'partition')}."
         remedy = steps.ask("replicas")
         yield Finding(Code.UNDER_REPLICATED, "warning", message, remedy=remedy, broker_id=broker_id)
+
+
+def find_silent_brokers(cluster: Cluster, steps: NextSteps) -> Iterator[Finding]:
+    """A crash leaves the files of a running broker. Only on its own disk does the silence since then show."""
+    clock = steps.inspection.clock
+    for broker in cluster.brokers if clock.source == "clock" else ():
+        if not broker.is_running or broker.mtimes_were_reset or not broker.last_checkpoint_ms:
+            continue
+        if not all(d.is_local and d.was_written_here and not d.is_locked for d in broker.log_dirs):
+            continue
+        silent_ms = (clock.wall_ms - broker.last_checkpoint_ms) // SECOND * SECOND
+        if silent_ms > timers_of(broker.config).watermarks_ms + _LONGEST_PAUSE_MS:
+            message = (
+                f"{broker_list([broker.id]).capitalize() or 'The broker'} seems to be down: it has written no"
+                f" checkpoint for {format_duration(silent_ms)}, and did not stop cleanly."
+            )
+            remedy = steps.ask("verify")
+            yield Finding(Code.BROKER_SILENT, "warning", message, remedy=remedy, broker_id=broker.id)
 
 
 def _check_min_isr(copies: list[Partition], is_stopped: bool, steps: NextSteps) -> Iterator[Finding]:

@@ -16,6 +16,7 @@ from logparse.units import SECOND
 _GRAVEST_FIRST = (
     Code.TOPIC_DELETED,
     Code.DATA_CUT,
+    Code.BROKER_SILENT,
     Code.VOLUME_FILLING,
     Code.REJOIN_TRUNCATES,
     Code.STATE_EXPIRES,

@@ -7,6 +7,7 @@ from functools import cached_property
 from tests.support.cli import run
 
 _OF_ABSENCE = (
+    "broker-silent",
     "brokers-stopped",
     "below-min-isr",
     "no-leader",
