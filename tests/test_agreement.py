@@ -86,7 +86,8 @@ def test_the_best_copy(said):
 @pytest.mark.parametrize("field", ["log_start_offset", "log_end_offset"])
 def test_the_bounds_of_each_log(said, field):
     listed = column(copies_with_known_ends(said), field)
-    inspected = {(each.topic, each.broker_id): getattr(each, field) for each in said.inspection.partitions}
+    live = (each for each in said.inspection.partitions if each.state == "live")
+    inspected = {(each.topic, each.broker_id): getattr(each, field) for each in live}
     for stated in column(compared_copies(said), field), inspected:
         assert {copy: stated.get(copy) for copy in listed} == listed
     assert {copy_of(row): row[field] for row in judged_positions(said).values()}.items() <= listed.items()

@@ -38,6 +38,9 @@ def check_voters(node: Node, release: Release) -> Iterator[Finding]:
     elif 2 * len(voters - earlier) > len(voters):
         message = f"{change} The new ones are a majority, and can elect a leader that knows no topic."
         yield Finding(Code.WRONG_VOTERS, "warning", message, path)
+    elif 2 * len(voters - earlier) == len(voters):
+        message = f"{change} The old ones are no majority, so no leader is elected until a new one runs."
+        yield Finding(Code.START_UNCERTAIN, "warning", message, path)
 
 
 def check_across(nodes: Sequence[Node]) -> list[Finding]:

@@ -33,8 +33,10 @@ def script(seed, version):
         steps = {step.__name__: step for step in (*WEIGHTS, trouble.wiped_controller)}
         parts = (part.rpartition("*") for part in wanted.split(","))
         return [steps[name] for times, _, name in parts for _ in range(int(times or 1))]
-    steps = random.Random(seed).choices(list(WEIGHTS), list(WEIGHTS.values()), k=int(wanted))
-    return steps if version.startswith("2.") else [*steps[:-1], trouble.wiped_controller]
+    is_kraft = not version.startswith("2.")
+    weights = {step: weight for step, weight in WEIGHTS.items() if is_kraft or step != trouble.changed_voters}
+    steps = random.Random(seed).choices(list(weights), list(weights.values()), k=int(wanted))
+    return [*steps[:-1], trouble.wiped_controller] if is_kraft else steps
 
 
 if seeds := os.environ.get("SEGMENTS_DRILLS"):

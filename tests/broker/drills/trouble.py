@@ -148,20 +148,25 @@ def wrong_owner(drill):
     drill.stage.start_all()
 
 
-def changed_node(drill):
-    """Its server.properties has another id, or in KRaft other voters."""
-    stage = drill.stage
-    change = drill.choose(["id"] if stage.uses_zookeeper else ["id", "voters", "voters"])
-    node = CONTROLLER if change == "voters" else drill.choose(_others(CONTROLLER))
-    broker = stage.brokers[node]
+def _reconfigure(drill, node, change):
+    broker = drill.stage.brokers[node]
     _take_down(drill, node, "stop")
-    with stage.backup(node) as restore:
-        if change == "id":
-            broker.settings["broker.id" if stage.uses_zookeeper else "node.id"] = 9
-        else:
-            broker.settings["controller.quorum.voters"] += f",8@{LOOPBACK}:{free_port()}"
+    with drill.stage.backup(node) as restore:
+        broker.settings |= change
         broker.write_properties()
         _return(drill, node, drill.look(), restore)
+
+
+def changed_id(drill):
+    key = "broker.id" if drill.stage.uses_zookeeper else "node.id"
+    _reconfigure(drill, drill.choose(_others(CONTROLLER)), {key: 9})
+
+
+def changed_voters(drill):
+    """The controller's settings name a second voter, which does not exist."""
+    key = "controller.quorum.voters"
+    voters = f"{drill.stage.controller.settings[key]},8@{LOOPBACK}:{free_port()}"
+    _reconfigure(drill, CONTROLLER, {key: voters})
 
 
 def wiped_controller(drill):
@@ -257,7 +262,8 @@ WEIGHTS = {
     repaired_files: 1,
     damaged_log_dir: 1,
     wrong_owner: 0.5,
-    changed_node: 0.5,
+    changed_id: 0.5,
+    changed_voters: 0.5,
     deleted_topic: 2,
     changed_settings: 2,
     freed_space: 2,

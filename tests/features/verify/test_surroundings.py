@@ -75,7 +75,6 @@ def test_the_cluster_id_is_compared_as_the_image_does(stopped, image, stored, co
         (14, "1@a:1", None),
         (14, "1@a:1,2@b:1", "error"),
         (14, "1@a:1,${MORE}", None),
-        (21, "1@a:1,2@b:1", None),
         (21, "1@a:1,2@b:1,3@c:1", "warning"),
         (21, "2@b:1", "error"),
     ],
@@ -86,6 +85,14 @@ def test_other_voters(stopped, newest, voters, severity):
     answer = stopped.verify(*stopped.configure(stopped.first, more=f"controller.quorum.voters={voters}\n"))
     assert next((f["severity"] for f in answer["findings"] if f["code"] == "wrong-voters"), None) == severity
     assert answer["will_start"] is (severity != "error")
+
+
+def test_one_voter_of_two_elects_no_leader(stopped):
+    stopped.add_metadata(registration(newest=21))
+    voted(stopped.first, 1)
+    answer = stopped.verify(*stopped.configure(stopped.first, more="controller.quorum.voters=1@a:1,2@b:1\n"))
+    assert answer["will_start"] is None
+    assert answer.files("start-uncertain", "warning") == [stopped.metadata / "quorum-state"]
 
 
 def test_a_blank_voter_can_begin_the_cluster_again(stopped):
