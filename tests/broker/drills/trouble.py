@@ -149,12 +149,13 @@ def wrong_owner(drill):
 
 
 def _reconfigure(drill, node, change):
+    """Only the settings go back: a controller's older files lack the epochs that brokers have seen."""
     broker = drill.stage.brokers[node]
+    earlier = dict(broker.settings)
     _take_down(drill, node, "stop")
-    with drill.stage.backup(node) as restore:
-        broker.settings |= change
-        broker.write_properties()
-        _return(drill, node, drill.look(), restore)
+    broker.settings |= change
+    broker.write_properties()
+    _return(drill, node, drill.look(), restore=lambda: broker.settings.update(earlier))
 
 
 def changed_id(drill):
