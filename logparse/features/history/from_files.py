@@ -1,6 +1,7 @@
 """Deletions and skipped offsets, and the links from their causes to the groups that they hurt."""
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 from logparse.cluster.model import Replica
 from logparse.features.groups.positions import Position
@@ -72,7 +73,7 @@ def latest_deletion(
 
 
 def lowering_before(settings: Iterable[Event], at_ms: int, size_bytes: int) -> Event | None:
-    """The last change of a retention limit that made it stricter, or set one where there was none."""
+    """The last change that made a retention limit stricter, or set one, and that was still in force."""
 
     def is_stricter(event: Event) -> bool:
         if not event.new or not event.new.isdecimal():
@@ -82,7 +83,8 @@ def lowering_before(settings: Iterable[Event], at_ms: int, size_bytes: int) -> E
         return not event.old or not event.old.isdecimal() or int(event.new) < int(event.old)
 
     earlier = (event for event in settings if event.key in _LIMITS and event.at_ms <= at_ms)
-    return max(filter(is_stricter, earlier), key=lambda event: event.at_ms, default=None)
+    in_force = {(event.key, event.broker_id): event for event in sorted(earlier, key=attrgetter("at_ms"))}
+    return max(filter(is_stricter, in_force.values()), key=attrgetter("at_ms"), default=None)
 
 
 def commit_skip(jump: CommitJump, deletion: Event | None) -> Event | None:

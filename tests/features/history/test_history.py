@@ -147,6 +147,15 @@ def test_only_a_change_that_can_have_deleted_is_a_cause(logs, minute, key, value
     assert deletion["cause_at_ms"] == (T0 + minute * MINUTE if is_cause else None)
 
 
+@pytest.mark.parametrize(("undone_minute", "cause_at_ms"), [(3, None), (40, T0 + 2 * MINUTE)])
+def test_a_change_that_was_undone_before_the_deletion_is_no_cause(logs, undone_minute, cause_at_ms):
+    logs.partitions[0].segment(batch(5), base_offset=44)
+    happen(logs, 2, metadata.topic_config("t", "retention.ms", MINUTE))
+    happen(logs, undone_minute, metadata.topic_config("t", "retention.ms", 7 * DAY))
+    [deletion] = [event for event in events(logs) if event["kind"] == "segment-deleted"]
+    assert deletion["cause_at_ms"] == cause_at_ms
+
+
 def test_a_log_start_inside_a_segment_shows_delete_records(logs):
     logs.partitions[0].segment(batch(5))
     logs.partitions[0].log_start = 3
