@@ -57,7 +57,12 @@ class _Open:
 
 class _LastSeen(NamedTuple):
     offset: int
+    epoch: int
     next_sequence: int
+
+    def sequence_due_in(self, epoch: int) -> int:
+        """Each epoch counts from 0, and since Kafka 4.0 each transaction may have its own."""
+        return self.next_sequence if epoch == self.epoch else 0
 
 
 class Transactions:
@@ -82,7 +87,8 @@ class Transactions:
         for producer_id, producer in snapshot.in_transaction.items() if snapshot else ():
             extent = producer.current_txn_first_offset, producer.last_offset
             self._open[producer_id] = _Open(producer_id, producer.epoch, *extent, holders={0})
-            self._last_seen[producer_id] = _LastSeen(producer.last_offset, producer.last_sequence + 1)
+            next_sequence = producer.last_sequence + 1
+            self._last_seen[producer_id] = _LastSeen(producer.last_offset, producer.epoch, next_sequence)
 
     @property
     def still_open(self) -> list[tuple[int, int]]:
@@ -118,7 +124,7 @@ class Transactions:
 
     def take(self, batch: Batch, share: TransactionPart, copy: int) -> None:
         producer_id = batch.producer_id
-        seen = self._last_seen.get(producer_id, _LastSeen(-1, 0))
+        seen = self._last_seen.get(producer_id, _LastSeen(-1, -1, 0))
         follows_a_loss = (
             max(self._last_loss.get(producer_id, -1), self._last_loss.get(None, -1)) > seen.offset
         )
@@ -132,9 +138,11 @@ class Transactions:
             )
             self._end(found, _OUTCOMES.get(marker_of(batch, self._limits), "unknown"))
             return
-        self._last_seen[producer_id] = _LastSeen(batch.last_offset, batch.sequence_at(batch.last_offset + 1))
-        begins_anew = batch.base_sequence == 0 and not found.records  # a new epoch counts from 0
-        found.is_partial |= follows_a_loss and batch.base_sequence != seen.next_sequence and not begins_anew
+        next_sequence = batch.sequence_at(batch.last_offset + 1)
+        self._last_seen[producer_id] = _LastSeen(batch.last_offset, batch.producer_epoch, next_sequence)
+        begins_anew = batch.base_sequence == 0 and not found.records
+        is_due = batch.base_sequence == seen.sequence_due_in(batch.producer_epoch)
+        found.is_partial |= follows_a_loss and not is_due and not begins_anew
         found.last_offset = batch.last_offset
         found.records += batch.num_records
         found.last_copy, found.marker = copy, None

@@ -296,6 +296,18 @@ def test_a_committed_transaction_that_lost_a_batch_is_named(tmp_path):
     assert [(t.producer_id, t.harm, t.records) for t in merged.transactions] == [(7, "records-lost", 4)]
 
 
+@pytest.mark.parametrize(("epoch", "sequences"), [(0, (2, 4)), (1, (0, 2))])
+def test_a_transaction_that_lost_its_first_batch_is_named_in_any_epoch(tmp_path, epoch, sequences):
+    """Since Kafka 4.0 each transaction has a new epoch, whose second batch may seem to follow the last."""
+    earlier = replace(in_transaction(7), base_sequence=0), marker(7, producer_epoch=epoch)
+    parts = [replace(in_transaction(7), producer_epoch=epoch, base_sequence=at) for at in sequences]
+    leader = replica(tmp_path, 1, numbered(*earlier, *parts, marker(7, producer_epoch=2 * epoch)))
+    written(leader)
+    spoil(leader, 3)
+    [harmed] = merged_under(tmp_path).transactions
+    assert (harmed.harm, harmed.first_offset, harmed.records) == ("records-lost", 5, 2)
+
+
 def test_a_file_that_the_cleaner_replaced_is_not_misread(tmp_path):
     leader = replica(tmp_path, 1, numbered(*plain(2)))
     merged, log = merged_under(written(leader)), leader.segments[0].file()
