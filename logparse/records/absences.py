@@ -96,6 +96,10 @@ class Absences:
             return loss
         if end <= self._cleaned_below or self._shows_cleaning_up_to(segment, end):
             return None
+        # A cleaner whose map is full ends inside a segment, yet drops the aborted batches of all of it.
+        was_cleaned_in_part = segment.base_offset < self._cleaned_below < first
+        if was_cleaned_in_part and self._traces.are_within_an_abort(range(first, end)):
+            return None
         return self._unexplained(first, end, _NO_SEGMENT, path)
 
     def shown_by_index(self, segment: Segment, offsets: range) -> LostOffsets | None:

@@ -72,6 +72,14 @@ class Traces:
         except _UNREADABLE:
             return None
 
+    def are_within_an_abort(self, offsets: range) -> bool:
+        """Whether a .txnindex lists a transaction that begins by these offsets, and ends after them."""
+        for segment in (s for s in self._partition.loaded_segments if s.base_offset >= offsets.stop):
+            with suppress(*_UNREADABLE), open_sibling(self._evidence.folder, segment, "txnindex") as blob:
+                if any(entry.first_offset <= offsets.start for entry in iter_aborted(blob)):
+                    return True
+        return False
+
     def was_replaced(self, segment: Segment) -> bool:
         """Whether a live broker has deleted or cleaned the segment since the inspection."""
         try:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import struct
 
 import pytest
 
@@ -91,6 +92,18 @@ def test_what_the_cleaner_is_known_to_have_removed_is_no_loss(logs, tmp_path):
     table(logs, [BATCHES[0], *BATCHES[4:]], cleaner_offset=20)
     assert gaps_of(exported(logs.path, tmp_path / "out")) == [(5, 19, "compacted")]
     assert holes_in("verify", logs.path) == holes_in("dump", logs.path, "--topic", "t") == []
+
+
+@pytest.mark.parametrize(
+    ("cleaned_below", "aborted_from", "holes"), [(12, 15, []), (12, 17, [(15, 19)]), (10, 15, [(15, 19)])]
+)
+def test_a_cleaning_that_ends_inside_a_segment_takes_its_aborted_tail(
+    logs, cleaned_below, aborted_from, holes
+):
+    kept = [*BATCHES[:3], marker(7, commit=False, offset=20)]
+    partition = table(logs, kept, cleaner_offset=cleaned_below)
+    partition.segments[2].file(".txnindex").write_bytes(struct.pack(">hqqqq", 0, 7, aborted_from, 20, 21))
+    assert holes_in("verify", logs.path) == holes_in("dump", logs.path, "--topic", "t") == holes
 
 
 def test_a_cleaning_that_has_not_written_its_checkpoint_yet(logs, tmp_path):
