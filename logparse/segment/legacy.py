@@ -8,6 +8,7 @@ from logparse._kaitai.legacy_message import LegacyMessage
 from logparse.errors import FormatError, LimitError
 from logparse.limits import Limits, over_limit
 from logparse.segment.batch import (
+    CODEC,
     FRAME_BYTES,
     KAITAI_ERRORS,
     MAGIC_POSITION,
@@ -56,6 +57,8 @@ def _legacy_records(batch: Batch, limits: Limits) -> list[Record]:
         records.append(_legacy_record(rest[:size]))
         if zlib.crc32(rest[MAGIC_POSITION:size]) != records[-1].crc:
             raise FormatError("the CRC of a message inside it does not hold")
+        if rest[MAGIC_POSITION + 1] & CODEC:
+            raise FormatError("a message inside it is compressed too")
         if len(records) > limits.max_batch_records:
             raise LimitError(over_limit("its record count", "max_batch_records", limits))
         rest = rest[size:]

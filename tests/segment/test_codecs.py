@@ -2,6 +2,7 @@
 
 import gzip
 import random
+import struct
 import zlib
 
 import pytest
@@ -154,3 +155,16 @@ def test_ordinary_frames_are_joined(form, monkeypatch):
     monkeypatch.delattr(unpacking, "_one_by_one")
     log = b"".join(batch(codec=codec, offset=n).encoded for n, codec in enumerate([form, "none", form]))
     assert values_in(log) == [[b"value"]] * 3
+
+
+@pytest.mark.parametrize("magic", [0, 1])
+def test_a_wrapper_inside_a_wrapper_is_not_taken_for_a_message(magic):
+    def wrapped(inner):
+        value = gzip.compress(inner)
+        checked = bytes([magic, 1]) + bytes(8 * magic) + struct.pack(">ii", -1, len(value)) + value
+        return struct.pack(">qiI", 0, 4 + len(checked), zlib.crc32(checked)) + checked
+
+    once = wrapped(batch(magic=magic, value=b"inner").encoded)
+    assert both_ways(values_in, once) == [[b"inner"]]
+    [found] = both_ways(values_in, wrapped(once))
+    assert "a message inside it is compressed too" in found
