@@ -120,6 +120,12 @@ def test_the_clients_variables_hold(s3, monkeypatch):
     assert "certificate authority in /no/such.pem" in run("ls", "s3://vault/logs").stderr
 
 
+@pytest.mark.parametrize("name", ["RANDOMIZE_ADDRESSES", "HTTP2_KEEP_ALIVE_INTERVAL", "HTTP2_MAX_FRAME_SIZE"])
+def test_a_variable_reaches_the_client(s3, monkeypatch, name):
+    monkeypatch.setenv(f"AWS_{name}", "nonsense")
+    assert "nonsense" in run("ls", "s3://vault/logs").stderr
+
+
 def test_an_object_that_shrinks_harms_only_itself(s3):
     store = ObjectStore("s3://vault")
     listed = store.describe("logs/meta.properties")
