@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from logparse.broker.model import Broker, Inspection, Partition
 from logparse.cluster.ranking import rank
-from logparse.logdir.names import METADATA_TOPIC
+from logparse.logdir.names import METADATA_TOPIC, TRANSACTIONS_TOPIC
 from logparse.system_topics.metadata import Image, find_removed_topic_ids, newest_image
 
 if TYPE_CHECKING:
@@ -56,6 +56,17 @@ class Cluster:
     @cached_property
     def best_replicas(self) -> dict[tuple[str, int], Replica]:
         return {name: self.ranked(*name)[0] for name in self.copies}
+
+    def best_logs_of(self, name: str) -> list[Partition]:
+        return [best.partition for (topic, _), best in self.best_replicas.items() if topic == name]
+
+    @cached_property
+    def transactional_ids(self) -> dict[int, str]:
+        """By producer id."""
+        from logparse.system_topics.transaction_state import read_transactional_ids  # few commands need it
+
+        logs = self.best_logs_of(TRANSACTIONS_TOPIC)
+        return {number: name for log in logs for number, name in read_transactional_ids(log.evidence).items()}
 
     @cached_property
     def removed_topic_ids(self) -> set[str]:

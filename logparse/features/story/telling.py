@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from functools import cache
 
 from logparse.broker.model import Partition
 from logparse.cluster.model import Cluster, cluster_of
@@ -13,10 +12,8 @@ from logparse.features.history.model import History
 from logparse.features.story.fates import Fates
 from logparse.features.story.model import CopyState, Outlook, Reading, RecordCopy, Sighting, Story
 from logparse.features.story.readers import Readers
-from logparse.logdir.names import TRANSACTIONS_TOPIC
 from logparse.records.outcomes import TransactionState
 from logparse.segment.batch import NO_END
-from logparse.system_topics.transaction_state import read_transactional_ids
 
 
 class Teller:
@@ -31,7 +28,6 @@ class Teller:
     ) -> None:
         self._clusters, self.fates, self._groups, self._history = clusters, fates, groups, history
         self._divergences: dict[str, int] = {}
-        self._transactional_ids = cache(_transactional_ids)
 
     def tell(self, sightings: Sequence[Sighting], *, with_groups: bool = True) -> list[Story]:
         self.fates.prepare(sightings)
@@ -75,7 +71,7 @@ class Teller:
             is_compacted_away = log.was_compacted and was_searched and not is_served
             groups = readers[cluster].of(log, first.offset, is_compacted_away=is_compacted_away)
         transaction = _transaction(alike, is_in_log)
-        names = self._transactional_ids(cluster) if transaction else {}
+        names = cluster.transactional_ids if transaction else {}
         return Story(
             topic=first.partition.topic,
             partition=first.partition.partition,
@@ -152,8 +148,3 @@ def _transaction(alike: list[Sighting], is_in_log: bool) -> TransactionState | N
     first = alike[0]
     is_up_to_date = is_in_log and _state(first) == "live" and not first.partition.is_out_of_sync
     return first.transaction if is_up_to_date else "unknown"
-
-
-def _transactional_ids(cluster: Cluster) -> dict[int, str]:
-    logs = (best for (topic, _), best in cluster.best_replicas.items() if topic == TRANSACTIONS_TOPIC)
-    return {number: name for _, log in logs for number, name in read_transactional_ids(log.evidence).items()}

@@ -24,9 +24,8 @@ from logparse.features.top.periods import coarser, find_rate_change
 from logparse.features.top.sample import Reading, TopicFiles, allot
 from logparse.findings.model import Finding
 from logparse.logdir.deep import Progress
-from logparse.logdir.names import OFFSETS_TOPIC, TRANSACTIONS_TOPIC
+from logparse.logdir.names import OFFSETS_TOPIC
 from logparse.system_topics.commits import replay_commits
-from logparse.system_topics.transaction_state import read_transactional_ids
 from logparse.units import HOUR, SECOND
 
 
@@ -158,18 +157,10 @@ class _Knowledge:
         at_ms, live = measured_at_ms(replica.broker, self._now_ms), replica.partition.live_segments
         return write_rate(replica.partition, live, at_ms) if live and at_ms is not None else 0
 
-    def _logs_of(self, name: str) -> list[Partition]:
-        return [best.partition for (topic, _), best in self._cluster.best_replicas.items() if topic == name]
-
-    @cached_property
-    def _transactional_ids(self) -> dict[int, str]:
-        logs = self._logs_of(TRANSACTIONS_TOPIC)
-        return {number: name for log in logs for number, name in read_transactional_ids(log.evidence).items()}
-
     def _with_names(self, makeup: Makeup) -> Makeup:
         if all(producer.producer_id < 0 for producer in makeup.producers):
             return makeup
-        names = self._transactional_ids
+        names = self._cluster.transactional_ids
         named = [share._replace(transactional_id=names.get(share.producer_id)) for share in makeup.producers]
         return replace(makeup, producers=named)
 
@@ -177,12 +168,13 @@ class _Knowledge:
     def _may_replay(self) -> bool:
         """Whether the commits are few enough to be read whole."""
         most_bytes = self._options.sample_bytes
-        return most_bytes is None or sum(log.size_bytes for log in self._logs_of(OFFSETS_TOPIC)) <= most_bytes
+        logs = self._cluster.best_logs_of(OFFSETS_TOPIC)
+        return most_bytes is None or sum(log.size_bytes for log in logs) <= most_bytes
 
     @cached_property
     def _readers(self) -> dict[str, model.Readers]:
         commit_times: dict[tuple[str, str], int] = {}
-        for log in self._logs_of(OFFSETS_TOPIC):
+        for log in self._cluster.best_logs_of(OFFSETS_TOPIC):
             for commit in replay_commits(log.evidence, log.loaded_segments).commits:
                 key = commit.group, commit.topic
                 commit_times[key] = max(commit_times.get(key, 0), commit.committed_at_ms or 0)
