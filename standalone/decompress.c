@@ -104,7 +104,7 @@ static PyObject *compress_frame(PyObject *module, PyObject *args) {
     int is_lz4;
     if (!PyArg_ParseTuple(args, "y*w*p", &input, &output, &is_lz4)) return NULL;
     size_t written = is_lz4 ? LZ4F_compressFrame(output.buf, output.len, input.buf, input.len, NULL)
-                            : ZSTD_compress(output.buf, output.len, input.buf, input.len, 1);
+                            : ZSTD_compress(output.buf, output.len, input.buf, input.len, ZSTD_CLEVEL_DEFAULT);
     int has_failed = is_lz4 ? LZ4F_isError(written) : ZSTD_isError(written);
     return release(&input, &output, has_failed ? fail("it cannot be compressed") : PyLong_FromSize_t(written));
 }

@@ -34,7 +34,7 @@ OPTIONS = {
     "report": ["--output", "-"],
 }
 WRITERS = {"export": ["--format", "jsonl"], "repair": ["--stopped"]}
-TESTED_SEPARATELY = ("confirm", "dump", "restore", "watch", *WRITERS)
+TESTED_SEPARATELY = ("confirm", "dump", "restore", "top", "watch", *WRITERS)
 
 
 @contextmanager
@@ -88,9 +88,8 @@ def steady_lines(text):
 
 def same_answer(data, *args, **environment):
     command = [INSTALLED, *map(str, args)]
-    expected = subprocess.run(
-        command, cwd=data, env=ENVIRONMENT | environment, capture_output=True, text=True
-    )
+    outside_the_root = ENVIRONMENT | environment | {"TMPDIR": str(data.parent)}
+    expected = subprocess.run(command, cwd=data, env=outside_the_root, capture_output=True, text=True)
     found = alone(data, *args, **environment)
     assert found.stderr == expected.stderr
     assert steady_lines(found.stdout) == steady_lines(expected.stdout)
@@ -121,6 +120,15 @@ def test_every_command(data, command):
         return
     answer = same_answer(data, command, *BROKER, *OPTIONS.get(command, []))
     assert answer.returncode in (0, 1) and answer.stdout, "a command's required options belong in OPTIONS"
+
+
+def test_top_differs_only_by_how_well_each_release_of_zstd_compresses(data):
+    arguments = ["top", *map(str, BROKER), "--json"]
+    expected = json.loads(subprocess.check_output([INSTALLED, *arguments], cwd=data, env=ENVIRONMENT))
+    assert expected["topics"]
+    for topic in expected["topics"]:
+        topic["zstd_bytes"] = pytest.approx(topic["zstd_bytes"], rel=0.05)
+    assert json.loads(alone(data, *arguments).stdout) == expected
 
 
 @pytest.mark.parametrize("command", WRITERS)
