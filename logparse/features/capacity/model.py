@@ -30,7 +30,7 @@ class TopicCapacity:
     bytes_per_second: float
     size_bytes: int
     idle_bytes: int
-    """The part of `size_bytes` that is in partitions without recent writes."""
+    """The part of `size_bytes` that is in partitions without steady writes."""
     today: SteadyTopicSize
     with_set: SteadyTopicSize | None
     """None unless --set applies to this topic."""

@@ -233,7 +233,7 @@ def _notes(say: phrases.Phrases, capacity: Capacity, topics: Sequence[TopicCapac
             yield f"{say.listing(list(dict.fromkeys(named)))}: {caveat}"
     idle_bytes = sum(topic.idle_bytes for topic in topics)
     if idle_bytes > (0 if say.show_all else _NEGLIGIBLE * sum(topic.size_bytes for topic in topics)):
-        yield f"{phrases.size(idle_bytes)} had no recent writes, so its estimate rests on its size today."
+        yield f"{phrases.size(idle_bytes)} had no steady writes, so its estimate rests on its size today."
     if capacity.unmeasured_log_dirs:
         if all(log_dir.is_whole for log_dir in say.inspection.log_dirs):
             which = (

@@ -188,6 +188,6 @@ class Top:
 
     @property
     def culprits(self) -> list[TopicTop]:
-        """The largest topic, and the one that takes most of the recent writes, if that is another."""
+        """The largest topic, and the one that takes most of the steady writes, if that is another."""
         largest = [topic for topic in self.topics[:1] if topic.size_bytes]
         return largest + [t for t in self.topics[1:] if 2 * t.bytes_per_second > self.bytes_per_second]

@@ -91,7 +91,7 @@ def _verdict(top: Top) -> str:
     for writer in fastest or [largest]:
         if writer.bytes_per_second:
             text += f". But {writer.topic} gets" if fastest else ", and gets"
-            text += f" {_share(writer.bytes_per_second, top.bytes_per_second)} of the recent writes"
+            text += f" {_share(writer.bytes_per_second, top.bytes_per_second)} of the steady writes"
     return f"{text}."
 
 
