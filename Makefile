@@ -21,7 +21,7 @@ test-broker: $(VENV)/.dev  ## Against real brokers: needs Java 17, Maven and doc
 	$(BIN)/pytest -q -rfEP -n 3 --dist loadfile --no-loadscope-reorder tests/broker
 
 test-tools: $(VENV)/.dev $(VENV)/.fuzz  ## Installation, fuzzers, Chromium, promtool and SeaweedFS; see .ci/run.
-	$(BIN)/pytest -q tests/tools
+	$(BIN)/pytest -q -n 2 --dist loadfile tests/tools
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

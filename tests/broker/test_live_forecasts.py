@@ -132,7 +132,7 @@ def test_watch_reports_what_the_broker_does_in_the_predicted_windows(tmp_path):
     assert {row["outcome"] for row in events("deleted") + events("removed")} == {"hit"}
     widths = [row["latest_at_ms"] - row["due_at_ms"] for row in events("deleted")]
     print(f"6 rolls, deletions and removals; the windows were {widths} ms wide")
-    assert widths[0] == period_ms
+    assert widths[0] in (2000, period_ms)  # the former where the files already date the checks
     assert max(widths[2:]) < period_ms / 2
     tally = json.loads(output.read_text().splitlines()[-1])
     assert tally == {"event": "tally", "hits": 6, "misses": 0, "unforeseen": 0}

@@ -107,6 +107,7 @@ public final class LogDriver {
     private void close() {
         if (log != null) {
             tasks.runDelayed();
+            log.prepareActiveSegmentForClose(); // as a broker does at a clean stop
             log.close();
             log.removeLogMetrics();
             log = null;

@@ -18,10 +18,10 @@ MISTAKES = {
     "at-least-for-more-than": ("basis_ms + retention_ms + 1", "basis_ms + retention_ms"),
     "sparing-the-active-segment": ("segments[-1].size_bytes == 0", "True"),
     "deleting-until-under-the-size-limit": (
-        "yield policy.retention_bytes - following",
-        "yield policy.retention_bytes - (following + segment.size_bytes) + 1",
+        "passed - excess for passed in accumulate(sizes)",
+        "passed - size + 1 - excess for passed, size in zip(accumulate(sizes), sizes)",
     ),
-    "ignoring-the-high-watermark": ("segments[count - 1].end_offset > high_watermark", "False"),
+    "ignoring-the-high-watermark": ("ends[-1] > high_watermark", "False"),
 }
 CASES = 200
 
