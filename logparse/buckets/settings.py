@@ -1,6 +1,7 @@
 """What obstore has to be told of the settings that a store's own tools obey."""
 
 import os
+import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,15 @@ _OVERRIDDEN_BY = {
     "region": ("AWS_REGION", "AWS_DEFAULT_REGION"),
     "endpoint_url": ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT"),
 }
+_ENDPOINTS = {
+    "s3": _OVERRIDDEN_BY["endpoint_url"],
+    "gs": (),
+    "az": ("AZURE_STORAGE_ENDPOINT", "AZURE_ENDPOINT"),
+}
+_ENDPOINT = re.compile(
+    r"(?ai)https?://([\w.~%!$&'()*+,;=:-]*@)?(\[[0-9a-f:.]+\]|[\w.-]+)(:(?P<port>\d{1,5}))?(/[\w.~%/-]*)?"
+)
+_SENT_AS_THEY_ARE = "AWS_ACCESS_KEY_ID", "AWS_SESSION_TOKEN", *_OVERRIDDEN_BY["region"]
 _CREDENTIAL_LIFE = timedelta(minutes=10)
 """botocore renews credentials that have less time left."""
 
@@ -43,15 +53,32 @@ def store_settings(bucket_url: str) -> dict[str, Any]:
     scheme = bucket_url.partition("://")[0]
     variables = {name: os.environ.get(f"{_PREFIXES[scheme]}_{name.upper()}") for name in _CLIENT_OPTIONS}
     options: dict[str, Any] = {"allow_http": True} | {name: text for name, text in variables.items() if text}
+    for name in filter(os.environ.__contains__, _ENDPOINTS[scheme]):
+        _check_endpoint(name, os.environ[name])
     if scheme != "s3":
         return {"client_options": options}
+    for name in _SENT_AS_THEY_ARE:
+        if re.search(r"[^!-~]", os.environ.get(name, "")):
+            raise PathError(f"{name} holds a space, a line break or a character that is not ASCII")
     profile, settings = _read_profile() if _has_profiles() else ({}, {})
+    if "endpoint" in settings:
+        _check_endpoint("endpoint_url in the AWS profile", settings["endpoint"])
     if bundle := os.environ.get("AWS_CA_BUNDLE") or profile.get("ca_bundle"):
         try:
             options["root_certificate"] = Path(bundle).expanduser().read_bytes()
         except OSError as error:
             raise PathError(f"cannot read the certificate authority in {bundle}: {error.strerror}") from None
     return settings | {"client_options": options}
+
+
+def _check_endpoint(name: str, endpoint: str) -> None:
+    """obstore panics on one that is no URL. The value is not shown, as it may hold a password."""
+    match = _ENDPOINT.fullmatch(endpoint)
+    if not match or int(match["port"] or 0) >= 1 << 16:
+        raise PathError(
+            f"{name} is {'no URL' if endpoint else 'empty'}. Write it as https://HOST or http://HOST:PORT,"
+            " without spaces or quotes"
+        )
 
 
 def _has_profiles() -> bool:

@@ -153,3 +153,33 @@ def test_an_export_needs_no_right_to_delete(s3, logs):
         assert done.exit_code == 0, done.stderr
         assert json.loads(s3.objects["out/manifest.json"])["partitions"]
         assert s3.objects["out/unfinished.json"] == b""
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "fault"),
+    [
+        *(
+            ("AWS_ENDPOINT_URL", value, "is no URL")
+            for value in ("{host}", "http://{host} ", '"http://{host}"', "http://{host}x", "http://me:hush@")
+        ),
+        ("AWS_ENDPOINT_URL", "http://127.0.0.1:99999", "is no URL"),
+        ("AWS_ENDPOINT_URL_S3", "http:/{host}", "is no URL"),
+        ("AWS_ACCESS_KEY_ID", "hush\n", "holds a space, a line break"),
+        ("AWS_SESSION_TOKEN", "hush\r", "holds a space, a line break"),
+        ("AWS_REGION", "eu-north-1\n", "holds a space, a line break"),
+    ],
+)
+def test_a_malformed_variable_is_named_before_the_client_can_panic(
+    s3, monkeypatch, capfd, name, value, fault
+):
+    monkeypatch.setenv(name, value.format(host=s3.url.removeprefix("http://")))
+    result = run("ls", "s3://vault/logs")
+    assert result.exit_code == 2 and result.stderr.startswith(f"segments: {name} {fault}")
+    assert "hush" not in result.stderr and capfd.readouterr().err == "" and s3.requests == []
+
+
+def test_a_malformed_endpoint_in_a_profile_is_named(s3, monkeypatch, tmp_path):
+    (tmp_path / ".aws").mkdir()
+    (tmp_path / ".aws/config").write_text(f"[default]\nendpoint_url = {s3.url.removeprefix('http://')}\n")
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    assert "endpoint_url in the AWS profile is no URL" in run("ls", "s3://vault/logs").stderr

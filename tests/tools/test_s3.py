@@ -137,7 +137,7 @@ def test_a_missing_bucket_and_an_endpoint_without_a_scheme_are_named(server):
         "segments: cannot list s3://absent/logs: the store answered 404 Not Found (NoSuchBucket)\n"
     )
     result = run("ls", "s3://kafka", env={"AWS_ENDPOINT_URL": f"127.0.0.1:{server.port}"})
-    assert "Check that the endpoint begins with http:// or https://" in result.stderr
+    assert "AWS_ENDPOINT_URL is no URL" in result.stderr
 
 
 @pytest.mark.parametrize("command", ["dump", "verify"])
