@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from logparse.broker.model import Broker, Inspection, Partition
 from logparse.cluster.ranking import rank
 from logparse.logdir.names import METADATA_TOPIC, TRANSACTIONS_TOPIC
+from logparse.system_topics.assignments import Assignment
 from logparse.system_topics.metadata import Image, find_removed_topic_ids, newest_image
 
 if TYPE_CHECKING:
@@ -74,6 +75,16 @@ class Cluster:
         logs = (p for broker in self.brokers for p in broker.partitions if p.topic == METADATA_TOPIC)
         removed = {topic_id for log in logs for topic_id in find_removed_topic_ids(log.evidence)}
         return removed.difference(self.metadata.topic_names if self.metadata else ())
+
+    @cached_property
+    def deleted_assignments(self) -> dict[tuple[str, int], Assignment]:
+        """By topic id and partition. A snapshot drops them, but the segments below it may still be there."""
+        from logparse.system_topics.metadata_past import read_metadata_past  # few commands need these
+        from logparse.system_topics.topic_life import find_deleted_assignments
+
+        logs = (p for broker in self.brokers for p in broker.partitions if p.topic == METADATA_TOPIC)
+        pasts = (read_metadata_past(log.evidence) for log in logs)
+        return {key: each for past in pasts for key, each in find_deleted_assignments(past).items()}
 
     @cached_property
     def is_stopped(self) -> bool:

@@ -9,6 +9,7 @@ from logparse.cluster.ranking import rank, with_latest_first
 from logparse.logdir.evidence import if_available
 from logparse.logdir.names import METADATA_TOPIC
 from logparse.records.copies import read_copy, remote_copy_of
+from logparse.records.currency import last_assignment
 from logparse.records.model import Log, LogCopy
 
 _MOST_MISSED_CHECKPOINTS = 3
@@ -66,17 +67,18 @@ def _iter_incarnations(
     image = cluster.metadata
     for (topic_id, _), held in incarnations.items():
         exists = image is None or (topic_id is not None and topic_id == current_id)
+        is_current = exists and not all(_is_set_aside(replica.partition) for replica in held)
         copies = [read_copy(replica, include_deleted) for replica in _best_first(held)]
         yield Log(
             cluster_id=cluster.id,
             topic=topic,
             partition=number,
             topic_id=topic_id,
-            is_current=exists and not all(_is_set_aside(replica.partition) for replica in held),
+            is_current=is_current,
             include_deleted=include_deleted,
             copies=(*copies, *filter(None, [remote_copy_of(copies[0])])),
             may_grow=_may_grow(copies[0], now_ms),
-            at_deletion=image.assignment_at_deletion(topic_id, number) if image and topic_id else None,
+            at_deletion=None if is_current else last_assignment(cluster, topic, number, topic_id),
         )
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from logparse.cluster.ranking import rank
 from logparse.errors import InputError
+from logparse.records.currency import iter_doubts
 from logparse.records.ledger import settle
 from logparse.records.lineage import SharedHistory, find_diverged_tails
 from logparse.records.model import DivergedTail, Log, MergedLog, MergeOptions, Stretch
@@ -12,7 +13,6 @@ from logparse.records.scanning import Hole, Piece, Scanner, sound_end
 from logparse.records.stretches import folder_of, iter_batches
 from logparse.segment.walk import NO_END
 from logparse.sources.failures import describe_error
-from logparse.units import broker_list
 
 STRETCH_BYTES = 4 << 20
 _COMMITTED = MergeOptions()
@@ -32,25 +32,8 @@ def merge(log: Log, options: MergeOptions = _COMMITTED, on_progress: Progress | 
     except OSError as error:
         path = error.filename or log.best.partition.path
         raise InputError(f"{path} cannot be read: {describe_error(path, error)}") from None
-    doubts = (*merged.doubts, *_iter_doubts(log))
+    doubts = (*merged.doubts, *iter_doubts(log))
     return replace(merged, diverged_tails=find_diverged_tails(log, end), doubts=doubts)
-
-
-def _iter_doubts(log: Log) -> Iterator[str]:
-    if log.best.partition.is_out_of_sync and log.is_current:
-        yield (
-            f"The best copy of {log.name} that was given is out of sync. The cluster may have later records,"
-            " or other ones. Give the log dir of a replica that is in sync."
-        )
-    if last := log.at_deletion:
-        in_sync = sorted({*last.isr, *last.eligible_leaders})
-        owners = {copy.partition.broker_id for copy in log.copies}
-        is_any_owner_good = None in owners and set(last.replicas) <= set(in_sync)
-        if in_sync and owners.isdisjoint(in_sync) and not is_any_owner_good:
-            yield (
-                f"When its topic was deleted, {log.name} was in sync only on {broker_list(in_sync)}. No copy"
-                " that was given is known to be from there, so later records may be missing."
-            )
 
 
 def merge_tail(

@@ -55,7 +55,7 @@ class Log:
     may_grow: bool = False
     """Whether a broker is writing the very files of the best copy, so that a later read gets more."""
     at_deletion: Assignment | None = None
-    """Its replicas when its topic was deleted, if the metadata log shows them."""
+    """Its replicas when its topic was deleted, as far as anything shows them."""
 
     @property
     def name(self) -> str:

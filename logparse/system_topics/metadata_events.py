@@ -84,7 +84,8 @@ class Replay:
         self.topic_names: dict[str, str] = {}
         """By id. A deleted topic keeps its entry."""
         self.undecodable = 0
-        self._assignments: dict[tuple[str, int], Assignment] = {}
+        self.assignments: dict[tuple[str, int], Assignment] = {}
+        """By topic id and partition. A deleted topic keeps its entries."""
         self._configs: dict[tuple[int, str], dict[str, str]] = {}
         self._incarnations: dict[int, str] = {}
         self._broker_states: dict[int, str] = {}
@@ -116,12 +117,12 @@ class Replay:
                 self._configs.pop((TOPIC, self.topic_names.get(fields["topicId"], "")), None)
                 yield TopicChange(at_ms, fields["topicId"], "deleted")
             case "PARTITION":
-                self._assignments[fields["topicId"], fields["partitionId"]] = Assignment.from_record(fields)
+                self.assignments[fields["topicId"], fields["partitionId"]] = Assignment.from_record(fields)
                 yield PartitionAdded(at_ms, fields["topicId"], fields["partitionId"])
             case "PARTITION_CHANGE":
                 key = fields["topicId"], fields["partitionId"]
-                if before := self._assignments.get(key):
-                    self._assignments[key] = before.changed_by(fields)
+                if before := self.assignments.get(key):
+                    self.assignments[key] = before.changed_by(fields)
                 yield PartitionChange(at_ms, *key, before, fields)
             case "CONFIG":
                 yield from self._config_changes(fields, at_ms)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from logparse.system_topics.assignments import Assignment
 from logparse.system_topics.metadata import TOPIC
 from logparse.system_topics.metadata_events import (
     Change,
@@ -44,6 +45,14 @@ def find_life(past: MetadataPast, topic: str, topic_id: str) -> TopicLife | None
         counts = {fields["partitionId"]: len(fields["replicas"]) for fields in own}
         life.replicas = min(counts.values(), default=None)
     return life
+
+
+def find_deleted_assignments(past: MetadataPast) -> dict[tuple[str, int], Assignment]:
+    """By topic id and partition, the last replicas of the topics that this copy of the log deletes."""
+    replay = Replay()
+    topics = (change for change in replay.changes(past) if isinstance(change, TopicChange))
+    deleted = {change.topic_id for change in topics if change.what == "deleted"}
+    return {key: assignment for key, assignment in replay.assignments.items() if key[0] in deleted}
 
 
 def _follow(life: TopicLife, change: Change, topic: str, topic_id: str, *, is_dated: bool) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self
 
 from logparse.findings.model import Finding
@@ -122,6 +122,14 @@ class Exported:
     def is_complete(self) -> bool:
         lacks_any = self.unreadable or self.missing_records or self.overtaken or self.uncompared_key
         return self.output.merged.is_complete and not lacks_any
+
+    @property
+    def is_only_in_doubt(self) -> bool:
+        """Whether it is not proven complete, though no record is known to be missing."""
+        merged = self.output.merged
+        undoubted = self.output._replace(merged=replace(merged, doubts=()))
+        is_whole = replace(self, output=undoubted).is_complete and not merged.count("withheld")
+        return bool(merged.doubts) and is_whole
 
 
 @dataclass(frozen=True)

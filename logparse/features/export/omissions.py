@@ -69,7 +69,8 @@ def _iter_absent(
     inspection: Inspection, logs: Sequence[Log], broker_id: int | None
 ) -> Iterator[tuple[str, int]]:
     """The partitions that were asked for, and are only on brokers which were not given."""
-    given = {(log.cluster_id, log.topic, log.partition) for log in logs if log.is_current}
+    listed = (log for log in logs if log.is_current or (log.at_deletion and not log.best.broker.metadata))
+    given = {(log.cluster_id, log.topic, log.partition) for log in listed}
     unwanted = set(KAFKAS_TOPICS) - {log.topic for log in logs}
     for cluster in find_clusters(inspection):
         for topic, number, replicas in _iter_assigned(inspection, cluster):

@@ -29,8 +29,12 @@ def _verdict(export: Export) -> Block:
     text = f"Exported {records} of {partitions} to {export.location}."
     if export.resumed_records:
         text += f" An earlier run had written {export.resumed_records:,} of them."
-    if incomplete := sum(not partition.is_complete for partition in export.partitions):
-        text += f" Records are missing from {counted(incomplete, 'partition')}."
+    incomplete = [partition for partition in export.partitions if not partition.is_complete]
+    doubtful = sum(partition.is_only_in_doubt for partition in incomplete)
+    if lacking := len(incomplete) - doubtful:
+        text += f" Records are missing from {counted(lacking, 'partition')}."
+    if doubtful:
+        text += f" Records may be missing from {counted(doubtful, 'partition')}."
     if absent := len(export.omissions.absent_partitions):
         text += f" The PATHs have no copy of {counted(absent, 'other partition')}."
     if not export.is_input_whole:
@@ -108,7 +112,7 @@ def _draw_omissions(say: phrases.Phrases, omissions: Omissions) -> Blocks:
         topics = say.listing(uncounted) if len(uncounted) <= _MOST_NAMES else counted(len(uncounted), "topic")
         yield Paragraph(
             f"The files do not show the number of partitions of {topics}."
-            " A broker that was not given may have more."
+            " A broker that was not given may have more partitions, or later records."
         )
     kinds = []
     if omissions.deleted_topics:

@@ -17,6 +17,7 @@ def _partition_row(filling: Filling) -> Row:
         "end_offset": filling.end_offset,
         "complete": survey.is_complete,
         "gaps": list(map(gap_row, survey.gaps)),
+        "doubts": list(survey.log.doubts),
     }
 
 

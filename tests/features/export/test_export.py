@@ -115,7 +115,7 @@ def test_a_deleted_topic_is_rescued_and_incarnations_stay_apart(logs, tmp_path):
     logs.partition("gone", state="delete").segment(batch(3))
     logs.commit("billing", "t", 0, 1)
     assert [p["directory"] for p in export(logs.write(), tmp_path / "live")["partitions"]] == ["t"]
-    manifest = export(logs.path, tmp_path / "all", "--include-deleted")
+    manifest = export(logs.path, tmp_path / "all", "--include-deleted", exit_code=1)
     assert {p["directory"]: p["records"] for p in manifest["partitions"]} == {
         "gone": 3,
         "t": 1,

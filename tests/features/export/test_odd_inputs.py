@@ -60,14 +60,14 @@ def deleted_without_an_id(folder, broker_id, values):
 def test_a_deleted_topic_without_an_id_is_one_topic_with_each_record_once(tmp_path):
     for broker_id in (1, 2):
         deleted_without_an_id(tmp_path / "in", broker_id, [b"a", b"b"])
-    manifest = export(tmp_path / "in", tmp_path / "out", "--include-deleted")
+    manifest = export(tmp_path / "in", tmp_path / "out", "--include-deleted", exit_code=1)
     assert records_by_directory(manifest) == [("t", 0, 2), ("t", 1, 2)]
 
 
 def test_deleted_folders_with_other_records_stay_apart(tmp_path):
     deleted_without_an_id(tmp_path / "in", 1, [b"one topic"])
     deleted_without_an_id(tmp_path / "in", 2, [b"another"])
-    manifest = export(tmp_path / "in", tmp_path / "out", "--include-deleted")
+    manifest = export(tmp_path / "in", tmp_path / "out", "--include-deleted", exit_code=1)
     assert records_by_directory(manifest) == [(f"t@{n:016}{0:016}-delete", 0, 2) for n in (1, 2)]
 
 

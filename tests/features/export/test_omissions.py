@@ -55,7 +55,7 @@ def test_a_topic_that_no_metadata_lists_may_have_more_partitions(tmp_path, kraft
     text = said(logs.write(), tmp_path / "out", "--include-deleted", exit_code=1)
     assert "No copy was given of 1 partition: t-1." in text
     assert "The files do not show the number of partitions of t." in text
-    assert export(partitions[1].path, tmp_path / "one")["absent_partitions"] == []
+    assert export(partitions[1].path, tmp_path / "one", exit_code=int(kraft))["absent_partitions"] == []
 
 
 def test_deleted_records_that_are_still_on_disk_are_pointed_out(logs, tmp_path):
@@ -68,7 +68,7 @@ def test_deleted_records_that_are_still_on_disk_are_pointed_out(logs, tmp_path):
         "hold deleted or stray folders of gone and remade, and records below the log start of trimmed."
         in said(logs.write(), tmp_path / "out")
     )
-    assert "also hold" not in said(logs.path, tmp_path / "all", "--include-deleted")
+    assert "also hold" not in said(logs.path, tmp_path / "all", "--include-deleted", exit_code=1)
     assert "also hold" not in said(logs.path, tmp_path / "late", "--topic", "trimmed", "--from-offset", 2)
 
 

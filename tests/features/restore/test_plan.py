@@ -169,7 +169,8 @@ def test_of_two_deleted_topics_the_user_chooses(logs, cluster, tmp_path):
     logs.partition("t", state="delete", topic_id=NEW).segment(batch(9))
     result = run("restore", logs.write(), *TO)
     assert (result.exit_code, "Choose one with --topic-id" in result.stderr) == (2, True)
-    assert ask("restore", logs.path, *TO, "--topic-id", NEW)["records"] == 9
+    unlisted = ask("restore", logs.path, *TO, "--topic-id", NEW, exit_code=1)
+    assert unlisted["records"] == 9 and "cannot tell" in unlisted["partitions"][0]["doubts"][0]
     assert ask("restore", second, *TO)["records"] == 4
 
 
