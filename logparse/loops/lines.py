@@ -1,4 +1,7 @@
-"""Writes batches and records as lines of text. A format is a chain of the parts below, which `line` links."""
+"""Writes batches and records as lines of text. A format is a chain of the parts below, which `line` links.
+
+lines.pxd has the C types of the first three classes.
+"""
 
 from __future__ import annotations
 
@@ -25,9 +28,7 @@ _KNOWN_ATTRIBUTES = cython.declare(Int, 0x1007F)
 _PIECE_BYTES = cython.declare(Int, 512 << 10)
 
 
-@cython.final
-@cython.cclass
-class _Row:
+class Row:
     """The row of a table that is being written."""
 
     cells: Numbers
@@ -37,29 +38,26 @@ class _Row:
     def __init__(self, table: Batches | Records | Headers) -> None:
         self.cells, self.stride, self.number = table.cells, table.stride, 0
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(-0x7EADBEEF, check=True)
     def cell(self, column: Int) -> Int:
         return self.cells[column * self.stride + self.number]
 
 
-@cython.final
-@cython.cclass
-class _Place:
+class Place:
     """What is being written, and the text that it goes into."""
 
     text: Text
     payload: Bytes
-    batch: _Row
-    record: _Row
-    header: _Row
+    batch: Row
+    record: Row
+    header: Row
     own_texts: Mapping[int, Mapping[str, str]]
     has_own_text: Bytes
+    minute_ms: Int
+    """With the next two, what `Instant` has learned last."""
+    before_seconds: Bytes
+    after_seconds: Bytes
 
 
-@cython.cclass
 class Part:
     """A fixed text. Each kind of part adds something after it."""
 
@@ -69,17 +67,10 @@ class Part:
     def __init__(self) -> None:
         self.before, self.following = b"", None
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(-1)
-    def write(self, place: _Place) -> Int:
+    def write(self, place: Place) -> Int:
         return 0
 
-    @cython.final
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(-1)
-    def write_chain(self, place: _Place) -> Int:
+    def write_chain(self, place: Place) -> Int:
         if len(self.before):
             place.text.put(self.before, 0, len(self.before))
         self.write(place)
@@ -119,7 +110,7 @@ class Number(Part):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def write(self, place: _Place) -> Int:
+    def write(self, place: Place) -> Int:
         number: Int = place.batch.cell(self.column) if self.is_of_batch else place.record.cell(self.column)
         return (
             place.text.put(self.absent, 0, len(self.absent))
@@ -149,7 +140,7 @@ class SequenceAt(Part):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def write(self, place: _Place) -> Int:
+    def write(self, place: Place) -> Int:
         offset: Int = place.batch.cell(self.column) if self.is_of_batch else place.record.cell(self.column)
         first: Int = place.batch.cell(_BASE_SEQUENCE)
         return place.text.put_number(
@@ -178,6 +169,7 @@ class Spelled(Part):
     has_base64: cython.bint
     binary_opening: Bytes
     binary_closing: Bytes
+    binary_escapes: Escapes | None
     rare: Callable[[bytes], bytes]
     is_rare_start: Bytes
 
@@ -191,6 +183,7 @@ class Spelled(Part):
         self.binary_opening, self.binary_closing = (
             binary if isinstance(binary, tuple) else (binary or b"", b"")
         )
+        self.binary_escapes = _escapes(spelling.binary_escapes) if spelling.binary_escapes else None
         self.rare = spelling.rare
         self.is_rare_start = starts_flags = bytearray(256)
         for byte in spelling.rare_starts:
@@ -199,7 +192,7 @@ class Spelled(Part):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def write(self, place: _Place) -> Int:
+    def write(self, place: Place) -> Int:
         start: Int = place.header.cell(self.column) if self.is_of_header else place.record.cell(self.column)
         size: Int = (
             place.header.cell(self.column + 1) if self.is_of_header else place.record.cell(self.column + 1)
@@ -214,7 +207,10 @@ class Spelled(Part):
                 place.text.size -= len(self.text_opening)
             elif self.has_binary:
                 place.text.put(self.binary_opening, 0, len(self.binary_opening))
-                place.text.put_base64(place.payload, start, size if self.has_base64 else 0)
+                if self.binary_escapes is None:
+                    place.text.put_base64(place.payload, start, size if self.has_base64 else 0)
+                else:
+                    place.text.put_escaped(place.payload, start, size, self.binary_escapes)
                 return place.text.put(self.binary_closing, 0, len(self.binary_closing))
         with cython.gil:
             _put_whole(place.text, self.rare(item(place.payload, start, size)))
@@ -247,7 +243,7 @@ class EachHeader(Part):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def write(self, place: _Place) -> Int:
+    def write(self, place: Place) -> Int:
         count: Int = place.record.cell(_HEADER_COUNT)
         if not count:
             return place.text.put(self.empty, 0, len(self.empty))
@@ -276,7 +272,7 @@ class IfPresent(Part):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def write(self, place: _Place) -> Int:
+    def write(self, place: Place) -> Int:
         if place.record.cell(self.column) < 0:
             return self.absent.write_chain(place)
         return self.present.write_chain(place)
@@ -297,7 +293,7 @@ class OwnText(Part):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def write(self, place: _Place) -> Int:
+    def write(self, place: Place) -> Int:
         is_written: cython.bint = False
         if place.has_own_text[place.record.number]:
             with cython.gil:
@@ -305,7 +301,7 @@ class OwnText(Part):
         return 0 if is_written else self.usual.write_chain(place)
 
     @cython.cfunc
-    def _write_own(self, place: _Place) -> cython.bint:
+    def _write_own(self, place: Place) -> cython.bint:
         text = place.own_texts[place.record.number].get(self.name)
         if text is not None:
             _put_whole(place.text, text.encode(errors="backslashreplace"))
@@ -335,7 +331,7 @@ class _Choice:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def write(self, place: _Place, attributes: Int, is_batch: cython.bint) -> Int:
+    def write(self, place: Place, attributes: Int, is_batch: cython.bint) -> Int:
         if attributes & _KNOWN_ATTRIBUTES != self.attributes and self.others is not None:
             return self.others.write(place, attributes, is_batch)
         return self.batch.write_chain(place) if is_batch else self.record.write_chain(place)
@@ -353,13 +349,13 @@ def write(
     choice = None
     for attributes in {each & _KNOWN_ATTRIBUTES for each in set(batches.attributes)}:
         choice = _Choice(attributes, template_for(attributes), choice)
-    place: _Place = _Place()
+    place: Place = Place()
     place.payload, place.own_texts = payload, own_texts
-    place.batch, place.record, place.header = _Row(batches), _Row(records), _Row(headers)
+    place.batch, place.record, place.header = Row(batches), Row(records), Row(headers)
     place.has_own_text = flags = bytearray(len(records))
     for row in own_texts:
         flags[row] = True
-    place.batch.number = -1
+    place.batch.number = place.minute_ms = -1
     capacity = min(2 * len(payload) + 256 * (len(records) + with_empty_batches * len(batches)), _PIECE_BYTES)
     has_more: cython.bint = True
     while choice and has_more:
@@ -371,7 +367,7 @@ def write(
 
 @cython.cfunc
 def _write_piece(
-    place: _Place, choice: _Choice, attributes: Numbers, owners: Numbers, with_empty_batches: cython.bint
+    place: Place, choice: _Choice, attributes: Numbers, owners: Numbers, with_empty_batches: cython.bint
 ) -> cython.bint:
     """Returns whether there is more to write."""
     with cython.nogil:

@@ -15,3 +15,5 @@ class Spelling(NamedTuple):
     rare: Callable[[bytes], bytes] = bytes
     """Spells a text that has a refused byte, and anything that begins with one of `rare_starts`."""
     rare_starts: bytes = b""
+    binary_escapes: tuple[tuple[int, bytes], ...] = ()
+    """With these, other bytes are escaped in place of their base64."""

@@ -56,8 +56,9 @@ class Escapes:
                 self.pairs[at + 7] = min(length, 8)
 
     def applied_to(self, text: bytes) -> bytes | None:
-        """The highest byte goes first, because an escape may hold a backslash or a quote."""
-        for byte in sorted(set(text.translate(None, self._unchanged)), reverse=True):
+        """The backslash goes first and then the quote, because an escape may hold them."""
+        found = set(text.translate(None, self._unchanged))
+        for byte in sorted(found, key=b'"\\'.find, reverse=True):
             if (escape := self._changes[byte]) is None:
                 return None
             text = text.replace(bytes([byte]), escape)

@@ -67,13 +67,13 @@ class Dump:
         for chunk in self._chunks(file, with_records, render):
             yield from chunk.lines or render(chunk)
 
-    def _batch_rows(self, file: DumpFile, where: Row) -> Iterator[Row]:
-        lines = rows.BatchLines(where)
-        return (row for chunk in self._chunks(file, False) for row in lines.rows(chunk))
-
     def _json_lines(self, file: DumpFile) -> Iterator[memoryview]:
-        render = rows.BatchLines(rows.place(file)) if self._batches else rows.JsonLines(file)
-        return self._lines(file, render, with_records=not self._batches)
+        if self._batches:
+            return self._batch_lines(file, rows.BatchLines(rows.place(file), rows.batch_as_json))
+        return self._lines(file, rows.JsonLines(file))
+
+    def _batch_lines(self, file: DumpFile, render: Render) -> Iterator[memoryview]:
+        return self._lines(file, render, with_records=False)
 
     def _entries(self, file: DumpFile) -> Iterator[IndexEntry]:
         for entry in iter_entries(file, self._reader.findings):
@@ -83,17 +83,15 @@ class Dump:
             if self.count == self._limit:
                 return
 
-    def _other_rows(self, file: DumpFile) -> Iterator[Row]:
+    def _entry_rows(self, file: DumpFile) -> Iterator[Row]:
         where = rows.place(file)
-        if file.holds_records:
-            return self._batch_rows(file, where)
         return (rows.entry_row(where, entry) for entry in self._entries(file))
 
     def json_rows(self) -> Iterator[Row | Encoded]:
         """One `Encoded` holds many rows."""
         for file in self._iter_files():
             if not file.holds_records:
-                yield from self._other_rows(file)
+                yield from self._entry_rows(file)
                 continue
             for lines in self._json_lines(file):
                 yield Encoded(as_ascii(str(lines[:-1], "utf-8")).replace("\n", ",\n    "))
@@ -103,17 +101,20 @@ class Dump:
             if file.holds_records:
                 yield from self._json_lines(file)
             else:
-                yield from map(rows.json_line, self._other_rows(file))
+                yield from map(rows.json_line, self._entry_rows(file))
 
     def csv(self) -> Iterator[bytes | memoryview]:
-        if self._batches or not all(file.holds_records for file in self._files):
+        if not all(file.holds_records for file in self._files):
             yield from map(
-                _encoded, iter_csv(row for file in self._iter_files() for row in self._other_rows(file))
+                _encoded, iter_csv(row for file in self._iter_files() for row in self._entry_rows(file))
             )
             return
-        yield _encoded(rows.RECORD_COLUMNS)
+        yield _encoded(rows.BATCH_COLUMNS if self._batches else rows.RECORD_COLUMNS)
         for file in self._iter_files():
-            yield from self._lines(file, rows.CsvLines(file))
+            if self._batches:
+                yield from self._batch_lines(file, rows.BatchLines(rows.place(file), rows.batch_as_csv))
+            else:
+                yield from self._lines(file, rows.CsvLines(file))
 
     def kafka(self, detail: Detail, *, is_for_terminal: bool) -> Iterator[bytes | memoryview]:
         def encoded(line: str) -> bytes:
@@ -136,19 +137,16 @@ class Dump:
     def table(self, screen: Screen, *, with_metadata: bool) -> Iterator[str]:
         wanted, is_first = self._reader.query.records, True
         is_search = wanted.looks_at_records or wanted.from_offset > 0 or wanted.to_offset < NO_END
+        table = text.Table(screen, with_metadata=with_metadata, with_position=is_search)
+        batches = rows.BatchLines({}, table.batch)
         for file in self._iter_files():
-            if not file.holds_records:
-                lines: Iterator[str] = map(text.entry_line, self._entries(file))
-            elif self._batches:
-                lines = (line for row in self._batch_rows(file, {}) for line in text.batch_lines(screen, row))
-            else:
-                lines = (
-                    "".join(
-                        text.record_lines(screen, chunk, with_metadata=with_metadata, with_position=is_search)
-                    )
-                    for chunk in self._chunks(file, True)
-                    if chunk.block
+            if file.holds_records:
+                pieces = (
+                    self._batch_lines(file, batches) if self._batches else self._lines(file, table.records)
                 )
+                lines: Iterator[str] = (str(piece, "utf-8") for piece in pieces)
+            else:
+                lines = map(text.entry_line, self._entries(file))
             if (first := next(lines, None)) is not None:
                 if with_metadata:
                     yield text.file_heading(screen, rows.place(file), is_first=is_first)

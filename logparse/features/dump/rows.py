@@ -1,7 +1,7 @@
 """`segments dump` as JSON Lines and CSV. Both keep every byte, and both tell null from empty."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -12,8 +12,8 @@ from logparse.features.dump.query import DumpFile
 from logparse.findings.codes import Code
 from logparse.loops.lines import EachHeader, Number, OwnText, Part, SequenceAt, Spelled, Template, line
 from logparse.loops.tables import Batches, Headers, Records
-from logparse.output.lines import CSV_CELLS, JSON_BYTES, JSON_IN_CSV, write_lines
-from logparse.output.rows import Row, about, csv_cell, to_base64
+from logparse.output.lines import CSV_CELLS, JSON_BYTES, JSON_IN_CSV, as_ascii, write_lines
+from logparse.output.rows import Row, about, csv_cell, csv_quoted, to_base64
 from logparse.segment.batch import ABORTED, batch_of_kind
 
 if TYPE_CHECKING:
@@ -111,12 +111,42 @@ def _schema_fields(entry: Entry) -> str:
     return fields
 
 
-class BatchLines:
-    """A line of JSON for each batch, after the fields of `where`."""
+def batch_fields(magic: int, attributes: int, damage: Code | None) -> Row:
+    """What every format says of such a batch. A value is a `Part`, or the same for all of them."""
+    kind = batch_of_kind(magic, attributes)
 
-    def __init__(self, where: Row) -> None:
-        self._start = compact_json(where).removesuffix("}") + ("," if where else "")
-        self._template_for = cache(self._template)
+    def current(part: Part) -> Part | None:
+        return part if magic == 2 else None
+
+    return {
+        "position": Number(Batches.positions),
+        "base_offset": None if kind.is_wrapper else Number(Batches.base_offsets),
+        "last_offset": Number(Batches.last_offsets),
+        "count": current(Number(Batches.record_counts)),
+        "base_sequence": current(Number(Batches.base_sequences)),
+        "last_sequence": current(SequenceAt(Batches.last_offsets)),
+        "producer_id": current(Number(Batches.producer_ids)),
+        "producer_epoch": current(Number(Batches.producer_epochs)),
+        "partition_leader_epoch": current(Number(Batches.leader_epochs)),
+        "is_transactional": kind.is_transactional,
+        "is_control": kind.is_control,
+        "delete_horizon_ms": None if kind.delete_horizon_ms is None else Number(Batches.base_timestamps),
+        "timestamp_type": kind.timestamp_type,
+        "max_timestamp_ms": Number(Batches.max_timestamps, "null"),
+        "size_bytes": Number(Batches.sizes),
+        "magic": magic,
+        "codec": kind.codec,
+        "crc": Number(Batches.crcs),
+        "crc_ok": damage != Code.BAD_CRC,
+        "damage": damage,
+    }
+
+
+class BatchLines:
+    """`layout` makes the line of a batch from the fields of `where`, and then its `batch_fields`."""
+
+    def __init__(self, where: Row, layout: Callable[[Row], Part]) -> None:
+        self._template_for = cache(lambda *kind: Template(layout(where | batch_fields(*kind)), line()))
 
     def __call__(self, chunk: Chunk) -> Iterator[memoryview]:
         block, damage = chunk.block, chunk.damage.code if chunk.damage else None
@@ -127,54 +157,34 @@ class BatchLines:
             with_empty_batches=True,
         )
 
-    def rows(self, chunk: Chunk) -> Iterator[Row]:
-        return (json.loads(text) for lines in self(chunk) for text in bytes(lines).splitlines())
 
-    def _template(self, magic: int, attributes: int, damage: Code | None) -> Template:
-        kind = batch_of_kind(magic, attributes)
+def batch_as_json(fields: Row) -> Part:
+    pieces: list[Part | str] = []
+    for name, value in fields.items():
+        pieces += f',"{name}":' if pieces else f'{{"{name}":', spelled(value, compact_json)
+    return line(*pieces, "}\n")
 
-        def current(part: Part) -> Part | None:
-            return part if magic == 2 else None
 
-        fields: Row = {
-            "position": Number(Batches.positions),
-            "base_offset": None if kind.is_wrapper else Number(Batches.base_offsets),
-            "last_offset": Number(Batches.last_offsets),
-            "count": current(Number(Batches.record_counts)),
-            "base_sequence": current(Number(Batches.base_sequences)),
-            "last_sequence": current(SequenceAt(Batches.last_offsets)),
-            "producer_id": current(Number(Batches.producer_ids)),
-            "producer_epoch": current(Number(Batches.producer_epochs)),
-            "partition_leader_epoch": current(Number(Batches.leader_epochs)),
-            "is_transactional": kind.is_transactional,
-            "is_control": kind.is_control,
-            "delete_horizon_ms": None if kind.delete_horizon_ms is None else Number(Batches.base_timestamps),
-            "timestamp_type": kind.timestamp_type,
-            "max_timestamp_ms": Number(Batches.max_timestamps, "null"),
-            "size_bytes": Number(Batches.sizes),
-            "magic": magic,
-            "codec": kind.codec,
-            "crc": Number(Batches.crcs),
-            "crc_ok": damage != Code.BAD_CRC,
-            "damage": damage,
-        }
-        pieces: list[Part | str] = [self._start]
-        for number, (name, value) in enumerate(fields.items()):
-            pieces += (
-                f'{"," if number else ""}"{name}":',
-                value if isinstance(value, Part) else compact_json(value),
-            )
-        return Template(line(*pieces, "}\n"), line())
+def batch_as_csv(fields: Row) -> Part:
+    cells = (fields | {"max_timestamp_ms": Number(Batches.max_timestamps, "")}).values()
+    pieces = [piece for value in cells for piece in (spelled(value, csv_cell), ",")]
+    return line(*pieces[:-1], "\n")
+
+
+def spelled(value: object, spell: Callable[[object], str]) -> Part | str:
+    return value if isinstance(value, Part) else spell(value)
 
 
 def entry_row(where: Row, entry: IndexEntry) -> Row:
     return {**where, **entry._asdict()}
 
 
+_PLACE_COLUMNS = "topic,partition,broker_id,log_dir,file"
 RECORD_COLUMNS = (
-    "topic,partition,broker_id,log_dir,file,position,offset,timestamp_ms,"
+    f"{_PLACE_COLUMNS},position,offset,timestamp_ms,"
     "key,key_encoding,value,value_encoding,headers,decoded,flags\n"
 )
+BATCH_COLUMNS = ",".join([_PLACE_COLUMNS, *batch_fields(2, 0, None)]) + "\n"
 
 
 class CsvLines:
@@ -211,9 +221,13 @@ class CsvLines:
 
 
 def _last_cells(entry: Entry, more: Row) -> dict[str, str]:
-    parts = {part: datum.json for part, datum in _data(entry)}
-    decoded = json.loads(compact_json(more["decoded"])) if "decoded" in more else parts or None
+    parts = ",".join(f'"{part}":{datum.text}' for part, datum in _data(entry))
+    decoded = compact_json(more["decoded"]) if "decoded" in more else parts and f"{{{parts}}}"
     flags = " ".join(
         [*(name for name in ("control", "redacted") if name in more), *filter(None, [more.get("damage")])]
     )
-    return {"decoded": csv_cell(decoded), "flags": flags, "later flags": flags and f" {flags}"}
+    return {
+        "decoded": decoded and csv_quoted(as_ascii(decoded)),
+        "flags": flags,
+        "later flags": flags and f" {flags}",
+    }

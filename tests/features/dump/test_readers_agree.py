@@ -16,13 +16,15 @@ from tests.support.encoder import T0, Record, batch, batch_of, marker, seal
 from tests.support.logdir import LogDir
 from tests.support.portable import portably
 
-RECORD_FORMATS = ["--format=jsonl", "--format=csv", "--format=kafka --print-data-log"]
+RECORD_FORMATS = ["--format=jsonl", "--format=csv", "--format=kafka --print-data-log", "--format=table --all"]
 FORMATS = [
     *RECORD_FORMATS,
     "--format=kafka",
     "--format=kafka --deep-iteration",
     "--format=kafka --print-data-log --skip-record-metadata",
     "--format=table",
+    "--format=table --batches",
+    "--format=csv --batches",
 ]
 OPTIONS = [
     "--key=",

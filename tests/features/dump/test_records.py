@@ -95,6 +95,36 @@ def test_the_table_escapes_control_characters(logs):
     ]
 
 
+@pytest.mark.parametrize("piped", [False, True])
+def test_the_table_shows_only_utf8_as_text(logs, piped):
+    values = "é\\\u202e".encode(), "é\\".encode() + b"\xff\t\x7f", b'a\\"\x00'
+    logs.partition("t").segment(*(batch(value=value) for value in values))
+    result = run("dump", logs.write(), "--topic", "t", "--skip-record-metadata", piped=piped)
+    assert result.stdout.splitlines() == [
+        r'null = "é\\\u202e"',
+        r'null = "\xc3\xa9\\\xff\t\x7f"',
+        r'null = "a\\"\x00"',
+    ]
+
+
+def test_the_table_has_each_time_in_the_zone_that_was_asked_for(logs):
+    """Berlin's clocks went back at 01:00 UTC on 29 October 2023. There is enough for other threads."""
+    change = 1_698_541_200_000
+    shown = {
+        change - 1: "2023-10-29 02:59:59.999+02:00",
+        change: "2023-10-29 02:00:00.000+01:00",
+        change + 59_007: "2023-10-29 02:00:59.007+01:00",
+        change + 60_000: "2023-10-29 02:01:00.000+01:00",
+        -1: "no timestamp            ",
+        0: "1970-01-01 01:00:00.000+01:00",
+        change - 55_950: "2023-10-29 02:59:04.050+02:00",
+    }
+    logs.partition("t").segment(*[batch_of(*(Record(None, b"x" * 2000, time) for time in shown))] * 150)
+    lines = run("dump", logs.write(), "--topic", "t", "--tz", "Europe/Berlin").stdout.splitlines()[1:]
+    expected = [f"{offset:>10}  {time}" for offset, time in enumerate([*shown.values()] * 150)]
+    assert [line.partition("  null = ")[0] for line in lines] == expected
+
+
 def test_by_default_only_what_a_consumer_would_get(logs):
     partition = logs.partition("t", log_start=5)
     partition.segment(batch(3), state="deleted")
@@ -161,6 +191,19 @@ def test_batch_headers(logs):
     expected = {"base_offset": 1, "last_offset": 3, "count": 3, "last_sequence": 0, "producer_id": 9}
     expected |= {"producer_epoch": 2, "codec": "lz4", "position": batch().size, "size_bytes": written.size}
     assert {name: row[name] for name in expected} == expected
+
+
+def test_batch_headers_in_a_table_and_as_csv(logs):
+    logs.partition("t").segment(batch(2, magic=0, codec="gzip"), written := batch(3), base_offset=10**10)
+    crc = int.from_bytes(written.encoded[17:21])
+    lines = run("dump", path := logs.write(), "--topic", "t", "--batches").stdout.splitlines()
+    assert lines[1].rstrip() == "to 10000000001  no timestamp"
+    assert lines[-6] == "10000000002-10000000004  2023-11-14 22:13:20.000Z"
+    assert lines[-1] == f"    size_bytes={written.size} magic=2 codec=none crc={crc} crc_ok=true"
+    old, new = csv.DictReader(io.StringIO(run("dump", path, "--topic=t", "--batches", "--format=csv").stdout))
+    names = "topic", "base_offset", "count", "max_timestamp_ms", "codec", "crc_ok", "damage"
+    assert [old[name] for name in names] == ["t", "", "", "", "gzip", "true", ""]
+    assert [new[name] for name in names] == ["t", "10000000002", "3", str(T0), "none", "true", ""]
 
 
 def test_head_ends_it_quietly(logs):
