@@ -17,6 +17,7 @@ Kind = Literal[
     "start-raised",
     "records-deleted",
     "truncated",
+    "watermark-lowered",
     "cleaner-started",
     "cleaner-died",
     "uncleanable",
@@ -34,9 +35,9 @@ class LoggedEvent(NamedTuple):
     partition: str = ""
     """Its folder's name, such as `orders-0`."""
     offset: int = 0
-    """A segment's base offset, or the new start or end of the log."""
+    """A segment's base offset, or the new start, end or high watermark of the log."""
     amount: int = 0
-    """A segment's size, the interval of the checks, the time in UTC, or the number of a cleaner's thread."""
+    """A size, the interval of the checks, the time in UTC, a thread's number, or the old high watermark."""
     reason: str = ""
     """The rule that deleted a segment, or the cause of a fault."""
 
@@ -85,6 +86,24 @@ class BrokerLog:
                 by_partition[event.partition].append(event)
         visits = (visit for events in by_partition.values() for visit in _iter_visits(events))
         return sorted(deletion for visit in visits for deletion in _iter_deletions(visit))
+
+    @cached_property
+    def _lowerings(self) -> dict[LoggedEvent, LoggedEvent]:
+        """For a truncation, the next fall of its partition's high watermark, unless another comes first."""
+        truncations, lowerings = {}, {}
+        for event in self.events:
+            if event.kind == "truncated":
+                truncations[event.partition] = event
+            elif event.kind == "watermark-lowered" and event.partition in truncations:
+                lowerings[truncations.pop(event.partition)] = event
+        return lowerings
+
+    def committed_offsets_cut_by(self, truncation: LoggedEvent) -> range:
+        """A truncation takes the high watermark down with it. A new leader's can lower it too, but less."""
+        lowering = self._lowerings.get(truncation)
+        if lowering and lowering.offset <= truncation.offset:
+            return range(lowering.offset, lowering.amount if lowering.amount > truncation.offset else 0)
+        return range(0)
 
     def deletion_of(self, partition: str, offset: int) -> LoggedDeletion | None:
         own = (deletion for deletion in reversed(self.deletions) if deletion.partition == partition)

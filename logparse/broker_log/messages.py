@@ -9,6 +9,7 @@ KEYWORDS = (
     "Deleting segment",
     "Incremented log start",
     "runcating to offset",
+    "Non-monotonic update",
     " log cleanup",
     "-cleaner-thread-",
     "as uncleanable",
@@ -58,6 +59,10 @@ def _truncated(reason: str) -> _Reader:
     return lambda at_ms, match: [LoggedEvent(at_ms, "truncated", match[1], int(match[2]), reason=reason)]
 
 
+def _lowered(at_ms: int, match: re.Match[str]) -> list[LoggedEvent]:
+    return [LoggedEvent(at_ms, "watermark-lowered", match[1], int(match[3]), int(match[2]))]
+
+
 def _with_amount(kind: Kind) -> _Reader:
     return lambda at_ms, match: [LoggedEvent(at_ms, kind, amount=int(match[1]))]
 
@@ -84,6 +89,11 @@ _MESSAGES: list[tuple[re.Pattern[str], _Reader]] = [
             rf"{_OF_PARTITION}Corruption found in segment .*?truncating to offset {_NUMBER}",
             _truncated("damage"),
         ),
+        (
+            rf"{_OF_PARTITION}Non-monotonic update of high watermark from \(offset={_NUMBER}\b"
+            rf".{{0,100}}? to \(offset={_NUMBER}",
+            _lowered,
+        ),
         (rf"Starting log cleanup with a period of {_NUMBER} ms", _with_amount("logs-loaded")),
         (r"Beginning log cleanup", _plain("check")),
         # Each client inside the broker logs this too, such as a reporter of metrics.
@@ -92,7 +102,7 @@ _MESSAGES: list[tuple[re.Pattern[str], _Reader]] = [
         (rf"\[kafka-log-cleaner-thread-{_NUMBER}\]:? Starting", _with_amount("cleaner-started")),
         (rf"\[kafka-log-cleaner-thread-{_NUMBER}\]:? Error due to", _with_amount("cleaner-died")),
         (r"Marking its partition \(([\w.-]{1,260})\) as uncleanable", _uncleanable),
-        (r"Stopping serving logs in dir (\S+)", _with_reason("log-dir-failed")),
+        (r"Stopping serving logs in dir (.*?)(?: \([\w.$]+\))?\s*$", _with_reason("log-dir-failed")),
         (r"Shutdown broker because (.*?)(?: \([\w.$]+\))?\s*$", _with_reason("failed")),
         (
             r"Fatal error during \w+ startup|Exiting Kafka due to fatal|Encountered fatal fault",

@@ -48,7 +48,7 @@ def find_history(inspection: Inspection, clusters: list[Cluster], groups: Groups
         findings += (finding for jumps in commits for finding in jumps.findings)
         commits_since += (jumps.since_ms for jumps in commits)
         from_files = _file_events(cluster, logged.events, readers, commits)
-        events += join_broker_logs(cluster, [*logged.events, *from_files])
+        events += join_broker_logs(cluster, [*logged.events, *from_files], logged.since_ms)
     asked = (event for event in events if _is_asked_for(inspection, event))
     return History(
         events=sorted(asked, key=lambda event: event.at_ms),

@@ -1,11 +1,13 @@
 """The events that only a broker's own log tells."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from logparse.broker.model import Broker
 from logparse.cluster.model import Cluster
 from logparse.features.history.model import Event, EventKind
+from logparse.features.history.truncations import Truncations
 from logparse.units import counted, format_size
 
 if TYPE_CHECKING:
@@ -24,9 +26,16 @@ _KINDS: "dict[Kind, EventKind]" = {
 _SAME_FAILURE_MS = 10_000
 
 
-def join_broker_logs(cluster: Cluster, known: list[Event]) -> list[Event]:
+def join_broker_logs(cluster: Cluster, known: list[Event], metadata_since_ms: int | None) -> list[Event]:
     """Each event stays once: the files' guess at a deletion gives way, unless it names a loss or a cause."""
-    logged = [event for broker in cluster.brokers if broker.log for event in _iter_events(broker, broker.log)]
+    logged = [
+        event
+        for broker in cluster.brokers
+        if broker.log
+        for event in _iter_events(
+            broker, broker.log, Truncations(broker, broker.log, known, metadata_since_ms)
+        )
+    ]
     first_start_ms = min((event.at_ms for event in known if event.kind == "broker-started"), default=None)
     ends = {(e.topic, e.partition, e.offsets.stop) for e in logged if e.kind in _DELETIONS and e.offsets}
 
@@ -40,7 +49,7 @@ def join_broker_logs(cluster: Cluster, known: list[Event]) -> list[Event]:
     return [*(e for e in known if not is_told_better(e)), *(e for e in logged if not is_in_metadata(e))]
 
 
-def _iter_events(broker: Broker, log: "BrokerLog") -> Iterator[Event]:
+def _iter_events(broker: Broker, log: "BrokerLog", truncations: Truncations) -> Iterator[Event]:
     who = "The broker" if broker.id is None else f"Broker {broker.id}"
     for deletion in log.deletions:
         what = f"{counted(len(deletion.base_offsets), 'segment')} ({format_size(deletion.size_bytes)})"
@@ -57,7 +66,14 @@ def _iter_events(broker: Broker, log: "BrokerLog") -> Iterator[Event]:
             if is_repeated:
                 continue
         below = range(each.offset) if each.kind == "records-deleted" else None
-        yield _event(broker, each.at_ms, _KINDS[each.kind], _describe(who, each), each.partition, below)
+        event = _event(broker, each.at_ms, _KINDS[each.kind], _describe(who, each), each.partition, below)
+        if each.kind == "truncated":
+            sentence, is_loss, offsets_cut, cause_at_ms = truncations.cost_of(each)
+            message = f"{event.message} {sentence}"
+            event = replace(
+                event, message=message, is_loss=is_loss, offsets=offsets_cut, cause_at_ms=cause_at_ms
+            )
+        yield event
 
 
 def _describe(who: str, event: "LoggedEvent") -> str:
@@ -92,6 +108,5 @@ def _event(
         int(number) if topic and number.isdecimal() else None,
         broker.id,
         offsets=offsets,
-        is_loss=kind == "truncated",
         source="broker-log",
     )

@@ -11,7 +11,7 @@ from logparse.units import MINUTE, counted, format_instant, listing, zone_name
 _MOST_LINES = 15
 _FOLDED_WITHIN_MS = MINUTE
 _HIDDEN_KINDS = "isr", "broker-unfenced", "broker-shutting-down"
-_FOLDED_KINDS = "leader", "topic-created", "broker-started", "segment-deleted", "reassignment"
+_FOLDED_KINDS = "leader", "topic-created", "broker-started", "segment-deleted", "reassignment", "truncated"
 
 
 class EventRun(NamedTuple):
@@ -71,6 +71,8 @@ def _describe_run(say: phrases.Phrases, run: list[Event]) -> str:
             return f"{subject} {listing(brokers)} started{times}."
         case "segment-deleted":
             return f"Old segments were deleted from {_partitions(say, run)}."
+        case "truncated":
+            return f"Replicas of {_partitions(say, run)} were truncated, with no known loss."
         case "reassignment":
             return f"A reassignment changed {_partitions(say, run)}."
         case _:
