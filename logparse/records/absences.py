@@ -10,13 +10,21 @@ from functools import cached_property
 from itertools import islice
 
 from logparse.broker.model import Partition
+from logparse.logdir.evidence import if_available
 from logparse.logdir.losses import LostOffsets
 from logparse.logdir.model import Segment
 from logparse.logdir.names import METADATA_TOPIC
 from logparse.records.traces import Traces
+from logparse.units import SECOND
 
 _MOST_GAPS_IN_A_SEGMENT = 20
 _NO_SEGMENT = "no segment holds them"
+_REPLICAS_TELL = "Another replica would tell, with `segments replicas --deep`."
+POLICY_IS_UNKNOWN = "The files do not show whether the topic is compacted. Give --topic-config."
+SEGMENT_MAY_BE_GONE = f"A segment that was removed with all its indexes would look the same. {_REPLICAS_TELL}"
+_CLEANER_IS_UNRECORDED = (
+    f"No checkpoint shows it, and a gap from `segments repair` looks the same. {_REPLICAS_TELL}"
+)
 
 
 class Absences:
@@ -96,11 +104,42 @@ class Absences:
             return loss
         if end <= self._cleaned_below or self._shows_cleaning_up_to(segment, end):
             return None
-        # A cleaner whose map is full ends inside a segment, yet drops the aborted batches of all of it.
-        was_cleaned_in_part = segment.base_offset < self._cleaned_below < first
-        if was_cleaned_in_part and self._traces.are_within_an_abort(range(first, end)):
-            return None
+        if segment.base_offset < self._cleaned_below < first:
+            return self._after_partial_cleaning(segment, range(first, end), path)
         return self._unexplained(first, end, _NO_SEGMENT, path)
+
+    def _after_partial_cleaning(self, segment: Segment, offsets: range, path: str) -> LostOffsets | None:
+        """A cleaner whose map is full ends inside a segment, yet drops the aborted batches of all of it.
+
+        A later cleaning drops their markers too, and with those the entries of the .txnindex.
+        """
+        if self._traces.are_within_an_abort(offsets):
+            return None
+        writers = self._traces.last_writers(offsets)
+        if any(each.coordinator_epoch < 0 and each.current_txn_first_offset < 0 for each in writers):
+            reason = f"{_NO_SEGMENT}, and the cleaner has not reached them"
+            return LostOffsets(offsets.start, offsets.stop, reason, path, is_certain=True)
+        # The cleaner keeps a segment's mtime, which so tells whether they were written into this file.
+        is_dated = self.partition.has_file_times and not self.partition.mtimes_were_reset
+        if writers and is_dated and max(each.timestamp for each in writers) <= segment.mtime_ms + SECOND:
+            return None
+        reason = (
+            f"{_NO_SEGMENT}. These files cannot tell whether they were aborted transactions, which the"
+            " cleaner has removed, or a segment is gone. Another replica would"
+        )
+        return LostOffsets(offsets.start, offsets.stop, reason, path, is_certain=False)
+
+    def doubt_about_cleaning(self, offset: int) -> str | None:
+        """For an absent offset that is put down to the cleaner: what else it may be. None if nothing."""
+        if not self._is_compacted and offset >= self._traces.thinned_batches_end:
+            return POLICY_IS_UNKNOWN
+        following = if_available(self.partition.evidence.batch_at(offset))
+        if following and following.base_offset <= offset:  # its CRC shows that Kafka has thinned it
+            return None
+        bases = [segment.base_offset for segment in self.partition.loaded_segments]
+        if not following or bisect_right(bases, offset) < bisect_right(bases, following.base_offset):
+            return SEGMENT_MAY_BE_GONE
+        return None if offset < self._cleaned_below else _CLEANER_IS_UNRECORDED
 
     def shown_by_index(self, segment: Segment, offsets: range) -> LostOffsets | None:
         """`offsets` follow the last batch of `segment`."""

@@ -15,6 +15,7 @@ from logparse.logdir.segment_files import walk_log
 from logparse.loops import frames
 from logparse.records.absences import Absences
 from logparse.records.model import Cause, LogCopy, Stretch
+from logparse.records.traces import is_placeholder
 from logparse.segment.batch import HEADER_BYTES, NO_TIMESTAMP, Batch, parse_header
 from logparse.segment.splitting import try_records
 from logparse.segment.walk import NO_END, Damage, Walk
@@ -57,6 +58,13 @@ def sound_end(copy: LogCopy, start: int) -> int:
     """Where the sound batches from `start` on end. Damage can make the inspection's log end false."""
     pieces = Scanner(copy, 0).scan(start, NO_END, may_begin_inside=True)
     return max((piece.last_offset + 1 for piece in pieces if isinstance(piece, Stretch)), default=start)
+
+
+def hole_at(copy: LogCopy, offset: int) -> Hole | None:
+    """For an offset within the log that has no record. None if that is put down to the cleaner."""
+    scanner = Scanner(copy, 0)
+    first = next(scanner.scan(offset, NO_END, may_begin_inside=True), None) or scanner.damage_at_end
+    return first if isinstance(first, Hole) and first.first_offset <= offset else None
 
 
 class Scanner:
@@ -115,6 +123,8 @@ class Scanner:
                 if item is None:
                     return
                 found = self._take_one(item, walk, segment)
+                if found and self._stands_for_a_loss(item, segment):
+                    yield from self._hole_before(min(end, found.last_offset + 1), inside=segment)
             if self._on_progress:
                 self._on_progress(walk.position - position)
             if not found or found.last_offset < self._next_offset:
@@ -191,6 +201,10 @@ class Scanner:
     def _stretch(self, walk: Walk, segment: Segment, position: int, first_offset: int, count: int) -> Stretch:
         place = self._number, segment.file, walk.blob.inode, position, walk.position
         return Stretch(*place, first_offset, walk.next_offset - 1, count)
+
+    def _stands_for_a_loss(self, item: Batch | Damage, segment: Segment) -> bool:
+        is_empty = isinstance(item, Batch) and is_placeholder(item)
+        return is_empty and not self.absences.explains_gaps_in(segment)
 
     def _may_hide_a_hole(self, stretch: Stretch, segment: Segment) -> bool:
         has_gaps = stretch.records <= stretch.last_offset - stretch.first_offset

@@ -13,7 +13,7 @@ from logparse.logdir.model import Segment
 from logparse.logdir.segment_files import open_sibling, walk_log
 from logparse.segment.batch import Batch
 from logparse.segment.index import OffsetIndex, TimeIndex
-from logparse.segment.producers import iter_aborted
+from logparse.segment.producers import Producer, iter_aborted, read_producers
 from logparse.segment.scan import Totals, scan
 
 _UNREADABLE = OSError, FormatError, InputError  # with the last, the input is a capture
@@ -23,6 +23,11 @@ _INDEXES: dict[names.FileKind, type[OffsetIndex | TimeIndex]] = {"timeindex": Ti
 class Indexed(NamedTuple):
     kind: names.FileKind
     offset: int
+
+
+def is_placeholder(batch: Batch) -> bool:
+    """`repair` ends a log with such a batch if the last records are lost. So may a cleaner end its work."""
+    return not batch.num_records and batch.producer_id < 0 and not batch.is_wrapper
 
 
 class Traces:
@@ -80,6 +85,16 @@ class Traces:
                     return True
         return False
 
+    def last_writers(self, offsets: range) -> list[Producer]:
+        """The producers that last wrote among these offsets, from the snapshot of the roll at their end."""
+        with suppress(*_UNREADABLE), self._evidence.folder.open(f"{offsets.stop:020}.snapshot") as blob:
+            return [
+                each
+                for each in read_producers(blob, self._evidence.folder.limits)
+                if each.last_offset in offsets
+            ]
+        return []
+
     def was_replaced(self, segment: Segment) -> bool:
         """Whether a live broker has deleted or cleaned the segment since the inspection."""
         try:
@@ -123,12 +138,16 @@ class Traces:
         return 0
 
     def iter_gaps(self, segment: Segment) -> Iterator[range]:
-        """The offsets that the batches of a sound segment skip."""
-        next_offset = segment.base_offset
+        """The offsets that the batches of a sound segment skip, or only keep from being used again."""
+        next_offset = end_offset = segment.base_offset
         for batch in self._iter_batches(segment):
-            if next_offset < batch.base_offset and not batch.is_wrapper:
-                yield range(next_offset, batch.base_offset)
-            next_offset = batch.last_offset + 1
+            end_offset = batch.last_offset + 1
+            if not is_placeholder(batch):
+                if next_offset < batch.base_offset and not batch.is_wrapper:
+                    yield range(next_offset, batch.base_offset)
+                next_offset = end_offset
+        if next_offset < end_offset:
+            yield range(next_offset, end_offset)
 
     def _iter_batches(self, segment: Segment) -> Iterator[Batch]:
         return (batch for _, batch in if_available(self._evidence.batches([], among=[segment])) or ())

@@ -3,12 +3,13 @@
 import json
 import os
 import re
+import shutil
 import struct
 
 import pytest
 
-from tests.support.cli import run
-from tests.support.encoder import T0, AbortedTxn, batch, marker
+from tests.support.cli import ask, run
+from tests.support.encoder import T0, AbortedTxn, Producer, batch, marker
 from tests.support.exports import gaps_of, offsets_in
 from tests.support.logdir import DAY, LogDir
 from tests.support.rescue import in_transaction, numbered, plain, replica, spoil, written
@@ -188,3 +189,72 @@ def test_verify_misses_each_abort_that_the_index_lacks(tmp_path, listed):
     partition.segment(in_transaction(7), marker(7))
     found = [f["message"] for f in findings_of("verify", logs.write()) if f["code"] == "unindexed-abort"]
     assert [re.findall(r"\d+", message) for message in found] == [[["2", "2"]], [["1", "5"]], []][listed]
+
+
+def explained(path, offset, *options):
+    question = path, "--topic", "t", "--offset", offset, "--now", T0, *options
+    [record] = ask("explain", *question)["records"]
+    return record["missing_because"], " ".join(run("explain", *question).stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("writers", "severity"),
+    [
+        ([Producer(7, last_offset=18, coordinator_epoch=0), Producer(8, last_offset=14)], None),
+        ([Producer(7, last_offset=18, coordinator_epoch=0, timestamp=T0 + DAY)], "warning"),
+        (None, "warning"),
+        ([Producer(7, last_offset=18, coordinator_epoch=0), Producer(8, last_offset=16)], "error"),
+    ],
+    ids=["aborted", "written-after-the-segment", "no-snapshot", "not-transactional"],
+)
+def test_a_second_partial_cleaning_takes_the_markers_and_their_index(logs, tmp_path, writers, severity):
+    partition = table(logs, [*BATCHES[:3], *BATCHES[4:]], cleaner_offset=13)
+    partition.segments[2].producers = writers
+    gaps = [f for f in findings_of("verify", logs.write()) if f["code"] == "segment-gap"]
+    assert [gap["severity"] for gap in gaps] == [severity] * bool(severity)
+    assert any("cannot tell" in gap["message"] for gap in gaps) == (severity == "warning")
+    cause = "lost" if severity else "compacted"
+    assert gaps_of(exported(logs.path, tmp_path / "out")) == [(15, 19, cause)]
+    assert explained(logs.path, 17)[0] == cause
+
+
+def test_a_gap_between_cleaned_segments_is_not_known_to_be_compaction(logs, tmp_path):
+    remove(1, *ALL_KINDS)(table(logs, BATCHES[1:], cleaner_offset=20))
+    doubt = "A segment that was removed with all its indexes would look the same."
+    assert doubt in explained(logs.path, 12)[1]
+    assert doubt in " ".join(run("export", logs.path, "-o", tmp_path / "out").stdout.split())
+    assert "has no record: compaction removed it." in explained(logs.path, 2)[1]
+
+
+def test_a_gap_in_a_topic_of_unknown_policy_is_not_known_to_be_compaction(tmp_path):
+    logs = LogDir(tmp_path / "in", kraft=False)
+    table(logs, [BATCHES[0], *BATCHES[1::2]], config=None)
+    doubt = "The files do not show whether the topic is compacted. Give --topic-config."
+    assert doubt in explained(logs.path, 12)[1]
+    assert doubt in " ".join(run("export", logs.path, "-o", tmp_path / "out").stdout.split())
+
+
+@pytest.mark.parametrize(("harm", "first"), [(remove(0, *ALL_KINDS), 0), (remove(1, *ALL_KINDS), 10)])
+def test_explain_knows_a_removed_segment(logs, harm, first):
+    harm(table(logs, config=None))
+    assert explained(logs.path, first + 1)[0] == "lost"
+
+
+@pytest.mark.parametrize("config", [COMPACT, None])
+@pytest.mark.parametrize("first", [0, 5, 10, 25])
+def test_every_command_says_the_same_of_a_gap_that_repair_left(tmp_path, config, first):
+    logs = LogDir(tmp_path / "in", running=False)
+    partition = table(logs, config=config)
+    spoil(partition, first)
+    assert explained(logs.path, first + 1)[0] == "damaged"
+    for attempt in ("first", "second"):
+        assert run("repair", logs.path, "--topic", "t", "-o", tmp_path / attempt, "--now", T0).exit_code == 1
+        shutil.rmtree(partition.path)
+        shutil.copytree(tmp_path / attempt / "t-0", partition.path)
+        cause, text = explained(logs.path, first + 1)
+        assert cause == "lost" and "damage" not in text
+        assert gaps_of(exported(logs.path, tmp_path / f"{attempt}-export")) == [(first, first + 4, "lost")]
+        for command in (["verify"], ["replicas", "--deep"], ["groups", "--deep"]):
+            found = findings_of(*command, logs.path)
+            [gap] = (finding for finding in found if finding["code"].endswith("-gap"))
+            assert gap["code"] == "offset-gap" and f"offsets {first} to {first + 4} are" in gap["message"]

@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from logparse.features.export.model import Export, Exported, Omissions
 from logparse.output import phrases
 from logparse.output.blocks import GAP, Block, Blocks, Paragraph, Table, figures, names, some
-from logparse.records.model import Cause, Gap
+from logparse.records.absences import POLICY_IS_UNKNOWN, SEGMENT_MAY_BE_GONE
+from logparse.records.model import Cause, Gap, MergedLog
 from logparse.units import counted
 
 _MOST_ROWS, _MOST_GAPS, _MOST_NAMES = 20, 10, 3
@@ -18,6 +19,7 @@ def draw(say: phrases.Phrases, export: Export) -> Blocks:
     yield GAP
     yield from _draw_missing(export)
     yield from _draw_left_out(say, export)
+    yield from _draw_compaction_doubts(say, export)
     yield from _draw_omissions(say, export.omissions)
     yield GAP
     yield Paragraph(f"{export.location}/manifest.json accounts for every offset of these partitions.", "note")
@@ -105,6 +107,23 @@ def _draw_left_out(say: phrases.Phrases, export: Export) -> Blocks:
             f"A replica of {say.listing(diverged)} ends in records that the best copy does not have."
             " To export them too, add --include-diverged and choose a new folder."
         )
+
+
+def _doubt_about_compacted(merged: MergedLog) -> str | None:
+    best = merged.log.best
+    ends = {gap.to_offset + 1 for gap in merged.gaps if gap.cause == "compacted"}
+    if ends and best.partition.config["cleanup.policy"].settled_by and not best.partition.was_compacted:
+        return POLICY_IS_UNKNOWN
+    return SEGMENT_MAY_BE_GONE if any(segment.base_offset in ends for segment in best.segments) else None
+
+
+def _draw_compaction_doubts(say: phrases.Phrases, export: Export) -> Blocks:
+    doubted: defaultdict[str, list[str]] = defaultdict(list)
+    for merged in (partition.output.merged for partition in export.partitions):
+        if doubt := _doubt_about_compacted(merged):
+            doubted[doubt].append(merged.log.name)
+    for doubt, partitions in doubted.items():
+        yield Paragraph(f"Gaps in {say.listing(partitions)} are taken for compaction. {doubt}", "note")
 
 
 def _draw_omissions(say: phrases.Phrases, omissions: Omissions) -> Blocks:

@@ -7,7 +7,7 @@ from logparse.advice.model import Advice
 from logparse.features.predict.text import rule
 from logparse.features.story import story_text
 from logparse.features.story.model import RecordCopy, worst_case_ms
-from logparse.features.story.places import Absence, Place, Presence
+from logparse.features.story.places import Absence, Missing, Place, Presence
 from logparse.output import phrases
 from logparse.output.advice import Fix, draw_fix
 from logparse.output.blocks import GAP, Blocks, Excerpt, Heading, Paragraph
@@ -51,6 +51,20 @@ def describe_roll(say: phrases.Phrases, roll: Roll, now_ms: int) -> str:
     return f"The active segment rolls at the first write after {when}{jitter}, {by_size}."
 
 
+def _describe_missing(missing: Missing) -> str:
+    match missing.cause:
+        case "damaged":
+            return f"has no record, because the log is damaged: {missing.detail}. Run `segments verify`."
+        case "lost":
+            return f"is among missing offsets: {missing.detail}. `segments verify` lists them."
+        case "compacted" if missing.detail:
+            return f"has no record. Compaction may have removed it. {missing.detail}"
+        case "compacted":
+            return "has no record: compaction removed it."
+        case _:
+            assert_never(missing.cause)
+
+
 def _absence(absence: Absence) -> str:
     partition, subject = absence.partition, f"Offset {absence.offset}"
     start, end = partition.log_start_offset, partition.log_end_offset
@@ -60,6 +74,8 @@ def _absence(absence: Absence) -> str:
         if absence.state == "gone":
             return f"Every record has been deleted: the log starts at {start}."
         return "No record has a timestamp at or after that time."
+    if absence.missing:
+        return f"{subject} {_describe_missing(absence.missing)}"
     match absence.state:
         case "gone":
             return f"{subject} is not here: the log starts at {start}."
@@ -67,10 +83,8 @@ def _absence(absence: Absence) -> str:
             return f"{subject} is only in remote storage. `segments predict` lists the remote deletions."
         case "marker":
             return f"{subject} is the marker that ends a transaction. No consumer gets it."
-        case "missing" if partition.was_compacted:
-            return f"{subject} has no record: compaction removed it, unless `segments verify` shows damage."
         case "missing":
-            return f"{subject} has no record, because the log is damaged. Run `segments verify`."
+            return f"{subject} has no record."
         case "not-written":
             return f"{subject} is not here: the log ends at {end}."
         case _:

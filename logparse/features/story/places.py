@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from logparse.broker.model import Broker, Inspection, Partition
+from logparse.cluster.model import Replica
 from logparse.features.dump.query import Query, iter_segment_files
 from logparse.features.dump.reader import Reader
 from logparse.features.story.model import Reading, RecordCopy, Sighting, Story
 from logparse.features.story.search import iter_sightings
 from logparse.features.story.telling import Teller
 from logparse.logdir.evidence import required
+from logparse.records.absences import Absences
+from logparse.records.copies import read_copy
+from logparse.records.scanning import hole_at
 from logparse.rules.retention import Schedule
 from logparse.segment.record_filter import RecordFilter
 
@@ -20,9 +24,17 @@ AbsenceState = Literal[
     "gone",
     "remote",
     "marker",  # the offset is that of a transaction's marker
-    "missing",  # compacted away, or inside damage
+    "missing",  # `Missing` says why
     "not-written",
 ]
+
+
+class Missing(NamedTuple):
+    """Why an offset that the log should reach has no record, by the judgement that all commands share."""
+
+    cause: Literal["damaged", "lost", "compacted"]
+    detail: str | None
+    """What is wrong or, for `compacted`, what else it may be."""
 
 
 class Absence(NamedTuple):
@@ -33,6 +45,7 @@ class Absence(NamedTuple):
     state: AbsenceState
     offset: int | None
     groups: Sequence[Reading]
+    missing: Missing | None
 
 
 class Presence(NamedTuple):
@@ -73,7 +86,8 @@ def find_places(
         if not found and partition.is_retained:
             state = "remote" if is_remote else _why_absent(partition, own)
             groups = readings.get(partition.path, ())
-            found = Absence(partition, teller.fates.plan(partition), state, offset, groups)
+            missing = None if offset is None else _why_missing(Replica(broker, partition), state, offset)
+            found = Absence(partition, teller.fates.plan(partition), state, offset, groups, missing)
         if found:
             are_gone = offset is None and _follows_deleted(partition, found)
             places.append(Place(partition, found, are_gone, _logged(broker, partition, found, own)))
@@ -117,6 +131,17 @@ def _why_absent(partition: Partition, offset: int | None) -> AbsenceState:
         return "not-written"
     found = required(partition.evidence.find_record(offset))
     return "marker" if found and found.record.offset == offset and found.batch.is_control else "missing"
+
+
+def _why_missing(replica: Replica, state: AbsenceState, offset: int) -> Missing | None:
+    absences = Absences(replica.partition)
+    if state == "gone" and (loss := absences.before_start()) and loss.first_offset <= offset:
+        return Missing("lost", loss.reason)
+    if state != "missing":
+        return None
+    if hole := hole_at(read_copy(replica, include_deleted=False), offset):
+        return Missing("lost" if hole.position is None else "damaged", hole.reason)
+    return Missing("compacted", absences.doubt_about_cleaning(offset))
 
 
 def _follows_deleted(partition: Partition, found: Presence | Absence) -> bool:

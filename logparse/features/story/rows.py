@@ -64,6 +64,7 @@ def place_row(place: Place) -> Row:
     found, logged = place.found, place.logged
     row = _absence_row(found) if isinstance(found, Absence) else _record_row(*found)
     return row | {
+        "missing_because": found.missing.cause if isinstance(found, Absence) and found.missing else None,
         "earlier_are_gone": place.earlier_are_gone,
         "deleted_at_ms": logged.at_ms if logged else None,
         "deleted_by": logged.reason if logged else None,
