@@ -84,8 +84,8 @@ def _damaged_log(folder: Path, scale: float, *, batch_size: int, count: int, is_
         hard_cases.spoil_every_other_batch(folder, batch_size)
 
 
-def _many_segments(folder: Path, scale: float, *, partitions: int) -> None:
-    _fill_with_segments(LogDir(folder), scale, partitions).write()
+def _many_segments(folder: Path, scale: float, *, partitions: int, is_kraft: bool = True) -> None:
+    _fill_with_segments(LogDir(folder, kraft=is_kraft), scale, partitions).write()
 
 
 def _three_brokers(folder: Path, scale: float, *, partitions: int) -> None:
@@ -182,6 +182,7 @@ GENERATORS: dict[str, Generator] = {
     "ten-gib-skewed": write_skewed,
     "few-partitions": partial(_many_segments, partitions=0),
     "100k-segments": partial(_many_segments, partitions=4000),
+    "100k-segments-zookeeper": partial(_many_segments, partitions=4000, is_kraft=False),
     "1m-segments": partial(_many_segments, partitions=40_000),
     "three-brokers": partial(_three_brokers, partitions=1000),
     "healthy-large": partial(_one_log, size=256 * MIB, batch_size=16 * KIB, count=16),

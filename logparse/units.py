@@ -18,6 +18,7 @@ _FIRST_DATE_MS = -62_135_596_800_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 _DURATIONS = {"ms": 1, "s": SECOND, "m": MINUTE, "min": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
+_UNIT_PAIRS = [*pairwise([(DAY, "d"), (HOUR, "h"), (MINUTE, "m"), (SECOND, "s")])]
 _PREFIXES = "kmgtp"
 _NUMBER = r"\d{1,20}(?:\.\d{1,9})?"
 
@@ -149,8 +150,7 @@ def format_duration(duration_ms: int) -> str:
     if duration_ms >= 2 * YEAR:
         decimals = 1 if duration_ms < 10 * YEAR else 0
         return f"{duration_ms / YEAR:,.{decimals}f}y"
-    steps = ((DAY, "d"), (HOUR, "h"), (MINUTE, "m"), (SECOND, "s"))
-    for (large, large_name), (small, small_name) in pairwise(steps):
+    for (large, large_name), (small, small_name) in _UNIT_PAIRS:
         if duration_ms >= large:
             whole, rest = divmod(duration_ms, large)
             return f"{whole}{large_name}" + (f"{rest // small}{small_name}" if rest >= small else "")

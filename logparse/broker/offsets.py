@@ -5,6 +5,7 @@ from logparse.config.layers import Config
 from logparse.logdir import names
 from logparse.logdir.evidence import PartitionEvidence, if_available
 from logparse.logdir.model import LogDir, PartitionDir
+from logparse.logdir.segment_list import as_segments
 
 _CLOCK_SLACK_MS = 1000
 
@@ -18,8 +19,8 @@ def find_log_start(
     trust_mtimes: bool,
     is_replicated: bool,
 ) -> tuple[int, LogStartSource]:
-    segments = partition.loaded_segments
-    first_base = segments[0].base_offset if segments else 0
+    segments = as_segments(partition.loaded_segments)
+    first_base = segments.number("base_offset", 0) if segments else 0
     checkpointed = _checkpointed(log_dir, names.LOG_STARTS, partition)
     start = first_base
     source: LogStartSource = "first-segment"

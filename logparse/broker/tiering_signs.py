@@ -56,9 +56,9 @@ def weak_sign(
         return (
             "This cluster uses Confluent's tiered storage, and the topic's confluent.tier.enable is unknown."
         )
-    if not files.live_segments or (image and image.is_authoritative and _knows_topic(config)):
+    if (image and image.is_authoritative and _knows_topic(config)) or not (live := files.live_segments):
         return None
-    first_base = files.live_segments[0].base_offset
+    first_base = live.number("base_offset", 0)
     start = log_dir.checkpointed(names.LOG_STARTS, files.topic, files.partition)
     if _knows_topic(config):  # but only from a saved description
         if start is not None and start <= first_base and (start == 0 or _has_tiering(folders, config)):

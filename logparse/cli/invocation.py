@@ -136,7 +136,7 @@ class Invocation:
         inspection: Inspection,
         *,
         body: Callable[[], rows.Row],
-        table_rows: Callable[[], Iterable[rows.Row]],
+        table_rows: Callable[[], Iterable[rows.Row | rows.Filled]],
         draw: View,
         findings: Sequence[Finding] = (),
         screen: Screen | None = None,

@@ -2,8 +2,9 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import chain
+from operator import attrgetter
 from typing import Literal, get_args, overload
 
 from logparse.logdir.lazy import LazySequence
@@ -39,6 +40,13 @@ class Segment:
     @property
     def is_live(self) -> bool:
         return self.state in ("active", "closed")
+
+    def __reduce__(self) -> tuple[type["Segment"], tuple[object, ...]]:
+        """Several times as fast as what a dataclass does by itself."""
+        return Segment, _FIELDS(self)
+
+
+_FIELDS = attrgetter(*(field.name for field in fields(Segment)))
 
 
 Column = Literal[
@@ -78,6 +86,9 @@ class PlainRows:
         first = rows.start * _WIDTH + _COLUMNS.index(name)
         return self._numbers[first : rows.stop * _WIDTH : _WIDTH].tolist()
 
+    def number(self, name: Column, row: int) -> int:
+        return self._numbers[row * _WIDTH + _COLUMNS.index(name)]
+
     def segment(self, row: int) -> Segment:
         return (
             self._made[row] if self._made else plain_segment(self._numbers[row * _WIDTH : (row + 1) * _WIDTH])
@@ -110,15 +121,27 @@ class Segments(LazySequence[Segment]):
         self._length = len(self._rows) + len(self.others)
 
     def column(self, name: Column) -> list[int]:
-        return self._plain.column(name, self._rows) + [getattr(segment, name) for segment in self.others]
+        numbers = self._plain.column(name, self._rows)
+        for segment in self.others:
+            numbers.append(getattr(segment, name))
+        return numbers
+
+    def number(self, name: Column, index: int) -> int:
+        """One number of a `column`."""
+        if index < len(self._rows):
+            return self._plain.number(name, self._rows[index])
+        number: int = getattr(self.others[index - self._length], name)
+        return number
 
     def files(self) -> list[str]:
         bases = self._plain.column("base_offset", self._rows)
         return [*map(_log_name, bases), *(segment.file for segment in self.others)]
 
     def only_live(self) -> "Segments":
-        live = [segment for segment in self.others if segment.is_live]
-        return self if len(live) == len(self.others) else Segments(live, self._plain, self._rows)
+        for segment in self.others:
+            if not segment.is_live:
+                return Segments([each for each in self.others if each.is_live], self._plain, self._rows)
+        return self
 
     def next_undated(self, start: int) -> int:
         """The index of the first from `start` on whose age is unknown, or else the length."""
@@ -140,6 +163,8 @@ class Segments(LazySequence[Segment]):
     @overload
     def __getitem__(self, index: slice) -> "Segments": ...
     def __getitem__(self, index: int | slice) -> "Segment | Segments":
+        if index == -1 and self.others:  # the active segment, which is asked for far more than any other
+            return self.others[-1]
         chosen = range(self._length)[index]
         if isinstance(chosen, int):
             return self._item(chosen)

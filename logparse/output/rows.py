@@ -3,8 +3,9 @@
 import re
 from binascii import b2a_base64
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
-from typing import Any
+from functools import cache, cached_property, lru_cache
+from itertools import starmap
+from typing import Any, NamedTuple
 
 from logparse.broker.model import Inspection, Partition
 from logparse.findings.model import Finding, one_by_one
@@ -12,6 +13,9 @@ from logparse.findings.model import Finding, one_by_one
 Row = dict[str, Any]
 SCHEMA = 1
 _FORMULA = re.compile(r"(?!-[0-9]+$)(['\t\r\n]|[\s\ufeff\u200b]*[-=+@])")
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
+BLANK = object()
+"""In a `Form`, the place of a whole number that each row has for itself."""
 
 
 @cache
@@ -29,6 +33,48 @@ class Encoded(str):
     """A row that is JSON already."""
 
     __slots__ = ()
+
+
+class Form:
+    """The fields of many rows that differ only in some numbers. It is encoded once for them all."""
+
+    def __init__(self, fields: Row) -> None:
+        self.fields = fields
+
+    @cached_property
+    def json(self) -> str:
+        return f"{{{', '.join(starmap(_json_in_form, self.fields.items()))}}}"
+
+    @cached_property
+    def csv(self) -> str:
+        return ",".join(map(_csv_in_form, self.fields.values()))
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _json_in_form(name: str, value: object) -> str:
+    return f"{_encode(name)}: {'%d' if value is BLANK else _encode(value).replace('%', '%%')}"
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _csv_in_form(value: object) -> str:
+    return "%d" if value is BLANK else csv_cell(value).replace("%", "%%")
+
+
+class Filled(NamedTuple):
+    """A row: a form, and a number for each of its blanks."""
+
+    form: Form
+    numbers: tuple[int, ...]
+
+    def as_row(self) -> Row:
+        numbers = iter(self.numbers)
+        return {name: next(numbers) if each is BLANK else each for name, each in self.form.fields.items()}
+
+
+def _encode_row(row: Row | Filled | Encoded) -> str:
+    if isinstance(row, Filled):
+        return row.form.json % row.numbers
+    return row if isinstance(row, Encoded) else _encode(row)
 
 
 def about(partition: Partition) -> Row:
@@ -109,14 +155,14 @@ def iter_json(fields: Mapping[str, Any]) -> Iterator[str]:
             continue
         opening = "["
         for row in value:
-            yield f"{opening}\n    {row if isinstance(row, Encoded) else _encode(row)}"
+            yield f"{opening}\n    {_encode_row(row)}"
             opening = ","
         yield "[]" if opening == "[" else "\n  ]"
     yield "\n}\n"
 
 
-def iter_jsonl(rows: Iterable[Row]) -> Iterator[str]:
-    return (_encode(row) + "\n" for row in rows)
+def iter_jsonl(rows: Iterable[Row | Filled]) -> Iterator[str]:
+    return (_encode_row(row) + "\n" for row in rows)
 
 
 def could_be_formula(text: str) -> bool:
@@ -128,21 +174,26 @@ def csv_cell(value: object) -> str:
     """Null is an empty cell. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     if value is None:
         return ""
-    if isinstance(value, int | float):
+    if isinstance(value, int):
+        return str(value).lower()
+    if isinstance(value, float):
         return _encode(value)
     text = value if isinstance(value, str) else _encode(value)
     if could_be_formula(text):
         text = f"'{text}"
-    return csv_quoted(text) if not text or any(special in text for special in ',"\r\n') else text
+    return csv_quoted(text) if not text or _NEEDS_QUOTES.search(text) else text
 
 
 def csv_quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
-def iter_csv(rows: Iterable[Row]) -> Iterator[str]:
+def iter_csv(rows: Iterable[Row | Filled]) -> Iterator[str]:
     """The first row names the columns. Anything nested is a cell of JSON."""
     for number, row in enumerate(rows):
         if not number:
-            yield ",".join(row) + "\n"
-        yield ",".join(map(csv_cell, row.values())) + "\n"
+            yield ",".join(row.form.fields if isinstance(row, Filled) else row) + "\n"
+        if isinstance(row, Filled):
+            yield row.form.csv % row.numbers + "\n"
+        else:
+            yield ",".join(map(csv_cell, row.values())) + "\n"

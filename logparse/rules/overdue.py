@@ -30,7 +30,7 @@ def find_overdue(broker: Broker, partition: Partition, plan: Schedule, now_ms: i
     """A finding if the broker has had several checks in which to take the first segment."""
     if not broker.is_running or broker.mtimes_were_reset or not broker.last_checkpoint_ms:
         return None
-    if not plan.taken or plan.taken[0].due_at_ms > now_ms:
+    if not plan.taken or plan.taken.dates_ms[0] > now_ms:
         return None
     waited_ms = patience_ms(partition)
     then_ms = broker.seen_running_at_ms(now_ms) - waited_ms

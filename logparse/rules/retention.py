@@ -89,16 +89,16 @@ class Schedule(NamedTuple):
 
 
 def policy_of(config: Config) -> Policy:
-    is_limited = config.deletes or config.uploads
-    limits = [config.number(config.local_limit(name)) if is_limited else -1 for name in (BY_TIME, BY_SIZE)]
+    def limit(name: str) -> int:
+        return config.number(config.local_limit(name)) if config.deletes or config.uploads else -1
+
+    period = "log.cleaner.backoff.ms" if config.compacts else "log.retention.check.interval.ms"
     return Policy(
-        retention_ms=limits[0],
-        retention_bytes=limits[1],
-        period_ms=config.number(
-            "log.cleaner.backoff.ms" if config.compacts else "log.retention.check.interval.ms"
-        ),
+        retention_ms=limit(BY_TIME),
+        retention_bytes=limit(BY_SIZE),
+        period_ms=config.number(period),
         delete_delay_ms=config.number("file.delete.delay.ms"),
-        is_checked=config.has_cleaner or not config.compacts,
+        is_checked=not config.compacts or config.has_cleaner,
     )
 
 
@@ -160,7 +160,8 @@ def schedule(partition: Partition, now_ms: int) -> Schedule:
     watermark = partition.high_watermark if stops_at_watermark else partition.log_end_offset
     if _why_skipped(partition):
         policy = policy._replace(is_checked=False)
-    takeable = _count_takeable(segments, watermark) if policy.is_checked else 0
+    end_offsets = segments.column("end_offset")
+    takeable = _count_takeable(segments, end_offsets, watermark) if policy.is_checked else 0
     taken = Verdicts(segments)
 
     def take(reason: Reason, dates_ms: list[int]) -> None:
@@ -172,8 +173,9 @@ def schedule(partition: Partition, now_ms: int) -> Schedule:
         take(reason, [now_ms for _ in takewhile(bool, are_breached)])
 
     def by_log_start() -> None:
-        ends = segments.column("end_offset")[len(taken) : -1]
-        take_while(BY_LOG_START, (end <= partition.log_start_offset for end in ends))
+        ends = end_offsets[len(taken) : -1]
+        if ends and ends[0] <= partition.log_start_offset:
+            take_while(BY_LOG_START, (end <= partition.log_start_offset for end in ends))
 
     def by_size() -> None:
         if policy.retention_bytes >= 0:
@@ -228,14 +230,14 @@ def _why_skipped(partition: Partition) -> KeptCause | None:
     return None
 
 
-def _count_takeable(segments: Segments, high_watermark: int) -> int:
+def _count_takeable(segments: Segments, end_offsets: list[int], high_watermark: int) -> int:
     """UnifiedLog.deletableSegments. The active segment is not exempt, unless it is empty."""
-    ends = segments.column("end_offset")
-    if ends and (segments[-1].size_bytes == 0 or segments[-1].age_source == "unknown"):
-        ends.pop()
-    while ends and ends[-1] > high_watermark:
-        ends.pop()
-    return len(ends)
+    count = len(end_offsets)
+    if count and ((last := segments[-1]).size_bytes == 0 or last.age_source == "unknown"):
+        count -= 1
+    while count and end_offsets[count - 1] > high_watermark:
+        count -= 1
+    return count
 
 
 def _cause(partition: Partition, policy: Policy, kept: Sequence[Segment], is_out_of_reach: bool) -> KeptCause:

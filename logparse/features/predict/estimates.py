@@ -71,11 +71,16 @@ class Growth:
 
     partition: Partition
     bytes_per_second: float
-    next_roll_at_ms: int
     size_deletions: Sequence[EstimatedDeletion]
     """Oldest first."""
     steady_bytes: int | None
     """The size at which it levels off, just before a deletion; None if it never does."""
+    now_ms: int
+
+    @property
+    def next_roll_at_ms(self) -> int:
+        until_ms = _until_roll_ms(self.partition, self.bytes_per_second / SECOND, self.now_ms)
+        return min(self.now_ms + int(until_ms), LAST_DATE_MS)
 
 
 @dataclass(frozen=True)
@@ -139,24 +144,33 @@ def grow(broker: Broker, partition: Partition, plan: Schedule, now_ms: int) -> G
     rate = write_rate(partition, live, now_ms) if live and broker.is_running else 0
     if not rate:
         return None
-    roll, policy = next_roll(partition, live[-1]), plan.policy
-    limit_ms = roll_limit_ms(partition.config)
-    until_roll_ms = max(0, min(roll.bytes_left / rate, (roll.after_ms or now_ms + limit_ms) - now_ms))
+    size_deletions = _size_deletions(partition, plan, rate, now_ms)
+    return Growth(partition, rate * SECOND, size_deletions, _steady_bytes(partition, plan, rate), now_ms)
 
+
+def _until_roll_ms(partition: Partition, bytes_per_ms: float, now_ms: int) -> float:
+    """This reads the start of the active segment."""
+    roll = next_roll(partition, partition.live_segments[-1])
+    after_ms = roll.after_ms or now_ms + roll_limit_ms(partition.config)
+    return max(0, min(roll.bytes_left / bytes_per_ms, after_ms - now_ms))
+
+
+def _size_deletions(
+    partition: Partition, plan: Schedule, bytes_per_ms: float, now_ms: int
+) -> Sequence[EstimatedDeletion]:
+    live, policy, scheduled_ms = partition.live_segments, plan.policy, plan.taken.dates_ms
+    if policy.retention_bytes < 0 or not policy.is_checked:
+        return ()
     indexes, dates_ms = array("q"), array("q")
-    if policy.retention_bytes >= 0 and policy.is_checked:
-        for index, headroom in enumerate(iter_size_headroom(live, policy)):
-            is_active = index == len(live) - 1 and live[index].state == "active"
-            delay_ms = until_roll_ms if is_active else 0  # it fills first, and its date moves with it
-            at_ms = now_ms + max(0, headroom) / rate + delay_ms
-            date_ms = plan.taken.dates_ms[index] if index < len(plan.taken) else LAST_DATE_MS
-            if at_ms < date_ms + delay_ms:
-                indexes.append(index)
-                dates_ms.append(int(at_ms))
-    size_deletions = _SizeDeletions(partition, rate * SECOND, indexes, dates_ms) if indexes else ()
-
-    rolls_at_ms = min(now_ms + int(until_roll_ms), LAST_DATE_MS)
-    return Growth(partition, rate * SECOND, rolls_at_ms, size_deletions, _steady_bytes(partition, plan, rate))
+    active = len(live) - 1 if live[-1].state == "active" else None
+    for index, headroom in enumerate(iter_size_headroom(live, policy)):
+        at_ms = now_ms + max(0, headroom) / bytes_per_ms
+        if at_ms < (scheduled_ms[index] if index < len(scheduled_ms) else LAST_DATE_MS):
+            if index == active:  # it fills first, and its date moves with it
+                at_ms += _until_roll_ms(partition, bytes_per_ms, now_ms)
+            indexes.append(index)
+            dates_ms.append(int(at_ms))
+    return _SizeDeletions(partition, bytes_per_ms * SECOND, indexes, dates_ms) if indexes else ()
 
 
 def _steady_bytes(partition: Partition, plan: Schedule, bytes_per_ms: float) -> int | None:

@@ -2,10 +2,11 @@
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate, starmap
+from heapq import nsmallest
+from itertools import accumulate, chain, starmap
 from typing import Literal, NamedTuple, TypeVar
 
 from logparse.broker.model import Broker, Inspection, Partition
@@ -13,7 +14,7 @@ from logparse.findings.codes import Code
 from logparse.findings.model import Finding, Severity, worst_first
 from logparse.logdir.evidence import NotAvailable
 from logparse.logdir.lazy import LazySequence
-from logparse.logdir.model import Segment
+from logparse.logdir.segment_list import Column, Segment
 from logparse.rules.assumptions import assumption
 from logparse.rules.overdue import find_overdue
 from logparse.rules.retention import BY_TIME, KeptCause, Policy, Reason, RemoteReason, Schedule
@@ -23,6 +24,8 @@ from logparse.units import HOUR
 WithWrites = Literal["same", "later", "sooner"]
 """What further writes would do to a date."""
 _Item = TypeVar("_Item")
+_FEW = 32
+"""More deletions than a terminal shows."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,8 +65,7 @@ class Deletion:
 
     @property
     def log_start_offset_after(self) -> int:
-        start = self.partition.log_start_offset
-        return start if self.is_local_only else max(start, self.segment.end_offset)
+        return log_starts_after(self.partition, [self.segment.end_offset])[0]
 
     @property
     def with_writes(self) -> WithWrites:
@@ -81,6 +83,12 @@ class Deletion:
         return (
             self.reason == BY_TIME and self.segment.age_source == "mtime" and self.partition.mtimes_were_reset
         )
+
+
+def log_starts_after(partition: Partition, end_offsets: Sequence[int]) -> list[int]:
+    """After the deletion of each segment that ends there."""
+    start, stays = partition.log_start_offset, partition.config.uploads
+    return [start if stays or end < start else end for end in end_offsets]
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +115,28 @@ class Share(NamedTuple):
 
     @property
     def size_bytes(self) -> int:
-        return sum(map(self.partition.live_segments.column("size_bytes").__getitem__, self.indexes))
+        return sum(self.column("size_bytes"))
+
+    @property
+    def dates_ms(self) -> Sequence[int]:
+        return self._chosen(self.plan.taken.dates_ms)
+
+    def column(self, name: Column) -> Sequence[int]:
+        return self._chosen(self.partition.live_segments.column(name))
+
+    def _chosen(self, numbers: Sequence[int]) -> Sequence[int]:
+        if isinstance(self.indexes, range):
+            return numbers[self.indexes.start : self.indexes.stop]
+        return [numbers[index] for index in self.indexes]
+
+    def likes(self) -> list[Deletion]:
+        """For each of its deletions, one that differs only in its offsets, its size and its date."""
+        live, reasons = self.partition.live_segments, self.plan.taken.reasons
+        plain = len(live) - len(live.others)
+        kinds = [reasons[index] if index < plain else index for index in self.indexes]
+        indexes = dict(zip(kinds, self.indexes, strict=True))
+        examples = {kind: _deletion(self, index) for kind, index in indexes.items()}
+        return [examples[kind] for kind in kinds]
 
 
 class _Shares(LazySequence[_Item]):
@@ -136,26 +165,37 @@ class Deletions(_Shares[Deletion]):
     def _positions(self) -> Sequence[int]:
         if len(self.shares) == 1:
             return range(len(self))
-        count = len(self)  # a date and a position make one number, which takes less room than a pair
-        dates_ms = (plan.taken.dates_ms[index] for _, plan, indexes, _ in self.shares for index in indexes)
-        keys = sorted(date_ms * count + position for position, date_ms in enumerate(dates_ms))
-        return array("Q", (key % count for key in keys))
+        dates_ms = [*chain.from_iterable(share.dates_ms for share in self.shares)]
+        return array("Q", sorted(range(len(self)), key=dates_ms.__getitem__))
+
+    @cached_property
+    def _first_few(self) -> list[tuple[Share, int]]:
+        """A terminal needs no more than these and the last, so it is spared the sorting of all."""
+        starts = [share.plan.taken.dates_ms[share.indexes[0]] for share in self.shares]
+        early = map(self.shares.__getitem__, sorted(nsmallest(_FEW, range(len(starts)), starts.__getitem__)))
+        places = [(share, index) for share in early for index in share.indexes[:_FEW]]
+        return sorted(places, key=_date_at)[:_FEW]
+
+    @cached_property
+    def _last(self) -> Deletion:
+        return _deletion(*max(((share, share.indexes[-1]) for share in reversed(self.shares)), key=_date_at))
 
     def _item(self, index: int) -> Deletion:
-        return _deletion(*self._locate(self._positions[index]))
+        if index == len(self) - 1:
+            return self._last
+        return _deletion(*(self._first_few[index] if index < _FEW else self._locate(self._positions[index])))
 
     def __iter__(self) -> Iterator[Deletion]:
         return starmap(_deletion, map(self._locate, self._positions))
 
-    def one_of_each_kind(self) -> list[Deletion]:
-        """Each that is left out differs from one of these only in its offsets, its size and its date."""
-        found = []
-        for share in self.shares:
-            partition, plan, indexes, _ = share
-            plain = len(partition.live_segments) - len(partition.live_segments.others)
-            by_kind = {plan.taken.reasons[index] if index < plain else index: index for index in indexes}
-            found += [_deletion(share, index) for index in by_kind.values()]
-        return found
+    def soonest_first(self, values: Iterable[_Item]) -> list[_Item]:
+        """`values` has one for each deletion, and goes through the shares one after the other."""
+        return [*map([*values].__getitem__, self._positions)]
+
+
+def _date_at(place: tuple[Share, int]) -> int:
+    share, index = place
+    return share.plan.taken.dates_ms[index]
 
 
 def _deletion(share: Share, index: int) -> Deletion:
@@ -254,39 +294,45 @@ def predict(inspection: Inspection) -> Forecast:
     for broker in inspection.brokers:
         timetable = timetables[broker.log_dirs[0].path]
         overdue: set[str] = set()
+        compacted: set[str] = set()
         for partition in broker.partitions:
             if not partition.is_retained or not partition.is_selected:
                 continue
             plan = timetable.schedule(partition)
             taken.append(_focused(partition, plan, range(len(plan.taken)), timetable))
-            rest = range(len(plan.taken), len(partition.live_segments))
-            kept.append(_focused(partition, plan, rest, timetable))
+            if plan.kept:
+                rest = range(len(plan.taken), len(partition.live_segments))
+                kept.append(_focused(partition, plan, rest, timetable))
             if plan.cause == "partition-moving":
                 message = (
                     "This partition is being moved to another log dir. Retention deletes nothing from it"
                     " until the move ends."
                 )
                 findings.append(Finding(Code.PARTITION_MOVING, "warning", message, partition.path))
-            if deletions := Deletions(taken[-1:]):
-                findings.extend(_caveats(broker, partition, deletions, inspection.now_ms))
+            if taken[-1].indexes:
+                findings.extend(_caveats(broker, taken[-1], inspection.now_ms))
                 if partition.topic not in overdue and (
                     late := find_overdue(broker, partition, plan, inspection.now_ms)
                 ):
                     overdue.add(partition.topic)  # once is enough for a topic
                     findings.append(late)
-                findings.extend(cleaning_caveat(broker, partition, deletions, inspection.now_ms))
+                is_said = partition.topic in compacted and not broker.cleaner_faults.stopping(partition)
+                if partition.config.compacts and not is_said:
+                    found = cleaning_caveat(broker, partition, Deletions(taken[-1:]), inspection.now_ms)
+                    compacted.update(partition.topic for f in found if f.code == Code.COMPACTION_PENDING)
+                    findings += found
     schedules = [(share.partition, share.plan) for share in taken]
     return Forecast(Deletions(taken), KeptSegments(kept), worst_first(findings), schedules, timetables)
 
 
-def _caveats(
-    broker: Broker, partition: Partition, deletions: Sequence[Deletion], now_ms: int
-) -> list[Finding]:
-    findings, last = [], deletions[-1]
-    is_imminent = last.rolls_active and last.due_at_ms < now_ms + HOUR  # then it is worth reading the segment
+def _caveats(broker: Broker, share: Share, now_ms: int) -> list[Finding]:
+    findings, partition, last = [], share.partition, share.indexes[-1]
+    live = partition.live_segments
+    rolls_active = last == len(live) - 1 and live[-1].state == "active"
+    is_imminent = rolls_active and _date_at((share, last)) < now_ms + HOUR  # then it is worth reading it
     found = partition.evidence.all_open_transactions if is_imminent else partition.open_transactions
     opened = partition.open_transactions if isinstance(found, NotAvailable) else found
-    if opened and last.rolls_active:
+    if opened and rolls_active:
         message = (
             f"Producer {opened[0].producer_id} has had a transaction open since offset"
             f" {opened[0].first_offset}. Its marker would delay the deletion of the active segment."

@@ -5,13 +5,13 @@ from dataclasses import asdict
 from heapq import merge
 from operator import itemgetter
 
+from logparse.features.predict.entries import Entry, entries_of
 from logparse.features.predict.estimates import Estimates, Growth
 from logparse.features.predict.forecast import Deletion, Forecast, Kept, RemoteDeletion
-from logparse.output.rows import Encoded, Row, about
+from logparse.output.rows import BLANK, Filled, Form, Row, about
 
 
-def _shared_fields(deletion: Deletion) -> Row:
-    """The fields that are the same for consecutive deletions of one partition."""
+def _form(deletion: Deletion, *, is_timed: bool) -> Row:
     return {
         **about(deletion.partition),
         "reason": deletion.reason,
@@ -21,32 +21,29 @@ def _shared_fields(deletion: Deletion) -> Row:
         "role": deletion.partition.role,
         "settled_by": deletion.settled_by,
         "reset_mtime": deletion.rests_on_reset_mtime,
+        "base_offset": BLANK,
+        "size_bytes": BLANK,
+        "due_at_ms": BLANK,
+        "latest_at_ms": BLANK,
+        "expected_at_ms": BLANK if is_timed else None,
+        "removed_by_ms": BLANK,
+        "log_start_offset_after": BLANK,
     }
 
 
-def _encode_deletions(deletions: Iterable[Deletion]) -> Iterator[Encoded]:
-    """Encodes the shared fields only once, because there can be a million deletions."""
-    import json  # slow to import, and a table needs none
-
-    openings: dict[tuple[str, ...], str] = {}
-    for deletion in deletions:
-        segment = deletion.segment
-        run = deletion.partition.path, deletion.reason, segment.state, segment.age_source
-        if run not in openings:
-            openings[run] = json.dumps(_shared_fields(deletion))[:-1]
-        yield Encoded(
-            f'{openings[run]}, "base_offset": {segment.base_offset}, "size_bytes": {segment.size_bytes},'
-            f' "due_at_ms": {deletion.due_at_ms}, "latest_at_ms": {deletion.latest_at_ms},'
-            f' "expected_at_ms": {deletion.expected_at_ms or "null"},'
-            f' "removed_by_ms": {deletion.removed_by_ms},'
-            f' "log_start_offset_after": {deletion.log_start_offset_after}}}'
-        )
-
-
-def deletion_rows(deletions: Iterable[Deletion]) -> Iterator[Row]:
-    import json
-
-    return map(json.loads, _encode_deletions(deletions))
+def _iter_rows(entries: Iterable[Entry], **last_fields: str) -> Iterator[Filled]:
+    forms: dict[tuple[int, bool], tuple[Form, int, int]] = {}
+    for entry in entries:
+        like, base_offset, size_bytes, due_ms, log_start = entry
+        expected_ms = entry.expected_at_ms
+        kind = id(like), expected_ms is None
+        if kind not in forms:
+            form = Form(_form(like, is_timed=expected_ms is not None) | last_fields)
+            forms[kind] = form, like.latest_at_ms - like.due_at_ms, like.removed_by_ms - like.due_at_ms
+        form, to_latest_ms, to_removal_ms = forms[kind]
+        expected = () if expected_ms is None else (expected_ms,)
+        dates_ms = due_ms, due_ms + to_latest_ms, *expected, due_ms + to_removal_ms
+        yield Filled(form, (base_offset, size_bytes, *dates_ms, log_start))
 
 
 def _kept_row(kept: Kept) -> Row:
@@ -71,10 +68,13 @@ def _remote_row(deletion: RemoteDeletion) -> Row:
     }
 
 
-def schedule_rows(forecast: Forecast) -> Iterator[Row]:
+def schedule_rows(forecast: Forecast) -> Iterator[Row | Filled]:
     """Local and remote deletions, soonest first. All rows have the same columns."""
-    local = ({**row, "tier": "local"} for row in deletion_rows(forecast.deletions))
-    return merge(local, map(_as_schedule_row, forecast.remote_deletions), key=itemgetter("due_at_ms"))
+    local = _iter_rows(entries_of(forecast.deletions), tier="local")
+    if not forecast.remote_deletions:
+        return local
+    remote = map(_as_schedule_row, forecast.remote_deletions)
+    return merge(map(Filled.as_row, local), remote, key=itemgetter("due_at_ms"))
 
 
 def _as_schedule_row(deletion: RemoteDeletion) -> Row:
@@ -131,8 +131,8 @@ def _check_rows(forecast: Forecast) -> Iterator[Row]:
 
 def body(forecast: Forecast, estimates: Estimates) -> Row:
     return {
-        "next": next(deletion_rows(forecast.deletions), None),
-        "deletions": _encode_deletions(forecast.deletions),
+        "next": next(map(Filled.as_row, _iter_rows(entries_of(forecast.deletions[:1]))), None),
+        "deletions": _iter_rows(entries_of(forecast.deletions)),
         "kept": map(_kept_row, forecast.kept),
         "checks": _check_rows(forecast),
         "remote_deletions": map(_remote_row, forecast.remote_deletions),

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
+from functools import lru_cache
 from itertools import compress, takewhile
 from typing import assert_never
 
+from logparse.features.predict.entries import Entry, entries_of
 from logparse.features.predict.estimates import EstimatedDeletion, Estimates, Volume
 from logparse.features.predict.forecast import Deletion, Deletions, Forecast, Kept
 from logparse.logdir.lazy import Mapped
@@ -13,7 +15,7 @@ from logparse.output import phrases
 from logparse.output.blocks import GAP, NBSP, Block, Blocks, Column, Excerpt, Paragraph, Table, figures, names
 from logparse.rules.assumptions import describe_assumed, unsettled
 from logparse.rules.retention import BY_LOG_START, BY_SIZE, KeptCause
-from logparse.units import DAY, counted, format_duration
+from logparse.units import DAY, counted, format_duration, format_size
 
 _LABEL_WIDTH = 10
 _SAMPLE = 100
@@ -66,28 +68,28 @@ def _subject(name: str, segment: Segment) -> str:
 
 def _first_rows(
     say: phrases.Phrases, deletions: Sequence[Deletion], count: int
-) -> Sequence[phrases.Alike[Deletion]]:
+) -> Sequence[phrases.Alike[Entry]]:
     """The first deletions, each with the copies that lose the same segment at the same time."""
 
-    def facts(deletion: Deletion) -> Hashable:
-        return deletion.segment.base_offset, deletion.segment.size_bytes, deletion.due_at_ms, deletion.reason
+    def facts(entry: Entry) -> Hashable:
+        return entry.base_offset, entry.size_bytes, entry.due_at_ms, entry.like.reason
 
-    if not say.has_many_brokers:  # there can be a million
-        first = deletions if count == len(deletions) else deletions[:count]
-        return Mapped(lambda deletion: phrases.Alike(deletion.partition.name, [deletion]), first)
-    # The other copies of the first rows are due at the same instants as those.
-    last_ms = deletions[count - 1].due_at_ms if deletions else 0
-    candidates = takewhile(lambda deletion: deletion.due_at_ms <= last_ms, deletions)
-    return say.once(candidates, lambda deletion: deletion.partition, facts)[:count]
+    if not say.has_many_brokers:
+        entries = entries_of(deletions[:count] if count < len(deletions) else deletions)
+        return Mapped(lambda entry: phrases.Alike(entry.like.partition.name, [entry]), entries)
+    if count < len(deletions):  # the other copies of the first rows are due at the same instants as those
+        last_ms = deletions[count - 1].due_at_ms
+        deletions = [*takewhile(lambda deletion: deletion.due_at_ms <= last_ms, deletions)]
+    return say.once(entries_of(deletions), lambda entry: entry.like.partition, facts)[:count]
 
 
 def _has_times(shown: Sequence[Deletion]) -> bool:
     return any(deletion.expected_at_ms for deletion in shown[:_SAMPLE])
 
 
-def _first_check_ms(copies: phrases.Alike[Deletion]) -> int | None:
+def _first_check_ms(copies: phrases.Alike[Entry]) -> int | None:
     """Each broker has a clock of its own. This is when the first of them deletes, if all are known."""
-    checks_ms = [deletion.expected_at_ms or 0 for deletion in copies.items]
+    checks_ms = [entry.expected_at_ms or 0 for entry in copies.items]
     return min(checks_ms) or None
 
 
@@ -171,32 +173,23 @@ def _marks(deletion: Deletion) -> str:
 def draw_deletions(
     say: phrases.Phrases, deletions: Sequence[Deletion], total_bytes: int, first: Sequence[Deletion]
 ) -> Blocks:
-    rules: dict[Hashable, str] = {}
-
+    rules: dict[int, str] = {}
     has_times = _has_times(first)
+    time_cells = lru_cache(maxsize=1)(say.time_cells)  # equal dates follow each other
 
-    def time_cells(copies: phrases.Alike[Deletion]) -> list[str]:
+    def row(copies: phrases.Alike[Entry]) -> tuple[object, ...]:
+        name, [(like, base_offset, size_bytes, due_at_ms, _), *_] = copies
         expected_ms = _first_check_ms(copies) if has_times else None
-        date, distance = say.time_cells(expected_ms or copies.first.due_at_ms)
-        return [date, f"≥{distance}" if has_times and not expected_ms else distance]
+        date, distance = time_cells(expected_ms or due_at_ms)
+        if has_times and not expected_ms:
+            distance = f"≥{distance}"
+        if id(like) not in rules:
+            rules[id(like)] = f"{_RULES.get(like.reason, like.reason)} {_marks(like)}".strip()
+        return date, distance, name, base_offset, format_size(size_bytes), rules[id(like)]
 
-    def row(copies: phrases.Alike[Deletion]) -> list[object]:
-        deletion = copies.first
-        kind = deletion.partition.path, deletion.reason, deletion.segment.state, deletion.segment.age_source
-        if kind not in rules:
-            rules[kind] = f"{_RULES.get(deletion.reason, deletion.reason)} {_marks(deletion)}".strip()
-        return [
-            *time_cells(copies),
-            copies.name,
-            deletion.segment.base_offset,
-            phrases.size(deletion.segment.size_bytes),
-            rules[kind],
-        ]
-
-    def remark(copies: phrases.Alike[Deletion]) -> str:
-        return "; ".join(
-            [rule(copies.first), *(f"{mark}{NBSP}{_MARKS[mark]}" for mark in _marks(copies.first))]
-        )
+    def remark(copies: phrases.Alike[Entry]) -> str:
+        like = copies.first.like
+        return "; ".join([rule(like), *(f"{mark}{NBSP}{_MARKS[mark]}" for mark in _marks(like))])
 
     shown = _first_rows(say, deletions, len(first))
     columns = [
@@ -209,7 +202,7 @@ def draw_deletions(
     if len(first) < len(deletions) and (
         hidden := len(deletions) - sum(len(copies.items) for copies in shown)
     ):
-        in_table = {_identity(d): d.segment.size_bytes for copies in shown for d in copies.items}
+        in_table = {_identity(e.like): e.size_bytes for copies in shown for e in copies.items}
         total = phrases.size(total_bytes - sum(in_table.values()))
         final = next(d for d in reversed(deletions) if _identity(d) not in in_table)
         last = say.relative(final.expected_at_ms or final.due_at_ms)
@@ -291,7 +284,7 @@ def _notes(forecast: Forecast, shown: Sequence[Deletion]) -> Iterator[_Note]:
     if shown:
         yield "Timing", _timing(forecast, shown)
     if isinstance(shown, Deletions):  # all are shown, and there can be a million
-        shown = [*shown[:1], *shown.one_of_each_kind()]
+        shown = [*shown[:1], *{id(like): like for share in shown.shares for like in share.likes()}.values()]
     flags = {deletion.settled_by for deletion in shown}
     is_marked = any(flags)
     flags |= {deletion.partition.config["log.retention.check.interval.ms"].settled_by for deletion in shown}
