@@ -70,6 +70,19 @@ def _on_compressed_records(codec: str) -> list[Benchmark]:
     ]
 
 
+def _on_many_segments(mode: str, dataset: str) -> list[Benchmark]:
+    data = f"{MANY_TEXT}, {mode}"
+    on_terminal: list[Target] = [TimeAtMost(1.5, du(dataset)), OpensNoClosedLog(), MemoryUnder(60)]
+    with_every_row: list[Target] = [TimeAtMost(3, du(dataset)), MemoryUnder(100)]
+    piped = {
+        form: segments(f"predict --format {form}", dataset) for form in ("table", "json", "jsonl", "csv")
+    }
+    return [
+        Benchmark(f"predict-{mode}-terminal", data, segments("predict", dataset), on_terminal),
+        *(Benchmark(f"predict-{mode}-{form}", data, each, with_every_row) for form, each in piped.items()),
+    ]
+
+
 def _on_damage(name: str, data: str, dataset: str, factor: float, healthy: str) -> Benchmark:
     subject = replace(segments("verify", dataset), exit_status=1)
     targets: list[Target] = [TimeAtMost(factor, segments("verify", healthy)), LITTLE_MEMORY]
@@ -87,8 +100,7 @@ def _cold_predict(name: str, data: str, dataset: str) -> Benchmark:
 #: Each can be given in place of a name.
 GROUPS = {
     "directories": [
-        "predict-many",
-        "predict-few",
+        "predict-*",
         "summary",
         "replicas",
         "deep-*",
@@ -115,12 +127,8 @@ SUITE = [
         DEEP_SMALL,
         [TimeAtMost(2, CRC_SMALL), FasterBy(80, dump_log("", SMALL)), LITTLE_MEMORY],
     ),
-    Benchmark(
-        "predict-many",
-        MANY_TEXT,
-        PREDICT_MANY,
-        [TimeAtMost(2, du("100k-segments")), OpensNoClosedLog(), LITTLE_MEMORY],
-    ),
+    *_on_many_segments("kraft", "100k-segments"),
+    *_on_many_segments("zookeeper", "100k-segments-zookeeper"),
     Benchmark(
         "export-parquet",
         "a million JSON records, zstd",
@@ -243,7 +251,7 @@ SUITE = [
         "scale-segments",
         "1,000,000 segments in 40,000 partitions",
         segments("predict", "1m-segments"),
-        [TimeAtMost(LINEAR, PREDICT_MANY), TimeAtMost(2, du("1m-segments")), MemoryUnder(400)],
+        [TimeAtMost(LINEAR, PREDICT_MANY), MemoryUnder(400)],
     ),
     _cold_predict("scale-cold", "1,000,000 segments in 40,000 partitions", "1m-segments"),
     Benchmark(

@@ -137,6 +137,10 @@ class Segments(LazySequence[Segment]):
         bases = self._plain.column("base_offset", self._rows)
         return [*map(_log_name, bases), *(segment.file for segment in self.others)]
 
+    @property
+    def are_all_scanned(self) -> bool:
+        return not self._rows and all(segment.totals for segment in self.others)
+
     def only_live(self) -> "Segments":
         for segment in self.others:
             if not segment.is_live:

@@ -67,7 +67,7 @@ def make_overview(inspection: Inspection, estimates: Estimates, disk_bytes: int 
     served = [partition for partition in inspection.partitions if partition.state == "live"]
     sizes: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for partition in served:
-        sizes[partition.log_dir][partition.topic] += sum(s.allocated_bytes for s in partition.live_segments)
+        sizes[partition.log_dir][partition.topic] += sum(partition.live_segments.column("allocated_bytes"))
     whole = {log_dir.path for log_dir in inspection.log_dirs if log_dir.is_whole}
 
     volumes = []

@@ -5,9 +5,9 @@ from logparse.logdir import names
 from logparse.logdir.loading import replaced_offsets, swapped_in
 
 
-def find_leftovers(partition: Partition, present: set[str]) -> list[str]:
+def find_leftovers(partition: Partition, present: set[str], unusual: set[str]) -> list[str]:
     """The first passes of LogLoader.load, and KafkaRaftLog.recoverSnapshots."""
-    if partition.topic != names.METADATA_TOPIC and all(_is_in_use(file, present) for file in present):
+    if partition.topic != names.METADATA_TOPIC and all(_is_in_use(file, present) for file in unusual):
         return []
     parsed = {file: name for file in present if (name := names.parse_file_name(file))}
     removed = {

@@ -33,13 +33,18 @@ class PartitionStart:
 
 
 def start_partition(
-    node: Node, log_dir: LogDir, partition: Partition, present: set[str], found: Sequence[Finding]
+    node: Node,
+    log_dir: LogDir,
+    partition: Partition,
+    present: set[str],
+    unusual: set[str],
+    found: Sequence[Finding],
 ) -> PartitionStart:
     """`present` are the names of its files, and `found` is what is wrong with them."""
-    leftovers = find_leftovers(partition, present)
-    kept = present.difference(leftovers)
+    leftovers = find_leftovers(partition, present, unusual)
+    kept = present.difference(leftovers) if leftovers else present
     faults = {os.path.basename(finding.file or ""): finding for finding in found if finding.code in _FAULTS}
-    loading = Loading(log_dir, partition, list(partition.loaded_segments), kept, set(faults))
+    loading = Loading(log_dir, partition, kept, set(faults))
     load = loading.run(least_end=_snapshot_end(partition, present))
 
     findings = list(describe_removals(partition, leftovers))
@@ -48,7 +53,7 @@ def start_partition(
         findings.append(load.kept_tail)
     obstacles = list(_obstacles_in_this_release(partition, found, load.obstacle))
     if log_dir.was_used_by_broker or node.entry_for(log_dir):
-        obstacles += start_blockers.find_foreign_files(partition, present)
+        obstacles += start_blockers.find_foreign_files(partition, unusual)
         obstacles += (
             finding
             for file, finding in faults.items()

@@ -13,6 +13,7 @@ from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.model import LogDir, Segment
 from logparse.logdir.segment_files import open_sibling
+from logparse.logdir.segment_list import as_segments
 from logparse.segment.batch import HEADER_BYTES
 from logparse.segment.blob import Blob
 from logparse.segment.holes import Holes
@@ -86,16 +87,10 @@ def recovered_from(log_dir: LogDir, partition: Partition) -> int | None:
 class Loading:
     """Follows the broker through loading one log. `faulty` names its damaged indexes and snapshots."""
 
-    def __init__(
-        self,
-        log_dir: LogDir,
-        partition: Partition,
-        segments: list[Segment],
-        present: set[str],
-        faulty: set[str],
-    ) -> None:
+    def __init__(self, log_dir: LogDir, partition: Partition, present: set[str], faulty: set[str]) -> None:
         self._partition, self._folder = partition, partition.evidence.folder
-        self._segments, self._present, self._faulty = segments, present, faulty
+        self._present, self._faulty = present, faulty
+        self._segments: list[Segment] = []
         self._recovery_point = recovered_from(log_dir, partition)
         self._log_start = log_dir.checkpointed(names.LOG_STARTS, partition.topic, partition.partition) or 0
         self._snapshots: list[int] = []
@@ -105,8 +100,10 @@ class Loading:
 
     def run(self, least_end: int = 0) -> Load:
         """A log that ends below `least_end`, or below its checkpointed start, is discarded whole."""
-        if not self._segments or not all(segment.totals for segment in self._segments):
+        loaded = as_segments(self._partition.loaded_segments)
+        if not loaded or not loaded.are_all_scanned:
             return Load()
+        self._segments = list(loaded)
         least_end = max(least_end, self._log_start)
         try:
             if self._is_sound() and self._segments[-1].end_offset >= least_end:

@@ -8,7 +8,7 @@ from logparse.broker.model import Broker, Inspection, Partition
 from logparse.broker.release import Release
 from logparse.features.verify import start_blockers, start_effects, unseen
 from logparse.features.verify.aborts import check_aborts
-from logparse.features.verify.glance import glance_at_files
+from logparse.features.verify.glance import glance_at_files, unusual_files
 from logparse.features.verify.identities import check_identities, check_mode
 from logparse.features.verify.layout import check_layout
 from logparse.features.verify.metadata_log import check_snapshots, doubt_replay, find_metadata_obstacles
@@ -161,16 +161,17 @@ class _Verifier:
             return
         if not node.is_kraft and log_dir.was_used_by_broker and log_dir.identity.version is None:
             partition = _under_zookeeper(partition)
+        unusual = unusual_files(partition, present)
         if self._inspection.is_deep:
             found = [*check_files(log_dir, partition, present), *check_aborts(broker, partition, present)]
             self.findings += check_snapshots(folder, _unchecked_snapshots(partition))
         else:
-            found = list(glance_at_files(broker, log_dir, partition, present))
+            found = list(glance_at_files(broker, log_dir, partition, present, unusual))
         found = [with_rebuild(finding, log_dir, partition) for finding in found]
         self.findings += found
         self.findings += _check_location(log_dir, found)
         if judges_start and not partition.focus and node.loads(log_dir, partition):
-            start = start_partition(node, log_dir, partition, present, found)
+            start = start_partition(node, log_dir, partition, present, unusual, found)
             self.starts.append(start)
             self.findings += start.findings
             self._add_obstacles(start.obstacles)
