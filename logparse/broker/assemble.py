@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from logparse.broker import placement, tiering_signs
-from logparse.broker.clock import STALE_AFTER_MS, copied_at_ms, last_checkpoint_ms, read_at_ms
+from logparse.broker import liveness, placement, tiering_signs
+from logparse.broker.clock import copied_at_ms, last_checkpoint_ms, read_at_ms
 from logparse.broker.forgotten_units import without_forgotten_units
 from logparse.broker.mode import runs_kraft
 from logparse.broker.model import Broker, Clock, Partition
@@ -52,9 +52,8 @@ def assemble_broker(
     partitions.sort(key=lambda partition: (partition.topic, partition.partition, partition.state != "live"))
 
     alive_ms = copied_ms or last_checkpoint_ms(log_dirs)
-    # Asking about tomorrow does not stop a broker that is running today.
     read_ms = read_at_ms(log_dirs[0]) or clock.wall_ms
-    is_fresh = bool(alive_ms and min(clock.now_ms, read_ms) - alive_ms <= STALE_AFTER_MS)
+    is_fresh = liveness.is_fresh(alive_ms, read_ms, clock)
     if alive_ms and not is_fresh and (clock.source != "capture" or clock.now_ms >= read_ms):
         when = "capture" if copied_ms is None else format_instant(alive_ms, zone=False).replace(" ", "T")
         age = format_duration(read_ms - alive_ms)
@@ -77,7 +76,6 @@ def assemble_broker(
     if len({log_dir.identity.directory_id or log_dir.path for log_dir in log_dirs}) < len(log_dirs):
         message = "One log dir was given twice, under different paths, so it is counted twice."
         findings.append(Finding(Code.TWO_COPIES, "warning", message, log_dirs[-1].path))
-    is_stopped = any(log_dir.was_stopped_cleanly for log_dir in log_dirs)
     identity = log_dirs[0].identity
     return Broker(
         id=identity.node_id,
@@ -89,7 +87,7 @@ def assemble_broker(
         metadata=sources.metadata,
         last_checkpoint_ms=alive_ms,
         started_ms=log_dirs[0].folder.mtime_ms(LOCK),
-        is_running=is_fresh and not is_stopped,
+        liveness=liveness.by_files(log_dirs, are_fresh=is_fresh),
         mtimes_were_reset=copied_ms is not None,
         configured_id=sources.broker_file.node_id if sources.broker_file else None,
         config_file=sources.broker_file,

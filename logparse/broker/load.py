@@ -11,6 +11,7 @@ from logparse.broker.assemble import assemble_broker
 from logparse.broker.clock import choose_clock, iter_older_captures
 from logparse.broker.configured_dirs import configured_paths, match_configured_dirs
 from logparse.broker.grouping import group_by_broker
+from logparse.broker.liveness import judge, take_pulse
 from logparse.broker.mode import check_migration
 from logparse.broker.model import Broker, Clock, Inspection, Origin, OwnMetadata
 from logparse.broker.purposes import Purpose
@@ -313,9 +314,11 @@ class Loader:
         findings += (replace(finding, broker_id=node.id) for finding in own)
         configured_dirs = match_configured_dirs(sources.broker_file, node.log_dirs, missing)
         signs = capture.check_signs(node.log_dirs[0]) if capture else None
-        return replace(
+        broker = replace(
             broker, configured_dirs=configured_dirs, own_metadata=node.metadata, captured_signs=signs
         )
+        pulse = capture.pulse(node.log_dirs[0]) if capture else take_pulse(broker, self._request.host)
+        return replace(broker, pulse=pulse, liveness=judge(broker, pulse, clock))
 
     def _evidence_of(self, files: PartitionDir) -> PartitionEvidence:
         return self._captured_evidence.get(files.folder.path) or PartitionEvidence(files)

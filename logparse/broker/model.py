@@ -13,7 +13,7 @@ from logparse.findings.codes import Code
 from logparse.findings.model import Finding, describe_unread, worst_first
 from logparse.findings.unread import PASSED_OVER
 from logparse.limits import Limits
-from logparse.logdir.check_signs import CheckSigns
+from logparse.logdir.check_signs import CheckSigns, Pulse
 from logparse.logdir.epochs import LeaderEpochs
 from logparse.logdir.evidence import PartitionEvidence
 from logparse.logdir.loading import loaded_segments
@@ -210,6 +210,20 @@ class Origin(NamedTuple):
     captures: "Sequence[Capture]" = ()
 
 
+class Liveness(NamedTuple):
+    """`broker/liveness.py` decides this."""
+
+    state: Literal["running", "stalled", "unknown", "crashed", "fenced", "stopped", "old"]
+    """
+    - A `stalled` broker has a process, and writes nothing. A `crashed` one has none.
+    - `unknown` is for a recent copy without the mark of a clean stop. It is taken to be running.
+    - It is `fenced` if another node's metadata shows that the cluster has lost it since its last write.
+    - `old` files are those of a copy, or of a broker that has long been down.
+    """
+    for_ms: int = 0
+    """Since its last write, or since it was fenced."""
+
+
 @dataclass(frozen=True)
 class Broker:
     """The log dirs that carry one node id."""
@@ -227,8 +241,8 @@ class Broker:
     """The latest sign that the broker was running."""
     started_ms: int | None
     """When .lock was made, which is at the last start that followed a clean stop."""
-    is_running: bool
-    """As far as its files show, at the inspection's `now` or, if that is in the future, today."""
+    liveness: Liveness
+    """At the inspection's `now` or, if that is in the future, today."""
     mtimes_were_reset: bool
     configured_id: int | None
     """The node id in --broker-config."""
@@ -240,8 +254,17 @@ class Broker:
     own_metadata: OwnMetadata | None = None
     topic_file: "TopicFile | None" = None
     captured_signs: CheckSigns | None = None
+    pulse: Pulse | None = None
     log: "BrokerLog | None" = None
     cleaner_faults: CleanerFaults = field(default_factory=lambda: CleanerFaults(None, {}))
+
+    @property
+    def is_running(self) -> bool:
+        """As far as can be told."""
+        return self.liveness.state in ("running", "stalled", "unknown")
+
+    def supposing(self, state: Literal["running", "stopped"]) -> "Broker":
+        return replace(self, liveness=Liveness(state))
 
     @cached_property
     def allocated_bytes(self) -> dict[str, int]:

@@ -127,6 +127,8 @@ class CapturedImage(Image):
         self.zk_migration_state = saved.zk_migration_state
         self.migrating_brokers = saved.migrating_brokers
         self.cordoned_dirs = saved.cordoned_dirs or {}
+        self.fenced_at_ms = saved.fenced_at_ms or {}
+        self.racks = saved.racks or {}
         self.has_secured_listener = saved.has_secured_listener
         self.next_offset = saved.next_offset
         self.last_change_offset = saved.last_change_offset

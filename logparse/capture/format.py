@@ -9,7 +9,7 @@ from typing import NamedTuple
 from logparse.config.broker_file import BrokerFile
 from logparse.config.topic_file import TopicFile
 from logparse.findings.model import Finding
-from logparse.logdir.check_signs import CheckSigns
+from logparse.logdir.check_signs import CheckSigns, Pulse
 from logparse.logdir.checkpoints import Checkpoint, Identity
 from logparse.logdir.epochs import EpochEntry
 from logparse.logdir.evidence import BatchMark, DigestName, IndexEntries, NewestRecord
@@ -120,6 +120,8 @@ class SavedImage:
     findings: list[Finding]
     cordoned_dirs: dict[int, list[str]] | None = None
     has_secured_listener: bool = False
+    fenced_at_ms: dict[int, int] | None = None
+    racks: dict[int, str | None] | None = None
 
 
 @dataclass(frozen=True)
@@ -187,6 +189,7 @@ class SavedLogDir:
     last_record_ms: int | None = None
     check_signs: CheckSigns | None = None
     """Those of its whole broker."""
+    pulse: Pulse | None = None
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from logparse.config.broker_file import BrokerFile
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir import names
-from logparse.logdir.check_signs import CheckSigns
+from logparse.logdir.check_signs import CheckSigns, Pulse
 from logparse.logdir.discover import Site
 from logparse.logdir.epochs import LeaderEpochs
 from logparse.logdir.folder import Folder
@@ -66,6 +66,9 @@ class Capture:
 
     def check_signs(self, log_dir: LogDir) -> CheckSigns:
         return self._saved_log_dir(log_dir).check_signs or CheckSigns()
+
+    def pulse(self, log_dir: LogDir) -> Pulse | None:
+        return self._saved_log_dir(log_dir).pulse
 
     def read_log_dirs(
         self, is_selected: Callable[[PartitionName], bool], context_topics: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""The instants that bear on when a broker's retention checks run. A capture keeps them as they are."""
+"""The signs of whether a broker runs, and when its retention checks do. A capture keeps them."""
 
 from typing import Literal, NamedTuple
 
@@ -28,3 +28,11 @@ class CheckSigns(NamedTuple):
     """Whether the broker's log gave some of those."""
     blur_ms: int = 0
     """How far off a file time may be, because a copy has kept only whole seconds."""
+
+
+class Pulse(NamedTuple):
+    """What only a broker's own disk and machine show of whether it runs."""
+
+    silent_ms: int
+    """For how long it has written nothing."""
+    has_process: bool

@@ -128,6 +128,7 @@ def document(inspection: Inspection, body: Row, findings: Iterable[Finding] = ()
             "kafka_version": str(broker.release),
             "kafka_version_source": broker.release.source,
             "running": broker.is_running,
+            "state": broker.liveness.state,
         }
         for broker in inspection.brokers
     ]

@@ -19,14 +19,17 @@ from logparse.segment.walk import Damage, Walk
 from logparse.sources.failures import describe_error
 from logparse.system_topics.assignments import PARTITION, PARTITION_CHANGE, Assignment, Assignments
 from logparse.system_topics.decode import control_type, decode_metadata, is_later_metadata
-from logparse.system_topics.wire import format_uuid
+from logparse.system_topics.wire import Message, format_uuid
 
 TOPIC, BROKER = 2, 4  # the resource types of a config record
 
 _REGISTER_BROKER, _TOPIC, _CONFIG = 0, 2, 4
 _REMOVE_TOPIC, _FEATURE_LEVEL, _ZK_MIGRATION_STATE, _BEGIN, _END, _ABORT = 9, 12, 21, 23, 24, 25
-_BROKER_CHANGE = 17
+_FENCE, _UNFENCE, _BROKER_CHANGE = 7, 8, 17
+FENCED, UNFENCED = 1, -1  # BrokerRegistrationFencingChange
 _NEEDED = {
+    _FENCE,
+    _UNFENCE,
     _REGISTER_BROKER,
     _BROKER_CHANGE,
     _TOPIC,
@@ -59,6 +62,9 @@ class Image:
         """Those whose last registration was as a ZooKeeper broker that is being migrated."""
         self.cordoned_dirs: dict[int, list[str]] = {}
         """By broker: the directory ids of the log dirs that take no new replica."""
+        self.fenced_at_ms: dict[int, int] = {}
+        """By broker, for those that have not come back since. A snapshot does not keep this time."""
+        self.racks: dict[int, str | None] = {}
         self.has_secured_listener = False
         """Whether a broker has registered a listener that does not speak plain text."""
         self.later_record: str | None = None
@@ -161,7 +167,9 @@ class Image:
         if kind not in _NEEDED:
             return
         fields = decode_metadata(None, value).value or {}
-        if kind == _TOPIC:
+        if kind in (_REGISTER_BROKER, _FENCE, _UNFENCE, _BROKER_CHANGE):
+            self._apply_to_broker(kind, fields, timestamp_ms)
+        elif kind == _TOPIC:
             self.topic_ids[fields["name"]] = fields["topicId"]
             self.topic_names[fields["topicId"]] = fields["name"]
         elif kind == _REMOVE_TOPIC:
@@ -179,18 +187,27 @@ class Image:
             self.metadata_version = fields["featureLevel"]
         elif kind == _ZK_MIGRATION_STATE:
             self.zk_migration_state = fields["zkMigrationState"]
-        elif kind == _BROKER_CHANGE and fields.get("cordonedLogDirs") is not None:
-            self.cordoned_dirs[fields["brokerId"]] = fields["cordonedLogDirs"]
+
+    def _apply_to_broker(self, kind: int, fields: Message, timestamp_ms: int) -> None:
+        broker_id: int = fields["brokerId"] if "brokerId" in fields else fields["id"]
+        change = fields.get("fenced") if kind == _BROKER_CHANGE else None
+        if kind == _FENCE or change == FENCED:
+            self.fenced_at_ms[broker_id] = timestamp_ms
+        elif kind != _BROKER_CHANGE or change == UNFENCED:
+            self.fenced_at_ms.pop(broker_id, None)
+        if kind == _BROKER_CHANGE and fields.get("cordonedLogDirs") is not None:
+            self.cordoned_dirs[broker_id] = fields["cordonedLogDirs"]
         elif kind == _REGISTER_BROKER:
-            self.cordoned_dirs[fields["brokerId"]] = fields.get("cordonedLogDirs") or []
+            self.racks[broker_id] = fields["rack"]
+            self.cordoned_dirs[broker_id] = fields.get("cordonedLogDirs") or []
             self.has_secured_listener |= any(each["securityProtocol"] for each in fields["endPoints"] or ())
-            self.broker_epochs[fields["brokerId"]] = fields["brokerEpoch"]
-            self.migrating_brokers.discard(fields["brokerId"])
+            self.broker_epochs[broker_id] = fields["brokerEpoch"]
+            self.migrating_brokers.discard(broker_id)
             if fields.get("isMigratingZkBroker"):
-                self.migrating_brokers.add(fields["brokerId"])
+                self.migrating_brokers.add(broker_id)
             for feature in fields["features"] or ():
                 if feature["name"] == "metadata.version":
-                    self.newest_supported[fields["brokerId"]] = feature["maxSupportedVersion"]
+                    self.newest_supported[broker_id] = feature["maxSupportedVersion"]
 
 
 def newest_image(images: Iterable[Image | None]) -> Image | None:

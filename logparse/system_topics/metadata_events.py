@@ -8,13 +8,12 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from logparse.system_topics.assignments import NO_LEADER, Assignment
-from logparse.system_topics.metadata import TOPIC
+from logparse.system_topics.metadata import FENCED, TOPIC, UNFENCED
 from logparse.system_topics.metadata_past import UNDECODABLE, MetadataPast, MetadataRecord
 from logparse.system_topics.secrets import REDACTED
 from logparse.system_topics.wire import Message
 
 _RECOVERING = 1  # LeaderRecoveryState
-_FENCED, UNFENCED = 1, -1  # BrokerRegistrationFencingChange
 
 
 class TopicChange(NamedTuple):
@@ -153,7 +152,7 @@ class Replay:
         elif kind == "UNREGISTER_BROKER":
             yield BrokerChange(at_ms, broker_id, "unregistered")
         elif kind == "FENCE_BROKER" or (
-            kind == "BROKER_REGISTRATION_CHANGE" and fields.get("fenced") == _FENCED
+            kind == "BROKER_REGISTRATION_CHANGE" and fields.get("fenced") == FENCED
         ):
             yield BrokerChange(at_ms, broker_id, "fenced")
         elif kind == "UNFENCE_BROKER" or fields.get("fenced") == UNFENCED:

@@ -9,7 +9,7 @@ from logparse.logdir.evidence import PartitionEvidence, if_available
 from logparse.segment.batch import CONTROL
 from logparse.segment.blocks import both
 from logparse.system_topics.decode import decode_metadata
-from logparse.system_topics.metadata_events import UNFENCED
+from logparse.system_topics.metadata import UNFENCED
 from logparse.system_topics.wire import Message
 
 _REGISTER, _UNFENCE, _CHANGE = 0, 8, 17

@@ -74,5 +74,7 @@ def _save_image(image: Image, findings: list[Finding]) -> SavedImage:
         is_complete=image.is_complete,
         findings=findings,
         cordoned_dirs=image.cordoned_dirs,
+        fenced_at_ms=image.fenced_at_ms,
+        racks=image.racks,
         has_secured_listener=image.has_secured_listener,
     )

@@ -180,6 +180,7 @@ class CaptureWriter:
             broker_file=broker.config_file,
             last_record_ms=log_dir.last_record_ms,
             check_signs=gather_check_signs(broker),
+            pulse=broker.pulse,
         )
 
 

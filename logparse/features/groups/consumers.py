@@ -34,10 +34,27 @@ class Coverage:
 
     seen: int
     total: int
+    outdated: int = 0
+    """The others that were read, from a copy that has left the ISR. A stopped broker's copies have."""
 
     @property
     def is_complete(self) -> bool:
         return self.seen >= self.total
+
+    def describe_gap(self, otherwise: str) -> str:
+        """Of __consumer_offsets. `otherwise` is what follows from partitions that were not read."""
+        read = self.seen + self.outdated
+        sentences = []
+        if read < self.total:
+            sentences.append(
+                f"Only {read} of the {self.total} partitions of {OFFSETS_TOPIC} were read, so {otherwise}."
+            )
+        if self.outdated:
+            sentences.append(
+                f"The copies of {counted(self.outdated, 'partition')} of {OFFSETS_TOPIC} have left the ISR,"
+                " so other brokers may have newer commits."
+            )
+        return " ".join(sentences)
 
 
 @dataclass(frozen=True)
@@ -71,10 +88,7 @@ class Groups:
         """A sentence for each kind of group that may exist, and was not seen."""
         sentences = []
         if not self.coverage.is_complete:
-            sentences.append(
-                f"Only {self.coverage.seen} of the {self.coverage.total} partitions of {OFFSETS_TOPIC} were"
-                " read, so other groups may exist."
-            )
+            sentences.append(self.coverage.describe_gap("other groups may exist"))
         if not self.share_coverage.is_complete:
             sentences.append(_describe_unseen_shares(self.share_coverage))
         if self.unread_kind:
@@ -139,18 +153,17 @@ def find_groups(
         result.findings.append(
             Finding(unread.code, "warning", f"The positions of {unread.who} are not read.")
         )
-    total = share_total = 0
+    total = share_total = outdated = 0
     for cluster in clusters:
         consumers = _Consumers(inspection, cluster, result.findings)
         consumers.add_positions(result, listed, names)
         result.seen_partitions.extend(sorted(consumers.seen))
         total += consumers.total
+        outdated += len(consumers.outdated)
         share_total += consumers.share_total
-    seen = len(result.seen_partitions)
-    if seen < total:
-        message = (
-            f"Only {seen} of the {total} partitions of {OFFSETS_TOPIC} were read, so groups may be missing."
-        )
+    coverage = Coverage(len(result.seen_partitions), total, outdated)
+    if not coverage.is_complete:
+        message = coverage.describe_gap("groups may be missing")
         if not all(
             broker.metadata or not broker.config["offsets.topic.num.partitions"].settled_by
             for broker in inspection.brokers
@@ -172,13 +185,13 @@ def find_groups(
                 p.partition,
             )
         )
-    return replace(result, coverage=Coverage(seen, total), share_coverage=share_coverage)
+    return replace(result, coverage=coverage, share_coverage=share_coverage)
 
 
 def _describe_unseen_shares(coverage: Coverage) -> str:
     return (
-        f"Only {coverage.seen} of the {coverage.total} partitions of {SHARE_STATE_TOPIC} were read, so"
-        " positions of share groups may be missing."
+        f"Only {coverage.seen} of the {coverage.total} partitions of {SHARE_STATE_TOPIC} were read from"
+        " a copy in the ISR, so positions of share groups may be missing."
     )
 
 
@@ -224,6 +237,7 @@ class _Consumers:
         self._pending: list[Commit] = []
         self._memberships: dict[str, Membership] = {}
         self.seen: set[int] = set()
+        self.outdated: set[int] = set()
         numbers = [p.partition for broker in brokers for p in broker.partitions if p.topic == OFFSETS_TOPIC]
         for (topic, number), (_, partition) in self._replicas.items():
             if topic == OFFSETS_TOPIC:
@@ -236,8 +250,8 @@ class _Consumers:
                     findings += partition.findings
                 is_damaged = partition.is_unlisted or any(f.severity == "error" for f in found.findings)
                 is_newest = not partition.is_out_of_sync or cluster.unseen_brokers(partition) == []
-                if not is_damaged and is_newest:
-                    self.seen.add(number)
+                if not is_damaged:
+                    (self.seen if is_newest else self.outdated).add(number)
         known = max((b.metadata.partition_count(OFFSETS_TOPIC) for b in brokers if b.metadata), default=0)
         assumed = self._config.number("offsets.topic.num.partitions") if self._topic_ids is None else 0
         self.total = max(known or assumed, max(numbers, default=-1) + 1)

@@ -24,7 +24,9 @@ _MOST_POSITIONS = 30
 
 def describe_coverage(offsets: Coverage, shares: Coverage) -> str:
     also = f" and {shares.seen} of {shares.total} partitions of __share_group_state" if shares.total else ""
-    return f"{offsets.seen} of {offsets.total} partitions of __consumer_offsets{also} were read"
+    read = offsets.seen + offsets.outdated
+    text = f"{read} of {offsets.total} partitions of __consumer_offsets{also} were read"
+    return f"{text}, {offsets.outdated} from copies outside the ISR" if offsets.outdated else text
 
 
 def _where(position: Position) -> str:

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import accumulate, takewhile
 from operator import itemgetter
@@ -85,7 +85,7 @@ def deletable_by_hand(broker: Broker, diagnosis: Diagnosis, now_ms: int) -> Dele
         return DeletableSegments(partition, [], None)
     closed = takewhile(lambda s: s.state == "closed" and s.end_offset <= watermark, partition.live_segments)
     # What the first check takes anyway goes first, unless the broker had been ignoring that limit.
-    was_ignored = find_overdue(replace(broker, is_running=True), partition, diagnosis.plan, now_ms)
+    was_ignored = find_overdue(broker.supposing("running"), partition, diagnosis.plan, now_ms)
     due = [] if was_ignored or unsettled([partition]) else diagnosis.due
     due_count = len(list(takewhile(lambda segment: segment.age_source != "records", due)))
     return DeletableSegments(partition, list(closed), None, due_count=due_count)

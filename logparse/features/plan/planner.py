@@ -292,4 +292,4 @@ def as_stopped(inspection: Inspection) -> Inspection:
     is_supposed = any(partition.config.is_supposed for partition in inspection.partitions)
     if is_supposed or inspection.now_ms > inspection.clock.wall_ms:
         raise InputError("--stopped takes no --set, and no --now in the future")
-    return replace(inspection, brokers=(replace(inspection.brokers[0], is_running=False),))
+    return replace(inspection, brokers=(inspection.brokers[0].supposing("stopped"),))

@@ -212,9 +212,7 @@ class Steps:
         """Finding out may take some seconds, so it is done once."""
         name = broker.log_dirs[0].path
         if name not in self._stopped:
-            found = broker_is_stopped(
-                replace(broker, is_running=False) if self._options.is_stopped else broker
-            )
+            found = broker_is_stopped(broker.supposing("stopped") if self._options.is_stopped else broker)
             hint = "" if self._options.is_stopped else " If it has crashed, add --stopped."
             doubt = found.doubt and f"{found.doubt} Stop it, and then repair again.{hint}"
             self._stopped[name] = replace(found, doubt=doubt)

@@ -16,7 +16,9 @@ def broker_is_stopped(broker: Broker) -> Precondition:
     doubt = None
     if any(log_dir.is_locked for log_dir in broker.log_dirs):
         doubt = "A process holds the lock of the log dir, so the broker is running."
-    elif broker.is_running:
+    elif broker.pulse and broker.pulse.has_process:
+        doubt = "A Kafka process has this log dir among its own, so the broker is running."
+    elif broker.is_running or broker.liveness.state == "fenced":
         doubt = "The broker has written its checkpoints recently, so it may be running."
     elif any(map(_is_still_written, broker.log_dirs)):
         doubt = "The broker wrote a checkpoint while this command ran, so it is running."

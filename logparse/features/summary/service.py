@@ -5,19 +5,15 @@ from collections.abc import Iterator
 
 from logparse.advice.actions import FindHangingTransactions
 from logparse.advice.model import Advice
-from logparse.broker.model import Partition
+from logparse.broker.model import Liveness, Partition
 from logparse.cluster.model import Cluster
 from logparse.features.groups.positions import PositionsByPartition
 from logparse.features.safety.transactions import Coordinators
 from logparse.features.summary.steps import NextSteps
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding, Severity
-from logparse.rules.check_clock import timers_of
 from logparse.system_topics.assignments import NO_LEADER
-from logparse.units import MINUTE, SECOND, broker_list, counted, format_duration, format_instant, listing
-
-_LONGEST_PAUSE_MS = MINUTE
-"""A broker without partitions writes only the checkpoints that are due once a minute."""
+from logparse.units import broker_list, counted, format_duration, format_instant, listing
 
 
 def check_assignments(cluster: Cluster, steps: NextSteps) -> Iterator[Finding]:
@@ -49,21 +45,24 @@ def check_assignments(cluster: Cluster, steps: NextSteps) -> Iterator[Finding]:
 
 
 def find_silent_brokers(cluster: Cluster, steps: NextSteps) -> Iterator[Finding]:
-    """A crash leaves the files of a running broker. Only on its own disk does the silence since then show."""
-    clock = steps.inspection.clock
-    for broker in cluster.brokers if clock.source == "clock" else ():
-        if not broker.is_running or broker.mtimes_were_reset or not broker.last_checkpoint_ms:
-            continue
-        if not all(d.is_local and d.was_written_here and not d.is_locked for d in broker.log_dirs):
-            continue
-        silent_ms = (clock.wall_ms - broker.last_checkpoint_ms) // SECOND * SECOND
-        if silent_ms > timers_of(broker.config).watermarks_ms + _LONGEST_PAUSE_MS:
-            message = (
-                f"{broker_list([broker.id]).capitalize() or 'The broker'} seems to be down: it has written no"
-                f" checkpoint for {format_duration(silent_ms)}, and did not stop cleanly."
-            )
+    for broker in cluster.brokers:
+        if trouble := _describe_silence(broker.liveness):
+            message = f"{broker_list([broker.id]).capitalize() or 'The broker'} {trouble}"
             remedy = steps.ask("verify")
             yield Finding(Code.BROKER_SILENT, "warning", message, remedy=remedy, broker_id=broker.id)
+
+
+def _describe_silence(liveness: Liveness) -> str | None:
+    time = format_duration(liveness.for_ms)
+    match liveness.state:
+        case "crashed":
+            return f"seems to be down: it has written nothing for {time}, and did not stop cleanly."
+        case "stalled":
+            return f"is starting or stuck: its process is there, but has written no checkpoint for {time}."
+        case "fenced":
+            return f"seems to be down: the controller fenced it {time} ago, after these files were written."
+        case _:
+            return None
 
 
 def _check_min_isr(copies: list[Partition], is_stopped: bool, steps: NextSteps) -> Iterator[Finding]:

@@ -36,6 +36,7 @@ _SELF_CONTAINED = (
     Code.VOLUME_FILLING,
     Code.REJOIN_TRUNCATES,
     Code.UNDER_REPLICATED,
+    Code.BROKER_SILENT,
 )
 """Their messages say where they apply."""
 _KEEPS_FILES = "This keeps them beside the log dir, until you remove that folder:"
@@ -63,7 +64,7 @@ def draw(say: phrases.Phrases, summary: Summary, forecast: Forecast, estimates: 
     yield Excerpt(parts, chain.from_iterable, len(parts), gives_way=True)
     flags = unsettled(partition for partition, _ in forecast.schedules)
     yield from (_note("Assumed", sentence) for sentence in describe_assumed(flags))
-    yield _note("Unseen", " ".join(summary.unread))
+    yield _note("Unseen", " ".join([*summary.unread, *_doubt_about_running(say)]))
     if summary.unchecked:
         yield _note("Not read", summary.unchecked.sentence)
         yield Command(command_for(summary.unchecked.remedy.wanted), _MARGIN)
@@ -79,6 +80,11 @@ def notable_findings(say: phrases.Phrases, summary: Summary) -> list[tuple[str, 
         own = place if say.wants_detail else None
         alike[finding.code, finding.severity, finding.message, finding.remedy, own].append((place, finding))
     return [(_places([place for place, _ in group]), group[0][1]) for group in alike.values()]
+
+
+def _doubt_about_running(say: phrases.Phrases) -> Iterator[str]:
+    if any(broker.liveness.state == "unknown" for broker in say.inspection.brokers):
+        yield "A copy does not show whether its broker still runs."
 
 
 def _places(places: list[str]) -> str:

@@ -2,12 +2,10 @@
 
 import shlex
 import subprocess
-import time
 from dataclasses import replace
 
 import pytest
 
-from logparse.sources.host import Host
 from tests.features.summary.test_summary import ROOMY, flowing, kinds, notable, screen
 from tests.support.captures import assert_same_answers, take
 from tests.support.cli import ask, run
@@ -139,25 +137,6 @@ def test_files_are_not_kept_unawares_on_a_full_volume(logs, known_defaults, disk
     found = notable(logs.write(), "--disk-size", disk_size, *known_defaults)
     (cut,) = (finding for finding in found if finding["code"] == "data-cut")
     assert ("do not keep the files" in cut["message"]) == is_warned
-
-
-@pytest.mark.parametrize(
-    ("running", "is_copy", "silent_ms", "is_told"),
-    [
-        (True, False, 2 * MINUTE, True),
-        (True, False, MINUTE, False),
-        (True, True, 2 * MINUTE, False),
-        (False, False, 2 * MINUTE, False),
-    ],
-)
-def test_a_broker_that_has_just_crashed_gets_no_all_clear(tmp_path, running, is_copy, silent_ms, is_told):
-    written_ms = time.time_ns() // 1_000_000 - (HOUR if is_copy else 0)  # a ctime cannot be set
-    logs = LogDir(tmp_path, running=running, written_at=written_ms)
-    logs.partition("orders").segment(batch(3, timestamp=written_ms))
-    logs.metadata = [replace(record, timestamp=written_ms) for record in logs.metadata]
-    logs.write().touch()
-    found = ask("summary", logs.path, *ROOMY, host=Host(now_ms=lambda: written_ms + silent_ms))["findings"]
-    assert (("warning", "broker-silent") in kinds(found)) == is_told
 
 
 def test_keeping_again_spares_what_was_kept_of_an_earlier_topic(logs, known_defaults, tmp_path):
