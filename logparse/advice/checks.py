@@ -78,6 +78,8 @@ def _option(guard: guards.Guard) -> str:
             return option("--id", f"{topic}={topic_id or 'none'}")
         case guards.Deletable(topic):
             return option("--deletable", topic)
+        case guards.InSync(topic):
+            return option("--in-sync", topic)
         case guards.Uploading(topic):
             return option("--uploads", topic)
         case guards.SameReplicas(topic, partition, brokers) | guards.LedBy(topic, partition, brokers):

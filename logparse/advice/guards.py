@@ -70,6 +70,13 @@ class SameReplicas:
 
 
 @dataclass(frozen=True)
+class InSync:
+    """Every partition of a topic has a leader, and all its replicas are in sync. So their brokers are up."""
+
+    topic: str
+
+
+@dataclass(frozen=True)
 class SamePartitions:
     """No partition has been added to a topic."""
 
@@ -117,7 +124,10 @@ class BrokerGives:
 
 @dataclass(frozen=True)
 class BrokersKeep:
-    """No broker gives its topics a retention limit or a cleanup.policy that deletes more than this one."""
+    """No broker gives its topics a retention limit or a cleanup.policy that deletes more than this one.
+
+    The tool passes over a broker that is down, so this needs `InSync` beside it.
+    """
 
     key: str
     value: str
@@ -177,7 +187,7 @@ class SameCommits:
 
 LocalGuard = Stopped | Unchanged | Unused | Before
 """These are tested against this machine's files and clock."""
-TopicGuard = SameTopic | Deletable | Uploading | SameReplicas | SamePartitions | LedBy
+TopicGuard = SameTopic | Deletable | Uploading | SameReplicas | InSync | SamePartitions | LedBy
 """These are tested against what kafka-topics prints."""
 SettingGuard = OwnSetting | InForce | LimitAtMost
 """These are tested against what kafka-configs prints of a topic."""

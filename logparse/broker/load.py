@@ -257,12 +257,10 @@ class Loader:
         )
         if request.includes_unformatted and self._broker_files:
             is_usable = is_usable or any(log_dir.is_whole for log_dir in log_dirs)
+        is_emptied = all(d.is_whole and d.checkpoints and not d.partitions for d in log_dirs)
+        accepts_empty = request.accepts_empty or (is_emptied and not request.reads_records)
         causes = [f for f in worst_first(findings) if f.severity != "info" and f.code not in _NO_CAUSES]
-        if (
-            is_usable
-            and not causes
-            and (request.accepts_empty or any(partition.focus for partition in selected))
-        ):
+        if is_usable and not causes and (accepts_empty or any(partition.focus for partition in selected)):
             return
         if causes:
             raise PathError(f"nothing readable: {causes[0].file}: {causes[0].message}")

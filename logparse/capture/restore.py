@@ -68,7 +68,8 @@ class Capture:
         return self._saved_log_dir(log_dir).check_signs or CheckSigns()
 
     def pulse(self, log_dir: LogDir) -> Pulse | None:
-        return self._saved_log_dir(log_dir).pulse
+        line = self._saved_log_dir(log_dir)
+        return line.pulse or (Pulse(0, has_process=True) if line.is_locked else None)
 
     def read_log_dirs(
         self, is_selected: Callable[[PartitionName], bool], context_topics: tuple[str, ...]

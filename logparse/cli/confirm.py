@@ -12,6 +12,7 @@ from logparse.advice import guards
 from logparse.features.confirm import local
 from logparse.features.confirm.cluster import Told
 from logparse.output.screen import escape
+from logparse.rules.limits import KEEPING_KEYS
 from logparse.units import parse_instant
 
 _TOPIC, _NUMBER = r"([^:=]+)", r"(-?[0-9]{1,20})"
@@ -82,6 +83,7 @@ def _commits(group: str, topic: str, listed: str) -> guards.SameCommits:
     "kafka-topics: its policy deletes, and it is not tiered.",
 )
 @_guard_option("--uploads", "TOPIC", _TOPIC, guards.Uploading, "kafka-topics: it uploads its segments.")
+@_guard_option("--in-sync", "TOPIC", _TOPIC, guards.InSync, "kafka-topics: every replica is up and in sync.")
 @_guard_option(
     "--replicas",
     "TOPIC:N=IDS",
@@ -120,7 +122,7 @@ def _commits(group: str, topic: str, listed: str) -> guards.SameCommits:
 @_guard_option(
     "--broker-gives",
     "ID:KEY=VALUE",
-    rf"{_NUMBER}:(cleanup\.policy|retention\.ms|retention\.bytes)=(.+)",
+    rf"{_NUMBER}:({'|'.join(map(re.escape, KEEPING_KEYS))})=(.+)",
     lambda broker_id, key, value: guards.BrokerGives(int(broker_id), key, value),
     "kafka-configs: this is the broker's default for topics.",
 )

@@ -23,16 +23,36 @@ class ToolTopic(NamedTuple):
 
 _COMPACT, _FOR_EVER = {"cleanup.policy": "compact"}, {"retention.ms": "-1"}
 _SCHEMAS, _CONNECT, _MIRROR = "a registry's schemas", "Kafka Connect's state", "MirrorMaker's state"
+_BEFORE, _AFTER, _BREAK = r"(.*[-_.])?", r"([-_.].*)?", "[-_.]"
+_WORKERS = r"((kafka)?connect|debezium|dbz|mirror-?maker2?)"
+_STORES = r"(configs?|offsets?|status(es)?)"
+_HISTORY = "Debezium's history"
 _TOOL_TOPICS = (
-    ToolTopic(r"_schemas(_.*)?|_schema_encoders|_dek_registry_keys", "state", _SCHEMAS, _COMPACT),
-    ToolTopic(r"kafkasql-journal", "state", _SCHEMAS, _FOR_EVER),
-    ToolTopic(r".*connect([-_.].*)?[-_.](configs?|offsets?|status(es)?)", "state", _CONNECT, _COMPACT),
+    # The endings of Streams come first, because an application may have any name.
+    ToolTopic(r".+-changelog", "changelog", "a store of Kafka Streams", _COMPACT),
+    ToolTopic(r".+-repartition", "repartition", "records in transit", _FOR_EVER),
+    ToolTopic(
+        r".+-subscription-(registration|response)(-[0-9]{10})?-topic",
+        "repartition",
+        "records in transit",
+        _FOR_EVER,
+    ),
+    ToolTopic(
+        rf"_+schemas{_AFTER}|_.*{_BREAK}schemas|.+{_BREAK}_schemas|schemas", "state", _SCHEMAS, _COMPACT
+    ),
+    ToolTopic(rf"{_BEFORE}(registry|karapace){_BREAK}schemas{_AFTER}", "state", _SCHEMAS, _COMPACT),
+    ToolTopic(r"_schema_encoders|_dek_registry_keys", "state", _SCHEMAS, _COMPACT),
+    ToolTopic(r"kafkasql-(journal|snapshots)", "state", _SCHEMAS, _FOR_EVER),
+    ToolTopic(rf"{_BEFORE}{_WORKERS}{_AFTER}{_BREAK}{_STORES}", "state", _CONNECT, _COMPACT),
+    ToolTopic(rf"_*(kafka{_BREAK})?connect{_BREAK}{_STORES}{_AFTER}", "state", _CONNECT, _COMPACT),
+    ToolTopic(rf"{_BEFORE}{_STORES}{_BREAK}storage({_BREAK}topic)?", "state", _CONNECT, _COMPACT),
     ToolTopic(r"__amazon_msk_connect_.*", "state", _CONNECT, _COMPACT),
     ToolTopic(r"mm2-(configs|offsets|status|offset-syncs)\..*\.internal", "state", _MIRROR, _COMPACT),
     ToolTopic(r".*\.checkpoints\.internal", "state", _MIRROR, _COMPACT),
-    ToolTopic(r"(schema-?history|schema-changes|dbhistory)\..*", "state", "Debezium's history", _FOR_EVER),
-    ToolTopic(r".+-changelog", "changelog", "a store of Kafka Streams", _COMPACT),
-    ToolTopic(r".+-repartition", "repartition", "records in transit", _FOR_EVER),
+    ToolTopic(
+        rf"{_BEFORE}(schema|db|database|debezium){_BREAK}?history{_AFTER}", "state", _HISTORY, _FOR_EVER
+    ),
+    ToolTopic(rf"schema{_BREAK}changes{_AFTER}", "state", _HISTORY, _FOR_EVER),
     ToolTopic(r"_confluent-ksql-.*_command_topic", "state", "ksqlDB's queries", _FOR_EVER),
     ToolTopic(r"_confluent-(command|license|metadata-auth)", "state", "Confluent's state", _COMPACT),
     ToolTopic(r"_confluent-tier-state", "state", "Confluent's state", _FOR_EVER),
@@ -42,7 +62,7 @@ _TOOL_TOPICS = (
 
 @lru_cache(maxsize=4096)
 def tool_topic(topic: str) -> ToolTopic | None:
-    return next((known for known in _TOOL_TOPICS if re.fullmatch(known.pattern, topic)), None)
+    return next((known for known in _TOOL_TOPICS if re.fullmatch(known.pattern, topic, re.IGNORECASE)), None)
 
 
 def is_repartition(topic: str) -> bool:

@@ -85,6 +85,8 @@ class Excerpt(NamedTuple, Generic[_Item]):
     gives_way: bool = False
     """Whether it gets even fewer items, down to `least`, if the screen would be too high."""
     least: int = 1
+    is_last_resort: bool = False
+    """Whether it gives way only when all the others have, one item at a time."""
 
 
 class Drawing(NamedTuple):

@@ -105,10 +105,14 @@ class Screen(NamedTuple):
 
         if rows_with(None) <= height:
             return self._lines(blocks, None)
-        return self._lines(blocks, max(1, bisect_right(range(1, height), height, key=rows_with)))
+        if room := bisect_right(range(1, height), height, key=rows_with):
+            return self._lines(blocks, room)
+        spare = max((len(b.items) for b in blocks if isinstance(b, Excerpt) and b.is_last_resort), default=1)
+        fitting = (room for room in range(-1, -spare, -1) if rows_with(room) <= height)
+        return self._lines(blocks, next(fitting, 1 - spare))
 
     def _lines(self, blocks: Iterable[Block], room: int | None) -> list[str]:
-        """`room` is the number of items that an excerpt may have if it gives way."""
+        """An excerpt that gives way may have `room` items. Below 0, each last resort loses so many."""
         lines: list[str] = []
 
         def add(*blocks: Block) -> None:
@@ -133,6 +137,8 @@ class Screen(NamedTuple):
                         shown = self._first(block.items, block.most)
                         if block.gives_way and room is not None:
                             shown = shown[: max(room, block.least)]
+                        elif block.is_last_resort and room is not None:
+                            shown = shown[: max(len(shown) + min(room, 0), block.least)]
                         add(*block.draw(shown))
                         if block.noun:
                             add(more(len(block.items) - len(shown), block.noun))

@@ -13,6 +13,7 @@ import sys
 import tarfile
 from collections import deque
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import IO, Any, NamedTuple
 
 from logparse.errors import PathError
@@ -23,7 +24,7 @@ from logparse.segment.blob import Blob
 from logparse.segment.scan import Totals, scan
 from logparse.segment.walk import Walk
 from logparse.sources.archive import MAX_SEGMENT_BYTES, Archive, in_whole_blocks
-from logparse.sources.base import FileInfo
+from logparse.sources.base import FileInfo, Permissions
 from logparse.sources.deferred_blob import DeferredBlob
 from logparse.sources.spool import CHUNK_BYTES
 
@@ -106,11 +107,16 @@ def _mtime_ms(info: Any) -> int:
     return int(seconds) * 1000 + int(fraction[:3].ljust(3, "0"))  # a float would lose a millisecond
 
 
+_shared_permissions = lru_cache(Permissions)
+"""There can be a million members, and nearly all have the same."""
+
+
 class TarArchive(Archive):
     """A member's inode is where its data starts in the tar stream."""
 
     def _read_members(self) -> None:
         self._extents: dict[int, list[tuple[int, int]]] = {}  # of the sparse members
+        self._permissions: dict[str, Permissions] = {}
         self._summaries: dict[int, _Summary] = {}
         self._for_second_pass: deque[FileInfo] = deque()
         decompressor = _decompressor(os.pread(self._file.fileno(), tarfile.BLOCKSIZE, 0))
@@ -147,6 +153,8 @@ class TarArchive(Archive):
         if path is None or path == self._path:
             return
         is_huge_and_sparse = info.sparse is not None and info.size > MAX_SEGMENT_BYTES
+        if info.isdir() or info.isreg():
+            self._permissions[path] = _shared_permissions(info.uid, info.gid, info.mode)
         if info.isdir():
             self._add_folder(path)
             self._folder_mtimes_ms[path] = _mtime_ms(info)
@@ -228,6 +236,9 @@ class TarArchive(Archive):
         if summary := self._summaries.get(file.inode):
             return DeferredBlob(file, summary.head, lambda: self._fetch(path, file))
         return self._fetch(path, file)
+
+    def permissions(self, path: str) -> Permissions | None:
+        return self._permissions.get(path)
 
     def known_totals(self, path: str) -> Totals | None:
         summary = self._summaries.get(self.stat(path).inode)

@@ -10,7 +10,7 @@ from typing import assert_never
 from logparse.advice import guards
 from logparse.config.keys import DEFAULTS, KEYS
 from logparse.config.offsets_file import parse_offsets
-from logparse.config.topic_file import Described, parse_topics
+from logparse.config.topic_file import Described, ListedAssignment, parse_topics
 from logparse.errors import InputError
 from logparse.rules.limits import deletes_more
 from logparse.units import broker_list, counted
@@ -50,6 +50,8 @@ class Told:
                 return self._storage(guard)
             case guards.SameReplicas() | guards.LedBy():
                 return self._assignment(guard)
+            case guards.InSync():
+                return self._in_sync(guard)
             case guards.SamePartitions():
                 return self._partitions(guard)
             case guards.OwnSetting() | guards.InForce() | guards.LimitAtMost():
@@ -113,6 +115,18 @@ class Told:
             now, then = (",".join(map(str, brokers)) for brokers in (found.replicas, guard.brokers))
             return f"The replicas of {name} are {now}, and were {then}."
         return None if set(found.isr) >= set(found.replicas) else f"A replica of {name} is out of sync."
+
+    def _in_sync(self, guard: guards.InSync) -> str | None:
+        topics = self._described.topics
+        found = [each for (topic, _), each in topics.assignments.items() if topic == guard.topic]
+        _require(len(found) == topics.partition_counts.get(guard.topic))
+        away = {node for each in found for node in each.replicas if not _is_up(node, each)}
+        if not away:
+            return None
+        return (
+            f"Topic {guard.topic} is offline or out of sync on {broker_list(sorted(away))}. A broker that is"
+            " down cannot be asked for its settings."
+        )
 
     def _partitions(self, guard: guards.SamePartitions) -> str | None:
         _require(guard.topic in self._described.topics.partition_counts)
@@ -217,6 +231,11 @@ class Told:
             if (now := found.get((guard.topic, partition))) not in (offset, None):
                 return f"Group {guard.group} has since committed offset {now} in {guard.topic}-{partition}."
         return None
+
+
+def _is_up(broker_id: int, partition: ListedAssignment) -> bool:
+    """The last replica stays in the ISR when it goes down. An observer is never in it."""
+    return partition.leader is not None and broker_id in (*partition.isr, *partition.observers)
 
 
 def _require(is_shown: bool) -> None:

@@ -1,7 +1,7 @@
 """`segments explain`."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import assert_never
+from typing import Literal, assert_never
 
 from logparse.broker.model import Partition
 from logparse.features.capacity.model import Capacity
@@ -17,13 +17,25 @@ from logparse.findings.codes import Code
 from logparse.logdir.model import Segment
 from logparse.output import phrases
 from logparse.output.advice import Fix, draw_fixes
-from logparse.output.blocks import GAP, Blocks, Column, Excerpt, Paragraph, Table, figures, names
+from logparse.output.blocks import GAP, Block, Blocks, Column, Excerpt, Paragraph, Table, figures, names
 from logparse.rules.assumptions import assumption, unsettled
 from logparse.rules.retention import BY_SIZE, BY_TIME
 from logparse.units import counted
 
 LINES = 40
 """On a terminal, the lists give way until the screen fits this."""
+
+_Part = Literal["capacity", "use", "partitions", "commands"]
+_LEFT_OUT: tuple[tuple[_Part, ...], ...] = (
+    ("capacity", "use", "partitions", "commands"),
+    ("capacity", "commands"),
+    ("commands",),
+    ("capacity", "use", "partitions"),
+    ("capacity", "partitions"),
+    ("capacity",),
+    (),
+)
+"""Then whole parts do. The last of these versions that fits is shown. A command is never cut."""
 
 
 def _held(diagnosis: Diagnosis) -> str:
@@ -161,23 +173,38 @@ def draw(
     capacity: Capacity,
     order: Order | None = None,
 ) -> Blocks:
-    yield Paragraph(verdict(say, explanation), "strong")
-    for text in usage_view.describe_volumes(say, explanation):
-        yield Paragraph(text, "bad")
-    yield from usage_view.draw_use(say, explanation.brokers)
-    yield from usage_view.draw_clutter(explanation)
-    if len(diagnoses := explanation.diagnoses) > FEW_PARTITIONS:
-        yield from _draw_partitions(say, in_order(diagnoses, order) if order else diagnoses)
-    yield GAP
-    for text in (
+    fixes = [fix_for(say, entry) for entry in advice]
+    reasons = [
         *_reasons(say, explanation, say.inspection.now_ms),
         *usage_view.describe_other_files(say, explanation),
-    ):
-        yield Paragraph(text, hangs=True)
-    yield from draw_capacity(say, capacity)
-    yield GAP
-    yield Paragraph(say.footer(), "note")
-    yield from draw_fixes(say, [fix_for(say, entry) for entry in advice])
+    ]
+    head = [
+        Paragraph(verdict(say, explanation), "strong"),
+        *(Paragraph(text, "bad") for text in usage_view.describe_volumes(say, explanation)),
+    ]
+    diagnoses = in_order(explanation.diagnoses, order) if order else explanation.diagnoses
+    parts: dict[_Part, list[Block]] = {
+        "use": list(usage_view.draw_use(say, explanation.brokers)),
+        "partitions": list(_draw_partitions(say, diagnoses)) if len(diagnoses) > FEW_PARTITIONS else [],
+        "capacity": list(draw_capacity(say, capacity)),
+        "commands": list(draw_fixes(say, fixes)) if fixes else [],
+    }
+    clutter = list(usage_view.draw_clutter(explanation))
+
+    def version(fitting: Sequence[tuple[_Part, ...]]) -> Blocks:
+        left_out = [part for part in fitting[-1] if parts[part]]
+        shown = {part: [] if part in left_out else blocks for part, blocks in parts.items()}
+        yield from (*head, *shown["use"], *clutter, *shown["partitions"], GAP)
+        yield from (Paragraph(text, hangs=True) for text in reasons)
+        yield from (*shown["capacity"], GAP)
+        if "commands" in left_out:
+            yield Paragraph(f"{fixes[0].purpose}, add --all: the advice is too long to fit.", "action")
+        elif left_out:
+            yield Paragraph("Add --all to show more tables.", "note")
+        yield Paragraph(say.footer(), "note")
+        yield from shown["commands"]
+
+    yield Excerpt(_LEFT_OUT, version, len(_LEFT_OUT), is_last_resort=True)
 
 
 def _partition_of(diagnosis: Diagnosis) -> Partition:

@@ -41,13 +41,17 @@ class Coverage:
     def is_complete(self) -> bool:
         return self.seen >= self.total
 
+    def as_row(self) -> dict[str, int]:
+        return {"seen": self.seen, "total": self.total}
+
     def describe_gap(self, otherwise: str) -> str:
         """Of __consumer_offsets. `otherwise` is what follows from partitions that were not read."""
         read = self.seen + self.outdated
         sentences = []
         if read < self.total:
+            count = f"Only {read}" if read else "None"
             sentences.append(
-                f"Only {read} of the {self.total} partitions of {OFFSETS_TOPIC} were read, so {otherwise}."
+                f"{count} of the {self.total} partitions of {OFFSETS_TOPIC} were read, so {otherwise}."
             )
         if self.outdated:
             sentences.append(

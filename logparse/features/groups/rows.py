@@ -1,7 +1,6 @@
 """`segments groups` as JSON and CSV."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
 from logparse.advice.shell import command_line
 from logparse.features.groups.advice import GroupAdvice
@@ -45,8 +44,8 @@ def position_row(position: Position) -> Row:
 
 def body(answer: Groups, advice: Sequence[GroupAdvice]) -> Row:
     return {
-        "coverage": asdict(answer.coverage),
-        "share_coverage": asdict(answer.share_coverage),
+        "coverage": answer.coverage.as_row(),
+        "share_coverage": answer.share_coverage.as_row(),
         "unseen": answer.unseen,
         "positions": map(position_row, answer.positions),
         "uncommitted": map(position_row, answer.uncommitted),

@@ -1,6 +1,7 @@
 """Chooses where to cut: the least valuable segment on the fullest volume, until there is enough space."""
 
 import heapq
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -8,8 +9,9 @@ from typing import NamedTuple
 
 from logparse.cluster.model import Cluster
 from logparse.features.plan.cuts import Cut, DeletableSegments, TopicCut
-from logparse.features.plan.goals import Ledger, PlanOptions
-from logparse.features.plan.worth import Readership, Worth, worst, worth_of
+from logparse.features.plan.goals import Goal, Ledger, PlanOptions
+from logparse.features.plan.shares import Share, shares_of
+from logparse.features.plan.worth import Readership, Worth, last_resorts, worst, worth_of
 from logparse.features.safety.lower_retention import restored_by_ms
 from logparse.features.safety.records import RecordAdvisor
 from logparse.logdir.model import Segment
@@ -65,6 +67,7 @@ class Chooser:
         """`lowerable` are the topics whose retention.ms can safely be lowered and restored."""
         self._cluster, self._advisor, self._ledger, self._options = cluster, advisor, ledger, options
         self._lowerable, self._now_ms = lowerable, now_ms
+        self._shares: dict[Goal, dict[str, Share]] = {}
         self._first_of_each_readership = cache(self._find_first_of_each_readership)
 
     def cut(self, cuts: Sequence[Cut]) -> list[Cut]:
@@ -72,6 +75,7 @@ class Chooser:
         deletables = [
             (cut, deletable) for cut in cuts for deletable in cut.deletables if deletable.is_counted
         ]
+        self._shares = self._find_shares(deletables)
         queues: defaultdict[str, list[tuple[Worth, int]]] = defaultdict(list)
         for number, (cut, deletable) in enumerate(deletables):
             if offer := self._offer(cut, deletable):
@@ -93,6 +97,29 @@ class Chooser:
                 heapq.heappush(queue, (offer.worth, number))
         self._give_back(undoings)
         return [*order, *(cut for cut in cuts if cut not in order)]
+
+    def _find_shares(self, deletables: list[tuple[Cut, DeletableSegments]]) -> dict[Goal, dict[str, Share]]:
+        sizes, read = defaultdict[Goal, Counter[str]](Counter), Counter[Goal]()
+        for cut, deletable in deletables:
+            if goal := self._ledger.goals.get(deletable.partition.log_dir):
+                count = max(deletable.already_gone, len(deletable.segments) - deletable.is_being_written)
+                sizes[goal][deletable.partition.topic] += deletable.freed_bytes(count)
+                read[goal] += self._read_bytes(cut, deletable, count)
+        return {
+            goal: shares_of(own, self._ledger.missing_bytes(goal.log_dirs[0]), read[goal])
+            for goal, own in sizes.items()
+        }
+
+    def _read_bytes(self, cut: Cut, deletable: DeletableSegments, count: int) -> int:
+        """Of the first `count` segments, what no group still needs, and is no last resort."""
+
+        def is_needed(segment: Segment) -> bool:
+            readership = readership_of(self._advisor, cut, deletable, segment)
+            return readership == "unread" or bool(last_resorts(deletable.partition, readership))
+
+        return deletable.freed_bytes(
+            bisect_left(deletable.segments, True, deletable.already_gone, count, key=is_needed)
+        )
 
     def _give_back(self, undoings: list[_Change]) -> None:
         """A large cut, or one for another broker, can make earlier ones needless."""
@@ -135,7 +162,9 @@ class Chooser:
             return None
         victims = self._advisor.victims(cut.best, range(segment.base_offset, segment.end_offset))
         unread = sum(victim.offsets for victim in victims)
-        return _Offer(worth_of(deletable.partition, segment, readership, unread, self._now_ms), change)
+        partition, goal = deletable.partition, self._ledger.goals.get(deletable.partition.log_dir)
+        share = self._shares[goal][partition.topic] if goal else "large"
+        return _Offer(worth_of(partition, segment, readership, unread, share, self._now_ms), change)
 
     def _raise_log_start(self, cut: Cut, segment: Segment) -> _Change | None:
         offset = segment.end_offset

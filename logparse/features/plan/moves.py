@@ -18,13 +18,14 @@ from logparse.features.safety.guarding import same_topic
 from logparse.logdir.model import LogDir
 from logparse.logdir.names import RECOVERY_POINTS
 from logparse.rules.assumptions import BROKER_CONFIG, POLICY, assumed_of_broker
-from logparse.rules.limits import deletes_more
-from logparse.rules.retention import BY_SIZE, BY_TIME
+from logparse.rules.limits import deletes_more, keeping_keys
 from logparse.system_topics.metadata import BROKER
 from logparse.units import listing
 
 _ROOMY_SHARE = 0.8
 """No move fills a volume beyond this."""
+_ERASES_WITHIN = "max.compaction.lag.ms"
+"""A lower one compacts sooner, and a higher one keeps what had to be erased."""
 
 
 class _Destination(NamedTuple):
@@ -112,7 +113,7 @@ class _Mover:
     def _guards(self, partition: Partition, place: _Destination) -> Iterator[Guard]:
         """Without its own retention, a topic would take the new broker's."""
         yield same_topic(self._cluster, partition)
-        for key in (POLICY, BY_TIME, BY_SIZE) if place.broker.id != partition.broker_id else ():
+        for key in keeping_keys(partition.config.actual) if place.broker.id != partition.broker_id else ():
             if (setting := partition.config.actual[key]).source == "topic-override":
                 yield OwnSetting(partition.topic, key, setting.value)
 
@@ -129,7 +130,7 @@ class _Mover:
         if partition.assignment is None or place.broker.id in partition.assignment.replicas:
             return False
         source = self._cluster.broker_of(partition)
-        if _deletes_sooner(place.broker, source, partition):
+        if _deletes_sooner(place.broker, source, partition) or _loses_a_rack(place.broker, partition):
             return False
         if self._needs_proof and _doubt_about_retention(place.broker, source, partition):
             return False
@@ -156,11 +157,18 @@ def _is_cordoned(broker: Broker, log_dir: LogDir) -> bool:
     return "*" in paths or _configured_path(_Destination(broker, log_dir)) in {*map(os.path.normpath, paths)}
 
 
+def _loses_a_rack(destination: Broker, partition: Partition) -> bool:
+    """Whether the replicas would be on fewer racks than they are. A broker without a rack adds none."""
+    assert partition.assignment and destination.id is not None
+    racks, before = destination.metadata.racks if destination.metadata else {}, partition.assignment.replicas
+    after = [destination.id if node == partition.broker_id else node for node in before]
+    return len(set(map(racks.get, after)) - {None}) < len(set(map(racks.get, before)) - {None})
+
+
 def _inherited_keys(partition: Partition) -> list[str]:
     """A replica takes from its new broker each setting that its topic does not have."""
     config = partition.config.actual
-    keys = [key for key in (POLICY, BY_TIME, BY_SIZE) if config[key].source != "topic-override"]
-    return keys if config.deletes or POLICY in keys else []
+    return [key for key in keeping_keys(config) if config[key].source != "topic-override"]
 
 
 def _deletes_sooner(destination: Broker, source: Broker, partition: Partition) -> bool:
@@ -168,7 +176,7 @@ def _deletes_sooner(destination: Broker, source: Broker, partition: Partition) -
         old, new = source.config.actual[key].value, destination.config.actual[key].value
         if key == POLICY:
             return set(new.split(",")) != set(old.split(","))
-        return deletes_more(key, new, old)
+        return new != old if key == _ERASES_WITHIN else deletes_more(key, new, old)
 
     return any(map(is_worse, _inherited_keys(partition)))
 

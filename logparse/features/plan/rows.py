@@ -58,8 +58,8 @@ def body(answer: Plans) -> Row:
     ]
     return {
         "reached": answer.is_reached,
-        "coverage": asdict(answer.coverage),
-        "share_coverage": asdict(answer.share_coverage),
+        "coverage": answer.coverage.as_row(),
+        "share_coverage": answer.share_coverage.as_row(),
         "plans": plans,
         "steps": step_rows(answer),
         "commands": (

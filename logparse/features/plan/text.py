@@ -160,7 +160,9 @@ def _timing(say: phrases.Phrases, steps: list[Step], check_ms: int | None) -> It
     if any(step.kind == "indexes" for step in steps):
         yield "Index padding is freed only when the broker restarts, or when each segment rolls."
     if any(step.kind == "move" for step in steps):
-        yield "A move frees its space only after the copy is complete. It takes no account of racks."
+        yield "A move frees its space only after the copy is complete."
+        if not all(broker.metadata and broker.metadata.racks for broker in say.inspection.brokers):
+            yield "These files do not show racks, so check that it leaves the replicas on as many."
     if waiting and waiting[0].partition.evidence.is_local:
         yield "That needs a running broker. If the broker cannot start, add --stopped."
 

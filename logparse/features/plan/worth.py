@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple, get_args
 
 from logparse.broker.model import Partition
 from logparse.config.roles import is_repartition
+from logparse.features.plan.shares import Share
 from logparse.logdir.model import Segment
 from logparse.rules.assumptions import assumption
 from logparse.rules.retention import BY_TIME, age_basis_ms, policy_of
@@ -25,10 +26,12 @@ class Worth(NamedTuple):
 
     is_kept_for_ever: bool
     is_compacted: bool
+    is_trifle: bool
     has_no_reader: bool
     is_lasting: bool
     """False if a known limit is about to take it. Then even unread data goes before read data that stays."""
     readership: int
+    is_small: bool
     expires_at_ms: int
     unread_per_byte: float
     written_ms: int
@@ -57,7 +60,7 @@ def last_resorts(partition: Partition, readership: Readership) -> tuple[LastReso
 
 
 def worth_of(
-    partition: Partition, segment: Segment, readership: Readership, unread: int, now_ms: int
+    partition: Partition, segment: Segment, readership: Readership, unread: int, share: Share, now_ms: int
 ) -> Worth:
     written_ms, retention_ms = age_basis_ms(partition, segment), policy_of(partition.config).retention_ms
     if written_ms > now_ms:  # a producer's wrong clock makes no record more valuable
@@ -67,12 +70,15 @@ def worth_of(
     is_spent = readership == "read" and is_repartition(partition.topic)
     is_near_the_end = expires_at_ms - now_ms <= min(DAY, retention_ms * _LAST_SHARE_OF_LIFE)
     is_about_to_expire = is_near_the_end and not assumption(partition, BY_TIME)
+    is_lasting = readership != "due" and not (is_about_to_expire or is_spent)
     return Worth(
         is_kept_for_ever="kept-for-ever" in reasons,
         is_compacted="compacted" in reasons,
+        is_trifle=is_lasting and share == "trifle",
         has_no_reader="no-known-reader" in reasons,
-        is_lasting=readership != "due" and not (is_about_to_expire or is_spent),
+        is_lasting=is_lasting,
         readership=_READERSHIPS.index(readership),
+        is_small=is_lasting and share != "large",
         expires_at_ms=0 if is_spent else expires_at_ms,
         unread_per_byte=unread / max(1, segment.allocated_bytes),
         written_ms=written_ms,

@@ -105,4 +105,4 @@ def _same_defaults(plan: Plan) -> Iterator[guards.Guard]:
     held = (key for key in (BY_TIME, BY_SIZE) if key in plan.holds)
     for key in (POLICY, *held) if plan.target.broker_settings else ():
         if key not in plan.lasting and (value := inherited(plan.target, key)):
-            yield guards.BrokersKeep(key, value)
+            yield from (guards.InSync(plan.target.name), guards.BrokersKeep(key, value))

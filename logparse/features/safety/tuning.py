@@ -8,7 +8,7 @@ from logparse.broker.model import Partition
 from logparse.cluster.model import Cluster
 from logparse.features.safety.guarding import own_value, same_topic
 from logparse.rules.assumptions import POLICY, assumed_of_broker
-from logparse.rules.retention import BY_SIZE, BY_TIME
+from logparse.rules.limits import keeping_keys
 from logparse.rules.rolling import INDEX_BYTES
 from logparse.units import format_duration
 
@@ -75,7 +75,7 @@ def pin_retention(cluster: Cluster, partition: Partition) -> actions.TuneTopic |
     The values may be assumed, so the command asks every broker that holds a part of the topic.
     """
     topic, config = partition.topic, partition.config.actual
-    keys = [key for key in (POLICY, BY_TIME, BY_SIZE) if own_value(partition, key) is None]
+    keys = [key for key in keeping_keys(config) if own_value(partition, key) is None]
     settings = tuple((key, config[key].value) for key in keys)
     holders = _brokers_of(cluster, partition)
     for broker in (broker for broker in cluster.brokers if broker.id in holders):
@@ -85,7 +85,7 @@ def pin_retention(cluster: Cluster, partition: Partition) -> actions.TuneTopic |
         ):
             return None
     tests: tuple[guards.Guard, ...] = (
-        *(guards.OwnSetting(topic, key, own_value(partition, key)) for key in (POLICY, BY_TIME, BY_SIZE)),
+        *(guards.OwnSetting(topic, key, own_value(partition, key)) for key in keeping_keys(config)),
         *(guards.BrokerGives(broker_id, *setting) for broker_id in holders for setting in settings),
     )
     return actions.TuneTopic(topic, settings, guards=tests) if settings else None

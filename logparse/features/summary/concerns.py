@@ -1,7 +1,7 @@
 """What needs attention, as findings. Each has the command that comes next as its remedy."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from logparse.advice.model import Advice
 from logparse.cluster.disk_use import LEFTOVERS, Usage, UsageClass
 from logparse.features.explain.causes import Diagnosis
 from logparse.features.groups.consumers import Groups
+from logparse.features.groups.positions import Position
 from logparse.features.groups.rollup import GroupSummary, roll_up
 from logparse.features.summary.overview import DiskOverview, VolumeState
 from logparse.features.summary.steps import NextSteps
@@ -16,6 +17,7 @@ from logparse.findings.codes import Code
 from logparse.findings.model import Finding, Severity
 from logparse.units import (
     DAY,
+    LAST_DATE_MS,
     SECOND,
     broker_list,
     counted,
@@ -25,6 +27,7 @@ from logparse.units import (
 )
 
 _SOON_MS = DAY
+_MOST_GROUPS = 5
 _NOTABLE_SHARE = 0.1
 """Leftovers and held data are a warning from this share of the data on, or on a volume that is worrying."""
 
@@ -63,6 +66,19 @@ def find_unchecked(steps: NextSteps) -> Unchecked | None:
     where = " on the broker" if steps.verifies_elsewhere else ""
     sentence = f"Damage inside the files was not looked for. For that, run{where}:"
     return Unchecked(sentence, steps.ask("verify"))
+
+
+def _subject(groups: Sequence[GroupSummary], singular: str, plural: str) -> str:
+    names = listing([group.name for group in groups], _MOST_GROUPS)
+    return f"Groups {names} {plural}" if groups[1:] else f"Group {names} {singular}"
+
+
+def _topics(positions: Iterable[Position]) -> str:
+    return listing(list(dict.fromkeys(position.topic for position in positions)), 3)
+
+
+def _deadline_ms(group: GroupSummary) -> int:
+    return (group.next_loss and group.next_loss.deadline_ms) or LAST_DATE_MS
 
 
 class Concerns:
@@ -115,25 +131,35 @@ class Concerns:
         return f"{text} `segments top` shows who fills it."
 
     def of_groups(self, groups: Groups) -> Iterator[Finding]:
-        for group in roll_up(groups.positions):
-            remedy = self._ask("groups", "--group", group.name)
-            if lost := group.lost.known:
-                topics = listing(list(dict.fromkeys(p.topic for p in group.positions if p.lost)), 3)
-                message = f"Group {group.name} has lost {counted(lost, 'unread offset')} of {topics}."
-                yield Finding(Code.GROUP_LOST_DATA, "error", message, remedy=remedy)
-            elif risk := self._describe_risk(group):
-                yield Finding(Code.GROUP_AT_RISK, "warning", risk, remedy=remedy)
+        """One finding for each kind of trouble, however many groups have it."""
+        everyone = roll_up(groups.positions)
+        if victims := [group for group in everyone if group.lost.known]:
+            lost = counted(sum(group.lost.known or 0 for group in victims), "unread offset")
+            topics = _topics(p for group in victims for p in group.positions if p.lost)
+            message = f"{_subject(victims, 'has', 'have')} lost {lost} of {topics}."
+            yield Finding(Code.GROUP_LOST_DATA, "error", message, remedy=self._ask_about(victims))
+        others = [group for group in everyone if not group.lost.known]
+        if ahead := [group for group in others if group.state == "ahead"]:
+            message = (
+                f"{_subject(ahead, 'has', 'have')} committed beyond the end of"
+                f" {_topics(group.positions[0] for group in ahead)}, so {'they' if ahead[1:] else 'it'} may"
+                " skip new records."
+            )
+            yield Finding(Code.GROUP_AT_RISK, "warning", message, remedy=self._ask_about(ahead))
+        soon = [g for g in others if g.state != "ahead" and _deadline_ms(g) <= self._now_ms + _SOON_MS]
+        if soon:
+            soon.sort(key=_deadline_ms)
+            left_ms = _deadline_ms(soon[0]) - self._now_ms
+            when = f"in {format_duration(left_ms)}" if left_ms > 0 else "at the next retention check"
+            message = (
+                f"{_subject(soon, 'starts', 'start')} to lose unread records of"
+                f" {_topics(group.next_loss for group in soon if group.next_loss)}"
+                f"{', the first' if soon[1:] else ''} {when}."
+            )
+            yield Finding(Code.GROUP_AT_RISK, "warning", message, remedy=self._ask_about(soon))
 
-    def _describe_risk(self, group: GroupSummary) -> str | None:
-        if group.state == "ahead":
-            topic = group.positions[0].topic
-            return f"Group {group.name} has committed beyond the end of {topic}, so it may skip new records."
-        position = group.next_loss
-        if not position or position.deadline_ms is None or position.deadline_ms > self._now_ms + _SOON_MS:
-            return None
-        left_ms = position.deadline_ms - self._now_ms
-        when = f"in {format_duration(left_ms)}" if left_ms > 0 else "at the next retention check"
-        return f"Group {group.name} starts to lose unread records of {position.topic} {when}."
+    def _ask_about(self, groups: Sequence[GroupSummary]) -> Advice:
+        return self._ask("groups") if groups[1:] else self._ask("groups", "--group", groups[0].name)
 
     def of_held_data(self, diagnoses: Iterable[Diagnosis]) -> Iterator[Finding]:
         """Expired data that only waits for the segment before it is normal, and so is left out."""

@@ -11,7 +11,7 @@ from logparse.features.groups.positions import PositionsByPartition
 from logparse.features.safety.transactions import Coordinators
 from logparse.features.summary.steps import NextSteps
 from logparse.findings.codes import Code
-from logparse.findings.model import Finding, Severity
+from logparse.findings.model import Finding
 from logparse.system_topics.assignments import NO_LEADER
 from logparse.units import broker_list, counted, format_duration, format_instant, listing
 
@@ -30,7 +30,6 @@ def check_assignments(cluster: Cluster, steps: NextSteps) -> Iterator[Finding]:
     if copies and not assigned and not any(broker.is_kraft for broker in cluster.brokers):
         message = (
             "ZooKeeper holds the leaders and the ISRs, so these files do not show whether writes succeed."
-            " Give the output of `kafka-topics.sh --describe` with --topic-config."
         )
         yield Finding(Code.LEADERS_UNSEEN, "info", message)
     if offline := [name for name, assignment in assigned if assignment.leader == NO_LEADER]:
@@ -84,20 +83,25 @@ def _check_min_isr(copies: list[Partition], is_stopped: bool, steps: NextSteps) 
 
 
 def find_hanging(cluster: Cluster, readers: PositionsByPartition, now_ms: int) -> Iterator[Finding]:
-    """A transaction that is younger than the longest timeout is normal work."""
+    """One finding for a topic. A transaction that is younger than the longest timeout is normal work."""
     coordinators = Coordinators(cluster, now_ms)
+    stuck = defaultdict[tuple[str, bool], list[Partition]](list)
     for broker, copy in cluster.best_replicas.values():
         for transaction in copy.open_transactions[:1] if copy.is_selected else ():
-            if not (abort := coordinators.advise_abort(broker, copy, transaction)):
-                continue
-            severity: Severity = "warning" if abort.is_withheld else "error"
-            message = (
-                f"A transaction in {copy.name} {'may be' if abort.is_withheld else 'is'} hanging. It has been"
-                f" open since {format_instant(transaction.timestamp_ms)}, and read_committed consumers stop"
-                f" at its offset {transaction.first_offset}."
-            )
-            positions = readers[copy.cluster_id, copy.topic, copy.partition]
-            if waiting := [p.group for p in positions if p.committed_offset == transaction.first_offset]:
-                message += f" That is the position of {listing(waiting, 3)}."
-            check = Advice(FindHangingTransactions(copy.topic, copy.partition))
-            yield Finding(Code.HANGING_TRANSACTION, severity, message, remedy=check)
+            if abort := coordinators.advise_abort(broker, copy, transaction):
+                stuck[copy.topic, abort.is_withheld].append(copy)
+    for (topic, is_unsure), copies in stuck.items():
+        copy, *others = sorted(copies, key=lambda each: each.open_transactions[0].timestamp_ms)
+        transaction = copy.open_transactions[0]
+        message = (
+            f"A transaction in {copy.name} {'may be' if is_unsure else 'is'} hanging. It has been open since"
+            f" {format_instant(transaction.timestamp_ms)}, and read_committed consumers stop at its offset"
+            f" {transaction.first_offset}."
+        )
+        positions = readers[copy.cluster_id, topic, copy.partition]
+        if waiting := [p.group for p in positions if p.committed_offset == transaction.first_offset]:
+            message += f" That is the position of {listing(waiting, 3)}."
+        if others:
+            message += f" The same goes for {listing([other.name for other in others], 3)}."
+        check = Advice(FindHangingTransactions(topic, copy.partition))
+        yield Finding(Code.HANGING_TRANSACTION, "warning" if is_unsure else "error", message, remedy=check)

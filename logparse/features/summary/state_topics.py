@@ -8,10 +8,12 @@ from logparse.config.roles import ToolTopic, tool_topic
 from logparse.features.predict.forecast import Deletion, Forecast, deletions_of
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding, Severity
+from logparse.rules.assumptions import POLICY
 from logparse.rules.retention import BY_SIZE, BY_TIME
 from logparse.units import DAY, format_duration
 
 _SOON_MS = 7 * DAY
+_OWN = "topic-override", "topic-config-file"
 
 
 def find_expiring_state(forecast: Forecast, now_ms: int) -> Iterator[Finding]:
@@ -20,9 +22,9 @@ def find_expiring_state(forecast: Forecast, now_ms: int) -> Iterator[Finding]:
         known = tool_topic(partition.topic)
         if not known or known.role == "repartition" or not partition.is_current:
             continue
-        # Streams gives each changelog a policy, and the windowed ones are meant to expire.
-        policy = partition.config["cleanup.policy"]
-        if known.role == "changelog" and policy.source in ("topic-override", "topic-config-file"):
+        # A windowed store is meant to expire, and Streams gives it a policy and a limit of its own.
+        sources = (partition.config[key].source for key in (POLICY, BY_TIME))
+        if known.role == "changelog" and all(source in _OWN for source in sources):
             continue
         by_limit = (d for d in deletions_of(partition, plan) if d.reason in (BY_TIME, BY_SIZE))
         deletion, earlier = next(by_limit, None), firsts.get(partition.topic)

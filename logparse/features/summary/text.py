@@ -84,7 +84,7 @@ def notable_findings(say: phrases.Phrases, summary: Summary) -> list[tuple[str, 
 
 def _doubt_about_running(say: phrases.Phrases) -> Iterator[str]:
     if any(broker.liveness.state == "unknown" for broker in say.inspection.brokers):
-        yield "A copy does not show whether its broker still runs."
+        yield "These files do not show whether their broker still runs."
 
 
 def _places(places: list[str]) -> str:

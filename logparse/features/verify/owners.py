@@ -31,7 +31,7 @@ class _Entry(NamedTuple):
 
 def check_owners(node: Node, *, every_file: bool) -> Iterator[Finding]:
     """Without `every_file`, only the last segment of each partition is looked at."""
-    for log_dir in (log_dir for log_dir in node.started_dirs if log_dir.is_whole and log_dir.is_local):
+    for log_dir in (log_dir for log_dir in node.started_dirs if log_dir.is_whole):
         entries = list(_iter_entries(log_dir, every_file=every_file))
         # Whoever made the log dir or formatted it need not be the broker's user. Root can use every file.
         made_by_others = log_dir.path, f"{log_dir.path}/{names.META_PROPERTIES}"
@@ -87,6 +87,8 @@ def _describe(log_dir: LogDir, entries: list[_Entry], user_id: int) -> Finding:
         f" (user {owner}, mode {mode & 0o777:o}){more}. A broker that runs as that user takes this log dir"
         " offline, or exits."
     )
+    if not log_dir.is_local:
+        return Finding(Code.WRONG_OWNER, "warning", message, first.path)
     ((group_id, _),) = _groups_of(entries, user_id).most_common(1)
     remedy = Advice(GiveBack(log_dir.path, user_id, group_id, guards=(still_stopped(log_dir),)))
     return Finding(Code.WRONG_OWNER, "warning", message, first.path, remedy=remedy)

@@ -28,7 +28,7 @@ def difference_row(difference: Difference) -> Row:
         },
         "victims": [asdict(victim) for victim in difference.victims],
         "hurried_groups": difference.hurried,
-        "coverage": asdict(difference.coverage),
-        "share_coverage": asdict(difference.share_coverage),
+        "coverage": difference.coverage.as_row(),
+        "share_coverage": difference.share_coverage.as_row(),
         "unseen": difference.unseen,
     }

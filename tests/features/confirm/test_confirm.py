@@ -141,3 +141,20 @@ def test_a_real_brokers_defaults_are_not_the_topics_own():
 )
 def test_a_test_that_is_not_understood_does_not_pass(arguments):
     assert confirm(arguments).exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("second", "reason"),
+    [
+        ("Leader: 2\tReplicas: 2,3\tIsr: 3,2", None),
+        ("Leader: 2\tReplicas: 2,3\tIsr: 2", "out of sync on broker 3"),
+        ("Leader: none\tReplicas: 3\tIsr: 3", "out of sync on broker 3"),
+        (None, "did not describe t"),
+    ],
+)
+def test_a_broker_that_is_down_is_not_passed_over(second, reason):
+    printed = "Topic: t\tPartitionCount: 2\tReplicationFactor: 2\tConfigs: \n"
+    for number, row in enumerate(filter(None, ["Leader: 1\tReplicas: 1,2\tIsr: 1,2", second])):
+        printed += f"\tTopic: t\tPartition: {number}\t{row}\n"
+    result = confirm("--in-sync t", printed)
+    assert (result.exit_code, (reason or "") in result.stderr) == (bool(reason), True)

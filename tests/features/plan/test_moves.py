@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.support.cli import ask, run
+from tests.support.cluster import Cluster
 from tests.support.encoder import T0, batch, metadata
 from tests.support.logdir import DAY, LogDir
 
@@ -136,3 +137,49 @@ def test_an_offset_that_two_steps_lose_counts_once(logs):
         partition.segment(batch(10, timestamp=timestamp))
     logs.commit("g", "t", 0, 3)
     assert "g loses 17 " in run("plan", logs.write(), "--now", T0, "--free", "1GiB").stdout
+
+
+@pytest.mark.parametrize(
+    ("racks", "target"), [("abbc", [4]), ("abab", [3]), ("abbb", []), (["a", "b", None, None], [])]
+)
+def test_a_move_leaves_the_replicas_on_as_many_racks(tmp_path, known_defaults, racks, target):
+    cluster = Cluster(tmp_path / "cluster", (1, 2, 3, 4))
+    cluster.metadata += (metadata.broker_registration(n, 30, rack=rack) for n, rack in enumerate(racks, 1))
+    cluster.topic("t", [DAY], on=[1, 2])
+    run("capture", cluster.write(), "--now", T0, *known_defaults, "--output", tmp_path / "saved")
+    for path in cluster.path, tmp_path / "saved":
+        commands = ask("plan", path, *QUESTION, *known_defaults)["commands"]
+        rows = [
+            row for each in commands if each["reassignment"] for row in each["reassignment"]["partitions"]
+        ]
+        assert [row["replicas"][0] for row in rows] == target
+
+
+@pytest.mark.parametrize("policy", ["delete", "compact", "compact,delete"])
+@pytest.mark.parametrize(
+    ("key", "value", "broker_id", "is_safe"),
+    [
+        ("log.cleaner.min.compaction.lag.ms", DAY, 1, False),
+        ("log.cleaner.min.compaction.lag.ms", DAY, 2, True),
+        ("log.cleaner.max.compaction.lag.ms", DAY, 1, False),
+        ("log.cleaner.max.compaction.lag.ms", DAY, 2, False),
+        ("log.cleaner.delete.retention.ms", 1000, 2, False),
+    ],
+)
+def test_a_compacted_topic_keeps_the_lags_that_it_inherits(
+    full, moves, policy, key, value, broker_id, is_safe
+):
+    full.metadata.append(metadata.topic_config("t", "cleanup.policy", policy))
+    full.metadata.append(metadata.broker_config(key, value, broker_id=broker_id))
+    assert bool(moves(full)) == (is_safe or policy == "delete")
+
+
+def test_the_move_of_a_compacted_topic_asks_for_its_lags_again(full, known_defaults):
+    full.metadata.append(metadata.topic_config("t", "cleanup.policy", "compact"))
+    (row,) = ask("plan", full.write().parent, *QUESTION, *known_defaults)["commands"]
+    assert "--broker-gives 2:min.compaction.lag.ms=0" in row["advice"]["check"]
+    printed = (
+        "All configs for broker 2 are:\n  log.cleaner.min.compaction.lag.ms={} sensitive=false synonyms={{}}"
+    )
+    question = "confirm", "--broker-gives", "2:min.compaction.lag.ms=0"
+    assert [run(*question, stdin=printed.format(lag)).exit_code for lag in (0, 5)] == [0, 1]

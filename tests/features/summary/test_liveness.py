@@ -102,7 +102,7 @@ def test_a_copy_says_that_it_cannot_tell(tmp_path, kind):
         set_mtime(file, logs.written_at)
     host = after(logs, 2 * MINUTE)
     assert told(copy, host=host) == ("unknown", False)
-    assert "A copy does not show whether its broker still runs." in words("summary", copy, host=host)
+    assert "do not show whether their broker still runs." in words("summary", copy, host=host)
 
 
 @pytest.mark.parametrize(

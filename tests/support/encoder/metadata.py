@@ -57,7 +57,7 @@ def broker_start(broker_id, incarnation="first"):
     return _framed(0, 0, identity + compact_array([]) + compact_array([]) + compact_string(None) + i8(1))
 
 
-def broker_registration(broker_id, newest_level, *, protocols=(), cordoned=None):
+def broker_registration(broker_id, newest_level, *, protocols=(), cordoned=None, rack=None):
     """Of version 4. It has an endpoint for each security protocol: 0 is PLAINTEXT, and 3 SASL_SSL."""
     identity = i32(broker_id) + i8(0) + uuid(id_for("first")) + i64(0)
     endpoints = [
@@ -65,7 +65,7 @@ def broker_registration(broker_id, newest_level, *, protocols=(), cordoned=None)
     ]
     feature = compact_string("metadata.version") + i16(7) + i16(newest_level) + tags()
     body = (
-        identity + compact_array(endpoints) + compact_array([feature]) + compact_string(None) + i8(0) + i8(0)
+        identity + compact_array(endpoints) + compact_array([feature]) + compact_string(rack) + i8(0) + i8(0)
     )
     return _framed(0, 4, body, None if cordoned is None else {1: compact_array(list(map(uuid, cordoned)))})
 
