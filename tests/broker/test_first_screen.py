@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from logparse.sources.host import Host
 from tests.broker.cluster import running_broker
 from tests.broker.jars import KAFKA_4
 from tests.broker.java_client import JavaClient
@@ -25,6 +26,12 @@ def alarms(broker):
     options = "--disk-size", "1TiB", "--broker-config", broker.properties
     findings = ask("summary", *broker.log_dirs, *options)["findings"]
     return [finding for finding in findings if finding["severity"] != "info"]
+
+
+def state_after(broker, seconds):
+    """If it wrote nothing more for so long."""
+    host = Host(now_ms=lambda: now_ms() + 1000 * seconds)
+    return ask("summary", *broker.log_dirs, host=host)["brokers"][0]["state"]
 
 
 def test_what_was_just_deleted_can_be_kept_and_a_clean_stop_is_silent(broker):
@@ -52,6 +59,11 @@ def test_what_was_just_deleted_can_be_kept_and_a_clean_stop_is_silent(broker):
     lost = {"dropped": 30, "shortened": 30, "cut": 20}
     assert saved >= {(topic, offset) for topic, count in lost.items() for offset in range(count)}
     assert alarms(broker) == []
+
+    assert [state_after(broker, 30), state_after(broker, 120)] == ["running", "stalled"]
+    broker.kill()
+    assert state_after(broker, 21) == "crashed"
+    broker.start()
 
     broker.stop()
     assert alarms(broker) == []
