@@ -293,6 +293,7 @@ class Answers:
         from logparse.features.summary.concerns import Concerns, Summary, find_unchecked
         from logparse.features.summary.incidents import find_incidents
         from logparse.features.summary.overview import make_overview
+        from logparse.features.summary.readers import Readers
         from logparse.features.summary.steps import NextSteps
         from logparse.features.summary.weighing import in_order
         from logparse.features.verify.faults import find_faults
@@ -310,7 +311,7 @@ class Answers:
                 self.clusters, groups, self.forecast, steps, is_short_of_space=concerns.is_short_of_space
             ),
             *concerns.of_volumes(),
-            *concerns.of_groups(groups),
+            *Readers(steps).in_trouble(groups),
             *concerns.of_held_data(self.diagnoses),
             *concerns.of_leftovers(usages),
             *concerns.of_foreign_files(usages),

@@ -10,6 +10,7 @@ from logparse.cli.fail_on import Condition, exit_if, fail_on_option
 from logparse.cli.invocation import Invocation
 from logparse.cli.options import disk_size_option, inspecting, offsets_option
 from logparse.features.summary import rows, text
+from logparse.findings.model import one_by_one
 from logparse.output.phrases import Phrases
 from logparse.output.rows import finding_row
 
@@ -42,7 +43,7 @@ def command(
     run.answer(
         replace(inspection, findings=()),
         body=lambda: rows.body(summary, answers.estimates),
-        table_rows=lambda: map(finding_row, summary.findings),
+        table_rows=lambda: map(finding_row, one_by_one(summary.findings)),
         draw=lambda _: text.draw(say, summary, answers.forecast, answers.estimates),
         screen=screen._replace(width=min(screen.width, text.COLUMNS)),
         findings=summary.findings if run.format == "json" else (),

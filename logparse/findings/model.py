@@ -1,8 +1,8 @@
 """A finding is something noticed on the way to an answer. Its code is stable, and its message is not."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from logparse.findings.codes import Code
 from logparse.findings.unread import Extent, Unread
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+_Item = TypeVar("_Item")
 
 
 class Parts(NamedTuple):
@@ -67,6 +68,14 @@ def describe_unread(findings: Iterable[Finding], *extents: Extent) -> list[str]:
     """A sentence for each way in which these findings leave something unread."""
     kinds = {finding.code.unread for finding in findings if finding.leaves_unread(*extents)}
     return [kind.sentence for kind in Unread if kind in kinds]
+
+
+def summed_up(items: Sequence[_Item], describe: Callable[[Sequence[_Item]], Finding]) -> Iterator[Finding]:
+    """One finding for all the items, if there are any. Its parts describe each by itself."""
+    if len(items) > 1:
+        yield replace(describe(items), parts=Parts(len(items), lambda: (describe([item]) for item in items)))
+    elif items:
+        yield describe(items)
 
 
 def one_by_one(findings: Iterable[Finding]) -> Iterator[Finding]:

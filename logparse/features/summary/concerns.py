@@ -1,33 +1,25 @@
 """What needs attention, as findings. Each has the command that comes next as its remedy."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from logparse.advice.model import Advice
 from logparse.cluster.disk_use import LEFTOVERS, Usage, UsageClass
 from logparse.features.explain.causes import Diagnosis
-from logparse.features.groups.consumers import Groups
-from logparse.features.groups.positions import Position
-from logparse.features.groups.rollup import GroupSummary, roll_up
 from logparse.features.summary.overview import DiskOverview, VolumeState
 from logparse.features.summary.steps import NextSteps
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding, Severity
 from logparse.units import (
-    DAY,
-    LAST_DATE_MS,
     SECOND,
     broker_list,
-    counted,
     format_duration,
     format_size,
     listing,
 )
 
-_SOON_MS = DAY
-_MOST_GROUPS = 5
 _NOTABLE_SHARE = 0.1
 """Leftovers and held data are a warning from this share of the data on, or on a volume that is worrying."""
 
@@ -68,21 +60,8 @@ def find_unchecked(steps: NextSteps) -> Unchecked | None:
     return Unchecked(sentence, steps.ask("verify"))
 
 
-def _subject(groups: Sequence[GroupSummary], singular: str, plural: str) -> str:
-    names = listing([group.name for group in groups], _MOST_GROUPS)
-    return f"Groups {names} {plural}" if groups[1:] else f"Group {names} {singular}"
-
-
-def _topics(positions: Iterable[Position]) -> str:
-    return listing(list(dict.fromkeys(position.topic for position in positions)), 3)
-
-
-def _deadline_ms(group: GroupSummary) -> int:
-    return (group.next_loss and group.next_loss.deadline_ms) or LAST_DATE_MS
-
-
 class Concerns:
-    """About disk space and groups."""
+    """About disk space."""
 
     def __init__(self, overview: DiskOverview, steps: NextSteps) -> None:
         self._inspection, self._overview, self._ask = steps.inspection, overview, steps.ask
@@ -129,37 +108,6 @@ class Concerns:
             left = format_duration(round(space.free_bytes / volume.bytes_per_second) * SECOND)
             text += f" That much is written in {left}."
         return f"{text} `segments top` shows who fills it."
-
-    def of_groups(self, groups: Groups) -> Iterator[Finding]:
-        """One finding for each kind of trouble, however many groups have it."""
-        everyone = roll_up(groups.positions)
-        if victims := [group for group in everyone if group.lost.known]:
-            lost = counted(sum(group.lost.known or 0 for group in victims), "unread offset")
-            topics = _topics(p for group in victims for p in group.positions if p.lost)
-            message = f"{_subject(victims, 'has', 'have')} lost {lost} of {topics}."
-            yield Finding(Code.GROUP_LOST_DATA, "error", message, remedy=self._ask_about(victims))
-        others = [group for group in everyone if not group.lost.known]
-        if ahead := [group for group in others if group.state == "ahead"]:
-            message = (
-                f"{_subject(ahead, 'has', 'have')} committed beyond the end of"
-                f" {_topics(group.positions[0] for group in ahead)}, so {'they' if ahead[1:] else 'it'} may"
-                " skip new records."
-            )
-            yield Finding(Code.GROUP_AT_RISK, "warning", message, remedy=self._ask_about(ahead))
-        soon = [g for g in others if g.state != "ahead" and _deadline_ms(g) <= self._now_ms + _SOON_MS]
-        if soon:
-            soon.sort(key=_deadline_ms)
-            left_ms = _deadline_ms(soon[0]) - self._now_ms
-            when = f"in {format_duration(left_ms)}" if left_ms > 0 else "at the next retention check"
-            message = (
-                f"{_subject(soon, 'starts', 'start')} to lose unread records of"
-                f" {_topics(group.next_loss for group in soon if group.next_loss)}"
-                f"{', the first' if soon[1:] else ''} {when}."
-            )
-            yield Finding(Code.GROUP_AT_RISK, "warning", message, remedy=self._ask_about(soon))
-
-    def _ask_about(self, groups: Sequence[GroupSummary]) -> Advice:
-        return self._ask("groups") if groups[1:] else self._ask("groups", "--group", groups[0].name)
 
     def of_held_data(self, diagnoses: Iterable[Diagnosis]) -> Iterator[Finding]:
         """Expired data that only waits for the segment before it is normal, and so is left out."""

@@ -1,7 +1,8 @@
 """What keeps clients from reading or writing: lost leaders, too few replicas, and hanging transactions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from logparse.advice.actions import FindHangingTransactions
 from logparse.advice.model import Advice
@@ -11,7 +12,7 @@ from logparse.features.groups.positions import PositionsByPartition
 from logparse.features.safety.transactions import Coordinators
 from logparse.features.summary.steps import NextSteps
 from logparse.findings.codes import Code
-from logparse.findings.model import Finding
+from logparse.findings.model import Finding, summed_up
 from logparse.system_topics.assignments import NO_LEADER
 from logparse.units import broker_list, counted, format_duration, format_instant, listing
 
@@ -90,18 +91,25 @@ def find_hanging(cluster: Cluster, readers: PositionsByPartition, now_ms: int) -
         for transaction in copy.open_transactions[:1] if copy.is_selected else ():
             if abort := coordinators.advise_abort(broker, copy, transaction):
                 stuck[copy.topic, abort.is_withheld].append(copy)
-    for (topic, is_unsure), copies in stuck.items():
-        copy, *others = sorted(copies, key=lambda each: each.open_transactions[0].timestamp_ms)
-        transaction = copy.open_transactions[0]
-        message = (
-            f"A transaction in {copy.name} {'may be' if is_unsure else 'is'} hanging. It has been open since"
-            f" {format_instant(transaction.timestamp_ms)}, and read_committed consumers stop at its offset"
-            f" {transaction.first_offset}."
-        )
-        positions = readers[copy.cluster_id, topic, copy.partition]
-        if waiting := [p.group for p in positions if p.committed_offset == transaction.first_offset]:
-            message += f" That is the position of {listing(waiting, 3)}."
-        if others:
-            message += f" The same goes for {listing([other.name for other in others], 3)}."
-        check = Advice(FindHangingTransactions(topic, copy.partition))
-        yield Finding(Code.HANGING_TRANSACTION, "warning" if is_unsure else "error", message, remedy=check)
+    for (_, is_unsure), copies in stuck.items():
+        copies.sort(key=lambda copy: copy.open_transactions[0].timestamp_ms)
+        yield from summed_up(copies, partial(_describe_hanging, readers=readers, is_unsure=is_unsure))
+
+
+def _describe_hanging(
+    copies: Sequence[Partition], readers: PositionsByPartition, *, is_unsure: bool
+) -> Finding:
+    copy, *others = copies
+    transaction = copy.open_transactions[0]
+    message = (
+        f"A transaction in {copy.name} {'may be' if is_unsure else 'is'} hanging. It has been open since"
+        f" {format_instant(transaction.timestamp_ms)}, and read_committed consumers stop at its offset"
+        f" {transaction.first_offset}."
+    )
+    positions = readers[copy.cluster_id, copy.topic, copy.partition]
+    if waiting := [p.group for p in positions if p.committed_offset == transaction.first_offset]:
+        message += f" That is the position of {listing(waiting, 3)}."
+    if others:
+        message += f" The same goes for {listing([other.name for other in others], 3)}."
+    check = Advice(FindHangingTransactions(copy.topic, copy.partition))
+    return Finding(Code.HANGING_TRANSACTION, "warning" if is_unsure else "error", message, remedy=check)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from logparse.advice.actions import AlterTopic
 from logparse.advice.model import Advice
+from logparse.broker.model import Partition
 from logparse.config.roles import ToolTopic, tool_topic
 from logparse.features.predict.forecast import Deletion, Forecast, deletions_of
 from logparse.findings.codes import Code
@@ -16,15 +17,20 @@ _SOON_MS = 7 * DAY
 _OWN = "topic-override", "topic-config-file"
 
 
+def _is_windowed(changelog: Partition) -> bool:
+    """Such a store is meant to expire. Streams gives it its own policy, and a limit too."""
+    config = changelog.config
+    seems_so = config.compacts or config[BY_TIME].source in _OWN or "join" in changelog.topic.lower()
+    return config[POLICY].source in _OWN and seems_so
+
+
 def find_expiring_state(forecast: Forecast, now_ms: int) -> Iterator[Finding]:
     firsts: dict[str, tuple[Deletion, ToolTopic]] = {}
     for partition, plan in forecast.schedules:
         known = tool_topic(partition.topic)
         if not known or known.role == "repartition" or not partition.is_current:
             continue
-        # A windowed store is meant to expire, and Streams gives it a policy and a limit of its own.
-        sources = (partition.config[key].source for key in (POLICY, BY_TIME))
-        if known.role == "changelog" and all(source in _OWN for source in sources):
+        if known.role == "changelog" and _is_windowed(partition):
             continue
         by_limit = (d for d in deletions_of(partition, plan) if d.reason in (BY_TIME, BY_SIZE))
         deletion, earlier = next(by_limit, None), firsts.get(partition.topic)

@@ -13,7 +13,7 @@ from logparse.features.predict.text import headline
 from logparse.features.summary.concerns import Summary
 from logparse.features.summary.overview import DiskOverview, TopicSize, VolumeState
 from logparse.findings.codes import Code
-from logparse.findings.model import Finding
+from logparse.findings.model import Finding, one_by_one
 from logparse.output import phrases
 from logparse.output.blocks import GAP, Block, Blocks, Command, Excerpt, Paragraph, Tone
 from logparse.rules.assumptions import describe_assumed, unsettled
@@ -73,7 +73,8 @@ def draw(say: phrases.Phrases, summary: Summary, forecast: Forecast, estimates: 
 
 def notable_findings(say: phrases.Phrases, summary: Summary) -> list[tuple[str, Finding]]:
     """Each after its place. What is said of several files or brokers is given once, unless all is wanted."""
-    shown = (f for f in summary.findings if f.severity != "info" or f.code in _SHOWN_AS_INFO)
+    findings = one_by_one(summary.findings) if say.wants_detail else summary.findings
+    shown = (f for f in findings if f.severity != "info" or f.code in _SHOWN_AS_INFO)
     alike = defaultdict[object, list[tuple[str, Finding]]](list)
     for place, finding in phrases.merge_findings(shown, name_brokers=say.has_many_brokers):
         place = "" if finding.code in _SELF_CONTAINED else place

@@ -20,11 +20,20 @@ def test_groups_with_the_same_trouble_share_a_finding(cluster):
         copy.log_start = 10
     for group, topic in ("a", "orders"), ("b", "orders"), ("c", "clicks"), ("d", "audit"), ("e", "audit"):
         cluster.commit(group, topic, 3)
-    (risk,) = messages(cluster.write(), "group-at-risk")
-    assert risk == "Groups c, a and b start to lose unread records of clicks and orders, the first in 1h."
-    assert messages(cluster.path, "group-lost-data") == [
-        "Groups d and e have lost 14 unread offsets of audit."
-    ]
+    text = " ".join(run("summary", cluster.write(), "--now", T0).stdout.split())
+    assert text.count("Group") == 2
+    assert "Groups c, a and b start to lose unread records of clicks and orders, the first in 1h." in text
+    assert "Groups d and e have lost 14 unread offsets of audit." in text
+    each = [f"Group {group} has lost 7 unread offsets of audit." for group in "de"]
+    assert messages(cluster.path, "group-lost-data") == each
+
+
+def test_a_transaction_that_hangs_in_several_partitions_is_told_once(logs):
+    for number in range(3):
+        opened = batch(timestamp=T0 - DAY, producer_id=7, transactional=True)
+        logs.partition("pay", number).segment(opened, mtime=T0 - DAY)
+    text = " ".join(run("summary", logs.write(), "--now", T0, "--deep").stdout.split())
+    assert (text.count("hanging."), "The same goes for pay-1 and pay-2." in text) == (1, True)
 
 
 @pytest.mark.parametrize(("own", "is_told"), [({}, True), ({"retention.ms": DAY}, False)])

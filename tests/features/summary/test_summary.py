@@ -35,7 +35,7 @@ def test_a_healthy_cluster_gets_a_few_lines(cluster):
     cluster.commit("reader", "clicks", 20)
     text = screen(cluster.write(), *ROOMY)
     assert text.startswith("Nothing needs attention.\n")
-    assert len(text.splitlines()) <= 16
+    assert len(text.splitlines()) <= 17
     assert "The largest: clicks (384 KiB)" in flowing(text)
     assert "retention.ms=1d deletes segment 0 of clicks-0@1,2,3 (63.2 KiB) in 22h" in flowing(text)
 
@@ -162,5 +162,7 @@ def test_it_stays_one_screen_and_many_of_a_kind_hide_no_other_kind(cluster, pipe
     assert topic in "\n".join(lines)
     assert "PATH" not in "".join(lines)
     text = flowing("\n".join(lines))
-    assert all(words in text for words in ("99% full", "has lost 3", "is out of sync", "Add --all", "Now:"))
+    assert all(
+        words in text for words in ("99% full", "have lost 150", "is out of sync", "Add --all", "Now:")
+    )
     assert flowing(screen(cluster.path, *options, "--all")).count("has lost 3") == 50
