@@ -17,10 +17,11 @@ from logparse.config.layers import Config, Resolver, SettingSources
 from logparse.config.roles import usual_settings
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
+from logparse.logdir.copying import was_copied_before
 from logparse.logdir.evidence import EvidenceOf
 from logparse.logdir.model import LogDir, PartitionDir
 from logparse.logdir.names import CLEANER_OFFSETS, HIGH_WATERMARKS, LOCK
-from logparse.units import SECOND, format_duration, format_instant
+from logparse.units import format_duration, format_instant
 
 
 def assemble_broker(
@@ -211,16 +212,7 @@ def _lost_tail(log_dir: LogDir, files: PartitionDir) -> Finding | None:
     ):
         return None
     message = f"The checkpointed high watermark is {watermark}, but the log ends at {end}"
-    if _was_copied_before_checkpoint(log_dir, files):
+    if was_copied_before(log_dir, files, HIGH_WATERMARKS):
         message += ". The broker went on writing while these files were copied."
         return Finding(Code.CHECKPOINT_AHEAD, "info", message, files.folder.path)
     return Finding(Code.CHECKPOINT_AHEAD, "warning", f"{message}, so offsets are missing.", files.folder.path)
-
-
-def _was_copied_before_checkpoint(log_dir: LogDir, files: PartitionDir) -> bool:
-    """Only a copy on a disk shows when it arrived. That is a moment after it was read."""
-    if log_dir.was_stopped_cleanly or not files.live_segments:
-        return False
-    last = files.live_segments[-1]
-    delay_ms = files.folder.source.arrival_delay_ms(files.folder.path_of(last.file))
-    return 0 < delay_ms <= log_dir.checkpoints[HIGH_WATERMARKS].mtime_ms + SECOND - last.mtime_ms

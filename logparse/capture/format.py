@@ -10,7 +10,7 @@ from logparse.config.broker_file import BrokerFile
 from logparse.config.topic_file import TopicFile
 from logparse.findings.model import Finding
 from logparse.logdir.check_signs import CheckSigns, Pulse
-from logparse.logdir.checkpoints import Checkpoint, Identity
+from logparse.logdir.checkpoints import Checkpoint, Copying, Identity
 from logparse.logdir.epochs import EpochEntry
 from logparse.logdir.evidence import BatchMark, DigestName, IndexEntries, NewestRecord
 from logparse.logdir.losses import LostOffsets
@@ -190,6 +190,7 @@ class SavedLogDir:
     check_signs: CheckSigns | None = None
     """Those of its whole broker."""
     pulse: Pulse | None = None
+    copying: Copying | None = None
 
 
 @dataclass(frozen=True)

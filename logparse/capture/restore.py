@@ -133,6 +133,7 @@ class Capture:
             focus=(),
             findings=line.findings if line.is_whole else (*line.findings, _only_a_part(site)),
             last_record_ms=line.last_record_ms,
+            copying=line.copying,
         )
 
     def _partition(self, line: saved.SavedPartition, number: int) -> PartitionDir:

@@ -12,6 +12,19 @@ class Checkpoint(NamedTuple):
     mtime_ms: int
 
 
+class Copying(NamedTuple):
+    """Of a log dir that is a copy, and whose broker had not been stopped."""
+
+    began_ms: int
+    """Each file is at least this new."""
+    was_running: bool
+    """False if the broker may have crashed before."""
+
+    def overlaps(self, at_ms: int) -> bool:
+        """Whether what the broker did then may show in only some of the files."""
+        return self.was_running and at_ms > self.began_ms
+
+
 class Identity(NamedTuple):
     """What meta.properties says. `version` is 0 under ZooKeeper and 1 under KRaft."""
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from logparse.findings.model import Finding
-from logparse.logdir.checkpoints import Checkpoint, Identity
+from logparse.logdir.checkpoints import Checkpoint, Copying, Identity
 from logparse.logdir.epochs import NO_EPOCHS, LeaderEpochs
 from logparse.logdir.folder import Folder, FolderSizes
 from logparse.logdir.folder import Sizes as Sizes
@@ -90,6 +90,7 @@ class LogDir(NamedTuple):
     """True for a folder of tiered storage, which is no broker's."""
     last_record_ms: int | None = None
     """Only if its source has no file times: the time of its last write, which then stands in for them all."""
+    copying: Copying | None = None
 
     @property
     def path(self) -> str:
@@ -121,6 +122,11 @@ class LogDir(NamedTuple):
 
     @property
     def was_written_here(self) -> bool:
+        """False for a copy, if that shows."""
+        return self.has_own_file_times and not self.copying
+
+    @property
+    def has_own_file_times(self) -> bool:
         """False for a copy that has kept its file times. A checkpoint is renamed just after it is written."""
         delay_ms = self.folder.source.arrival_delay_ms
         newest = max(self.checkpoints, key=lambda name: self.checkpoints[name].mtime_ms, default=None)

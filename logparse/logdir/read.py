@@ -6,6 +6,7 @@ from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir import names
 from logparse.logdir.checkpoints import Checkpoint, Identity, is_lfs_pointer, parse_identity, parse_offsets
+from logparse.logdir.copying import find_copying
 from logparse.logdir.discover import Site, name_of
 from logparse.logdir.folder import Folder
 from logparse.logdir.model import LogDir, PartitionDir
@@ -108,7 +109,7 @@ def read_log_dir(
                 partition if is_whole_partition else partition._replace(is_selected=selected, focus=named)
             )
     partitions.sort(key=lambda partition: (partition.topic, partition.partition, partition.state != "live"))
-    return LogDir(
+    log_dir = LogDir(
         folder=root,
         identity=identity or Identity(),
         files=frozenset(listing.files),
@@ -119,6 +120,7 @@ def read_log_dir(
         focus=tuple(site.root_files),
         findings=tuple(findings),
     )
+    return log_dir._replace(copying=find_copying(log_dir))
 
 
 def _read_checkpoints(root: Folder, findings: list[Finding]) -> dict[str, Checkpoint]:

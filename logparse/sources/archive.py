@@ -155,6 +155,9 @@ class Archive(Source):
     def folder_mtime_ms(self, path: str) -> int | None:
         return self._folder_mtimes_ms.get(path)
 
+    def packed_at_ms(self) -> int:
+        return os.fstat(self._file.fileno()).st_mtime_ns // 1_000_000
+
     def exists(self, path: str) -> bool:
         return path in self._files or path in self._listings or path in self._left_out
 

@@ -157,6 +157,10 @@ class Source(Protocol):
         """How long after its mtime this was copied here or given another owner. 0 if that does not show."""
         return 0
 
+    def packed_at_ms(self) -> int | None:
+        """When an archive was finished, or was copied here without its mtime."""
+        return None
+
     def permissions(self, path: str) -> Permissions | None:
         """Of a file or a folder. None if it has gone, or if the source does not keep them."""
         return None

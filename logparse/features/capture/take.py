@@ -181,6 +181,7 @@ class CaptureWriter:
             last_record_ms=log_dir.last_record_ms,
             check_signs=gather_check_signs(broker),
             pulse=broker.pulse,
+            copying=log_dir.copying,
         )
 
 

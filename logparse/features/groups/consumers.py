@@ -324,9 +324,10 @@ class _Consumers:
         held = self._replicas.get(name)
         if held and offset > held.partition.log_end_offset:
             end = if_available(held.partition.evidence.current_log_end_offset()) or 0
-            captured_at_ms = read_at_ms(held.broker.log_dirs[0])
-            if captured_at_ms and (committed_at_ms or 0) > captured_at_ms:
-                end = offset  # a capture cannot be read again, but the later commit shows that the log grew
+            log_dir = held.broker.log_dir_of(held.partition)
+            copied_ms = log_dir.copying.began_ms if log_dir.copying else read_at_ms(log_dir)
+            if copied_ms and (committed_at_ms or 0) > copied_ms:
+                end = offset  # a copy cannot be read again, but the later commit shows that the log grew
             if end > held.partition.log_end_offset:
                 grown = replace(held.partition, log_end_offset=end, high_watermark=end)
                 held = self._replicas[name] = Replica(held.broker, grown)

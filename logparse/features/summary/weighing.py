@@ -48,7 +48,7 @@ _NO_FAULTS = (
 _CAUSES_OF_FLUX: dict[Code, tuple[EventKind, ...]] = {
     Code.NOT_A_REPLICA: ("reassignment",),
     Code.START_SETS_ASIDE: ("reassignment",),
-    Code.MISSING_PARTITION: ("reassignment", "partitions-added"),
+    Code.MISSING_PARTITION: ("reassignment", "partitions-added", "topic-created"),
 }
 _FOLLOWS_WITHIN_MS = 10 * SECOND
 
@@ -57,7 +57,13 @@ def _was_only_read_earlier(broker: Broker) -> bool:
     if not (broker.is_running and broker.own_metadata and broker.metadata):
         return False
     ours_ms, newest_ms = broker.own_metadata.image.last_written_ms, broker.metadata.last_written_ms
-    return (newest_ms or 0) - (ours_ms or 0) <= _FOLLOWS_WITHIN_MS
+    return (_copied_live_ms(broker) or newest_ms or 0) - (ours_ms or 0) <= _FOLLOWS_WITHIN_MS
+
+
+def _copied_live_ms(broker: Broker) -> int | None:
+    """When the copying of a running broker began."""
+    copies = (log_dir.copying for log_dir in broker.log_dirs)
+    return min((copying.began_ms for copying in copies if copying and copying.was_running), default=None)
 
 
 def in_order(
@@ -70,13 +76,15 @@ def in_order(
     stopped = {broker.id for cluster in clusters if cluster.is_stopped for broker in cluster.brokers}
     started = {broker.id for broker in inspection.brokers if broker.is_running}
     prompt = {broker.id for broker in inspection.brokers if _was_only_read_earlier(broker)}
+    copied_ms = {broker.id: _copied_live_ms(broker) for broker in inspection.brokers}
     events = cache(lambda: [event for cluster in clusters for event in read_logged(cluster).events])
 
     def is_in_flux(finding: Finding) -> bool:
         """A running broker creates or renames a folder just after the metadata has told it to."""
         kinds = _CAUSES_OF_FLUX.get(finding.code)
+        since_ms = (copied_ms[finding.broker_id] or inspection.now_ms) - _FOLLOWS_WITHIN_MS
         return kinds is not None and any(
-            event.kind in kinds and abs(inspection.now_ms - event.at_ms) <= _FOLLOWS_WITHIN_MS
+            event.kind in kinds and since_ms <= event.at_ms <= inspection.now_ms + _FOLLOWS_WITHIN_MS
             for event in events()
             if f"{event.topic}-" in f"{finding.file} {finding.message}"
         )

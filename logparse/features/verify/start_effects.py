@@ -8,6 +8,7 @@ from logparse.features.verify.recovery import Truncation
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir import names
+from logparse.logdir.copying import was_copied_before
 from logparse.logdir.model import LogDir
 from logparse.rules.retention import schedule
 from logparse.units import counted, format_size
@@ -49,12 +50,14 @@ def describe_truncation(truncation: Truncation, log_end_offset: int | None) -> F
 
 def check_recovery_points(log_dir: LogDir, partitions: Sequence[Partition]) -> Iterator[Finding]:
     """Where the high watermark is beyond the log too, the inspection has already said so."""
+    folders = {files.folder.path: files for files in log_dir.partitions}
     for partition in (p for p in partitions if p.state == "live" and p.segments):
         flushed = log_dir.checkpointed(names.RECOVERY_POINTS, partition.topic, partition.partition) or 0
         watermark = log_dir.checkpointed(names.HIGH_WATERMARKS, partition.topic, partition.partition) or 0
         if flushed > partition.log_end_offset >= watermark:
             message = f"Offsets below {flushed} were flushed, but the log ends at {partition.log_end_offset}."
-            yield Finding(Code.CHECKPOINT_AHEAD, "warning", message, partition.path)
+            is_late = was_copied_before(log_dir, folders[partition.path], names.RECOVERY_POINTS)
+            yield Finding(Code.CHECKPOINT_AHEAD, "info" if is_late else "warning", message, partition.path)
 
 
 def find_missing_partitions(broker: Broker, log_dir: LogDir) -> Iterator[Finding]:

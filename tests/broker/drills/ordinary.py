@@ -1,6 +1,8 @@
 """Ordinary life. None of it may raise an alarm, refuse a write or lose a record."""
 
+import signal
 import subprocess
+import time
 
 from tests.broker.drills import judges
 from tests.broker.drills.stage import NEWCOMER, NODES
@@ -83,17 +85,29 @@ def empty_broker(drill):
 
 
 def plain_copy(drill):
-    """Only `cp -a` leaves a trace of when each file was read, so the other copies are made of one instant."""
-    copy = drill.new_folder("copy")
-    again = {"cp -a": None, "cp -r": ["cp", "-r", copy, f"{copy}.again"]}
-    again["tar"] = ["tar", "-C", copy, "-Scf", f"{copy}.again", "."]
-    if command := again[drill.choose(again)]:
-        drill.stage.snapshot(copy)
-        subprocess.run(command, check=True)
-    else:
-        drill.stage.copy(copy)
-    inputs = f"{copy}.again" if command else copy, "--disk-size", "1TiB"
-    drill.record("silence", judges.quiet_screen(inputs, drill.removed))
+    """The brokers run on meanwhile. A slow copy stands for that of a large broker."""
+    tool, is_slow = drill.choose(["cp -a", "cp -r", "tar"]), drill.choose(["fast", "slow"]) == "slow"
+    (folder := drill.new_folder("copy")).mkdir()
+    for node, log_dir in drill.stage.log_dirs.items():
+        target = folder / f"broker-{node}{'.tar' if tool == 'tar' else ''}"
+        packing = ["tar", "-C", log_dir.parent, "-Scf", target, log_dir.name]
+        _copy(packing if tool == "tar" else [*tool.split(), log_dir, target], is_slow)
+    copies = sorted(folder.iterdir())
+    for inputs in copies, [drill.random.choice(copies)]:
+        screen = judges.quiet_screen(
+            [*inputs, "--disk-size", "1TiB"], drill.removed, judges.moved_topics(drill.stage)
+        )
+        drill.record("silence", screen)
+
+
+def _copy(command, is_slow):
+    """Each tool complains of the files that change or go under it, and carries on."""
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        for _ in range(4 if is_slow else 0):
+            time.sleep(0.004)
+            process.send_signal(signal.SIGSTOP)
+            time.sleep(0.6)
+            process.send_signal(signal.SIGCONT)
 
 
 WEIGHTS = {

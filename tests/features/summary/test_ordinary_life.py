@@ -24,7 +24,8 @@ def test_a_checkpoint_from_after_the_log_was_copied_is_no_loss(tmp_path, checkpo
     partition.segment(batch(5, timestamp=now_ms - 2 * MINUTE))
     logs.write()
     set_checkpoint(partition.path, "replication-offset-checkpoint", 6)
-    set_mtime(logs.path / "replication-offset-checkpoint", now_ms + checkpointed_in)
+    for renewed in logs.path / "replication-offset-checkpoint", logs.path:
+        set_mtime(renewed, now_ms + checkpointed_in)
     assert severities(logs.path)["checkpoint-ahead"] == severity
 
 

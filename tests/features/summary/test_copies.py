@@ -1,0 +1,94 @@
+"""Copies of a broker that ran on meanwhile, beside the same files after a power cut."""
+
+import os
+import subprocess
+import time
+
+import pytest
+
+from tests.support.captures import take
+from tests.support.cli import ask
+from tests.support.damage import set_checkpoint
+from tests.support.encoder import batch
+from tests.support.logdir import HOUR, MINUTE, SECOND, LogDir, set_mtime
+
+WATERMARKS = "replication-offset-checkpoint"
+LOSS = {"checkpoint-ahead", "group-at-risk"}
+
+
+def now_ms():
+    return time.time_ns() // 1_000_000
+
+
+def alarms(path):
+    findings = ask("summary", path, "--disk-size", "1TiB")["findings"]
+    return {finding["code"] for finding in findings if finding["severity"] != "info"}
+
+
+def overtaken(path, at_ms, committed_ms):
+    """The log ends at 5, and both the checkpoint and a group are at 6."""
+    logs = LogDir(path / "logs", kraft=False, written_at=at_ms)
+    partition = logs.partition("t")
+    partition.segment(batch(5, timestamp=at_ms))
+    logs.partition("idle").segment(batch(5, timestamp=at_ms - HOUR))
+    logs.commit("g", "t", 0, 6, timestamp=committed_ms)
+    logs.write()
+    set_checkpoint(partition.path, WATERMARKS, 6)
+    set_mtime(logs.path / WATERMARKS, at_ms)
+    return logs.path
+
+
+def tar(log_dir):
+    archive = log_dir.with_suffix(".tar")
+    subprocess.run(["tar", "-C", log_dir.parent, "-Scf", archive, log_dir.name], check=True)
+    return archive
+
+
+def cp(option):
+    def copy(log_dir):
+        subprocess.run(["cp", option, log_dir, log_dir.with_name("copy")], check=True)
+        return log_dir.with_name("copy")
+
+    return copy
+
+
+@pytest.mark.parametrize("copy", [tar, cp("-a"), lambda log_dir: take(tar(log_dir), log_dir.with_name("c"))])
+@pytest.mark.parametrize(("later_ms", "expected"), [(20 * SECOND, set()), (-SECOND, LOSS)])
+def test_what_was_written_after_the_copy_began_is_no_loss(tmp_path, copy, later_ms, expected):
+    began_ms = (now_ms() - 2 * MINUTE) // SECOND * SECOND
+    log_dir = overtaken(tmp_path, began_ms - 2 * SECOND, began_ms + later_ms)
+    set_mtime(log_dir / WATERMARKS, began_ms + later_ms)
+    set_mtime(log_dir, began_ms)
+    assert alarms(copy(log_dir)) == expected
+
+
+@pytest.mark.parametrize(("packed_after_ms", "is_loss"), [(SECOND, False), (MINUTE, True)])
+def test_within_one_second_the_time_of_the_archive_tells(tmp_path, packed_after_ms, is_loss):
+    at_ms = now_ms() - 2 * MINUTE
+    set_mtime(archive := tar(overtaken(tmp_path, at_ms, at_ms)), at_ms + packed_after_ms)
+    assert ("checkpoint-ahead" in alarms(archive)) == is_loss
+
+
+def test_a_log_that_was_cut_after_the_checkpoint_is_a_loss_in_any_copy(tmp_path):
+    log_dir = overtaken(tmp_path, now_ms() - 3 * SECOND, now_ms() - MINUTE)
+    os.utime(log_dir / "t-0" / f"{0:020}.log")
+    assert alarms(tar(log_dir)) == LOSS
+
+
+@pytest.mark.parametrize(("idle_ms", "expected"), [(SECOND, set()), (MINUTE, LOSS)])
+def test_without_file_times_the_records_show_that_the_broker_ran(tmp_path, idle_ms, expected):
+    at_ms = now_ms() - idle_ms
+    copy = cp("-r")(overtaken(tmp_path, at_ms, at_ms + 10 * SECOND))
+    set_mtime(copy / WATERMARKS, now_ms() + SECOND)
+    assert alarms(copy) == expected
+
+
+@pytest.mark.parametrize(("age_ms", "expected"), [(0, set()), (HOUR, LOSS | {"broker-silent"})])
+def test_on_its_own_disk_a_folder_is_older_than_its_last_write(tmp_path, monkeypatch, age_ms, expected):
+    """No test can set a ctime. After `cp -r`, as on a broker's own disk, it equals the mtime."""
+    monkeypatch.setattr("logparse.sources.local.LocalDisk.arrival_delay_ms", lambda *_: 0)
+    at_ms = now_ms() - 2 * MINUTE
+    log_dir = overtaken(tmp_path, at_ms, at_ms + SECOND)
+    set_mtime(log_dir / WATERMARKS, at_ms + SECOND)
+    set_mtime(log_dir / "t-0" / "partition.metadata", at_ms - age_ms)
+    assert alarms(log_dir) == expected
