@@ -88,7 +88,7 @@ class CapturedEvidence(PartitionEvidence):
     def written_at_ms(self, offset: int) -> int | None:
         if not isinstance(batch := self.batch_at(offset), NotAvailable):
             return batch.first_timestamp_ms if batch else None
-        earlier = (mark for mark in self._saved.batches_at.values() if mark and mark.base_offset <= offset)
+        earlier = (mark for at, mark in self._saved.batches_at.items() if mark and at <= offset)
         nearest = max(earlier, default=None)
         return nearest.first_timestamp_ms if nearest else None
 

@@ -89,7 +89,7 @@ def _tail(partition: Partition, allowance: Allowance) -> tuple[int, list[BatchMa
     """The last batches, and those that may not have been replicated. This is where copies come to differ."""
     end, loaded = partition.log_end_offset, partition.loaded_segments
     filled = [segment for segment in loaded[-allowance.files - 1 :] if segment.size_bytes]
-    if not any(segment.size_bytes for segment in loaded):
+    if not (oldest := next((segment for segment in loaded if segment.size_bytes), None)):
         return 0, []
     start, room_bytes = end, allowance.size_bytes
     for segment in reversed(filled[-allowance.files :]):
@@ -104,7 +104,7 @@ def _tail(partition: Partition, allowance: Allowance) -> tuple[int, list[BatchMa
         takewhile(lambda mark: mark.base_offset < end, required(partition.evidence.batch_marks(start)))
     )
     start = min(start, marks[0].base_offset) if marks else start
-    return (0 if start <= loaded[0].base_offset else start), marks
+    return (0 if start <= oldest.base_offset else start), marks
 
 
 def _landmarks(partition: Partition, log_dir: LogDir, below: int, now_ms: int) -> dict[int, BatchMark | None]:
@@ -113,7 +113,7 @@ def _landmarks(partition: Partition, log_dir: LogDir, below: int, now_ms: int) -
         return {}
     evidence, loaded = partition.evidence, partition.loaded_segments
     first_base = loaded[0].base_offset
-    offsets = set()
+    offsets = {partition.log_start_offset} if partition.was_compacted else set()
     if not partition.leader_epochs:
         offsets.add(0)
     elif (entry := partition.leader_epochs[0].start_offset) > first_base:

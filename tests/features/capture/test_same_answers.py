@@ -115,6 +115,16 @@ def test_a_consumer_that_keeps_up_is_told_from_batches_before_the_tail(logs, tmp
     }
 
 
+@pytest.mark.parametrize("last_offset", [401, 50_000])
+def test_a_consumer_keeps_up_where_the_cleaner_has_removed_its_next_records(logs, tmp_path, last_offset):
+    profiles = logs.partition("profiles", config={"cleanup.policy": "compact"}, cleaner_offset=398)
+    profiles.segment()
+    profiles.segment(batch(1, offset=400), batch(1, offset=last_offset), base_offset=398)
+    logs.commit("prompt", "profiles", 0, 167)
+    capture = take(logs.write(), tmp_path / "capture", host=steady_host(T0))
+    assert [position["keeping_up"] for position in ask("groups", capture)["positions"]] == [True]
+
+
 def test_an_option_beats_the_saved_settings(logs, tmp_path):
     logs.partition("events").segment(batch(1))
     saved, given = tmp_path / "saved.properties", tmp_path / "given.properties"
