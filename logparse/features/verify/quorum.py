@@ -91,10 +91,10 @@ def _check_history(node: Node, peers: Sequence[Node]) -> Iterator[Finding]:
     voters = last_voters(log)
     blank = voters & {peer.broker.id for peer in peers if _is_blank(peer)}
     if 2 * len(blank) > len(voters):
-        message = (
-            f"Most of the voters ({_ids(blank)}) are formatted and have no metadata. Once started, they can"
-            " begin a cluster that has none of the topics in this copy."
-        )
+        fact = f"Most of the voters ({_ids(blank)}) are formatted and have no metadata. Once started, they"
+        if len(voters) == 1:
+            fact = f"The only voter ({_ids(blank)}) is formatted and has no metadata. Once started, it"
+        message = f"{fact} can begin a cluster that has none of the topics in this copy."
         # Their metadata.log.dir may only not have been given.
         yield Finding(Code.METADATA_RESET, "warning", message, log.path)
 

@@ -98,7 +98,7 @@ def _describe(node: Node, set_aside: list[SetAside], severity: Severity, path: s
     partitions = [item.partition for item in set_aside]
     size = format_size(sum(partition.size_bytes for partition in partitions))
     folders = f"{counted(len(partitions), 'folder')} ({size}), such as {partitions[0].name},"
-    if node.broker.release.sets_aside_folders_without_topic_id or not set_aside[0].is_certain:
+    if node.broker.release.sets_aside_folders_without_topic_id:
         effect = f"renames {folders} to -stray, and those records go offline"
     else:
         effect = f"may delete {folders} or rename them to -stray"

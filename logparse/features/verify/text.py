@@ -50,7 +50,9 @@ def _costs(result: Verification) -> str:
     if result.set_aside:
         size = phrases.size(sum(item.partition.size_bytes for item in result.set_aside))
         verb = "would" if all(item.is_certain for item in result.set_aside) else "may"
-        costs.append(f"{size} in {counted(len(result.set_aside), 'partition')} {verb} go offline as -stray")
+        is_kept = all(item.partition.release.sets_aside_folders_without_topic_id for item in result.set_aside)
+        fate = "go offline as -stray" if is_kept else "be deleted, or go offline as -stray"
+        costs.append(f"{size} in {counted(len(result.set_aside), 'partition')} {verb} {fate}")
     if offline := {finding.file for finding in result.findings if finding.code == Code.LOG_DIR_OFFLINE}:
         costs.append(f"{counted(len(offline), 'log dir')} would go offline")
     if kept := sum(finding.code == Code.START_KEEPS_DAMAGE for finding in result.findings):

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.features.verify.bench import Answer
-from tests.support.cli import ask
+from tests.support.cli import ask, run
 from tests.support.encoder import T0, batch, metadata
 from tests.support.logdir import LogDir
 
@@ -41,3 +41,13 @@ def test_the_metadata_of_a_broker_does_not_save_a_wiped_controller(nodes):
     answer = verify(nodes, [1, 2])
     assert answer.files("start-sets-aside", "error") == [nodes[0]]
     assert [(row["topic"], row["broker_id"]) for row in answer["set_aside"]] == [("t", 1)]
+
+
+@pytest.mark.parametrize(("release", "may_delete"), [("3.5", True), ("3.7", False)])
+def test_an_old_release_may_delete_what_its_wiped_controller_does_not_know(nodes, release, may_delete):
+    shutil.rmtree(nodes[0] / "__cluster_metadata-0")
+    verify(nodes, [1, 2])
+    options = "--broker-config", nodes[0].with_suffix(".properties"), "--kafka-version", release, "--now", T0
+    screen = " ".join(run("verify", nodes[0], *options).stdout.split())
+    assert ("may delete 1 folder" in screen, "may be deleted" in screen) == (may_delete, may_delete)
+    assert ("renames 1 folder" in screen) != may_delete
