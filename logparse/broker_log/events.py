@@ -18,6 +18,9 @@ Kind = Literal[
     "records-deleted",
     "truncated",
     "watermark-lowered",
+    "partition-deleted",
+    "folder-dropped",
+    "coordinator-heard",
     "cleaner-started",
     "cleaner-died",
     "uncleanable",
@@ -27,6 +30,8 @@ Kind = Literal[
 
 _ONE_VISIT_MS = 2 * SECOND
 """A check logs all that it does to one partition within this time."""
+_NOTICE_MS = 10 * SECOND
+"""A broker drops the folders of a deleted topic within this time after it has heard of the deletion."""
 
 
 class LoggedEvent(NamedTuple):
@@ -104,6 +109,19 @@ class BrokerLog:
         if lowering and lowering.offset <= truncation.offset:
             return range(lowering.offset, lowering.amount if lowering.amount > truncation.offset else 0)
         return range(0)
+
+    def shows_move(self, partition: str, folder: str) -> bool:
+        """Under ZooKeeper, each broker's group coordinator logs a deleted partition, and never a moved one.
+
+        Its silence counts only if it was heard earlier in the same run, as its logger may be turned off.
+        """
+        dropped = next((event for event in self.of_kind("folder-dropped") if event.partition == folder), None)
+        if not dropped or any(event.partition == partition for event in self.of_kind("partition-deleted")):
+            return False
+        starts = (event.at_ms for event in self.of_kind("logs-loaded") if event.at_ms <= dropped.at_ms)
+        began_ms = max(starts, default=0)
+        heard = self.of_kind("coordinator-heard")
+        return any(began_ms <= event.at_ms <= dropped.at_ms - _NOTICE_MS for event in heard)
 
     def deletion_of(self, partition: str, offset: int) -> LoggedDeletion | None:
         own = (deletion for deletion in reversed(self.deletions) if deletion.partition == partition)

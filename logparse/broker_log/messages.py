@@ -10,6 +10,10 @@ KEYWORDS = (
     "Incremented log start",
     "runcating to offset",
     "Non-monotonic update",
+    "with deleted partitions",
+    "is scheduled for deletion",
+    "]: Startup complete",
+    "]: Stabilized group",
     " log cleanup",
     "-cleaner-thread-",
     "as uncleanable",
@@ -24,6 +28,7 @@ KEYWORDS = (
 
 _NUMBER = r"(\d{1,19})"
 _OF_PARTITION = r"partition=([\w.-]{1,260}), dir=.{0,1000}?\] "
+_PARTITION = re.compile(r"(?<![\w.-])[\w.-]{1,249}-\d{1,10}(?![\w-])")
 _SEGMENT = re.compile(rf"LogSegment\(baseOffset={_NUMBER}, size={_NUMBER}")
 _BREACH = re.compile(r"due to (local )?(?:log )?(retention time|retention size|start offset) ")
 _REASONS = {
@@ -75,8 +80,13 @@ def _plain(kind: Kind) -> _Reader:
     return lambda at_ms, _: [LoggedEvent(at_ms, kind)]
 
 
-def _uncleanable(at_ms: int, match: re.Match[str]) -> list[LoggedEvent]:
-    return [LoggedEvent(at_ms, "uncleanable", match[1])]
+def _with_partition(kind: Kind) -> _Reader:
+    return lambda at_ms, match: [LoggedEvent(at_ms, kind, match[1])]
+
+
+def _partitions_deleted(at_ms: int, match: re.Match[str]) -> list[LoggedEvent]:
+    deleted = (LoggedEvent(at_ms, "partition-deleted", name) for name in _PARTITION.findall(match[1]))
+    return [LoggedEvent(at_ms, "coordinator-heard"), *deleted]
 
 
 _MESSAGES: list[tuple[re.Pattern[str], _Reader]] = [
@@ -94,6 +104,9 @@ _MESSAGES: list[tuple[re.Pattern[str], _Reader]] = [
             rf".{{0,100}}? to \(offset={_NUMBER}",
             _lowered,
         ),
+        (r"offsets associated with deleted partitions: (.*)", _partitions_deleted),
+        (r"/([\w.-]{1,255}-delete) and is scheduled for deletion", _with_partition("folder-dropped")),
+        (r"\[GroupCoordinator \d+\]: (?:Startup complete|Stabilized group)", _plain("coordinator-heard")),
         (rf"Starting log cleanup with a period of {_NUMBER} ms", _with_amount("logs-loaded")),
         (r"Beginning log cleanup", _plain("check")),
         # Each client inside the broker logs this too, such as a reporter of metrics.
@@ -103,6 +116,8 @@ _MESSAGES: list[tuple[re.Pattern[str], _Reader]] = [
         (rf"\[kafka-log-cleaner-thread-{_NUMBER}\]:? Error due to", _with_amount("cleaner-died")),
         (r"Marking its partition \(([\w.-]{1,260})\) as uncleanable", _uncleanable),
         (r"Stopping serving logs in dir (.*?)(?: \([\w.$]+\))?\s*$", _with_reason("log-dir-failed")),
+        (r"Marking its partition \(([\w.-]{1,260})\) as uncleanable", _with_partition("uncleanable")),
+        (r"Stopping serving logs in dir (\S+)", _with_reason("log-dir-failed")),
         (r"Shutdown broker because (.*?)(?: \([\w.$]+\))?\s*$", _with_reason("failed")),
         (
             r"Fatal error during \w+ startup|Exiting Kafka due to fatal|Encountered fatal fault",

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from logparse.advice.actions import KeepFiles, RestoreTopic, kept_folder
 from logparse.advice.model import Advice
-from logparse.broker.model import Partition
+from logparse.broker.model import Broker, Partition
 from logparse.cluster.model import Cluster, Replica
 from logparse.config.layers import Config
 from logparse.config.roles import is_repartition
@@ -56,6 +56,12 @@ def _iter_identity(partition: Partition) -> Iterator[str]:
 
 def _last_written_ms(partition: Partition) -> int:
     return partition.segments[-1].mtime_ms
+
+
+def _has_moved_away(broker: Broker, folder: Partition) -> bool:
+    """The files of a ZooKeeper broker are the same after a move and after a deletion. Its log is not."""
+    log = None if broker.is_kraft else broker.log
+    return log is not None and log.shows_move(folder.name, os.path.basename(folder.path))
 
 
 def _doubt_about_delay(configs: Iterable[Config]) -> str:
@@ -112,6 +118,8 @@ class Rescue:
         folders: dict[tuple[str, str | None, int], Replica] = {}
         for broker in self._cluster.brokers:
             for folder in filter(self._is_of_deleted_topic, broker.partitions):
+                if _has_moved_away(broker, folder):
+                    continue
                 key = folder.topic, folder.topic_id, folder.partition
                 is_longer = (
                     key not in folders or folder.log_end_offset > folders[key].partition.log_end_offset

@@ -30,6 +30,9 @@ def silence(stage, lone_node, removed=()):
     It is true, and no alarm, that the topics in `removed` have just been deleted or cut.
     """
     yield from quiet_screen([stage.log_dirs[lone_node], *_DISK], removed, moved_topics(stage))
+    if stage.uses_zookeeper:
+        log = "--broker-log", stage.brokers[lone_node].home / "server.log"
+        yield from quiet_screen([stage.log_dirs[lone_node], *_DISK, *log], removed)
     questions = [[*_DELETION, *stage.inputs()]]
     for command, (own, options) in CONDITIONS.items():
         conditions = own.split() + ([] if removed else ["warning", "error"])
@@ -43,7 +46,7 @@ def silence(stage, lone_node, removed=()):
 
 
 def moved_topics(stage):
-    """Under ZooKeeper, one broker's files cannot tell a replica that has moved from a deleted topic."""
+    """Under ZooKeeper, one broker's files cannot tell a moved replica from a deleted topic. Its log can."""
     return [MOVING] if stage.uses_zookeeper else []
 
 

@@ -68,6 +68,8 @@ class Screen:
         faults = [finding for finding in self.alarms if finding["code"] not in _OF_ABSENCE]
         fields = "truncations", "set_aside"
         rows = [row for field in fields for row in self.verification.get(field, [])]
+        if any(fault["code"] == "metadata-reset" for fault in faults):  # it says that no topic is left
+            return True
         return any(is_about(fault, topic) for fault in faults) or any(row["topic"] == topic for row in rows)
 
     def remedies(self):

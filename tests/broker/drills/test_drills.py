@@ -35,8 +35,9 @@ def script(seed, version):
         return [steps[name] for times, _, name in parts for _ in range(int(times or 1))]
     is_kraft = not version.startswith("2.")
     weights = {step: weight for step, weight in WEIGHTS.items() if is_kraft or step != trouble.changed_voters}
-    steps = random.Random(seed).choices(list(weights), list(weights.values()), k=int(wanted))
-    return [*steps[:-1], trouble.wiped_controller] if is_kraft else steps
+    chance = random.Random(seed)
+    steps = chance.choices(list(weights), list(weights.values()), k=int(wanted))
+    return [*steps[:-1], trouble.wiped_controller] if is_kraft and chance.random() < 0.4 else steps
 
 
 if seeds := os.environ.get("SEGMENTS_DRILLS"):

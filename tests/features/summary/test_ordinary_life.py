@@ -70,3 +70,30 @@ def test_a_topic_that_was_made_anew_is_told_without_topic_ids(tmp_path, first_ms
         file.unlink()
     assert ("topic-deleted" in severities(logs.path, "--now", T0)) == is_told
     assert_same_answers([logs.path], tmp_path, T0)
+
+
+HEARD = "10:00:00,000] INFO [GroupCoordinator 1]: Startup complete."
+RESTARTED = "10:01:00,000] INFO Starting log cleanup with a period of 300000 ms."
+REMOVED = "10:05:00,000] INFO [GroupCoordinator 1]: Removed 0 offsets associated with deleted partitions: {}."
+DROPPED = "10:05:00,200] INFO Log for partition gone-0 is renamed to {} and is scheduled for deletion"
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_told"),
+    [
+        ([HEARD, DROPPED], False),
+        ([HEARD, REMOVED.format("long-gone-0, gone-01"), DROPPED], False),
+        ([HEARD, REMOVED.format("other-0, gone-0"), DROPPED], True),
+        ([HEARD, DROPPED, REMOVED.format("gone-0").replace("10:05:00", "10:05:30")], True),
+        ([DROPPED], True),
+        ([HEARD, RESTARTED, DROPPED], True),
+        ([HEARD], True),
+    ],
+)
+def test_the_log_of_a_zookeeper_broker_tells_a_move_from_a_deletion(tmp_path, lines, is_told):
+    logs = LogDir(tmp_path / "logs", kraft=False)
+    logs.partition("t").segment(batch(5))
+    logs.partition("gone", state="delete").segment(batch(5))
+    (folder,) = logs.write().glob("*-delete")
+    (log := tmp_path / "server.log").write_text("".join(f"[2023-11-14 {x}\n".format(folder) for x in lines))
+    assert ("topic-deleted" in severities(logs.path, "--now", T0, "--broker-log", log)) == is_told
