@@ -114,10 +114,8 @@ _MESSAGES: list[tuple[re.Pattern[str], _Reader]] = [
         (r"\[KafkaServer id=\d+\] started|Kafka Server started", _plain("started")),
         (rf"\[kafka-log-cleaner-thread-{_NUMBER}\]:? Starting", _with_amount("cleaner-started")),
         (rf"\[kafka-log-cleaner-thread-{_NUMBER}\]:? Error due to", _with_amount("cleaner-died")),
-        (r"Marking its partition \(([\w.-]{1,260})\) as uncleanable", _uncleanable),
         (r"Stopping serving logs in dir (.*?)(?: \([\w.$]+\))?\s*$", _with_reason("log-dir-failed")),
         (r"Marking its partition \(([\w.-]{1,260})\) as uncleanable", _with_partition("uncleanable")),
-        (r"Stopping serving logs in dir (\S+)", _with_reason("log-dir-failed")),
         (r"Shutdown broker because (.*?)(?: \([\w.$]+\))?\s*$", _with_reason("failed")),
         (
             r"Fatal error during \w+ startup|Exiting Kafka due to fatal|Encountered fatal fault",
