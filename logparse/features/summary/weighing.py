@@ -76,6 +76,7 @@ def in_order(
     stopped = {broker.id for cluster in clusters if cluster.is_stopped for broker in cluster.brokers}
     started = {broker.id for broker in inspection.brokers if broker.is_running}
     prompt = {broker.id for broker in inspection.brokers if _was_only_read_earlier(broker)}
+    unconfigured = {broker.id for broker in inspection.brokers if not broker.config_file}
     copied_ms = {broker.id: _copied_live_ms(broker) for broker in inspection.brokers}
     events = cache(lambda: [event for cluster in clusters for event in read_logged(cluster).events])
 
@@ -90,10 +91,12 @@ def in_order(
         )
 
     def adopt(finding: Finding) -> Finding:
+        corrects_a_guess = not finding.file and finding.broker_id in unconfigured
         is_normal = (
             finding.code in _NO_FAULTS
             or (finding.code == Code.OLDER_METADATA and finding.broker_id in stopped)
             or (finding.code == Code.OLDER_METADATA and finding.broker_id in prompt)
+            or (finding.code == Code.SETTING_NOT_APPLIED and corrects_a_guess)
             or (finding.code == Code.START_UNCERTAIN and finding.broker_id in started)
             or (finding.broker_id in started and finding.severity == "warning" and is_in_flux(finding))
         )

@@ -97,3 +97,15 @@ def test_the_log_of_a_zookeeper_broker_tells_a_move_from_a_deletion(tmp_path, li
     (folder,) = logs.write().glob("*-delete")
     (log := tmp_path / "server.log").write_text("".join(f"[2023-11-14 {x}\n".format(folder) for x in lines))
     assert ("topic-deleted" in severities(logs.path, "--now", T0, "--broker-log", log)) == is_told
+
+
+def test_a_log_that_corrects_an_assumed_setting_shows_no_fault(tmp_path):
+    logs = LogDir(tmp_path / "logs")
+    logs.partition("t").segment(batch(5))
+    (log := tmp_path / "server.log").write_text(
+        "[2023-11-14T22:13:20.000Z] INFO Starting log cleanup with a period of 3000 ms.\n"
+    )
+    (config := tmp_path / "server.properties").write_text("log.retention.check.interval.ms=9000\n")
+    options = logs.write(), "--now", T0, "--broker-log", log
+    assert severities(*options)["setting-not-applied"] == "info"
+    assert severities(*options, "--broker-config", config)["setting-not-applied"] == "warning"
