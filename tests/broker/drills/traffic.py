@@ -52,7 +52,9 @@ class Traffic:
         self._producer = Producer(self._config | {"enable.idempotence": True, "message.timeout.ms": 0})
         own = {"group.id": GROUP, "auto.commit.interval.ms": 1000, "auto.offset.reset": "earliest"}
         self._auditor = Consumer(self._config | own)
-        self._auditor.assign([TopicPartition(topic, 0) for topic in (ORDERS, PAYMENTS, MOVING)])
+        self._auditor.assign(
+            [TopicPartition(topic, 0, OFFSET_BEGINNING) for topic in (ORDERS, PAYMENTS, MOVING)]
+        )
         self._ledger, self.has_ended = [], False
 
     def produce(self, topic, messages):
