@@ -220,6 +220,10 @@ class RemoveSegments(Guarded):
 
     folder: str
     below_offset: int
+    passed_epochs: tuple[int, ...] = ()
+    """The leader epochs that begin no later than that offset."""
+    later_epochs: int = 0
+    """How many others there are."""
 
 
 @dataclass(frozen=True)

@@ -186,10 +186,19 @@ def _keep_files(log_dir: str, patterns: Sequence[str]) -> Command:
 
 
 def _remove_segments(action: actions.RemoveSegments) -> Command:
-    """Files go in the order of their names, so an interruption leaves no hole in the log."""
+    """Files go in the order of their names, so an interruption leaves no hole in the log.
+
+    Then the leader epochs are cut as retention cuts them. Otherwise the offsets would seem to be lost.
+    """
     segment_files = r"| grep -E '^[0-9]{20}\.(log|snapshot|(time|txn)?index)$'"
     below = f"| awk '$0 < \"{action.below_offset:020}\"'"
-    return [f"(cd {quote(action.folder)}", "&& ls", segment_files, below, "| xargs rm)"]
+    removal = [f"(cd {quote(action.folder)}", "&& ls", segment_files, below]
+    if not action.passed_epochs:
+        return [*removal, "| xargs rm)"]
+    count = f"2s/.*/{1 + action.later_epochs}/"
+    first = f"3,{2 + len(action.passed_epochs)}c{action.passed_epochs[-1]} {action.below_offset}"
+    script = f"&& sed -i -e '{count}' -e '{first}'"
+    return [*removal, "| xargs rm", NewLine(script), "leader-epoch-checkpoint)"]
 
 
 def _reset_recovery_point(

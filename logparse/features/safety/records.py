@@ -91,8 +91,10 @@ class RecordAdvisor:
         if flag := partition.config["cleanup.policy"].settled_by:
             policy_doubt = f"The topic's cleanup.policy is assumed. Give {flag}."
         tests = still_stopped(broker.log_dir_of(partition)), unchanged(partition)
+        passed = tuple(entry.epoch for entry in partition.leader_epochs.below(offset + 1))
+        later = len(partition.leader_epochs) - len(passed)
         return Advice(
-            actions.RemoveSegments(partition.path, offset, guards=tests),
+            actions.RemoveSegments(partition.path, offset, passed, later, guards=tests),
             (
                 broker_is_stopped(broker),
                 Precondition("the topic's cleanup.policy is known to include delete", policy_doubt),

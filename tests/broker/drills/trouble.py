@@ -255,6 +255,7 @@ def full_disk(drill):
     stage.resize_disk(node, ROOMY)
     stage.start_all()
     drill.judge_service(screen, stated=stated)
+    drill.judge_silence()  # while the topic that was cut by hand is still there
 
 
 WEIGHTS = {

@@ -54,6 +54,24 @@ def test_the_command_removes_the_promised_segments_and_no_other_file(logs):
     assert {file.name for file in partition.path.iterdir()} == left | others
 
 
+@pytest.mark.parametrize(
+    ("epochs", "text"),
+    [
+        ([(0, 0)], "0\n1\n0 20\n"),
+        ([(0, 0), (2, 10), (3, 30)], "0\n2\n2 20\n3 30\n"),
+        ([(0, 0), (2, 20)], "0\n1\n2 20\n"),
+        ([(4, 30)], "0\n1\n4 30\n"),
+    ],
+)
+def test_the_command_leaves_the_epochs_as_retention_would_and_so_no_alarm(logs, epochs, text):
+    partition = fill(logs, leader_epochs=epochs)
+    logs.write()
+    [step] = steps(logs, "100KiB")
+    subprocess.run(step["command"], shell=True, check=True)
+    assert (partition.path / "leader-epoch-checkpoint").read_text() == text
+    assert "segment-gap" not in [f["code"] for f in ask("verify", logs.path, "--now", T0)["findings"]]
+
+
 def test_what_is_due_goes_first_then_what_was_read_and_no_more_than_is_asked(logs):
     fill(logs, "unread")
     fill(logs, "read")
