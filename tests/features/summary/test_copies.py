@@ -91,4 +91,5 @@ def test_on_its_own_disk_a_folder_is_older_than_its_last_write(tmp_path, monkeyp
     log_dir = overtaken(tmp_path, at_ms, at_ms + SECOND)
     set_mtime(log_dir / WATERMARKS, at_ms + SECOND)
     set_mtime(log_dir / "t-0" / "partition.metadata", at_ms - age_ms)
+    set_mtime(log_dir / "meta.properties", at_ms - age_ms - 2 * SECOND)
     assert alarms(log_dir) == expected
