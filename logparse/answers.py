@@ -322,7 +322,7 @@ class Answers:
         ]
         ordered = in_order(findings, find_faults(inspection), self.clusters, steps)
         unread = groups.unseen_input + groups.unseen_groups
-        return Summary(overview, ordered, groups.unseen, unread, find_unchecked(steps))
+        return Summary(overview, ordered, groups.unseen, unread, find_unchecked(steps, self.clusters))
 
     def plans(self, options: PlanOptions) -> Plans:
         from logparse.features.plan.planner import as_stopped, make_plans

@@ -559,6 +559,10 @@ class Code(StrEnum):
         "expired-data-held",
         "`segments explain` shows what holds the data, and how to release it.",
     )
+    KEPT_FILES = (
+        "kept-files",
+        "Restore or export the records. Then remove the folder, to get its space back.",
+    )
     LEFTOVERS = ("leftovers", "`segments explain` lists them, and says which can be removed safely.")
     FOREIGN_FILES = (
         "foreign-files",

@@ -85,6 +85,12 @@ class Traces:
                     return True
         return False
 
+    def last_stable_offset(self, segment: Segment) -> int | None:
+        """As it was after the segment's last abort."""
+        with suppress(*_UNREADABLE), open_sibling(self._evidence.folder, segment, "txnindex") as blob:
+            return max((entry.last_stable_offset for entry in iter_aborted(blob)), default=None)
+        return None
+
     def last_writers(self, offsets: range) -> list[Producer]:
         """The producers that last wrote among these offsets, from the snapshot of the roll at their end."""
         with suppress(*_UNREADABLE), self._evidence.folder.open(f"{offsets.stop:020}.snapshot") as blob:

@@ -1,10 +1,11 @@
 """Whether an open transaction hangs, and so may be aborted.
 
 Only the coordinator knows. It ends every transaction that it has as unfinished, at the latest when the
-timeout passes (TransactionStateManager.timedOutTransactions). Record timestamps play no part.
+timeout passes (TransactionStateManager.timedOutTransactions). Record timestamps play no part in that.
 """
 
 from functools import cached_property
+from itertools import chain, islice
 from typing import Literal, NamedTuple
 
 from logparse.advice import actions, guards
@@ -13,13 +14,14 @@ from logparse.broker.model import Broker, Partition
 from logparse.broker.placement import why_maybe_unserved
 from logparse.cluster.model import Cluster
 from logparse.features.safety.guarding import same_topic
-from logparse.logdir.evidence import NotAvailable, TransactionExtent
+from logparse.logdir.evidence import NotAvailable, TransactionExtent, if_available
 from logparse.logdir.names import HIGH_WATERMARKS, TRANSACTIONS_TOPIC
 from logparse.segment.scan import OpenTransaction
 from logparse.system_topics.transaction_state import CoordinatorEntry, read_coordinator_entries
-from logparse.units import counted
+from logparse.units import MINUTE, counted
 
 _Opinion = Literal["will-end-it", "has-forgotten-it", "not-seen"]
+_MOST_LATER_BATCHES = 1000
 
 
 class _StatePartition(NamedTuple):
@@ -63,8 +65,7 @@ class Coordinators:
         """None unless the transaction may be hanging."""
         timeout_ms = partition.config.actual.number("transaction.max.timeout.ms")
         overdue_before_ms = broker.seen_running_at_ms(self._now_ms) - timeout_ms
-        first = next((s for s in partition.live_segments if s.end_offset > transaction.first_offset), None)
-        began_by_ms = transaction.timestamp_ms if partition.mtimes_were_reset or not first else first.mtime_ms
+        began_by_ms = _began_by_ms(partition, transaction, overdue_before_ms)
         if began_by_ms >= overdue_before_ms:
             return None
         opinion = self._opinion(partition, transaction, began_by_ms)
@@ -101,6 +102,26 @@ class Coordinators:
             ),
             loss,
         )
+
+
+def _began_by_ms(partition: Partition, transaction: OpenTransaction, overdue_before_ms: int) -> int:
+    """A segment's mtime says little while others write to it, so then a later batch dates the transaction.
+
+    A marker has the broker's time. Other batches count only if the newest timestamp agrees with the mtime.
+    Such a date can raise the alarm, but never allows an abort: that needs an old mtime too.
+    """
+    first = next((s for s in partition.live_segments if s.end_offset > transaction.first_offset), None)
+    if partition.mtimes_were_reset or not first:
+        return transaction.timestamp_ms
+    if first.mtime_ms < overdue_before_ms or transaction.timestamp_ms >= overdue_before_ms:
+        return first.mtime_ms
+    keeps_time = abs(first.largest_timestamp_ms - first.mtime_ms) <= MINUTE
+    found = if_available(partition.evidence.batches([], transaction.first_offset)) or ()
+    later = [batch for _, batch in islice(found, _MOST_LATER_BATCHES)]
+    markers = (batch for batch in later if batch.is_control)
+    plain = (batch for batch in later if keeps_time and not batch.is_transactional)
+    witness = next(chain(markers, plain), None)
+    return witness.max_timestamp_ms if witness and witness.max_timestamp_ms > 0 else first.mtime_ms
 
 
 def _is_whole(broker: Broker, state: Partition) -> bool:

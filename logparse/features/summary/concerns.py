@@ -1,13 +1,16 @@
 """What needs attention, as findings. Each has the command that comes next as its remedy."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from logparse.advice.model import Advice
 from logparse.cluster.disk_use import LEFTOVERS, Usage, UsageClass
+from logparse.cluster.model import Cluster
 from logparse.features.explain.causes import Diagnosis
+from logparse.features.summary.kept import is_only_kept
+from logparse.features.summary.open_transactions import describe_unsearched
 from logparse.features.summary.overview import DiskOverview, VolumeState
 from logparse.features.summary.steps import NextSteps
 from logparse.findings.codes import Code
@@ -52,12 +55,12 @@ class Unchecked(NamedTuple):
     remedy: Advice
 
 
-def find_unchecked(steps: NextSteps) -> Unchecked | None:
+def find_unchecked(steps: NextSteps, clusters: Sequence[Cluster]) -> Unchecked | None:
     if steps.inspection.is_deep:
         return None
     where = " on the broker" if steps.verifies_elsewhere else ""
     sentence = f"Damage inside the files was not looked for. For that, run{where}:"
-    return Unchecked(sentence, steps.ask("verify"))
+    return Unchecked(" ".join([*describe_unsearched(clusters), sentence]), steps.ask("verify"))
 
 
 class Concerns:
@@ -129,7 +132,8 @@ class Concerns:
 
     def of_leftovers(self, usages: Iterable[Usage]) -> Iterator[Finding]:
         """A running broker soon removes all but strays, so the others matter only where space is short."""
-        sizes = sum((usage.total.allocated for usage in usages), Counter[UsageClass]())
+        served = (usage for usage in usages if not is_only_kept(usage.broker.log_dirs))
+        sizes = sum((usage.total.allocated for usage in served), Counter[UsageClass]())
         if parts := [
             f"{format_size(size)} in {_LEFTOVER_PLACES[kind]}"
             for kind, size in sizes.most_common()

@@ -6,6 +6,7 @@ from logparse.cluster.model import Cluster
 from logparse.features.groups.consumers import Groups
 from logparse.features.groups.positions import by_partition
 from logparse.features.predict.forecast import Forecast
+from logparse.features.summary.kept import find_kept
 from logparse.features.summary.rescue import Rescue
 from logparse.features.summary.service import check_assignments, find_hanging, find_silent_brokers
 from logparse.features.summary.state_topics import find_expiring_state
@@ -29,4 +30,5 @@ def find_incidents(
         yield from find_silent_brokers(cluster, steps)
         yield from check_assignments(cluster, steps)
         yield from find_hanging(cluster, readers, now_ms)
+    yield from find_kept(steps)
     yield from find_expiring_state(forecast, now_ms)

@@ -10,6 +10,7 @@ from logparse.broker.model import Liveness, Partition
 from logparse.cluster.model import Cluster
 from logparse.features.groups.positions import PositionsByPartition
 from logparse.features.safety.transactions import Coordinators
+from logparse.features.summary.open_transactions import OpenTransactions
 from logparse.features.summary.steps import NextSteps
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding, summed_up
@@ -85,9 +86,10 @@ def _check_min_isr(copies: list[Partition], is_stopped: bool, steps: NextSteps) 
 
 def find_hanging(cluster: Cluster, readers: PositionsByPartition, now_ms: int) -> Iterator[Finding]:
     """One finding for a topic. A transaction that is younger than the longest timeout is normal work."""
-    coordinators = Coordinators(cluster, now_ms)
+    coordinators, opened = Coordinators(cluster, now_ms), OpenTransactions(cluster, readers)
     stuck = defaultdict[tuple[str, bool], list[Partition]](list)
-    for broker, copy in cluster.best_replicas.values():
+    for broker, inspected in cluster.best_replicas.values():
+        copy = opened.added_to(inspected)
         for transaction in copy.open_transactions[:1] if copy.is_selected else ():
             if abort := coordinators.advise_abort(broker, copy, transaction):
                 stuck[copy.topic, abort.is_withheld].append(copy)

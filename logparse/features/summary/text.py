@@ -11,6 +11,7 @@ from logparse.features.predict.estimates import Estimates
 from logparse.features.predict.forecast import Forecast
 from logparse.features.predict.text import headline
 from logparse.features.summary.concerns import Summary
+from logparse.features.summary.kept import is_only_kept
 from logparse.features.summary.overview import DiskOverview, TopicSize, VolumeState
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding, one_by_one
@@ -41,7 +42,9 @@ _SELF_CONTAINED = (
 """Their messages say where they apply."""
 _KEEPS_FILES = "This keeps them beside the log dir, until you remove that folder:"
 _RESTORES = "Then this shows how the records would be put back:"
+_ONLY_KEPT = "These are kept files, and no log dir of a broker."
 _SHOWN_AS_INFO = (
+    Code.KEPT_FILES,
     Code.LEFTOVERS,
     Code.BROKERS_STOPPED,
     Code.START_UNCERTAIN,
@@ -54,6 +57,10 @@ _SHOWN_AS_INFO = (
 
 def draw(say: phrases.Phrases, summary: Summary, forecast: Forecast, estimates: Estimates) -> Blocks:
     notable = notable_findings(say, summary)
+    if is_only_kept(say.inspection.log_dirs):
+        yield from (Paragraph(_ONLY_KEPT, "strong"), GAP, _findings(say, notable), GAP)
+        yield Paragraph(say.footer(), "note")
+        return
     yield _verdict([finding for _, finding in notable], summary)
     yield GAP
     yield _findings(say, notable)
