@@ -39,15 +39,18 @@ _LOW_HALF = cython.declare(Int, 0xFFFFFFFF)
 @cython.boundscheck(False)
 @cython.exceptval(check=False)
 def _signed(data: Bytes, at: Int, size: Int) -> Int:
-    """A big-endian number of up to eight bytes. It checks its range once, and is 0 outside `data`."""
+    """A big-endian number of 2, 4 or 8 bytes. It checks its range once, and is 0 outside `data`."""
     if not cython.compiled:
         return int.from_bytes(data[at : at + size], signed=True)
     if not 0 <= at <= len(data) - size:
         return 0
-    bits: Bits = 0
-    place: Int
-    for place in range(size):
-        bits = bits << 8 | data[at + place]
+    field: cython.p_const_uchar = cython.address(data[at])
+    bits: Bits = field[0]  # the compiler makes one load of these, which it would not do for a loop
+    bits = bits << 8 | field[1]
+    if size > 2:
+        bits = (bits << 8 | field[2]) << 8 | field[3]
+    if size > 4:
+        bits = (((bits << 8 | field[4]) << 8 | field[5]) << 8 | field[6]) << 8 | field[7]
     number: Int = bits << (64 - 8 * size)
     return number >> (64 - 8 * size)
 

@@ -37,6 +37,11 @@ def unfilled(size: int) -> memoryview:
     return memoryview(buffer)
 
 
+def keep_freed_buffers() -> None:
+    """Once glibc has freed a buffer this large, it keeps smaller ones. Otherwise each faults its pages in."""
+    unfilled(16 << 20)
+
+
 def cached_pages(mapping: mmap.mmap) -> bytes:
     """A byte for each page of a private map: 0 if it is not cached. It is empty if that is unknown."""
     pages = bytearray((len(mapping) + mmap.PAGESIZE - 1) // mmap.PAGESIZE)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from logparse.segment.batch import Batch
 from logparse.segment.blob import KnowsCache
 from logparse.segment.index import OFFSET_ENTRY_BYTES, TIME_ENTRY_BYTES
 from logparse.segment.runs import Window
@@ -15,7 +16,7 @@ from logparse.segment.salvage import iter_candidates
 from logparse.segment.walk import Walk
 
 PIECE_BYTES = 8 << 20
-MOST_JOBS = 4  # more would only wait for memory, and each keeps two pieces mapped
+MOST_JOBS = 4  # more would only wait for memory, and each keeps a piece mapped
 _MOST_CANDIDATES = 64
 _OFFSET_BYTES = 8  # after a gap in the offsets, a scan looks at the offset of the next batch
 
@@ -27,13 +28,12 @@ class Piece(NamedTuple):
     time_index: memoryview
 
 
-def iter_pieces(walk: Walk, offset_index: memoryview, time_index: memoryview) -> Iterator[Piece]:
+def iter_pieces(walk: Walk, offset_index: memoryview, time_index: memoryview, jobs: int) -> Iterator[Piece]:
     """In order, from the walk's position on. It may end anywhere, and does not move the walk."""
     blob, position, next_offset = walk.blob, walk.position, walk.next_offset
-    while isinstance(blob, KnowsCache) and position + PIECE_BYTES < blob.size:
-        cut = position + PIECE_BYTES
-        candidates = islice(iter_candidates(blob, cut, min(blob.size, cut + PIECE_BYTES)), _MOST_CANDIDATES)
-        last = next(filter(None, map(walk.sound_batch, candidates)), None)
+    piece_bytes = PIECE_BYTES * MOST_JOBS // jobs  # fewer jobs can have larger pieces in the same memory
+    while isinstance(blob, KnowsCache) and position + piece_bytes < blob.size:
+        last = _batch_near(walk, position + piece_bytes)
         if not last or not next_offset <= last.last_offset < walk.end_offset:
             return
         end = last.position + last.size_bytes
@@ -46,6 +46,15 @@ def iter_pieces(walk: Walk, offset_index: memoryview, time_index: memoryview) ->
             _entries_from(time_index, TIME_ENTRY_BYTES, next_offset - walk.base_offset),
         )
         position, next_offset = end, last.last_offset + 1
+
+
+def _batch_near(walk: Walk, position: int) -> Batch | None:
+    """It looks for small batches first, because a false header costs a CRC of all that it claims."""
+    for reach in 4 << 10, 128 << 10, PIECE_BYTES:
+        candidates = iter_candidates(walk.blob, position, min(walk.blob.size, position + reach))
+        if found := next(filter(None, map(walk.sound_batch, islice(candidates, _MOST_CANDIDATES))), None):
+            return found
+    return None
 
 
 def _entries_from(index: memoryview, entry_bytes: int, least: int) -> memoryview:

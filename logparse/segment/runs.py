@@ -13,7 +13,8 @@ from logparse.segment.checksum import scheme_of
 
 RUN_BYTES = 256 << 10
 """So much stays in a core's cache from one loop to the next."""
-_MOST_BATCHES = 3000
+_MOST_BATCHES, _LINK_BYTES = 12_000, 2 << 20
+"""With less than this for each call, the threads of a scan spend their time handing each other the GIL."""
 
 
 class Run:
@@ -75,7 +76,7 @@ class Run:
         if not self:
             return self
         scheme, row = scheme_of(self.magic), 0
-        links = unfilled(min(len(self.data), 2 * RUN_BYTES))
+        links = unfilled(min(len(self.data), _LINK_BYTES))
         while row < len(self):
             end, size = frames.chain(
                 self.data, self.position, self.batches, row, scheme.skip, scheme.link, links

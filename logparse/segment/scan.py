@@ -8,7 +8,7 @@ from typing import NamedTuple
 from logparse.findings.codes import Code
 from logparse.limits import Limits
 from logparse.loops import frames
-from logparse.loops.memory import IS_COMPILED, guarded
+from logparse.loops.memory import IS_COMPILED, guarded, keep_freed_buffers
 from logparse.loops.tables import Batches
 from logparse.segment.batch import NO_END, NO_TIMESTAMP, Batch
 from logparse.segment.holes import Holes
@@ -25,7 +25,7 @@ from logparse.segment.walk import Damage, Walk
 
 _LEAST_MAP_BYTES, _MAP_BYTES = 1 << 20, 16 << 20
 _SPLIT_BYTES = 64 << 20
-_NO_ENTRIES = memoryview(b"")
+_NOTHING = memoryview(b"")
 
 
 class OpenTransaction(NamedTuple):
@@ -126,11 +126,11 @@ class Totals:
         [self.bad_offset_entry] = parse_offset_entries(
             self._offset_index[:OFFSET_ENTRY_BYTES], self._base_offset
         )
-        self._offset_index = _NO_ENTRIES
+        self._offset_index = _NOTHING
 
     def _blame_time_entry(self) -> None:
         [self.bad_time_entry] = parse_time_entries(self._time_index[:TIME_ENTRY_BYTES], self._base_offset)
-        self._time_index = _NO_ENTRIES
+        self._time_index = _NOTHING
 
     def _add_window(self, window: Window) -> Window:
         """Adds the batches at its start that need no judgement, and returns the rest."""
@@ -153,13 +153,16 @@ class Totals:
         from logparse.segment.threads import ordered_map
 
         def scan_piece(piece: Piece) -> tuple[Piece, Totals, Window]:
+            """What it returns keeps nothing mapped."""
             window, offsets, times = piece
             totals = Totals(_Start(window.position, walk.base_offset, window.next_offset), offsets, times)
             with guarded(window.data):
-                return piece, totals, totals._add_window(window)
+                rest = totals._add_window(window)
+            return Piece(window._replace(data=_NOTHING), offsets, times), totals, rest._replace(data=_NOTHING)
 
-        pieces = iter_pieces(walk, self._offset_index, self._time_index)
-        with closing(ordered_map(scan_piece, pieces, min(jobs, MOST_JOBS))) as scanned:
+        jobs = min(jobs, MOST_JOBS)
+        pieces = iter_pieces(walk, self._offset_index, self._time_index, jobs)
+        with closing(ordered_map(scan_piece, pieces, jobs)) as scanned:
             for (window, offsets, times), totals, rest in scanned:
                 guess = window.position, window.next_offset, len(offsets), len(times)
                 truth = walk.position, walk.next_offset, len(self._offset_index), len(self._time_index)
@@ -217,7 +220,7 @@ class Totals:
         if damage.batch:
             self._count(Run.of(damage.batch._replace(num_records=max(damage.batch.num_records, 0))).batches)
         if damage.code != Code.TORN_TAIL:  # index entries cannot be checked after a hole
-            self._offset_index = self._time_index = _NO_ENTRIES
+            self._offset_index = self._time_index = _NOTHING
         self.damage.add(damage)
 
     def _finish(self, walk: Walk) -> None:
@@ -253,7 +256,7 @@ def scan_healthy(
     ):
         return None
     totals.data_bytes, totals.next_offset = rest.position, rest.next_offset
-    totals._offset_index = totals._time_index = _NO_ENTRIES
+    totals._offset_index = totals._time_index = _NOTHING
     return totals
 
 
@@ -276,6 +279,8 @@ def scan(
             reported = walk.position
 
     may_map = IS_COMPILED and walk.blob.size - walk.position > _LEAST_MAP_BYTES
+    if may_map:
+        keep_freed_buffers()
     if may_map and jobs > 1 and walk.blob.size - walk.position > _SPLIT_BYTES:
         totals._add_pieces(walk, jobs, report)
     while True:

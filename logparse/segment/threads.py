@@ -31,10 +31,9 @@ def ordered_map(
     failures: list[Exception] = []
     rest = _until_failure(items, failures)
     first = list(islice(rest, 2))
-    if jobs == 1 or len(first) < 2:
-        yield from map(work, chain(first, rest))
-    else:
-        yield from _map_on_threads(work, chain(first, rest), jobs, stop)
+    needs_threads, items = jobs > 1 and len(first) > 1, chain(iter(first), rest)
+    del first  # an item can be large, so none is kept after its turn
+    yield from _map_on_threads(work, items, jobs, stop) if needs_threads else map(work, items)
     if failures:
         raise failures[0]
 

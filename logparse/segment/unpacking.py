@@ -10,7 +10,7 @@ from logparse.errors import FormatError
 from logparse.limits import Limits
 from logparse.loops import records as loops
 from logparse.loops.columns import have_bits, total
-from logparse.loops.memory import unfilled
+from logparse.loops.memory import keep_freed_buffers, unfilled
 from logparse.loops.tables import Spans
 from logparse.segment import codecs
 from logparse.segment.batch import CODEC, CODECS, codec_name
@@ -20,8 +20,7 @@ _JOINED = {1 | 1 << CODECS.index(codec): codec for codec in ("lz4", "zstd")}
 """The codecs whose frames may be joined, by the bits that `locate` gives with uncompressed batches."""
 _MARKER = os.urandom(8) * 8
 
-# Once glibc has freed a buffer of this size, it keeps smaller ones. Otherwise each block faults its pages in.
-unfilled(16 << 20)
+keep_freed_buffers()
 
 
 class Unpacked(NamedTuple):
