@@ -8,6 +8,7 @@ from logparse.broker.model import Broker
 from logparse.cluster.model import Cluster
 from logparse.features.history.events import read_logged
 from logparse.features.history.model import EventKind
+from logparse.features.summary.overtaken import find_overtaken
 from logparse.features.summary.steps import NextSteps
 from logparse.findings.codes import Code
 from logparse.findings.model import SEVERITIES, Finding
@@ -51,6 +52,7 @@ _CAUSES_OF_FLUX: dict[Code, tuple[EventKind, ...]] = {
     Code.MISSING_PARTITION: ("reassignment", "partitions-added", "topic-created"),
 }
 _FOLLOWS_WITHIN_MS = 10 * SECOND
+_OVERTAKEN = "But the broker ran while this copy was made, and was due to delete there."
 
 
 def _was_only_read_earlier(broker: Broker) -> bool:
@@ -73,6 +75,8 @@ def in_order(
     inspection, verify = steps.inspection, steps.ask("verify")
     verified = {fault.subject for fault in faults}
     others = (finding for finding in findings if finding.subject not in verified)
+    every = inspection.attribute([*(replace(fault, remedy=verify) for fault in faults), *others])
+    overtaken = {finding.subject for finding in find_overtaken(every, inspection)}
     stopped = {broker.id for cluster in clusters if cluster.is_stopped for broker in cluster.brokers}
     started = {broker.id for broker in inspection.brokers if broker.is_running}
     prompt = {broker.id for broker in inspection.brokers if _was_only_read_earlier(broker)}
@@ -100,6 +104,9 @@ def in_order(
             or (finding.code == Code.START_UNCERTAIN and finding.broker_id in started)
             or (finding.broker_id in started and finding.severity == "warning" and is_in_flux(finding))
         )
+        if finding.subject in overtaken:
+            message = f"{finding.message.removesuffix('.')}. {_OVERTAKEN}"
+            return replace(finding, severity="info", message=message)
         if is_normal:
             return replace(finding, severity="info")
         if finding.code == Code.REJOIN_TRUNCATES and finding.severity == "warning":
@@ -115,5 +122,4 @@ def in_order(
         place = _GRAVEST_FIRST.index(kind) if kind in _GRAVEST_FIRST else len(_GRAVEST_FIRST)
         return SEVERITIES.index(finding.severity), place
 
-    every = [*(replace(fault, remedy=verify) for fault in faults), *others]
-    return sorted(map(adopt, inspection.attribute(every)), key=rank)
+    return sorted(map(adopt, every), key=rank)

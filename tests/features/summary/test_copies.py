@@ -10,7 +10,7 @@ from tests.support.captures import take
 from tests.support.cli import ask
 from tests.support.damage import set_checkpoint
 from tests.support.encoder import batch
-from tests.support.logdir import HOUR, MINUTE, SECOND, LogDir, set_mtime
+from tests.support.logdir import HOUR, MINUTE, SECOND, LogDir, set_mtime, write_file
 
 WATERMARKS = "replication-offset-checkpoint"
 LOSS = {"checkpoint-ahead", "group-at-risk"}
@@ -93,3 +93,43 @@ def test_on_its_own_disk_a_folder_is_older_than_its_last_write(tmp_path, monkeyp
     set_mtime(log_dir / "t-0" / "partition.metadata", at_ms - age_ms)
     set_mtime(log_dir / "meta.properties", at_ms - age_ms - 2 * SECOND)
     assert alarms(log_dir) == expected
+
+
+def aging(path, at_ms, config, ages_in_minutes=(63, 62, 1)):
+    logs = LogDir(path / "logs", written_at=at_ms)
+    partition = logs.partition("t", leader_epochs=[(0, 0)], config=config)
+    for age in ages_in_minutes:
+        partition.segment(batch(5, timestamp=at_ms - age * MINUTE))
+    logs.write()
+    return partition.path
+
+
+@pytest.mark.parametrize(
+    ("gone", "code"), [("*", "segment-gap"), ("log", "logs-left-out"), ("timeindex", "missing-time-index")]
+)
+@pytest.mark.parametrize(
+    ("config", "began_before_ms", "is_told"),
+    [
+        ({"retention.ms": HOUR}, 20 * SECOND, False),
+        ({"retention.bytes": 200}, 20 * SECOND, False),
+        ({"retention.ms": 2 * HOUR, "retention.bytes": 9000}, 20 * SECOND, True),
+        ({"retention.ms": HOUR}, 0, True),
+    ],
+)
+def test_files_that_retention_took_under_a_copy(tmp_path, gone, code, config, began_before_ms, is_told):
+    at_ms = now_ms() - 2 * MINUTE
+    folder = aging(tmp_path, at_ms, config)
+    for file in folder.glob(f"{0:020}.{gone}"):
+        file.unlink()
+    set_mtime(folder.parent, at_ms - began_before_ms)
+    found = alarms(tar(folder.parent)) - {"expired-data-held"}  # nothing dates a missing log
+    assert code in found if is_told else not found
+
+
+@pytest.mark.parametrize(("began_before_ms", "expected"), [(20 * SECOND, set()), (0, {"start-truncates"})])
+def test_a_log_start_that_has_passed_the_copied_log(tmp_path, began_before_ms, expected):
+    at_ms = now_ms() - 2 * MINUTE
+    log_dir = aging(tmp_path, at_ms, {}, [1]).parent
+    write_file(log_dir / "log-start-offset-checkpoint", "0\n1\nt 0 25\n", at_ms)
+    set_mtime(log_dir, at_ms - began_before_ms)
+    assert alarms(tar(log_dir)) == expected
