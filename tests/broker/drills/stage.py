@@ -143,6 +143,12 @@ class Stage(Trio):
         if self.uses_zookeeper:
             self.await_absence(node)
 
+    def await_free_name(self, topic):
+        """Of a deleted topic. Under ZooKeeper, any broker may be the controller."""
+        if self.uses_zookeeper:
+            done = f"Deletion of topic {topic} successfully completed"
+            wait_for(lambda: any(done in b.log.text() for b in self.brokers.values()), f"{topic} to be free")
+
     def await_absence(self, node):
         wait_for(lambda: all(node not in self.view(other)[0] for other in self.up), f"{node} to be missed")
 

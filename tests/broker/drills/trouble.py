@@ -186,7 +186,7 @@ def deleted_topic(drill):
     topic = drill.new_victim(drill.choose([(2,), (3, 1), NODES]))
     drill.delete(topic)
     if drill.choose(["gone", "recreated"]) == "recreated":
-        drill.stage.brokers[CONTROLLER].await_topic_deletion(topic)
+        drill.stage.await_free_name(topic)
         drill.new_victim(NODES[:2], topic)
     screen = drill.look(deeply=False)
     drill.follow(screen.remedies(), times=2)
@@ -231,7 +231,7 @@ def freed_space(drill):
         drill.traffic.write(drill.client.produce, topic, 10)
     if when == "after it was made anew":
         drill.delete(topic)
-        drill.stage.brokers[CONTROLLER].await_topic_deletion(topic)
+        drill.stage.await_free_name(topic)
         drill.traffic.forget(topic)
         drill.new_victim(NODES, topic)
         stated = {}
