@@ -55,7 +55,8 @@ class StretchReader:
         def blocks_of(walk: Walk) -> Iterator[Block | Damage]:
             start = walk.position
             walk.expect_health()
-            yield from Pipeline(walk, the_block, self._wanted, jobs, self._splitter).results()
+            pipeline = Pipeline(walk, the_block, self._wanted, jobs, self._splitter)
+            yield from pipeline.results(may_gather_damage=True)
             self.read_bytes += walk.position - start
 
         return self._cursor.read(segment, blocks_of)

@@ -3,13 +3,15 @@
 import marshal
 import zlib
 from collections.abc import Callable, Iterator
-from itertools import chain
+from itertools import chain, compress
 from typing import NamedTuple
 
 from logparse.findings.codes import Code
+from logparse.loops import frames
 from logparse.loops.tables import Batches
-from logparse.segment.batch import Batch
-from logparse.segment.walk import BAD_CRC_REASON, Damage
+from logparse.segment.batch import NO_END, Batch
+from logparse.segment.runs import Run
+from logparse.segment.walk import BAD_CRC_REASON, Damage, Walk
 
 _PAGE_LENGTH = 128
 
@@ -21,6 +23,41 @@ class Extent(NamedTuple):
     last: Damage
     places: int
     size_bytes: int
+
+
+class BadBatches(NamedTuple):
+    """Many batches whose CRCs do not hold, without an object for each."""
+
+    batches: Batches
+    first_offsets: list[int]
+    end_offsets: list[int]
+
+    def damage(self, row: int) -> Damage:
+        batch = Batch._make([*self.batches.row(row), b""])
+        offsets = self.first_offsets[row], self.end_offsets[row]
+        return Damage(Code.BAD_CRC, batch.position, batch.size_bytes, BAD_CRC_REASON, *offsets, batch)
+
+    def iter_damage(self) -> Iterator[Damage]:
+        return map(self.damage, range(len(self.batches)))
+
+
+def pass_lone_faults(walk: Walk, stop_offset: int = NO_END) -> tuple[Run, BadBatches] | None:
+    """Passes bad CRCs between sound batches, as there can be millions. It gives both, if it meets any."""
+    run = walk.unchecked_run(stop_offset) if walk.is_past_damage else None
+    if not run:
+        return None
+    are_sound = run.check_each()
+    count = frames.count_lone_faults(run.data, run.position, run.batches, are_sound)
+    if 0 not in are_sound[:count]:
+        return None
+    from logparse.segment.blocks import negated  # a healthy scan has no need of it
+
+    run, are_bad = run.part(0, count), negated(are_sound[:count])
+    lasts_before = compress([walk.next_offset - 1, *run.batches.last_offsets], are_bad)
+    end_offsets = compress(run.batches.base_offsets[1:], are_bad)
+    bad = BadBatches(run.only(are_bad).batches, [last + 1 for last in lasts_before], list(end_offsets))
+    walk.pass_over(run)
+    return run.only(are_sound[:count]), bad
 
 
 class _Page(NamedTuple):
@@ -48,13 +85,12 @@ class Holes:
             self._turn_page()
         self._recent.append(damage)
 
-    def add_bad_batches(self, batches: Batches, first_offsets: list[int], end_offsets: list[int]) -> None:
-        """Adds many batches whose CRCs do not hold, without an object for each."""
+    def add_bad_batches(self, bad: BadBatches) -> None:
         from isal import isal_zlib  # several times as fast as zlib, which reads what it writes
 
-        data = marshal.dumps((bytes(batches.cells), first_offsets, end_offsets))
-        first, last = (_bad_batch(batches, row, first_offsets, end_offsets) for row in (0, len(batches) - 1))
-        self._extend(Extent(first, last, len(batches), sum(batches.sizes)))
+        count = len(bad.batches)
+        data = marshal.dumps((bytes(bad.batches.cells), bad.first_offsets, bad.end_offsets))
+        self._extend(Extent(bad.damage(0), bad.damage(count - 1), count, sum(bad.batches.sizes)))
         if self._recent:
             self._turn_page()
         self._pages.append(_Page({Code.BAD_CRC}, isal_zlib.compress(data, 1), _read_bad_batches))
@@ -106,10 +142,4 @@ def _read_rows(data: bytes) -> Iterator[Damage]:
 def _read_bad_batches(data: bytes) -> Iterator[Damage]:
     cells, first_offsets, end_offsets = marshal.loads(data)
     batches = Batches(len(first_offsets), memoryview(cells).cast("q"), len(first_offsets))
-    return (_bad_batch(batches, row, first_offsets, end_offsets) for row in range(len(batches)))
-
-
-def _bad_batch(batches: Batches, row: int, first_offsets: list[int], end_offsets: list[int]) -> Damage:
-    batch = Batch._make([*batches.row(row), b""])
-    offsets = first_offsets[row], end_offsets[row]
-    return Damage(Code.BAD_CRC, batch.position, batch.size_bytes, BAD_CRC_REASON, *offsets, batch)
+    return BadBatches(batches, first_offsets, end_offsets).iter_damage()

@@ -5,8 +5,10 @@ from contextlib import closing
 from itertools import chain, islice
 from typing import Generic, TypeVar
 
+from logparse.findings.codes import Code
 from logparse.segment.batch import NO_END
 from logparse.segment.blocks import Block
+from logparse.segment.holes import pass_lone_faults
 from logparse.segment.runs import Run
 from logparse.segment.splitting import Splitter
 from logparse.segment.threads import ordered_map
@@ -14,6 +16,7 @@ from logparse.segment.walk import Damage, Walk
 
 _Result = TypeVar("_Result")
 _RESULTS_AHEAD = 2
+_MANY_FAULTS = 20
 
 
 def every_batch(run: Run) -> Run:
@@ -42,10 +45,14 @@ class Pipeline(Generic[_Result]):
         self._splitter = splitter or Splitter(walk.limits)
 
     def results(
-        self, stop_offset: Callable[[], int] = lambda: NO_END
+        self, stop_offset: Callable[[], int] = lambda: NO_END, *, may_gather_damage: bool = False
     ) -> Generator[_Result | Damage, None, None]:
-        """In order, with the damage in its place. It may go a little beyond `stop_offset`, which may fall."""
-        walk = self._walk
+        """In order, with the damage in its place. It may go a little beyond `stop_offset`, which may fall.
+
+        With `may_gather_damage`, once there have been many bad CRCs, those of a whole run may come before
+        its results, and without their bytes.
+        """
+        walk, faults = self._walk, 0
         while walk.next_offset < stop_offset():
             if walk.is_healthy_so_far:
                 yield from self._from_threads(stop_offset)
@@ -53,6 +60,12 @@ class Pipeline(Generic[_Result]):
             if item is None or (isinstance(item, Damage) and item.first_offset >= stop_offset()):
                 return
             yield from [item] if isinstance(item, Damage) else self._of_run(self._choose(item))
+            if may_gather_damage and isinstance(item, Damage) and item.code == Code.BAD_CRC:
+                faults += 1
+                while faults > _MANY_FAULTS and (passed := pass_lone_faults(walk, stop_offset())):
+                    sound, bad = passed
+                    yield from bad.iter_damage()
+                    yield from self._of_run(self._choose(sound))
 
     def _of_run(self, run: Run) -> Iterator[_Result | Damage]:
         return self._of_items(self._splitter.iter_blocks(run))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from itertools import compress
 from typing import NamedTuple
 
 from logparse.findings.codes import Code
@@ -11,7 +10,7 @@ from logparse.loops import frames
 from logparse.loops.memory import IS_COMPILED, guarded, keep_freed_buffers
 from logparse.loops.tables import Batches
 from logparse.segment.batch import NO_END, NO_TIMESTAMP, Batch
-from logparse.segment.holes import Holes
+from logparse.segment.holes import Holes, pass_lone_faults
 from logparse.segment.index import (
     OFFSET_ENTRY_BYTES,
     TIME_ENTRY_BYTES,
@@ -184,23 +183,14 @@ class Totals:
         self._add_transactions(later.transactions_ended, later.transactions_open)
 
     def _add_lone_faults(self, walk: Walk) -> bool:
-        """Passes bad CRCs between sound batches, as there can be millions. Returns whether it met any."""
-        run = walk.unchecked_run()
-        are_sound = run.check_each() if run else b""
-        count = frames.count_lone_faults(run.data, run.position, run.batches, are_sound)
-        if 0 not in are_sound[:count]:
+        """Returns whether it met any."""
+        least_offset = walk.next_offset
+        if not (passed := pass_lone_faults(walk)):
             return False
-        run, are_sound = run.part(0, count), are_sound[:count]
-        from logparse.segment.blocks import negated  # a healthy scan has no need of it
-
-        are_bad = negated(are_sound)
-        bad = run.only(are_bad).batches
-        lasts_before = compress([walk.next_offset - 1, *run.batches.last_offsets], are_bad)
-        end_offsets = compress(run.batches.base_offsets[1:], are_bad)
-        self.damage.add_bad_batches(bad, [last + 1 for last in lasts_before], list(end_offsets))
-        self._count(bad)
-        self._add(run.only(are_sound).batches, walk.next_offset)
-        walk.pass_over(run)
+        sound, bad = passed
+        self.damage.add_bad_batches(bad)
+        self._count(bad.batches)
+        self._add(sound.batches, least_offset)
         return True
 
     def _add_wrapper(self, batch: Batch, limits: Limits, least_offset: int) -> None:
@@ -293,7 +283,7 @@ def scan(
             break
         if isinstance(item, Damage):
             totals._add_damage(item)
-            while item.code == Code.BAD_CRC and walk.is_past_damage and totals._add_lone_faults(walk):
+            while item.code == Code.BAD_CRC and totals._add_lone_faults(walk):
                 report()
         elif item.magic < 2 and (batch := item.batch(0)).is_wrapper:
             totals._add_wrapper(batch, walk.limits, least_offset)

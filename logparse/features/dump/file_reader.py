@@ -47,7 +47,8 @@ class FileReader:
         walk, query = self._walk, self._query
         walk.blob.size = min(walk.blob.size, query.max_bytes or NO_END)
         pipeline = Pipeline(walk, self._prepare, self._choose, self._reader.jobs, self._splitter)
-        with closing(pipeline.results(lambda: self._end_offset)) as results:
+        may_gather = not query.include_damaged and not query.committed
+        with closing(pipeline.results(lambda: self._end_offset, may_gather_damage=may_gather)) as results:
             for item in results:
                 if self._reader.must_stop():
                     return

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.cli import run
+from tests.support.cli import ask, run
 from tests.support.encoder import Record, batch, batch_of, encode_log, marker
 from tests.support.logdir import LogDir
 
@@ -38,6 +38,24 @@ def test_a_bad_crc_is_left_out_unless_asked_for(log):
     assert (offsets, status) == ([0, 1, 4, 5, 6, 7, 8, 9], 1)
     assert f"CRC does not hold: {SIZE} bytes ({SIZE} to {2 * SIZE - 1}), offsets 2 to 3" in errors
     assert dump(log, "--include-damaged")[:2] == (list(range(10)), 1)
+
+
+@pytest.mark.parametrize("codec", ["none", "lz4"])
+def test_hundreds_of_bad_crcs_cost_only_their_own_batches(logs, codec):
+    """Past the first few, they are taken a run at a time."""
+    one, bad = batch(2, codec=codec), sorted({*range(1, 900, 3), 302, 303})
+    segment = logs.partition("t").segment(*[one] * 900)
+    path = logs.write()
+    for number in bad:
+        overwrite(segment.file(), number * one.size + 62, b"\xde\xad")
+    kept = [offset for offset in range(1800) if offset // 2 not in bad]
+    assert dump(path, "--topic=t")[:2] == (kept, 1)
+    assert dump(path, "--topic=t", "--to-offset=1000")[0] == [offset for offset in kept if offset <= 1000]
+    answer = ask("dump", path, "--topic=t", exit_code=1)
+    assert [f["position"] for f in answer["findings"] if f["code"] == "bad-crc"] == [
+        n * one.size for n in bad
+    ]
+    assert ask("top", path, "--topic=t", "--deep")["topics"][0]["records"] == len(kept)
 
 
 @pytest.mark.parametrize("length", [0, 50, 2 * SIZE - 12, 2**31 - 1, 2**32 - 1])
