@@ -4,16 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from logparse.schemas.avro_columns import decode_column
+from logparse.schemas.avro_columns import AvroColumns
 from logparse.schemas.catalog import Catalog
 from logparse.schemas.codecs import Codec, Codecs, Decoded
-from logparse.schemas.column_types import fitter, is_json, merge, stored_type
+from logparse.schemas.column_types import fitter, is_json, merge_all, stored_type
 from logparse.schemas.model import FRAME_BYTES, GUID_FRAME_BYTES, Misfit, schema_id_of, spelled, split_header
 from logparse.schemas.value_columns import column_of
 
@@ -120,6 +120,7 @@ class ColumnDecoder:
         self._catalog, self._codecs = catalog, Codecs(catalog)
         self._uses = sorted({(use,) if isinstance(use, int) else tuple(use) for use in schema_ids})
         self._ids = {use[0] for use in self._uses}
+        self._avro_columns: dict[int, AvroColumns] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ColumnDecoder, (self._catalog, self._uses)
@@ -136,7 +137,11 @@ class ColumnDecoder:
 
     @cached_property
     def _merged(self) -> pa.DataType:
-        return reduce(merge, self._types, pa.null())
+        return merge_all(self._types)
+
+    @cached_property
+    def _stored(self) -> pa.DataType:
+        return stored_type(self._merged)
 
     @property
     def has_schemas(self) -> bool:
@@ -150,8 +155,7 @@ class ColumnDecoder:
     @cached_property
     def type(self) -> pa.StructType:
         """What is not a record, such as a key that is one string, becomes the field `value`."""
-        stored = stored_type(self._merged)
-        return pa.struct({"value": stored}) if self._is_wrapped else stored
+        return pa.struct({"value": self._stored}) if self._is_wrapped else self._stored
 
     def decode(
         self, column: pa.Array, headers: pa.Array | None = None, unfit: UnfitValues | None = None
@@ -185,7 +189,9 @@ class ColumnDecoder:
         if codec.protobuf:
             yield from self._decode_messages(codec, rows, records, misfits, unfit)
             return
-        if not codec.avro or not (taken := decode_column(codec.avro, self._merged, records)):
+        if codec.avro and schema_id not in self._avro_columns:
+            self._avro_columns[schema_id] = AvroColumns(codec.avro, self._merged, self._stored)
+        if not codec.avro or not (taken := self._avro_columns[schema_id].decode(records)):
             yield self._decode_one_by_one(codec, rows, records, misfits, unfit)
             return
         unfit.counts += taken.unfit
@@ -229,7 +235,7 @@ class ColumnDecoder:
             values = column_of(self._merged, [each.value for each in decoded.values()])
         except (Misfit, RecursionError):  # some value does not fit the column, and this finds which
             decoded, failures = self._decode_each(codec, rows, records, fitter(self._merged))
-            values = pa.array([each.finished for each in decoded.values()], stored_type(self._merged))
+            values = pa.array([each.finished for each in decoded.values()], self._stored)
         misfits += failures
         for row, (_, value, unfit_fields) in decoded.items():
             if unfit_fields:

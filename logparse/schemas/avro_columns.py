@@ -15,7 +15,7 @@ from logparse.loops.avro import Tape, widen
 from logparse.loops.columns import gather, positions_of
 from logparse.schemas.avro_reader import FLOAT_BYTES, MAP_KEY, AvroReader
 from logparse.schemas.avro_schema import UUID_PATTERN, AvroNode, arrow_type
-from logparse.schemas.column_types import Nesting, is_json, stored_type
+from logparse.schemas.column_types import Nesting, is_json
 from logparse.schemas.model import FRAME_BYTES, FieldMisfit, Unfit
 from logparse.schemas.value_columns import struct_of, with_gaps
 
@@ -96,20 +96,27 @@ def _require_distinct(keys: pa.ListArray) -> None:
 
 
 def _join_union(node: AvroNode, target: pa.DataType, column: _Column, columns: Iterator[_Column]) -> pa.Array:
-    branches = _numbers(column.numbers)
+    """A branch that all the values take, or none, is common, and needs no call to Arrow's kernels."""
     has_one_choice = len(node.choices) == 1
     fields, is_null = {}, None
     for index, (name, child) in enumerate(node.children.items()):
-        is_chosen = pc.equal(branches, index)
         if child.kind == "null":
-            next(columns)
-            is_null = is_chosen
-        else:
-            values = _join(child, target if has_one_choice else target.field(name).type, columns)
-            fields[name] = with_gaps(values, is_chosen)
+            if next(columns).length and not has_one_choice:
+                is_null = _is_chosen(column, index)
+            continue
+        values = _join(child, target if has_one_choice else target.field(name).type, columns)
+        if not len(values):
+            values = pa.nulls(column.length, values.type)
+        elif len(values) < column.length:
+            values = with_gaps(values, _is_chosen(column, index))
+        fields[name] = values
     return (
         next(iter(fields.values())) if has_one_choice else struct_of(target, fields, column.length, is_null)
     )
+
+
+def _is_chosen(union: _Column, index: int) -> pa.Array:
+    return pc.equal(_numbers(union.numbers), pa.scalar(index, pa.int64()))
 
 
 def _scalars(node: AvroNode, column: _Column) -> pa.Array:
@@ -159,19 +166,22 @@ def with_long_decimals_unfit(node: AvroNode, kind: pa.DataType, value: Any) -> A
     return Unfit(node.owner, value) if is_long else value
 
 
-def decode_column(root: AvroNode, target: pa.DataType, records: pa.LargeBinaryArray) -> Taken | None:
-    """`target` is a merged type that covers `root`. None means that it takes Python values to fill that."""
-    if not _suits(root, target):
-        return None
-    reader = AvroReader(root, shares_steps=False)
-    _, positions, buffer = records.buffers()
-    bounds = memoryview(positions).cast("B").cast("q")[records.offset : records.offset + len(records) + 1]
-    data, tape = memoryview(buffer).cast("B"), Tape(reader.program)
-    failures, unfit = tape.read(data, bounds, FRAME_BYTES), Counter[str]()
-    try:
-        values = _join(
-            root, stored_type(target), (_Column(data, *column, unfit) for column in tape.by_step())
-        )
-    except pa.ArrowInvalid:
-        return None
-    return Taken(values, {row: reader.misfit(failure, data) for row, failure in failures.items()}, +unfit)
+class AvroColumns:
+    def __init__(self, root: AvroNode, target: pa.DataType, stored: pa.DataType) -> None:
+        """`target` is a merged type that covers `root`, and `stored` is its `stored_type`."""
+        self._root, self._stored = root, stored
+        self._reader = AvroReader(root, shares_steps=False) if _suits(root, target) else None
+
+    def decode(self, records: pa.LargeBinaryArray) -> Taken | None:
+        """None means that it takes Python values to fill the type."""
+        if not (reader := self._reader):
+            return None
+        _, positions, buffer = records.buffers()
+        bounds = memoryview(positions).cast("B").cast("q")[records.offset : records.offset + len(records) + 1]
+        data, tape = memoryview(buffer).cast("B"), Tape(reader.program)
+        failures, unfit = tape.read(data, bounds, FRAME_BYTES), Counter[str]()
+        try:
+            values = _join(self._root, self._stored, (_Column(data, *each, unfit) for each in tape.by_step()))
+        except pa.ArrowInvalid:
+            return None
+        return Taken(values, {row: reader.misfit(failure, data) for row, failure in failures.items()}, +unfit)

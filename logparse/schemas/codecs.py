@@ -12,7 +12,7 @@ from logparse.schemas.avro_schema import AvroNode, arrow_type, parse_avro_schema
 from logparse.schemas.catalog import Catalog
 from logparse.schemas.column_types import Nesting, merge
 from logparse.schemas.json_schema import json_type, read_json
-from logparse.schemas.model import FRAME_BYTES, FieldMisfit, Misfit, Schema, brief, iter_unfit_fields, spelled
+from logparse.schemas.model import FRAME_BYTES, FieldMisfit, Misfit, Schema, brief, spelled, unfit_fields_in
 
 if TYPE_CHECKING:
     from logparse.schemas.protobuf import Protobuf
@@ -68,9 +68,7 @@ class Codec:
             value = self._read(framed[FRAME_BYTES:])
             if self.avro and self._has_decimals and column is not None:
                 value = with_long_decimals_unfit(self.avro, column, value)
-            return Decoded(
-                finish(value), value, [*iter_unfit_fields(value)] if self._has_logical_types else []
-            )
+            return Decoded(finish(value), value, unfit_fields_in(value) if self._has_logical_types else [])
         except FieldMisfit as misfit:
             raise Misfit(self.why_not(misfit)) from None
         except RecursionError:

@@ -1,6 +1,6 @@
 """The Arrow type that holds the values of several schemas, and how a value goes into it."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
 from functools import partial
@@ -75,6 +75,13 @@ def merge(first: pa.DataType, second: pa.DataType) -> pa.DataType:
         digits = max(first.precision - first.scale, second.precision - second.scale) + scale
         return decimal_type(digits, scale)
     return _WIDER.get(frozenset((first, second)), JSON)
+
+
+def merge_all(types: Sequence[pa.DataType]) -> pa.DataType:
+    """By halves, because a merge takes as long as its result is wide."""
+    if len(types) < 2:
+        return types[0] if types else pa.null()
+    return merge(merge_all(types[: len(types) // 2]), merge_all(types[len(types) // 2 :]))
 
 
 def is_json(kind: pa.DataType) -> bool:

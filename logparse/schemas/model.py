@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -42,12 +41,16 @@ class Unfit:
     underlying: Any
 
 
-def iter_unfit_fields(value: Any) -> Iterator[str]:
-    if isinstance(value, Unfit):
-        yield value.field
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from iter_unfit_fields(item)
+def unfit_fields_in(value: Any) -> list[str]:
+    fields, pending = [], [value]
+    for item in pending:  # which grows
+        if (kind := type(item)) is dict:
+            pending += item.values()
+        elif kind is list:
+            pending += item
+        elif kind is Unfit:
+            fields.append(item.field)
+    return fields
 
 
 def describe_unfit(field: str, count: int) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from logparse.schemas.column_types import is_json, stored_type
-from logparse.schemas.model import FieldMisfit, Misfit, iter_unfit_fields
+from logparse.schemas.model import FieldMisfit, Misfit, unfit_fields_in
 from logparse.schemas.protobuf import Protobuf, is_record, map_value
 from logparse.schemas.protobuf_text import unmarked
 from logparse.schemas.value_columns import column_of, lists_of, struct_of, with_gaps
@@ -59,6 +59,6 @@ def _items(schema: Protobuf, field: Any, target: pa.DataType, items: Sequence[An
 
 
 def _of_decoded(schema: Protobuf, target: pa.DataType, values: list[Any]) -> pa.Array:
-    if schema.has_timestamps and any(iter_unfit_fields(values)):
+    if schema.has_timestamps and unfit_fields_in(values):
         raise FieldMisfit("a timestamp is out of range")
     return column_of(target, values)

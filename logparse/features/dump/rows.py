@@ -195,7 +195,7 @@ class CsvLines:
         self._template_for = cache(self._template)
 
     def __call__(self, chunk: Chunk) -> Iterator[memoryview]:
-        own_texts = {row: _last_cells(entry, _more(chunk, entry)) for row, entry in _noted(chunk)}
+        own_texts = {row: _last_cells(chunk, entry) for row, entry in _noted(chunk)}
         return write_lines(
             chunk.block, lambda attributes: self._template_for(attributes & ABORTED), own_texts
         )
@@ -220,14 +220,17 @@ class CsvLines:
         return Template(line(), record)
 
 
-def _last_cells(entry: Entry, more: Row) -> dict[str, str]:
-    parts = ",".join(f'"{part}":{datum.text}' for part, datum in _data(entry))
-    decoded = compact_json(more["decoded"]) if "decoded" in more else parts and f"{{{parts}}}"
-    flags = " ".join(
-        [*(name for name in ("control", "redacted") if name in more), *filter(None, [more.get("damage")])]
-    )
-    return {
-        "decoded": decoded and csv_quoted(as_ascii(decoded)),
-        "flags": flags,
-        "later flags": flags and f" {flags}",
-    }
+def _last_cells(chunk: Chunk, entry: Entry) -> dict[str, str]:
+    if entry.decoded:
+        decoded = compact_json(entry.decoded._asdict())
+    else:
+        parts = ",".join([f'"{part}":{datum.text}' for part, datum in _data(entry)])
+        decoded = parts and f"{{{parts}}}"
+    cells = {"decoded": decoded and csv_quoted(as_ascii(decoded))}
+    if entry.is_control or entry.redacted_bytes is not None or chunk.damage:
+        more = _more(chunk, entry)
+        flags = " ".join(
+            [*(name for name in ("control", "redacted") if name in more), *filter(None, [more.get("damage")])]
+        )
+        cells |= {"flags": flags, "later flags": f" {flags}"}
+    return cells
