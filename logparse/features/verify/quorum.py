@@ -1,7 +1,8 @@
-"""Judges a KRaft node's start against the voters, and against the other nodes that were given."""
+"""Judges a node's start against the voters, and against the other nodes that were given."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from logparse.broker.model import Broker, Partition
 from logparse.broker.release import Release
 from logparse.features.verify.nodes import METADATA_FOLDER, Node
 from logparse.features.verify.quorum_state import QUORUM_STATE, last_voters
@@ -52,9 +53,14 @@ def check_across(nodes: Sequence[Node]) -> list[Finding]:
 def check_against_others(node: Node, others: Sequence[Node]) -> Iterator[Finding]:
     """Yields blockers and doubts."""
     broker = node.broker
-    if not node.is_kraft or not broker.cluster_id:
+    if not broker.cluster_id:
         return
     peers = [other for other in others if other.broker.cluster_id == broker.cluster_id]
+    if estranged := _find_estranged(node, others, len(peers)):
+        yield estranged
+        return
+    if not node.is_kraft:
+        return
     if node.has_metadata_records:
         yield from _check_history(node, peers)
         return
@@ -68,6 +74,39 @@ def check_against_others(node: Node, others: Sequence[Node]) -> Iterator[Finding
         yield Finding(Code.START_UNCERTAIN, "warning", message, file)
 
 
+def _find_estranged(node: Node, others: Sequence[Node], peer_count: int) -> Finding | None:
+    """Two clusters do not hold the same logs. The smaller side is the likelier one to have a wrong id."""
+    broker = node.broker
+    foreign = [other.broker for other in others if other.broker.cluster_id not in (None, broker.cluster_id)]
+    for other in foreign:
+        members = [each.id for each in foreign if each.cluster_id == other.cluster_id]
+        if len(members) > peer_count and broker.id not in members and _share_a_log(broker, other):
+            judge = "the controllers'" if node.is_kraft else "ZooKeeper's"
+            message = (
+                f"This file says cluster {broker.cluster_id}, but node {other.id} has the same topics, and is"
+                f" in {other.cluster_id}. A node whose id is not {judge} is turned away."
+            )
+            file = f"{broker.log_dirs[0].path}/{names.META_PROPERTIES}"
+            return Finding(Code.START_UNCERTAIN, "warning", message, file)
+    return None
+
+
+def _share_a_log(ours: Broker, theirs: Broker) -> bool:
+    if ours.own_metadata and theirs.own_metadata:
+        return not ours.own_metadata.image.topic_names.keys().isdisjoint(
+            theirs.own_metadata.image.topic_names
+        )
+    by_name = {partition.name: partition for partition in theirs.partitions if partition.is_retained}
+    return any(_is_same_log(each, by_name[each.name]) for each in ours.partitions if each.name in by_name)
+
+
+def _is_same_log(ours: Partition, theirs: Partition) -> bool:
+    if ours.topic_id and theirs.topic_id:
+        return ours.topic_id == theirs.topic_id
+    began_ms = _first_record_ms(ours)
+    return began_ms is not None and began_ms == _first_record_ms(theirs)
+
+
 def _check_history(node: Node, peers: Sequence[Node]) -> Iterator[Finding]:
     """Finds controllers that have lost the metadata which this node still has."""
     log, own = node.metadata_log, node.broker.own_metadata
@@ -77,7 +116,7 @@ def _check_history(node: Node, peers: Sequence[Node]) -> Iterator[Finding]:
         theirs = peer.broker.own_metadata
         if not theirs or not theirs.image.topic_names.keys().isdisjoint(own.image.topic_names):
             continue
-        ours_ms, began_ms = _first_record_ms(node), _first_record_ms(peer)
+        ours_ms, began_ms = _first_record_ms(node.metadata_log), _first_record_ms(peer.metadata_log)
         is_from_zero = peer.metadata_log is not None and peer.metadata_log.log_start_offset == 0
         # In two copies of one log, no record is older than the one at offset 0.
         if is_from_zero and ours_ms and began_ms and ours_ms < began_ms:
@@ -105,8 +144,7 @@ def _is_blank(node: Node) -> bool:
     return not node.has_metadata_records and (node.knows_its_dirs or not has_data)
 
 
-def _first_record_ms(node: Node) -> int | None:
-    log = node.metadata_log
+def _first_record_ms(log: Partition | None) -> int | None:
     if not log or not log.size_bytes:
         return None
     return if_available(log.evidence.first_timestamp_ms(log.live_segments[0]))

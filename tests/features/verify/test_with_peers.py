@@ -1,11 +1,13 @@
 """A node's own fault is found also when the other nodes and their settings are given."""
 
+import json
 import shutil
 
 import pytest
 
 from tests.features.verify.bench import Answer
 from tests.support.cli import ask, run
+from tests.support.damage import set_property
 from tests.support.encoder import T0, batch, metadata
 from tests.support.logdir import LogDir
 
@@ -51,3 +53,22 @@ def test_an_old_release_may_delete_what_its_wiped_controller_does_not_know(nodes
     screen = " ".join(run("verify", nodes[0], *options).stdout.split())
     assert ("may delete 1 folder" in screen, "may be deleted" in screen) == (may_delete, may_delete)
     assert ("renames 1 folder" in screen) != may_delete
+
+
+@pytest.mark.parametrize(("kraft", "has_ids"), [(True, True), (False, True), (False, False)])
+@pytest.mark.parametrize("is_same_topic", [True, False])
+def test_a_node_with_the_topics_of_another_cluster_may_be_turned_away(
+    tmp_path, kraft, has_ids, is_same_topic
+):
+    paths = []
+    for number in 1, 2, 3:
+        logs = LogDir(tmp_path / f"logs-{number}", broker_id=number, kraft=kraft, running=False)
+        age = int(number == 2 and not is_same_topic)
+        topic_id = metadata.id_for(f"t{age}") if has_ids else None
+        logs.partition("t", topic_id=topic_id).segment(batch(5, timestamp=T0 - age))
+        paths.append(logs.write())
+    set_property(paths[1], "cluster.id", metadata.id_for("other"))
+    answer = Answer(json.loads(run("verify", *paths, "--now", T0, "--json").stdout))
+    doubted = [paths[1] / "meta.properties"] if is_same_topic else []
+    assert answer.files("start-uncertain", "warning") == doubted
+    assert answer["will_start"] is (None if is_same_topic else True)
