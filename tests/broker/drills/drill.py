@@ -17,9 +17,6 @@ from tests.broker.shell import Shell
 from tests.broker.steady_load import steady_producer
 from tests.broker.waiting import now_ms, wait_for
 
-_REMOVAL_SECONDS = 150
-"""For this long, the files of a deleted topic may still be on a broker."""
-
 
 @contextlib.contextmanager
 def running_drill(version, home, seed, hunts=False):
@@ -40,7 +37,7 @@ class Drill:
         self.random, self.shell = random.Random(seed), Shell(stage.brokers[CONTROLLER])
         self.finds, self.counts, self.notes = [], Counter(), []
         self.streams, self.victims = None, []
-        self._hunts, self._serial, self._removed_at = hunts, itertools.count(), {}
+        self._hunts, self._serial, self._deleted = hunts, itertools.count(), set()
         self._comparisons = itertools.cycle(
             self.random.sample(list(judges.COMPARISONS), len(judges.COMPARISONS))
         )
@@ -89,7 +86,7 @@ class Drill:
             self.victims.remove(topic)
             folders = [log_dir / f"{topic}-0" for log_dir in self.stage.log_dirs.values()]
             wait_for(lambda folders=folders: not any(f.exists() for f in folders), f"{topic} to go")
-            self._removed_at[topic] = time.monotonic()
+            self._deleted.add(topic)
 
     def _remove_victims(self):
         if victims := list(self.victims):
@@ -99,7 +96,9 @@ class Drill:
 
     @property
     def removed(self):
-        return [topic for topic, at in self._removed_at.items() if time.monotonic() < at + _REMOVAL_SECONDS]
+        """The deleted topics whose files a broker may have. One that was down removes them later."""
+        folders = [folder for log_dir in self.stage.log_dirs.values() for folder in log_dir.glob("*-delete")]
+        return [topic for topic in self._deleted if any(f.name.startswith(f"{topic}-0.") for f in folders)]
 
     def look(self, deeply=True):
         return Screen(self.stage.inputs(), deeply)
@@ -160,9 +159,10 @@ class Drill:
     def judge_agreement(self, states, comparisons=None):
         """The comparisons take turns. A snapshot that shows a disagreement is kept."""
         self._has_compared = True
+        injured = [*self.victims, *self.removed]
         folder = self.stage.snapshot(self.new_folder("snapshot"))
         chosen = list(itertools.islice(self._comparisons, 2)) if comparisons is None else comparisons
-        found = list(judges.agreement(folder, now_ms(), states, [*self.victims, *self.removed], chosen))
+        found = list(judges.agreement(folder, now_ms(), states, injured, chosen))
         self.record("agreement", (f"{sentence} ({folder})" for sentence in found))
         if not found:
             shutil.rmtree(folder)

@@ -61,8 +61,7 @@ def _unexcused(result, removed):
     return [
         finding
         for finding in findings
-        if not (finding["code"] in ("topic-deleted", "data-cut") and removed)
-        and not any(is_about(finding, topic) for topic in removed)
+        if is_about(finding, MOVING) or not any(is_about(finding, topic) for topic in removed)
     ]
 
 

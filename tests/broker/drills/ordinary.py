@@ -88,16 +88,14 @@ def plain_copy(drill):
     """The brokers run on meanwhile. A slow copy stands for that of a large broker."""
     tool, is_slow = drill.choose(["cp -a", "cp -r", "tar"]), drill.choose(["fast", "slow"]) == "slow"
     (folder := drill.new_folder("copy")).mkdir()
+    removed, moved = drill.removed, judges.moved_topics(drill.stage)
     for node, log_dir in drill.stage.log_dirs.items():
         target = folder / f"broker-{node}{'.tar' if tool == 'tar' else ''}"
         packing = ["tar", "-C", log_dir.parent, "-Scf", target, log_dir.name]
         _copy(packing if tool == "tar" else [*tool.split(), log_dir, target], is_slow)
     copies = sorted(folder.iterdir())
     for inputs in copies, [drill.random.choice(copies)]:
-        screen = judges.quiet_screen(
-            [*inputs, "--disk-size", "1TiB"], drill.removed, judges.moved_topics(drill.stage)
-        )
-        drill.record("silence", screen)
+        drill.record("silence", judges.quiet_screen([*inputs, "--disk-size", "1TiB"], removed, moved))
 
 
 def _copy(command, is_slow):

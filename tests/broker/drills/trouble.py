@@ -121,10 +121,12 @@ def repaired_files(drill):
 
 
 def damaged_log_dir(drill):
-    node = drill.choose(NODES)
+    """The only controller would start with another cluster id, and turn the others away."""
+    injury = drill.choose(_OF_A_LOG_DIR)
+    node = drill.choose(_others(CONTROLLER) if injury == "other-cluster-id" else NODES)
     _take_down(drill, node)
     with drill.stage.backup(node) as restore:
-        _OF_A_LOG_DIR[drill.choose(_OF_A_LOG_DIR)](drill.stage.log_dirs[node])
+        _OF_A_LOG_DIR[injury](drill.stage.log_dirs[node])
         _return(drill, node, drill.look(), restore)
 
 
