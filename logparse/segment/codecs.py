@@ -118,13 +118,14 @@ def _gzip_header_bytes(data: memoryview) -> int:
 
 def _snappy(data: memoryview, output: memoryview) -> int:
     size = 0
-    try:
-        for block in _snappy_blocks(data):
-            if cramjam.snappy.decompress_raw_len(block) > len(output) - size:
-                raise NoRoomError
+    for block in _snappy_blocks(data):
+        try:
             size += cramjam.snappy.decompress_raw_into(block, output[size:])
-    except cramjam.DecompressionError as error:
-        raise _damaged("snappy", error) from None
+        except cramjam.DecompressionError as error:
+            with suppress(cramjam.DecompressionError):
+                if cramjam.snappy.decompress_raw_len(block) > len(output) - size:
+                    raise NoRoomError from None
+            raise _damaged("snappy", error) from None
     return size
 
 

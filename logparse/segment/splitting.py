@@ -14,6 +14,7 @@ from logparse.segment.blocks import Block
 from logparse.segment.runs import Run
 from logparse.segment.walk import Damage, skipped
 
+PAYLOAD_BYTES = 768 << 10
 _LEAST_RECORD_BYTES = 7
 _UNCOMPRESSED = 1
 
@@ -21,7 +22,9 @@ _UNCOMPRESSED = 1
 class Splitter:
     """Several threads may share one."""
 
-    def __init__(self, limits: Limits, payload_bytes: int = 768 << 10, *, with_records: bool = True) -> None:
+    def __init__(
+        self, limits: Limits, payload_bytes: int = PAYLOAD_BYTES, *, with_records: bool = True
+    ) -> None:
         """Without `with_records`, its blocks hold only the headers of the batches."""
         self._limits, self._payload_bytes, self.with_records = limits, payload_bytes, with_records
         self.fitting_bytes = payload_bytes // 8

@@ -1,8 +1,9 @@
 """Decompresses the batches of a run into one payload."""
 
 import os
+import threading
 from bisect import bisect_right
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -19,6 +20,9 @@ from logparse.segment.runs import Run
 _JOINED = {1 | 1 << CODECS.index(codec): codec for codec in ("lz4", "zstd")}
 """The codecs whose frames may be joined, by the bits that `locate` gives with uncompressed batches."""
 _MARKER = os.urandom(8) * 8
+_SNAPPY = 1 << CODECS.index("snappy")
+_snappy_turn = threading.Lock()
+"""Its calls are so short that two threads would spend more on handing each other the GIL than they gain."""
 
 keep_freed_buffers()
 
@@ -47,7 +51,8 @@ def unpack(run: Run, packed: Spans, codec_bits: int, usual_bytes: int, payload_b
         with suppress(FormatError, codecs.NoRoomError):
             if unpacked := _at_once(codec, run.part(0, count), packed.part(0, count), output):
                 return unpacked
-    return _one_by_one(run, packed, output)
+    with _snappy_turn if codec_bits & _SNAPPY else nullcontext():
+        return _one_by_one(run, packed, output)
 
 
 def _at_once(codec: str, run: Run, packed: Spans, output: memoryview) -> Unpacked | None:

@@ -14,7 +14,8 @@ from logparse.segment.blocks import Block, Flags, both, either
 from logparse.segment.pipeline import Pipeline
 from logparse.segment.record_filter import may_name_key_schemas, may_name_schemas
 from logparse.segment.runs import Run
-from logparse.segment.splitting import Splitter
+from logparse.segment.splitting import PAYLOAD_BYTES, Splitter
+from logparse.segment.threads import default_jobs
 from logparse.segment.walk import Damage, Walk
 from logparse.system_topics.credentials import may_hold_credentials
 
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 Render = Callable[[Chunk], Iterable[memoryview]]
 """It may be called on any thread."""
 _PIECES_AHEAD = 8
+_SEARCHED_BYTES = 6 << 20
+"""By all threads at once. On smaller blocks, those of a search would mostly wait for the GIL."""
 
 
 class FileReader:
@@ -41,7 +44,9 @@ class FileReader:
         """What it takes to be worth decoding."""
         if not self._presenter.is_plain or not file.partition:
             self._loose = self._exact
-        self._splitter = Splitter(walk.limits, with_records=with_records or self._wanted.looks_at_records)
+        is_search, jobs = self._wanted.looks_at_records, reader.jobs or default_jobs()
+        payload_bytes = max(PAYLOAD_BYTES, _SEARCHED_BYTES // jobs if is_search and jobs > 1 else 0)
+        self._splitter = Splitter(walk.limits, payload_bytes, with_records=with_records or is_search)
 
     def __iter__(self) -> Iterator[Chunk | Damage]:
         walk, query = self._walk, self._query

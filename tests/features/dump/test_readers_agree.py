@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from logparse.segment import splitting, walk
+from logparse.features.dump import file_reader
+from logparse.segment import walk
 from tests.support import strategies
 from tests.support.cli import run
 from tests.support.encoder import T0, Record, batch, batch_of, marker, seal
@@ -50,7 +51,7 @@ def assert_agreement(path, *options):
     arguments = "dump", path, "--now", T0, "--jobs", 3, *options
     with (
         mock.patch.multiple(walk, _FIRST_RUN_BYTES=70, RUN_BYTES=140),
-        mock.patch.object(splitting.Splitter.__init__, "__defaults__", (1200,)),
+        mock.patch.multiple(file_reader, PAYLOAD_BYTES=1200, _SEARCHED_BYTES=0),
     ):
         native = run(*arguments)
     assert native == portably(run, *arguments)
