@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from logparse.broker import liveness, placement, tiering_signs
-from logparse.broker.clock import copied_at_ms, last_checkpoint_ms, read_at_ms
+from logparse.broker.clock import copied_at_ms, describe_reset, last_checkpoint_ms, read_at_ms
 from logparse.broker.forgotten_units import without_forgotten_units
 from logparse.broker.mode import runs_kraft
 from logparse.broker.model import Broker, Clock, Partition
@@ -70,10 +70,7 @@ def assemble_broker(
         )
         findings.append(Finding(Code.NO_FILE_TIMES, "info", message, log_dirs[0].path))
     elif copied_ms is not None:
-        message = (
-            "Copying seems to have reset the file times. Only the answers marked 'mtime' depend on them."
-        )
-        findings.append(Finding(Code.MTIMES_RESET, "info", message, log_dirs[0].path))
+        findings.append(describe_reset(log_dirs, copied_ms, clock))
     if len({log_dir.identity.directory_id or log_dir.path for log_dir in log_dirs}) < len(log_dirs):
         message = "One log dir was given twice, under different paths, so it is counted twice."
         findings.append(Finding(Code.TWO_COPIES, "warning", message, log_dirs[-1].path))

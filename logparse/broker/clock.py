@@ -9,7 +9,7 @@ from logparse.logdir import names
 from logparse.logdir.folder import FolderSizes
 from logparse.logdir.model import LogDir
 from logparse.logdir.segment_list import as_segments
-from logparse.units import MINUTE, format_duration, parse_instant
+from logparse.units import DAY, MINUTE, format_duration, format_instant, parse_instant
 
 STALE_AFTER_MS = 10 * MINUTE
 
@@ -36,10 +36,10 @@ def _last_seen_ms(log_dirs: Sequence[LogDir]) -> int:
 
 
 def _taken_at_ms(log_dirs: Sequence[LogDir]) -> int:
-    """A capture says when it was taken. For an archive, its newest file has to tell."""
+    """A capture says when it was taken. For an archive, its files have to tell."""
     moments = [log_dir.folder.source.moment for log_dir in log_dirs]
     undated = [log_dir for log_dir, moment in zip(log_dirs, moments, strict=True) if not moment]
-    return max([_newest_file_ms(undated), *(moment.now_ms for moment in moments if moment)])
+    return max([_last_seen_ms(undated), *(moment.now_ms for moment in moments if moment)])
 
 
 def read_at_ms(log_dir: LogDir) -> int | None:
@@ -72,6 +72,23 @@ def _newest_file_ms(log_dirs: Sequence[LogDir]) -> int:
             folders += (partition.folder for partition in log_dir.partitions)
     times += (FolderSizes(folder, []).newest_mtime_ms() for folder in folders)
     return max(times, default=0)
+
+
+def describe_reset(log_dirs: Sequence[LogDir], copied_ms: int, clock: Clock) -> Finding:
+    """Without a metadata log, nothing shows when the broker last ran, so "now" may be that of the copy."""
+    message, path = "Copying seems to have reset the file times.", log_dirs[0].path
+    if clock.source == "capture":
+        lasts = (
+            last for d in log_dirs for partition in d.partitions for last in partition.live_segments[-2:]
+        )
+        newest_ms = max((last.max_timestamp_ms or 0 for last in lasts), default=0)
+        if 0 < newest_ms < copied_ms - DAY:
+            when = format_instant(newest_ms, zone=False).replace(" ", "T")
+            message += f" So now is the time of the copy. For that of the last record, give --now {when}."
+            return Finding(Code.MTIMES_RESET, "warning", message, path)
+    return Finding(
+        Code.MTIMES_RESET, "info", f"{message} Only the answers marked 'mtime' depend on them.", path
+    )
 
 
 def last_checkpoint_ms(log_dirs: Sequence[LogDir]) -> int | None:

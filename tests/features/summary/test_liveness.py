@@ -132,3 +132,15 @@ def test_commits_that_were_read_from_a_stopped_broker_are_not_called_unread(clus
         assert "other brokers may have newer commits" in text
         assert "0 of the" not in text and "0 of 1 " not in text
     assert ask("groups", cluster.brokers[1].path, "--now", T0)["coverage"] == {"seen": 0, "total": 1}
+
+
+@pytest.mark.parametrize(
+    ("kraft", "now_ms", "severity"), [(True, T0, "info"), (False, T0 + 40 * DAY, "warning")]
+)
+def test_the_time_of_a_plain_copy_does_not_pass_for_the_brokers(tmp_path, kraft, now_ms, severity):
+    logs = LogDir(tmp_path / "logs", kraft=kraft, written_at=T0 + 40 * DAY)
+    logs.partition("orders").segment(batch(timestamp=T0))
+    archive = shutil.make_archive(str(tmp_path / "copy"), "tar", logs.write())
+    for answer in ask("summary", archive), ask("summary", logs.path, "--now", "capture"):
+        (reset,) = (finding for finding in answer["findings"] if finding["code"] == "mtimes-reset")
+        assert (answer["now_ms"], reset["severity"]) == (now_ms, severity)
