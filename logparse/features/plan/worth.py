@@ -31,7 +31,8 @@ class Worth(NamedTuple):
     is_lasting: bool
     """False if a known limit is about to take it. Then even unread data goes before read data that stays."""
     readership: int
-    is_small: bool
+    is_second_choice: bool
+    """False for a closed segment of a large topic. An active one goes only by a change to its whole topic."""
     expires_at_ms: int
     unread_per_byte: float
     written_ms: int
@@ -78,7 +79,7 @@ def worth_of(
         has_no_reader="no-known-reader" in reasons,
         is_lasting=is_lasting,
         readership=_READERSHIPS.index(readership),
-        is_small=is_lasting and share != "large",
+        is_second_choice=is_lasting and (share != "large" or segment.state == "active"),
         expires_at_ms=0 if is_spent else expires_at_ms,
         unread_per_byte=unread / max(1, segment.allocated_bytes),
         written_ms=written_ms,
