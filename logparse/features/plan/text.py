@@ -165,6 +165,8 @@ def _timing(say: phrases.Phrases, steps: list[Step], check_ms: int | None) -> It
             yield "These files do not show racks, so check that it leaves the replicas on as many."
     if waiting and waiting[0].partition.evidence.is_local:
         yield "That needs a running broker. If the broker cannot start, add --stopped."
+    elif waiting and any(broker.liveness.state == "unknown" for broker in say.inspection.brokers):
+        yield "That needs a running broker, which a copy does not show."
 
 
 def _numbers(numbers: list[int]) -> str:

@@ -90,11 +90,20 @@ class Concerns:
 
     def _plan_options(self) -> Iterator[str]:
         yield from ("--free", "20%")
+        if self._cannot_start():
+            yield "--stopped"
         full = (volume for volume in self._worrying if volume.is_nearly_full)
         needy = {broker.id for volume in full for broker in volume.brokers if broker.id is not None}
         if len(needy) < len(self._inspection.brokers):
             for broker_id in sorted(needy):
                 yield from ("--broker", str(broker_id))
+
+    def _cannot_start(self) -> bool:
+        """Whether this is one broker's own disk, and it has crashed with no room left for a start."""
+        broker, *others = self._inspection.brokers
+        is_here = not others and all(log_dir.is_local for log_dir in broker.log_dirs)
+        has_no_room = any(volume.space.has_no_room for volume in self._worrying)
+        return is_here and has_no_room and broker.liveness.state == "crashed"
 
     def _describe_volume(self, volume: VolumeState) -> str:
         owners = broker_list(broker.id for broker in volume.brokers)

@@ -61,6 +61,14 @@ def test_a_crashed_broker_gets_the_advice_for_one_that_is_down(tmp_path):
     assert "only after the broker starts" in words("plan", logs.path, "--free", 1, host=after(logs, MINUTE))
 
 
+@pytest.mark.parametrize(("silent_ms", "is_by_hand"), [(SECOND, False), (MINUTE, True)])
+def test_a_crash_on_a_full_disk_leads_to_the_plan_that_needs_no_broker(tmp_path, silent_ms, is_by_hand):
+    logs = in_place(tmp_path)
+    findings = ask("summary", logs.path, "--disk-size", "16KiB", host=after(logs, silent_ms))["findings"]
+    (full,) = (finding for finding in findings if finding["code"] == "volume-filling")
+    assert ("--stopped" in full["remedy"]["command"]) == is_by_hand
+
+
 def test_a_clean_stop_is_no_crash(tmp_path):
     logs = in_place(tmp_path, running=False)
     assert told(logs.path, host=after(logs, MINUTE)) == ("stopped", False)
