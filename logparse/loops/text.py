@@ -58,7 +58,7 @@ class Escapes:
     def applied_to(self, text: bytes) -> bytes | None:
         """The backslash goes first and then the quote, because an escape may hold them."""
         found = set(text.translate(None, self._unchanged))
-        for byte in sorted(found, key=b'"\\'.find, reverse=True):
+        for byte in sorted(found, key=b'"\\'.find, reverse=True) if len(found) > 1 else found:
             if (escape := self._changes[byte]) is None:
                 return None
             text = text.replace(bytes([byte]), escape)
@@ -93,7 +93,8 @@ class Text:
         self.data = self.whole = larger
 
     def put(self, source: Bytes, start: Int, size: Int) -> Int:
-        self.reserve(size)
+        if size > len(self.data) - self.size:  # uncompiled, even a call that does nothing is slow
+            self.reserve(size)
         self.size = copy(self.data, self.size, source, start, size)
         return 0
 
