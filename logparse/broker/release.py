@@ -154,6 +154,11 @@ class Release(NamedTuple):
         return self.number == (3, 7)
 
     @property
+    def may_elect_a_lone_candidate_twice(self) -> bool:
+        """Kafka 3.9 does, and exits on the second time. The first is saved, so the next start succeeds."""
+        return self.number < (4, 0)
+
+    @property
     def trusts_voters_in_quorum_state(self) -> bool:
         """It exits if the configured voters differ from them. It discards a file that it cannot parse."""
         return self.number < (3, 8)

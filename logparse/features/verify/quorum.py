@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from logparse.broker.model import Broker, Partition
 from logparse.broker.release import Release
 from logparse.features.verify.nodes import METADATA_FOLDER, Node
-from logparse.features.verify.quorum_state import QUORUM_STATE, last_voters
+from logparse.features.verify.quorum_state import QUORUM_STATE, last_voters, was_candidate
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir import names
@@ -30,10 +30,15 @@ def check_voters(node: Node, release: Release) -> Iterator[Finding]:
             fact = "a controller, but is not" if is_controller else "no controller, but is"
             message = f"Node {config.node_id} is {fact} among the voters ({_ids(voters)}), so it exits."
             yield Finding(Code.WRONG_VOTERS, "error", message, config.path)
-    if not log or not earlier or earlier == voters:
+    if not log:
+        return
+    path, is_only_voter = f"{log.path}/{QUORUM_STATE}", voters == {node.broker.id}
+    if is_only_voter and release.may_elect_a_lone_candidate_twice and was_candidate(log, min(voters)):
+        message = f"The only voter was stopped in an election. Kafka {release} may exit once: start it again."
+        yield Finding(Code.START_UNCERTAIN, "warning", message, path)
+    if not earlier or earlier == voters:
         return
     change = f"The voters were {_ids(earlier)}, and --broker-config has {_ids(voters)}."
-    path = f"{log.path}/{QUORUM_STATE}"
     if release.trusts_voters_in_quorum_state:
         yield Finding(Code.WRONG_VOTERS, "error", f"{change} Kafka {release} exits on that.", path)
     elif 2 * len(voters - earlier) > len(voters):

@@ -30,3 +30,11 @@ def last_voters(log: Partition | None) -> set[int]:
             ids = (voter.get("voterId") for voter in voters if isinstance(voter, dict))
             return {voter_id for voter_id in ids if isinstance(voter_id, int)}
     return set()
+
+
+def was_candidate(log: Partition, node_id: int) -> bool:
+    """Whether this node had voted for itself, and knew of no leader."""
+    with suppress(OSError, InputError):
+        state = read_quorum_state(log) or {}
+        return (state.get("leaderId"), state.get("votedId")) == (-1, node_id)
+    return False

@@ -95,6 +95,17 @@ def test_one_voter_of_two_elects_no_leader(stopped):
     assert answer.files("start-uncertain", "warning") == [stopped.metadata / "quorum-state"]
 
 
+@pytest.mark.parametrize(
+    ("release", "leader", "will_start"), [("3.9", -1, None), ("3.9", 1, True), ("4.0", -1, True)]
+)
+def test_the_only_voter_may_exit_once_after_an_unfinished_election(stopped, release, leader, will_start):
+    state = {"leaderId": leader, "leaderEpoch": 50, "votedId": 1, "data_version": 0}
+    (stopped.metadata / "quorum-state").write_text(json.dumps(state))
+    more = "process.roles=broker,controller\ncontroller.quorum.voters=1@a:1\n"
+    answer = stopped.verify(*stopped.configure(stopped.first, more=more), "--kafka-version", release)
+    assert answer["will_start"] is will_start
+
+
 def test_a_blank_voter_can_begin_the_cluster_again(stopped):
     voted(stopped.first, 9)
     (controller := stopped.home / "controller").mkdir()
