@@ -154,7 +154,10 @@ class Stage(Trio):
 
     @contextlib.contextmanager
     def backup(self, node):
-        """Of a broker that is down. Yields a function that puts its files and its settings back."""
+        """Of a broker that is down. Yields a function that puts its files and its settings back.
+
+        The metadata log stays: a controller that fails to start may have written to it, and been followed.
+        """
         broker, log_dir = self.brokers[node], self.log_dirs[node]
         settings, folder = dict(broker.settings), self.home / "backup"
         copy_log_dir(broker, folder)
@@ -162,6 +165,9 @@ class Stage(Trio):
         def restore():
             broker.kill()
             broker.settings, broker.launcher = settings, ()
+            if (log_dir / "__cluster_metadata-0").exists():
+                shutil.rmtree(saved := folder / f"broker-{node}/__cluster_metadata-0")
+                subprocess.run(["cp", "-a", log_dir / saved.name, saved], check=True)
             shutil.rmtree(log_dir)
             subprocess.run(["cp", "-a", folder / f"broker-{node}", log_dir], check=True)
 

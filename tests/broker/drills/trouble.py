@@ -66,6 +66,10 @@ def _return(drill, node, screen, restore):
         alone = [topic for topic in drill.victims if stage.states()[topic, 0].replicas == (node,)]
         return drill.judge_service(screen, stated={t: range(96) for t in alone if screen.foretells_loss(t)})
     restore()
+    stage.brokers[node].write_properties()
+    screen = drill.look()
+    if not stage.comes_up(node):
+        drill.judge_candour(screen, failed=[node])
     return stage.start_all()
 
 
