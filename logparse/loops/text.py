@@ -5,6 +5,8 @@ Uncompiled, each way is a call to the standard library.
 
 from __future__ import annotations
 
+import json
+import re
 from binascii import b2a_base64
 from typing import TYPE_CHECKING
 
@@ -176,6 +178,33 @@ class Text:
             target[3] = digits[group & 63] if size > 2 else ord("=")
             data, target, size = data + 3, target + 4, size - 3
         return 0
+
+
+def as_ascii(json_text: str) -> str:
+    """The same JSON, with an escape for each unit of UTF-16 that is not ASCII."""
+    if json_text.isascii():
+        return json_text
+    if not cython.compiled:
+        return re.sub(r"[^\0-\x7f]+", lambda found: json.dumps(found[0])[1:-1], json_text)
+    units: Bytes = json_text.encode("utf-16-le", "surrogatepass")
+    digits: Bytes = b"0123456789abcdef"
+    whole = unfilled(3 * len(units))
+    text: Buffer = whole
+    size: Int = 0
+    at: Int
+    with cython.nogil:
+        for at in range(0, len(units), 2):
+            low: Int = units[at]
+            high: Int = units[at + 1]
+            if high or low >= 0x80:
+                text[size], text[size + 1] = ord("\\"), ord("u")
+                text[size + 2], text[size + 3] = digits[high >> 4], digits[high & 15]
+                text[size + 4], text[size + 5] = digits[low >> 4], digits[low & 15]
+                size += 6
+            else:
+                text[size] = low
+                size += 1
+    return str(whole[:size], "ascii")
 
 
 @cython.boundscheck(False)

@@ -1,6 +1,5 @@
 """How keys and values are spelled in lines of JSON and CSV, and the call that writes the lines of a block."""
 
-import codecs
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -31,18 +30,6 @@ def write_lines(
     return lines.write(block.payload, tables, template_for, own_texts, with_empty_batches)
 
 
-def _as_json_escapes(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeEncodeError)
-    return json.dumps(error.object[error.start : error.end])[1:-1], error.end
-
-
-codecs.register_error("json-escapes", _as_json_escapes)
-
-
-def as_ascii(json_text: str) -> str:
-    return json_text if json_text.isascii() else json_text.encode("ascii", "json-escapes").decode()
-
-
 def _csv_cells(data: bytes) -> bytes:
     """Text is encoded if a spreadsheet would run it as a formula, or if a CSV reader would change it."""
     text = json_bytes(data)
@@ -57,9 +44,8 @@ def _ascii_json(data: bytes) -> bytes:
 
 
 JSON_BYTES = Spelling(b"null", (b'"', b'"'), _JSON_ESCAPES, (b'{"base64":"', b'"}'))
-JSON_NAME = JSON_BYTES._replace(escapes=_JSON_ESCAPES + _NOT_ASCII, binary=None, rare=_ascii_json)
-"""This and the next give only ASCII. Some readers of JSON Lines take U+2028 for the end of a line."""
-JSON_TEXT = JSON_NAME._replace(binary=b"null")
+JSON_NAME = JSON_BYTES._replace(binary=None, rare=_ascii_json)
+JSON_TEXT = JSON_BYTES._replace(binary=b"null")
 JSON_BASE64 = Spelling(b"null", None, _JSON_ESCAPES, (b'"', b'"'))
 JSON_IN_CSV = Spelling(
     null=b"null",

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from logparse.loops.lines import Number, Spelled, Template, line
 from logparse.loops.tables import Records
+from logparse.loops.text import as_ascii
 from logparse.output.lines import JSON_BYTES, write_lines
 from logparse.segment.batch import Record, parse_header
 from logparse.segment.blocks import Block
@@ -63,3 +64,12 @@ def test_every_byte_and_every_edge_of_utf8():
 
 def test_escapes_that_outgrow_the_buffer():
     assert_as_the_library_writes([(0, b"\1" * 900_000), (0, b"\xff" * 900_001), (0, b'"')])
+
+
+def in_ascii(text):
+    return as_ascii(json.dumps(text, ensure_ascii=False))
+
+
+@given(st.text(st.characters(exclude_characters="\x7f")))
+def test_json_in_ascii(text):
+    assert both_ways(in_ascii, text) == json.dumps(text)

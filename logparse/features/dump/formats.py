@@ -10,7 +10,7 @@ from logparse.features.dump.index_files import IndexEntry, iter_entries
 from logparse.features.dump.kafka_format import Detail, KafkaLines
 from logparse.features.dump.query import DumpFile
 from logparse.features.dump.reader import Reader
-from logparse.output.lines import as_ascii
+from logparse.loops.text import as_ascii
 from logparse.output.outlets import is_output_closed
 from logparse.output.rows import Encoded, Row, iter_csv
 from logparse.output.screen import Screen, escape

@@ -12,7 +12,8 @@ from logparse.features.dump.query import DumpFile
 from logparse.findings.codes import Code
 from logparse.loops.lines import EachHeader, Number, OwnText, Part, SequenceAt, Spelled, Template, line
 from logparse.loops.tables import Batches, Headers, Records
-from logparse.output.lines import CSV_CELLS, JSON_BYTES, JSON_IN_CSV, as_ascii, write_lines
+from logparse.loops.text import as_ascii
+from logparse.output.lines import CSV_CELLS, JSON_BYTES, JSON_IN_CSV, write_lines
 from logparse.output.rows import Row, about, csv_cell, csv_quoted, to_base64
 from logparse.segment.batch import ABORTED, batch_of_kind
 

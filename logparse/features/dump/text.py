@@ -38,13 +38,25 @@ def file_heading(screen: Screen, where: Row, *, is_first: bool) -> str:
     return f"{heading}\n" if is_first else f"\n{heading}\n"
 
 
+def _printable(text: bytes) -> str:
+    return escape(text.replace(b"\\", b"\\\\").decode(errors="backslashreplace"))
+
+
+def _needs_a_look(first_byte: int) -> bool:
+    """Whether a character that begins so in UTF-8 may need an escape. Most of two bytes are letters."""
+    if first_byte >= 0xE0:
+        return True
+    first = (first_byte & 0x1F) << 6
+    return not "".join(map(chr, range(first, first + 64))).isprintable()
+
+
 def _text(data: bytes | None, show_all: bool) -> str:
     """The text is quoted, so that empty and null differ. Unless it is UTF-8, only ASCII is shown as such."""
     if data is None:
         return "null"
     shown = data if show_all else data[:_SHOWN_CHARACTERS]
     if data.decode(errors="ignore").encode() == data:
-        text = escape(shown.replace(b"\\", b"\\\\").decode(errors="backslashreplace"))
+        text = _printable(shown)
     else:
         text = shown.decode("latin-1").encode("unicode_escape").decode()
     return f'"{text}"' if len(shown) == len(data) else f'"{text}"… ({len(data):,} bytes; see --all)'
@@ -53,9 +65,12 @@ def _text(data: bytes | None, show_all: bool) -> str:
 _WHOLE = Spelling(
     null=b"null",
     text=(b'"', b'"'),
-    escapes=tuple((byte, text if byte < 0x80 else None) for byte, text in _BYTE_ESCAPES.items()),
+    escapes=(
+        *((byte, text) for byte, text in _BYTE_ESCAPES.items() if byte < 0x80),
+        *((byte, None) for byte in range(0xC2, 0x100) if _needs_a_look(byte)),
+    ),
     binary=(b'"', b'"'),
-    rare=lambda data: _text(data, True).encode(),
+    rare=lambda data: f'"{_printable(data)}"'.encode(),
     binary_escapes=tuple(_BYTE_ESCAPES.items()),
 )
 _SHORTENED = Spelling(b"null", None, (), None, lambda data: _text(data, False).encode())

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from logparse.features.export.model import Remarks
 from logparse.loops.lines import EachHeader, Number, OwnText, Part, Spelled, Template, line
 from logparse.loops.tables import Column, Headers, Records
+from logparse.loops.text import as_ascii
 from logparse.output.lines import JSON_BASE64, JSON_NAME, JSON_TEXT, OwnTexts, write_lines
 from logparse.schemas.values import jsonable, with_underlying
 from logparse.segment.blocks import Block
@@ -62,7 +63,8 @@ class JsonLinesFile:
 
     def add(self, block: Block) -> Remarks:
         own_texts, remarks = self._decoded_fields(block)
-        self._text.writelines(write_lines(block, lambda _: self._template, own_texts))
+        for lines in write_lines(block, lambda _: self._template, own_texts):
+            self._text.write(as_ascii(str(lines, "utf-8")).encode())  # some readers end a line at U+2028
         return remarks
 
     def _decoded_fields(self, block: Block) -> tuple[OwnTexts, Remarks]:

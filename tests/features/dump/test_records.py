@@ -97,13 +97,21 @@ def test_the_table_escapes_control_characters(logs):
 
 @pytest.mark.parametrize("piped", [False, True])
 def test_the_table_shows_only_utf8_as_text(logs, piped):
-    values = "é\\\u202e".encode(), "é\\".encode() + b"\xff\t\x7f", b'a\\"\x00'
+    values = (
+        "é\\\u202e".encode(),
+        "é\\".encode() + b"\xff\t\x7f",
+        b'a\\"\x00',
+        "żя".encode(),
+        "\x9b\u061c".encode(),
+    )
     logs.partition("t").segment(*(batch(value=value) for value in values))
     result = run("dump", logs.write(), "--topic", "t", "--skip-record-metadata", piped=piped)
     assert result.stdout.splitlines() == [
         r'null = "é\\\u202e"',
         r'null = "\xc3\xa9\\\xff\t\x7f"',
         r'null = "a\\"\x00"',
+        'null = "żя"',
+        r'null = "\x9b\u061c"',
     ]
 
 
