@@ -129,6 +129,12 @@ class Answers:
         return estimate(self.inspection, self.forecast, self._disk_bytes)
 
     @cached_property
+    def next_rolls(self) -> dict[str, int]:
+        from logparse.features.predict.estimates import next_rolls
+
+        return next_rolls(self.estimates.partitions, self.inspection.now_ms)
+
+    @cached_property
     def capacity(self) -> Capacity:
         from logparse.features.capacity.sizing import estimate_capacity
 

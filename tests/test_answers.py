@@ -58,13 +58,13 @@ def test_views_read_nothing(unpacked, topics):
         answers.cleanings,
         answers.plans(PlanOptions(1 << 30)),
     )
-    capacity = answers.capacity
+    capacity, next_rolls = answers.capacity, answers.next_rolls
     uses, say = disk.uses, Phrases(inspection, wants_detail=True, show_all=True)
 
     views = [
         ls_text.draw(say, by_segment=True, order="name"),
         ls_text.draw(say, by_segment=False, order="size"),
-        predict_text.draw(say, forecast, estimates),
+        predict_text.draw(say, forecast, estimates, next_rolls),
         draw_timeline(say, forecast, estimates, lanes, groups),
         explain_text.draw(say, explanation, advice, capacity),
         groups_text.draw(say, groups, answers.group_advice, "risk", by_partition=True),

@@ -44,14 +44,14 @@ def command(
     # The what-if and the timeline are imported only when they are asked for.
     def body() -> Row:
         if not is_what_if:
-            return rows.body(forecast, estimates)
+            return rows.body(forecast, estimates, answers.next_rolls)
         from logparse.features.capacity.rows import capacity_row
         from logparse.features.whatif.rows import difference_row
 
         return {
             "what_if": difference_row(answers.difference),
             "capacity": capacity_row(answers.capacity),
-            **rows.body(forecast, estimates),
+            **rows.body(forecast, estimates, answers.next_rolls),
         }
 
     def draw(say: Phrases) -> Blocks:
@@ -66,7 +66,7 @@ def command(
 
             yield from draw_difference(say, answers.difference)
             yield from draw_changed_capacity(say, answers.capacity)
-        yield from text.draw(say, forecast, estimates)
+        yield from text.draw(say, forecast, estimates, answers.next_rolls if run.show_all else {})
 
     run.answer(
         inspection,

@@ -75,12 +75,6 @@ class Growth:
     """Oldest first."""
     steady_bytes: int | None
     """The size at which it levels off, just before a deletion; None if it never does."""
-    now_ms: int
-
-    @property
-    def next_roll_at_ms(self) -> int:
-        until_ms = _until_roll_ms(self.partition, self.bytes_per_second / SECOND, self.now_ms)
-        return min(self.now_ms + int(until_ms), LAST_DATE_MS)
 
 
 @dataclass(frozen=True)
@@ -145,11 +139,18 @@ def grow(broker: Broker, partition: Partition, plan: Schedule, now_ms: int) -> G
     if not rate:
         return None
     size_deletions = _size_deletions(partition, plan, rate, now_ms)
-    return Growth(partition, rate * SECOND, size_deletions, _steady_bytes(partition, plan, rate), now_ms)
+    return Growth(partition, rate * SECOND, size_deletions, _steady_bytes(partition, plan, rate))
+
+
+def next_rolls(growths: Iterable[Growth], now_ms: int) -> dict[str, int]:
+    """By the partition's path. They are apart from the other estimates, because each costs a read."""
+    waits_ms = {
+        g.partition.path: _until_roll_ms(g.partition, g.bytes_per_second / SECOND, now_ms) for g in growths
+    }
+    return {path: min(now_ms + int(wait_ms), LAST_DATE_MS) for path, wait_ms in waits_ms.items()}
 
 
 def _until_roll_ms(partition: Partition, bytes_per_ms: float, now_ms: int) -> float:
-    """This reads the start of the active segment."""
     roll = next_roll(partition, partition.live_segments[-1])
     after_ms = roll.after_ms or now_ms + roll_limit_ms(partition.config)
     return max(0, min(roll.bytes_left / bytes_per_ms, after_ms - now_ms))

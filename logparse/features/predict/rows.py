@@ -1,6 +1,6 @@
 """`segments predict` as JSON and CSV."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from heapq import merge
 from operator import itemgetter
@@ -106,12 +106,12 @@ def _remote_coverage(forecast: Forecast) -> Row:
     }
 
 
-def _growth_row(growth: Growth) -> Row:
+def _growth_row(growth: Growth, next_roll_at_ms: int) -> Row:
     first = growth.size_deletions[0] if growth.size_deletions else None
     return {
         **about(growth.partition),
         "bytes_per_second": round(growth.bytes_per_second, 3),
-        "next_roll_at_ms": growth.next_roll_at_ms,
+        "next_roll_at_ms": next_roll_at_ms,
         "size_deletion_at_ms": first.at_ms if first else None,
         "size_deletion_base_offset": first.segment.base_offset if first else None,
         "steady_bytes": growth.steady_bytes,
@@ -129,7 +129,7 @@ def _check_rows(forecast: Forecast) -> Iterator[Row]:
         }
 
 
-def body(forecast: Forecast, estimates: Estimates) -> Row:
+def body(forecast: Forecast, estimates: Estimates, next_rolls: Mapping[str, int]) -> Row:
     return {
         "next": next(map(Filled.as_row, _iter_rows(entries_of(forecast.deletions[:1]))), None),
         "deletions": _iter_rows(entries_of(forecast.deletions)),
@@ -137,6 +137,8 @@ def body(forecast: Forecast, estimates: Estimates) -> Row:
         "checks": _check_rows(forecast),
         "remote_deletions": map(_remote_row, forecast.remote_deletions),
         "remote_coverage": _remote_coverage(forecast),
-        "estimates": map(_growth_row, estimates.partitions),
+        "estimates": (
+            _growth_row(growth, next_rolls[growth.partition.path]) for growth in estimates.partitions
+        ),
         "volumes": [asdict(volume) for volume in estimates.volumes],
     }

@@ -1,7 +1,7 @@
 """`segments predict`."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import compress, takewhile
 from typing import assert_never
@@ -138,7 +138,10 @@ def describe_filling(say: phrases.Phrases, volume: Volume, now_ms: int) -> str:
     return f"At the recent write rate, the volume of {where} will be full {say.relative(volume.full_at_ms)}."
 
 
-def draw(say: phrases.Phrases, forecast: Forecast, estimates: Estimates) -> Blocks:
+def draw(
+    say: phrases.Phrases, forecast: Forecast, estimates: Estimates, next_rolls: Mapping[str, int]
+) -> Blocks:
+    """Only --all needs `next_rolls`."""
     now_ms = say.inspection.now_ms
     if filling := estimates.full_by(now_ms + 7 * DAY):
         yield Paragraph(describe_filling(say, filling[0], now_ms), "bad")
@@ -156,7 +159,7 @@ def draw(say: phrases.Phrases, forecast: Forecast, estimates: Estimates) -> Bloc
         yield from draw_deletions(say, forecast.deletions, total_bytes, shown)
         if say.wants_detail:
             yield _kept_table(say, forecast)
-            yield _estimates_table(say, estimates)
+            yield _estimates_table(say, estimates, next_rolls)
         yield GAP
         for label, note in (*standing, *_notes(forecast, shown)):
             yield Paragraph(note, lead=label.ljust(_LABEL_WIDTH))
@@ -224,12 +227,12 @@ def _kept_table(say: phrases.Phrases, forecast: Forecast) -> Block:
     return Table([names("PARTITION"), *figures("SEGMENT", "SIZE"), Column("KEPT BECAUSE")], rows)
 
 
-def _estimates_table(say: phrases.Phrases, estimates: Estimates) -> Block:
+def _estimates_table(say: phrases.Phrases, estimates: Estimates, next_rolls: Mapping[str, int]) -> Block:
     rows = [
         [
             say.name(growth.partition),
             phrases.rate(growth.bytes_per_second),
-            say.distance_cell(growth.next_roll_at_ms),
+            say.distance_cell(next_rolls[growth.partition.path]),
             say.distance_cell(growth.size_deletions[0].at_ms if growth.size_deletions else None),
             "never" if growth.steady_bytes is None else phrases.size(growth.steady_bytes),
         ]
