@@ -89,10 +89,14 @@ class Drill:
             self._deleted.add(topic)
 
     def _remove_victims(self):
+        """A folder that lost its topic id has become a stray. That is a true alarm until it is removed."""
         if victims := list(self.victims):
             self.delete(*victims)
             for topic in victims:
                 self.traffic.forget(topic)
+                for log_dir in self.stage.log_dirs.values():
+                    for stray in log_dir.glob(f"{topic}-0.*-stray"):
+                        shutil.rmtree(stray)
 
     @property
     def removed(self):
