@@ -21,7 +21,8 @@ from logparse.schemas.model import FieldMisfit, Unfit, brief
 
 FLOAT_BYTES = {"float": 4, "double": 8}
 MAP_KEY = AvroNode("string")
-_EPOCH = datetime(1970, 1, 1)
+_EPOCH, _UTC_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
 
 
 class AvroReader:
@@ -160,10 +161,10 @@ def _as_time(node: AvroNode, number: int) -> Any:
         return Unfit(node.owner, number)
     if logical == "date":
         return date.fromordinal(_EPOCH.toordinal() + number)
-    instant = _EPOCH + timedelta(microseconds=number * 1000 if logical.endswith("millis") else number)
-    if logical.startswith("time-"):
-        return instant.time()
-    return instant if logical.startswith("local-") else instant.replace(tzinfo=UTC)
+    elapsed = number * (_MILLISECOND if logical.endswith("millis") else timedelta.resolution)
+    if logical.startswith("timestamp"):
+        return _UTC_EPOCH + elapsed
+    return _EPOCH + elapsed if logical.startswith("local-") else (_EPOCH + elapsed).time()
 
 
 def _as_decimal(node: AvroNode, data: bytes) -> Decimal | Unfit:

@@ -57,6 +57,6 @@ def json_text(value: Any) -> str:
         text = _encode(value)
     except ValueError:  # NaN or infinity
         return _encode(jsonable(value))
-    if text.count("[") + text.count("{") > _MOST_BRACKETS:
+    if len(text) > 2 * _MOST_BRACKETS and text.count("[") + text.count("{") > _MOST_BRACKETS:
         jsonable(value)
     return text

@@ -11,6 +11,7 @@ from logparse.schemas.keys import TypedKey
 from logparse.schemas.load import Catalogs
 from logparse.schemas.model import Misfit, describe_unfit
 from logparse.schemas.records import Datum, RecordDecoder
+from logparse.segment.batch import Record
 from logparse.segment.blocks import Flags
 from logparse.segment.record_filter import SCHEMA_HEADERS
 
@@ -45,31 +46,34 @@ class Decoding:
         return chunk._replace(entries=entries), flags
 
     def _match(self, entry: Entry, decoder: RecordDecoder, partition: Partition) -> Entry | None:
-        query, record = self._query, entry.record
-        entry = self._with_decoded("key", entry, decoder, partition)
-        key = entry.decoded_key
-        is_decoded_match = query.records.is_key_text and key is not None and self._typed_key.equals(key.json)
-        if query.records.key not in (None, record.key) and not is_decoded_match:
+        wanted, record, faults = self._query.records, entry.record, [entry.fault] if entry.fault else []
+        may_name_schema = record.headers or (record.key and not record.key[0])
+        key = self._decoded("key", record, decoder, partition, faults) if may_name_schema else None
+        is_decoded_match = wanted.is_key_text and key is not None and self._typed_key.equals(key.json)
+        if wanted.key not in (None, record.key) and not is_decoded_match:
             return None
-        if query.decode:
-            entry = self._with_decoded("value", entry, decoder, partition)
-        if query.records.text is None or _holds(query.records.text, record.value, entry.decoded_value):
-            return entry
-        return entry if query.decode and _holds(query.records.text, record.key, key) else None
+        value = self._decoded("value", record, decoder, partition, faults) if self._query.decode else None
+        if wanted.text is not None and not (
+            _holds(wanted.text, record.value, value)
+            or (self._query.decode and _holds(wanted.text, record.key, key))
+        ):
+            return None
+        fault = "; ".join(faults) or None
+        return Entry(record, entry.decoded, fault, entry.redacted_bytes, key, value, entry.is_control)
 
-    def _with_decoded(self, part: str, entry: Entry, decoder: RecordDecoder, partition: Partition) -> Entry:
-        record = entry.record
+    def _decoded(
+        self, part: str, record: Record, decoder: RecordDecoder, partition: Partition, faults: list[str]
+    ) -> Datum | None:
         header = dict(record.headers).get(SCHEMA_HEADERS[part]) if record.headers else None
         try:
             datum = decoder.decode(record.key if part == "key" else record.value, header)
         except Misfit as misfit:
-            self._warn(partition.path, part, f"at offset {entry.record.offset}, {misfit}")
-            return entry._replace(fault="; ".join(filter(None, [entry.fault, f"{part}: {misfit}"])))
-        if datum is None:
-            return entry
-        for field in datum.unfit_fields if self._query.decode else ():
+            self._warn(partition.path, part, f"at offset {record.offset}, {misfit}")
+            faults.append(f"{part}: {misfit}")
+            return None
+        for field in datum.unfit_fields if datum and self._query.decode else ():
             self._count_unfit(partition.topic, field)
-        return entry._replace(decoded_key=datum) if part == "key" else entry._replace(decoded_value=datum)
+        return datum
 
     def _count_unfit(self, topic: str, field: str) -> None:
         """Each field has one finding, which is kept up to date."""

@@ -87,21 +87,26 @@ def _as_fields(row: Row) -> str:
 
 def _more(chunk: Chunk, entry: Entry) -> Row:
     """The fields that only some records have."""
-    every = {
-        "control": entry.is_control,
-        "decoded": entry.decoded._asdict() if entry.decoded else None,
-        "decode_error": entry.fault,
-        "redacted": entry.redacted_bytes is not None,
-        "damage": chunk.damage.code if chunk.damage else None,
-    }
-    return {name: value for name, value in every.items() if value}
+    more: Row = {}
+    if entry.is_control:
+        more["control"] = True
+    if entry.decoded:
+        more["decoded"] = entry.decoded._asdict()
+    if entry.fault:
+        more["decode_error"] = entry.fault
+    if entry.redacted_bytes is not None:
+        more["redacted"] = True
+    if chunk.damage:
+        more["damage"] = chunk.damage.code
+    return more
 
 
-def _data(entry: Entry) -> "Iterable[tuple[str, Datum]]":
+def _data(entry: Entry) -> "Iterator[tuple[str, Datum]]":
     """The parts that a schema has decoded."""
-    return [
-        (part, datum) for part, datum in (("key", entry.decoded_key), ("value", entry.decoded_value)) if datum
-    ]
+    if entry.decoded_key:
+        yield "key", entry.decoded_key
+    if entry.decoded_value:
+        yield "value", entry.decoded_value
 
 
 def _schema_fields(entry: Entry) -> str:
@@ -196,7 +201,7 @@ class CsvLines:
         self._template_for = cache(self._template)
 
     def __call__(self, chunk: Chunk) -> Iterator[memoryview]:
-        own_texts = {row: _last_cells(chunk, entry) for row, entry in _noted(chunk)}
+        own_texts = {row: _last_cells(entry, _more(chunk, entry)) for row, entry in _noted(chunk)}
         return write_lines(
             chunk.block, lambda attributes: self._template_for(attributes & ABORTED), own_texts
         )
@@ -221,17 +226,13 @@ class CsvLines:
         return Template(line(), record)
 
 
-def _last_cells(chunk: Chunk, entry: Entry) -> dict[str, str]:
-    if entry.decoded:
-        decoded = compact_json(entry.decoded._asdict())
-    else:
-        parts = ",".join([f'"{part}":{datum.text}' for part, datum in _data(entry)])
-        decoded = parts and f"{{{parts}}}"
+def _last_cells(entry: Entry, more: Row) -> dict[str, str]:
+    parts = ",".join([f'"{part}":{datum.text}' for part, datum in _data(entry)])
+    decoded = compact_json(more["decoded"]) if "decoded" in more else parts and f"{{{parts}}}"
     cells = {"decoded": decoded and csv_quoted(as_ascii(decoded))}
-    if entry.is_control or entry.redacted_bytes is not None or chunk.damage:
-        more = _more(chunk, entry)
+    if more:
         flags = " ".join(
             [*(name for name in ("control", "redacted") if name in more), *filter(None, [more.get("damage")])]
         )
-        cells |= {"flags": flags, "later flags": f" {flags}"}
+        cells |= {"flags": flags, "later flags": flags and f" {flags}"}
     return cells
