@@ -112,7 +112,20 @@ def _is_in_nanoseconds(kind: pa.DataType) -> bool:
 def python_values(array: pa.Array) -> list[Any]:
     """The decoded values again. A datetime cannot hold nanoseconds, so such a time is a number."""
     kind = _replaced(array.type, lambda part: pa.int64() if _is_in_nanoseconds(part) else part)
-    return list(array.cast(kind).to_pylist(maps_as_pydicts="lossy"))
+    return _listed(array.cast(kind))
+
+
+def _listed(array: pa.Array) -> list[Any]:
+    """A field at a time, because most fields of a type that many versions share hold only nulls."""
+    if array.null_count == len(array):
+        return [None] * len(array)
+    if not pa.types.is_struct(array.type):
+        return list(array.to_pylist(maps_as_pydicts="lossy"))
+    names, rows = array.type.names, zip(*map(_listed, array.flatten()), strict=True)
+    return [
+        dict(zip(names, row, strict=True)) if is_valid else None
+        for row, is_valid in zip(rows, array.is_valid().to_pylist(), strict=True)
+    ]
 
 
 Fitter = Callable[[Any], Any]

@@ -27,8 +27,8 @@ def struct_of(
     target: pa.StructType, fields: dict[str, pa.Array], length: int, is_null: pa.Array | None = None
 ) -> pa.Array:
     """A field that only other versions of the schema have is null."""
-    arrays = [fields[f.name] if f.name in fields else pa.nulls(length, f.type) for f in target]
-    return pa.StructArray.from_arrays(arrays, fields=list(target), mask=is_null)
+    fields = fields or {target[0].name: pa.nulls(length, target[0].type)}  # which gives it its length
+    return pa.StructArray.from_arrays([*fields.values()], [*fields], mask=is_null).cast(target)
 
 
 def lists_of(lists: Iterable[Sized], items: pa.Array) -> pa.Array:

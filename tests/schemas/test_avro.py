@@ -172,6 +172,22 @@ def test_versions_merge_and_keep_the_order_of_the_rows():
     )
 
 
+def test_versions_may_reorder_their_fields_or_have_none():
+    versions = (
+        record_schema("R", a="int", b="string"),
+        record_schema("R", c="int", b="string", a="long"),
+        record_schema("R"),
+    )
+    records = framed(2, b"\2\2x\4"), framed(3, b""), framed(1, b"\6\2y")
+    array, misfits = decode_column(catalog_of(*map(schema, versions)), records)
+    assert not misfits
+    assert python_values(array) == [
+        {"a": 2, "b": "x", "c": 1},
+        {"a": None, "b": None, "c": None},
+        {"a": 3, "b": "y", "c": None},
+    ]
+
+
 def test_a_field_whose_types_conflict_becomes_json():
     old, new = record_schema("R", f="long"), record_schema("R", f="string")
     records = [avro(1, old, {"f": 5}), avro(2, new, {"f": "5"})]
