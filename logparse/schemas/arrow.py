@@ -1,6 +1,6 @@
 """Decodes columns of keys or values into one Arrow type. Importing this needs the export extra."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,6 +14,7 @@ from logparse.schemas.avro_columns import AvroColumns
 from logparse.schemas.catalog import Catalog
 from logparse.schemas.codecs import Codec, Codecs, Decoded
 from logparse.schemas.column_types import fitter, is_json, merge_all, stored_type
+from logparse.schemas.json_columns import json_column
 from logparse.schemas.model import FRAME_BYTES, GUID_FRAME_BYTES, Misfit, schema_id_of, spelled, split_header
 from logparse.schemas.value_columns import column_of
 
@@ -22,7 +23,7 @@ SchemaUse = int | tuple[int, ...]
 
 _INDEX_BYTES = 16
 _FROM_HEADER = b"h"
-_LONGEST_HEADER = 1 << 30
+_TO_THE_END = 1 << 30
 
 
 class RowFailure(NamedTuple):
@@ -68,8 +69,8 @@ def _framed(column: pa.Array, headers: pa.Array | None) -> _Framed:
     headers = pc.if_else(column.is_valid(), headers.cast(column.type), None)
     indexes = pc.if_else(
         pc.starts_with(headers, "\1"),
-        pc.binary_slice(headers, GUID_FRAME_BYTES, _LONGEST_HEADER),
-        pc.binary_slice(headers, FRAME_BYTES, _LONGEST_HEADER),
+        pc.binary_slice(headers, GUID_FRAME_BYTES, _TO_THE_END),
+        pc.binary_slice(headers, FRAME_BYTES, _TO_THE_END),
     )
     records = joined(bytes(FRAME_BYTES), indexes, column)
     return _Framed(pc.coalesce(joined(_FROM_HEADER, headers), frames), pc.coalesce(records, column))
@@ -189,6 +190,9 @@ class ColumnDecoder:
         if codec.protobuf:
             yield from self._decode_messages(codec, rows, records, misfits, unfit)
             return
+        if codec.is_json and (values := json_column(self._merged, records)) is not None:
+            yield rows, values
+            return
         if codec.avro and schema_id not in self._avro_columns:
             self._avro_columns[schema_id] = AvroColumns(codec.avro, self._merged, self._stored)
         if not codec.avro or not (taken := self._avro_columns[schema_id].decode(records)):
@@ -208,13 +212,8 @@ class ColumnDecoder:
         from logparse.schemas.protobuf_columns import message_column  # slow to import
 
         assert codec.protobuf
-        by_type, others = defaultdict[tuple[int, ...], dict[int, Any]](dict), []
-        for place, record in enumerate(records.to_pylist()):
-            try:
-                path, message = codec.protobuf.parse(record[FRAME_BYTES:])
-                by_type[path][place] = message
-            except Misfit:
-                others.append(place)
+        payloads = pc.binary_slice(records, FRAME_BYTES, _TO_THE_END).to_pylist()
+        by_type, others = codec.protobuf.parse_all(payloads)
         for path, messages in by_type.items():
             is_covered = (codec.id,) in self._uses or (codec.id, *path) in self._uses
             values = (

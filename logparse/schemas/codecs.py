@@ -29,7 +29,7 @@ class Decoded(NamedTuple):
 
 class Codec:
     def __init__(self, schema_id: int, schema: Schema) -> None:
-        self.id = schema_id
+        self.id, self.is_json = schema_id, schema.kind == "JSON"
         self.avro: AvroNode | None = None
         self.protobuf: Protobuf | None = None
         self._has_logical_types = self._has_decimals = False
@@ -40,7 +40,7 @@ class Codec:
             self._read, self._type = reader.read, arrow_type(self.avro, Nesting())
             self._has_logical_types = any(node.logical for node in reader.nodes)
             self._has_decimals = any(node.logical == "decimal" for node in reader.nodes)
-        elif schema.kind == "JSON":
+        elif self.is_json:
             self._read, self._type = read_json, json_type(schema)
         elif schema.kind == "PROTOBUF":
             from logparse.schemas import protobuf  # slow to import

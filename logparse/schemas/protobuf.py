@@ -1,6 +1,8 @@
 """Decodes Protobuf. After the frame come indexes that say which message of the schema was written."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import cache, partial
@@ -12,12 +14,13 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import DecodeError
 
 from logparse.schemas.column_types import JSON, Nesting
-from logparse.schemas.model import FieldMisfit, Schema, Unfit
+from logparse.schemas.model import FieldMisfit, Misfit, Schema, Unfit
 from logparse.schemas.protobuf_compiler import compile_schema
 from logparse.schemas.protobuf_text import unmarked
 
 MessagePath = tuple[int, ...]
 
+_FIRST_MESSAGE = b"\0"
 _MOST_INDEX_BYTES = 100
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MOST_DECIMAL_DIGITS = 1000
@@ -36,7 +39,7 @@ _SCALARS = {
 
 def split_indexes(payload: bytes) -> tuple[MessagePath, bytes]:
     """A count and that many indexes, as zigzag varints. A count of 0 is short for the first message."""
-    if payload.startswith(b"\0"):
+    if payload.startswith(_FIRST_MESSAGE):
         return (0,), payload[1:]
     numbers, number, shift = list[int](), 0, 0
     for position, byte in enumerate(payload[:_MOST_INDEX_BYTES], 1):
@@ -159,6 +162,21 @@ class Protobuf:
             return path, self._class_of(path).FromString(body)
         except DecodeError:
             raise FieldMisfit(f"the bytes are not a valid {self.names[path]}") from None
+
+    def parse_all(self, payloads: Sequence[bytes]) -> tuple[dict[MessagePath, dict[int, Any]], list[int]]:
+        """The messages of each type by their places, and the places of those that cannot be parsed."""
+        bodies = [payload[1:] for payload in payloads if payload.startswith(_FIRST_MESSAGE)]
+        if len(bodies) == len(payloads):  # as nearly always
+            with suppress(DecodeError, Misfit):
+                return {(0,): dict(enumerate(map(self._class_of((0,)).FromString, bodies)))}, []
+        by_type, failed = defaultdict[MessagePath, dict[int, Any]](dict), []
+        for place, payload in enumerate(payloads):
+            try:
+                path, message = self.parse(payload)
+                by_type[path][place] = message
+            except Misfit:
+                failed.append(place)
+        return by_type, failed
 
     def read(self, payload: bytes) -> Any:
         return self._message(self.parse(payload)[1])

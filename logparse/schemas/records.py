@@ -32,6 +32,8 @@ class Datum(NamedTuple):
 class RecordDecoder:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
+        self._in_use: dict[int, tuple[Codec, int | None]] = {}
+        """By the id in a frame, its codec and the number that is shown for it."""
 
     @cached_property
     def _codecs(self) -> "Codecs | str":
@@ -55,8 +57,11 @@ class RecordDecoder:
             data = bytes(FRAME_BYTES) + indexes + data
         if data is None or schema_id is None:
             return None
-        text, _, unfit_fields = self._codec(schema_id).decode(data, json_text)
-        return Datum(self._catalog.number_of(schema_id), text, unfit_fields)
+        if schema_id not in self._in_use:
+            self._in_use[schema_id] = self._codec(schema_id), self._catalog.number_of(schema_id)
+        codec, number = self._in_use[schema_id]
+        text, _, unfit_fields = codec.decode(data, json_text)
+        return Datum(number, text, unfit_fields)
 
     def why_unusable(self, schema_id: int) -> str | None:
         try:

@@ -1,7 +1,11 @@
 """JSON Schema columns."""
 
+import random
+
 import pytest
 
+from logparse.schemas import arrow
+from logparse.schemas.json_columns import json_column
 from tests.support.columns import catalog_of, decode, schema
 from tests.support.registry import framed
 
@@ -75,3 +79,50 @@ def test_records_of_different_shapes_keep_their_rows_whether_or_not_the_last_fit
     values, misfits = decode(catalog_of(schema(document, "JSON")), [framed(1, text) for text in texts])
     assert values[:3] == [{"f": [{"n": 1.5}, None, {"n": None}]}, {"f": None}, {"f": []}]
     assert (values[3], list(misfits)) == (({"f": [{"n": 2.0}]}, []) if b"2" in last else (None, [3]))
+
+
+ODD = [
+    *b"null true 0 -0 1.0 1e2 1e400 1E-400 01 1. +1 9007199254740993 9223372036854775808".split(),
+    *b"NaN -NaN Inf -Infinity Inf.5 [] [null] [[]] [{}] [1,] {}".split(),
+    *b'"" "7" "\\ud800" "\\udc00" "\\u0000" "\xff" "\\x" {"n":[]}'.split(),
+    *(b'"a\nb"', b'1}\n{"i":2', b'1}{"i":2', b'[{"n":1}', b"\r\n 1 ", b'1,"i":2', b'1,"\\u0069":2', b"/**/1"),
+]
+USUAL = {
+    b"i": [b"1", b"-9223372036854775808"],
+    b"d": [b"2", b"0.1", b"1.7976e-8", b"123456789.12345678901234567"],
+    b"s": [b'"Info"', '"é\\ud83d\\ude00"'.encode(), b'"2026-01-01"'],
+    b"b": [b"false"],
+    b"o": [b'{"n":1}', b"null", b'{"x":{}}'],
+    b"l": [b'[{"n":1},null,{}]', b"[null,null]", b"[]", b"null", b'[null,{"n":2}]'],
+    b"m": [b"[[1,null],null,[]]", b"[null]", b"[[null]]", b"null"],
+    b"undeclared": [b'[{"a":[1,"}"]}]'],
+}
+
+
+def test_many_records_at_once_give_what_each_gives_alone(monkeypatch):
+    def array_of(items):
+        return {"type": "array", "items": items}
+
+    document = has(i="integer", d="number", s="string", b="boolean")
+    document["properties"] |= {"o": has(n="integer"), "l": array_of(has(n="integer"))}
+    document["properties"]["m"] = array_of(array_of({"type": "number"}))
+    catalog, rng, taken = catalog_of(schema(document, "JSON")), random.Random(1), []
+
+    def record():
+        names = rng.sample(list(USUAL), rng.randrange(len(USUAL)))
+        fields = (b'"%s":%s' % (n, rng.choice(ODD if rng.random() < 0.08 else USUAL[n])) for n in names)
+        return framed(1, b"{%s}" % b",".join(fields))
+
+    def at_once(*arguments):
+        taken.append(json_column(*arguments))
+        return taken[-1]
+
+    for _ in range(400):
+        records = [record() for _ in range(3)]
+        monkeypatch.setattr(arrow, "json_column", at_once)
+        found = decode(catalog, records)
+        monkeypatch.setattr(arrow, "json_column", lambda *_: None)
+        assert str(found).replace("-0.0", "0.0") == str(decode(catalog, records)).replace("-0.0", "0.0"), (
+            records
+        )
+    assert 100 < taken.count(None) < 300
