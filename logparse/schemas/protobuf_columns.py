@@ -46,7 +46,8 @@ def _field(schema: Protobuf, field: Any, target: pa.DataType, values: Sequence[A
         return _items(schema, field, target, values)
     if map_value(field) or not pa.types.is_list(target):
         return _of_decoded(schema, target, list(map(schema.field_reader(field), values)))
-    return lists_of(values, _items(schema, field, target.value_type, list(chain.from_iterable(values))))
+    lists = [each[:] for each in values]  # far quicker than iterating over Protobuf's containers
+    return lists_of(lists, _items(schema, field, target.value_type, list(chain.from_iterable(lists))))
 
 
 def _items(schema: Protobuf, field: Any, target: pa.DataType, items: Sequence[Any]) -> pa.Array:
