@@ -25,6 +25,11 @@ _EPOCH, _UTC_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 
 
+class _OfThread(threading.local):
+    def __init__(self, program: Program) -> None:
+        self.tape, self.bounds = Tape(program), memoryview(array("q", (0, 0)))
+
+
 class AvroReader:
     def __init__(self, root: AvroNode, *, shares_steps: bool = True) -> None:
         """Without `shares_steps`, each use of a type gets new steps, so it must not be recursive."""
@@ -39,7 +44,7 @@ class AvroReader:
             first_child += len(children)
         columns = *zip(*rows, strict=True), [child for children in self._children for child in children]
         self.program = Program(*(memoryview(array("q", column)) for column in columns))
-        self._of_thread = threading.local()
+        self._of_thread = _OfThread(self.program)
 
     def _add(self, node: AvroNode) -> int:
         if self._steps is not None and node in self._steps:
@@ -56,10 +61,9 @@ class AvroReader:
 
     def read(self, payload: bytes) -> Any:
         """A union with several branches other than null gives a dict of one entry, named after the branch."""
-        if not hasattr(self._of_thread, "tape"):
-            self._of_thread.tape = Tape(self.program)
-        tape: Tape = self._of_thread.tape
-        if failures := tape.read(payload, memoryview(array("q", (0, len(payload)))), 0):
+        tape, bounds = self._of_thread.tape, self._of_thread.bounds
+        bounds[1] = len(payload)
+        if failures := tape.read(payload, bounds, 0):
             raise self.misfit(failures[0], payload)
         return tape.first_value(self._finishers, self._field_names)
 

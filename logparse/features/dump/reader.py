@@ -33,7 +33,8 @@ class Reader:
     def __init__(
         self, inspection: Inspection, query: Query, findings: list[Finding], jobs: int | None = None
     ) -> None:
-        self._inspection, self.query, self.findings, self.jobs = inspection, query, findings, jobs
+        self._inspection, self.query, self.findings = inspection, query, findings
+        self.jobs = 1 if query.decode else jobs  # decoding holds the GIL, so threads would only fight over it
         findings += find_missing_input(inspection)
         self.torn_bytes = 0
         """The size of the incomplete batch at the end of the file that was read last."""
