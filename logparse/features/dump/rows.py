@@ -111,10 +111,9 @@ def _data(entry: Entry) -> "Iterator[tuple[str, Datum]]":
 
 def _schema_fields(entry: Entry) -> str:
     fields = ""
-    for part, datum in ("key", entry.decoded_key), ("value", entry.decoded_value):
-        if datum:
-            number = "null" if datum.schema_id is None else datum.schema_id
-            fields += f',"{part}_schema_id":{number},"decoded_{part}":{datum.text}'
+    for part, datum in _data(entry):
+        number = "null" if datum.schema_id is None else datum.schema_id
+        fields += f',"{part}_schema_id":{number},"decoded_{part}":{datum.text}'
     return fields
 
 
