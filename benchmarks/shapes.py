@@ -29,7 +29,7 @@ USUAL_SIZES = {
     "records": 10_000,
     "groups": 100,
     "share-groups": 200,
-    "transactions": 1000,
+    "transactions": 3000,
     "producers": 300,
     "schemas": 30,
     "holes": 200,
