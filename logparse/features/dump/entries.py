@@ -1,6 +1,7 @@
 """Records as they may be shown: decoded if they are Kafka's own, and without their secrets."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from logparse.schemas.records import Datum
 
 _PROBED_BATCHES = 50
+_decode_control = lru_cache(4)(decode_control)  # nearly all the markers of a log are alike
 
 
 class Entry(NamedTuple):
@@ -100,7 +102,9 @@ class Presenter:
         def present(entry: Entry) -> Entry:
             if self.has_secrets and (chunk.damage or not entry.is_control):
                 return _without_secrets(entry, is_damaged=chunk.damage is not None)
-            return _decoded(entry, decode_control if entry.is_control or not self._decoder else self._decoder)
+            return _decoded(
+                entry, _decode_control if entry.is_control or not self._decoder else self._decoder
+            )
 
         return chunk.changed(chunk.block.have_attributes(CONTROL if self.is_plain else 0), present)
 
