@@ -31,9 +31,9 @@ def by_files(log_dirs: Sequence[LogDir], *, are_fresh: bool) -> Liveness:
 
 
 def take_pulse(broker: Broker, host: Host) -> Pulse | None:
-    """None for a copy, or if the files settle it. It looks again, as reading them can take a long time."""
+    """None for a copy, and after a clean stop. It looks again, as reading them can take a long time."""
     log_dirs = broker.log_dirs
-    if broker.liveness.state != "unknown" or not all(log_dir.is_local for log_dir in log_dirs):
+    if broker.liveness.state == "stopped" or not all(log_dir.is_local for log_dir in log_dirs):
         return None
     now_ms, is_locked = host.now_ms(), any(log_dir.is_locked for log_dir in log_dirs)
     if not (is_locked or _is_in_place(broker)):
@@ -48,14 +48,17 @@ def take_pulse(broker: Broker, host: Host) -> Pulse | None:
 
 def judge(broker: Broker, pulse: Pulse | None, clock: Clock) -> Liveness:
     """Improves on `by_files`. A pulse says nothing about an instant well before it was taken."""
+    read_ms = read_at_ms(broker.log_dirs[0]) or clock.wall_ms
+    if clock.now_ms < read_ms - MINUTE:
+        pulse = None
+    silent_ms = pulse.silent_ms // SECOND * SECOND if pulse else 0
+    if pulse and pulse.has_process and broker.liveness.state != "stopped":
+        # A recovery can take hours. A controller alone has no checkpoints to be late with.
+        is_late = broker.last_checkpoint_ms and silent_ms > _period_ms(broker) + _LONGEST_PAUSE_MS
+        return Liveness("stalled", silent_ms) if is_late else Liveness("running")
     if broker.liveness.state != "unknown":
         return broker.liveness
-    read_ms = read_at_ms(broker.log_dirs[0]) or clock.wall_ms
-    if pulse and clock.now_ms >= read_ms - MINUTE:
-        silent_ms = pulse.silent_ms // SECOND * SECOND
-        if pulse.has_process:
-            is_late = silent_ms > _period_ms(broker) + _LONGEST_PAUSE_MS
-            return Liveness("stalled", silent_ms) if is_late else Liveness("running")
+    if pulse:
         return Liveness("crashed", silent_ms) if silent_ms > _patience_ms(broker) else Liveness("running")
     if broker.metadata and broker.id is not None:
         fenced_ms = broker.metadata.fenced_at_ms.get(broker.id, 0)
@@ -76,11 +79,16 @@ def _period_ms(broker: Broker) -> int:
 
 
 def _patience_ms(broker: Broker) -> int:
-    checkpoints = (log_dir.checkpoints.get(names.HIGH_WATERMARKS) for log_dir in broker.log_dirs)
     longest_ms = _period_ms(broker) + _LONGEST_PAUSE_MS
-    if any(checkpoint and checkpoint.offsets for checkpoint in checkpoints):
+    if any(map(_renews_high_watermarks, broker.log_dirs)):
         return min(longest_ms, _MISSED_CHECKPOINTS * max(_period_ms(broker), 5 * SECOND))
     return longest_ms
+
+
+def _renews_high_watermarks(log_dir: LogDir) -> bool:
+    """When the last partition leaves a log dir, that checkpoint stays as it is, with its entries."""
+    live = (files for files in log_dir.partitions if files.state == "live")
+    return any(log_dir.checkpointed(names.HIGH_WATERMARKS, p.topic, p.partition) is not None for p in live)
 
 
 def _iter_write_times(broker: Broker) -> Iterator[int]:

@@ -309,14 +309,16 @@ class Loader:
             release = release or capture.overview.kafka_version
         sources = SettingSources(node.id, image, self._broker_file(node, own), topic_file, self._overrides)
         broker = assemble_broker(node.log_dirs, self._evidence_of, sources, release, clock, own)
-        findings += (replace(finding, broker_id=node.id) for finding in own)
         configured_dirs = match_configured_dirs(sources.broker_file, node.log_dirs, missing)
         signs = capture.check_signs(node.log_dirs[0]) if capture else None
         broker = replace(
             broker, configured_dirs=configured_dirs, own_metadata=node.metadata, captured_signs=signs
         )
         pulse = capture.pulse(node.log_dirs[0]) if capture else take_pulse(broker, self._request.host)
-        return replace(broker, pulse=pulse, liveness=judge(broker, pulse, clock))
+        broker = replace(broker, pulse=pulse, liveness=judge(broker, pulse, clock))
+        still_true = (finding for finding in own if not (broker.is_running and finding.code == Code.OLD_COPY))
+        findings += (replace(finding, broker_id=node.id) for finding in still_true)
+        return broker
 
     def _evidence_of(self, files: PartitionDir) -> PartitionEvidence:
         return self._captured_evidence.get(files.folder.path) or PartitionEvidence(files)

@@ -69,7 +69,7 @@ class _Mover:
             _Destination(broker, log_dir)
             for broker in cluster.brokers
             for log_dir in broker.log_dirs
-            if broker.is_running and broker.id is not None
+            if broker.is_running and broker.liveness.state != "stalled" and broker.id is not None
             if log_dir.path in ledger.volumes and _takes_replicas(broker, log_dir)
         ]
 

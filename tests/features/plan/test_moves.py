@@ -1,14 +1,16 @@
 """A move must lose nothing. tests/broker runs the commands."""
 
+import fcntl
 import re
 import shutil
 
 import pytest
 
+from logparse.sources.host import Host
 from tests.support.cli import ask, run
 from tests.support.cluster import Cluster
 from tests.support.encoder import T0, batch, metadata
-from tests.support.logdir import DAY, LogDir
+from tests.support.logdir import DAY, HOUR, SECOND, LogDir
 
 QUESTION = "--now", T0, "--free", 1, "--broker", 1, "--disk-size", "1MiB"
 
@@ -78,6 +80,15 @@ def test_a_cordoned_broker_takes_none(full, moves, tmp_path, records, is_cordone
     identity = (tmp_path / "cluster/second/meta.properties").read_text()
     full.metadata += records(re.search(r"directory\.id=(.*)", identity)[1])
     assert len(moves(full)) == (0 if is_cordoned else 1)
+
+
+@pytest.mark.parametrize(("silent_ms", "kinds"), [(SECOND, ["move"]), (HOUR, [])])
+def test_a_broker_that_is_starting_or_stuck_takes_none(full, tmp_path, known_defaults, silent_ms, kinds):
+    other = LogDir(tmp_path / "cluster/second", broker_id=2, written_at=T0 - silent_ms).write()
+    with (other / ".lock").open("r+") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        answer = ask("plan", full.write().parent, *QUESTION, *known_defaults, host=Host(now_ms=lambda: T0))
+    assert [step["kind"] for step in answer["steps"]] == kinds
 
 
 def test_a_controller_takes_none(full, moves, tmp_path):

@@ -82,6 +82,37 @@ def test_a_broker_that_holds_its_lock_is_there_however_silent(tmp_path):
         assert told(logs.path, host=after(logs, 2 * MINUTE)) == ("stalled", True)
 
 
+def test_a_long_recovery_is_neither_a_copy_nor_a_stopped_broker(tmp_path):
+    logs = in_place(tmp_path)
+    host = after(logs, HOUR)
+    with (logs.path / ".lock").open("r+") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        assert told(logs.path, host=host) == ("stalled", True)
+        assert "it is a copy or its broker is stopped" not in words("ls", logs.path, host=host)
+        run("capture", logs.path, "--output", tmp_path / "saved", host=host)
+    assert told(tmp_path / "saved") == ("stalled", True)
+    assert "it is a copy or its broker is stopped" in words("ls", logs.path, host=host)
+
+
+def test_a_controller_alone_runs_without_checkpoints(tmp_path):
+    logs = in_place(tmp_path)
+    shutil.rmtree(logs.path / "orders-0")
+    for checkpoint in logs.path.glob("*-checkpoint"):
+        checkpoint.unlink()
+    with (logs.path / ".lock").open("r+") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        assert told(logs.path, host=after(logs, HOUR)) == ("running", False)
+    assert told(logs.path, host=after(logs, HOUR)) == ("old", False)
+
+
+@pytest.mark.parametrize(("silent_ms", "state"), [(59 * SECOND, "running"), (2 * MINUTE, "crashed")])
+def test_a_broker_whose_partitions_have_left_writes_only_once_a_minute(tmp_path, silent_ms, state):
+    logs = in_place(tmp_path, kraft=False)
+    shutil.rmtree(logs.path / "orders-0")
+    assert "orders 0" in (logs.path / "replication-offset-checkpoint").read_text()
+    assert told(logs.path, host=after(logs, silent_ms))[0] == state
+
+
 def test_a_process_counts_where_its_lock_does_not_show(tmp_path):
     logs, process = in_place(tmp_path), tmp_path / "proc/7"
     process.mkdir(parents=True)
