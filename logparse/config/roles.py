@@ -27,16 +27,20 @@ _BEFORE, _AFTER, _BREAK = r"(.*[-_.])?", r"([-_.].*)?", "[-_.]"
 _WORKERS = r"((kafka)?connect|debezium|dbz|mirror-?maker2?)"
 _STORES = r"(configs?|offsets?|status(es)?)"
 _HISTORY = "Debezium's history"
-_TOOL_TOPICS = (
-    # The endings of Streams come first, because an application may have any name.
+_OF_A_JOIN = (
+    r"(.+-subscription-(registration|response)"
+    r"|KTABLE-FK-JOIN-SUBSCRIPTION-(REGISTRATION|RESPONSE)-[0-9]+)-topic"
+)
+_STREAMS_TOPICS = (
     ToolTopic(r".+-changelog", "changelog", "a store of Kafka Streams", _COMPACT),
-    ToolTopic(r".+-repartition", "repartition", "records in transit", _FOR_EVER),
-    ToolTopic(
-        r".+-subscription-(registration|response)(-[0-9]{10})?-topic",
-        "repartition",
-        "records in transit",
-        _FOR_EVER,
-    ),
+    ToolTopic(rf".+-(repartition|{_OF_A_JOIN})", "repartition", "records in transit", _FOR_EVER),
+)
+"""Streams makes these names itself, in this case. They begin with the application's id, which may be any."""
+_OF_A_TABLE = re.compile(
+    rf"([^.]+\.){{2,}}(?!_|{_WORKERS}_|(schema|db|database)_history)\w+_\w+", re.IGNORECASE
+)
+"""Debezium writes a table's changes to PREFIX.SCHEMA.TABLE, so dbz.shop.order_status is no tool's state."""
+_OTHER_TOPICS = (
     ToolTopic(
         rf"_+schemas{_AFTER}|_.*{_BREAK}schemas|.+{_BREAK}_schemas|schemas", "state", _SCHEMAS, _COMPACT
     ),
@@ -62,7 +66,11 @@ _TOOL_TOPICS = (
 
 @lru_cache(maxsize=4096)
 def tool_topic(topic: str) -> ToolTopic | None:
-    return next((known for known in _TOOL_TOPICS if re.fullmatch(known.pattern, topic, re.IGNORECASE)), None)
+    if of_streams := next((known for known in _STREAMS_TOPICS if re.fullmatch(known.pattern, topic)), None):
+        return of_streams
+    if _OF_A_TABLE.fullmatch(topic):
+        return None
+    return next((known for known in _OTHER_TOPICS if re.fullmatch(known.pattern, topic, re.IGNORECASE)), None)
 
 
 def is_repartition(topic: str) -> bool:

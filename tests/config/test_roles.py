@@ -10,6 +10,8 @@ NAMES = {
         connect-offset-storage debezium_configs dbz_statuses mirrormaker2-cluster-configs _schemas __schemas
         _schemas-prod _confluent-schemas prod._schemas registry-schemas kafkasql-journal dbhistory
         schema-changes.inventory inventory.schema-history schema_history_orders db-history-orders
+        prod.eu.connect_offsets prod.shop.schema_history prod.eu._schemas kafka.connect.offsets
+        mm2-offsets.eu_west.internal eu_west.checkpoints.internal schema-changes.order_service
     """,
     "changelog": "app-store-changelog debezium-history-changelog",
     "repartition": """
@@ -19,6 +21,8 @@ NAMES = {
     None: """
         order-status order-history app-configs connection-status disconnect-status vehicle-connect-events
         vehicle-connect-status-events form-schemas subscription-topic __debezium-heartbeat.shop
+        debezium.public.order_status dbz.shop.dbo.app_config connect.shop.payment_statuses
+        shop.public.flyway_schema_history newsletter-subscription-registration-topic TAX-REPARTITION
     """,
 }
 
