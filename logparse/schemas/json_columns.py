@@ -9,8 +9,8 @@ import pyarrow.json
 from logparse.schemas.model import FRAME_BYTES
 
 _SCALARS = pa.bool_(), pa.int64(), pa.float64(), pa.string()
-_NOT_JSON = re.compile(rb"Inf(inity)?[\s,\]}.eE]"), re.compile(rb"NaN")
-"""Arrow takes more spellings of these for numbers than Python does."""
+_ODD_NUMBERS = re.compile(rb"Inf(inity)?[\s,\]}.eE]"), re.compile(rb"NaN"), re.compile(rb"-0[\s,\]}]")
+"""Arrow takes more spellings of the first two than Python does, and keeps the sign of the last."""
 _LONGEST = 1 << 30
 
 
@@ -23,10 +23,11 @@ def json_column(kind: pa.DataType, records: pa.Array) -> pa.Array | None:
     if not pc.all(pc.and_(pc.starts_with(documents, "{"), pc.ends_with(documents, "}"))).as_py():
         return None
     text = b"\n".join(documents.to_pylist())
-    if len(text) >= _LONGEST or any(pattern.search(text) for pattern in _NOT_JSON):
+    if len(text) >= _LONGEST or any(pattern.search(text) for pattern in _ODD_NUMBERS):
         return None
     reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1)
-    parsing = pyarrow.json.ParseOptions(pa.schema(kind), unexpected_field_behavior="ignore")
+    # What Arrow ignores, it does not check: there it would take `nil` for `null`.
+    parsing = pyarrow.json.ParseOptions(pa.schema(kind), unexpected_field_behavior="error")
     try:
         text.decode()
         table = pyarrow.json.read_json(pa.BufferReader(text), reading, parsing)

@@ -92,10 +92,9 @@ USUAL = {
     b"d": [b"2", b"0.1", b"1.7976e-8", b"123456789.12345678901234567"],
     b"s": [b'"Info"', '"é\\ud83d\\ude00"'.encode(), b'"2026-01-01"'],
     b"b": [b"false"],
-    b"o": [b'{"n":1}', b"null", b'{"x":{}}'],
+    b"o": [b'{"n":1}', b"null", b"{}"],
     b"l": [b'[{"n":1},null,{}]', b"[null,null]", b"[]", b"null", b'[null,{"n":2}]'],
     b"m": [b"[[1,null],null,[]]", b"[null]", b"[[null]]", b"null"],
-    b"undeclared": [b'[{"a":[1,"}"]}]'],
 }
 
 
@@ -122,7 +121,12 @@ def test_many_records_at_once_give_what_each_gives_alone(monkeypatch):
         monkeypatch.setattr(arrow, "json_column", at_once)
         found = decode(catalog, records)
         monkeypatch.setattr(arrow, "json_column", lambda *_: None)
-        assert str(found).replace("-0.0", "0.0") == str(decode(catalog, records)).replace("-0.0", "0.0"), (
-            records
-        )
+        assert str(found) == str(decode(catalog, records)), records
     assert 100 < taken.count(None) < 300
+
+
+@pytest.mark.parametrize("undeclared", [b"nil", b"nan", b"[nulltrue]", b'{"\\x":1}'])
+def test_a_record_is_no_json_if_an_undeclared_field_is_none(undeclared):
+    records = [framed(1, b'{"n":1,"x":%s}' % text) for text in (b'[{"a":"}"}]', undeclared)]
+    values, misfits = decode(catalog_of(schema(has(n="integer"), "JSON")), records)
+    assert (values, list(misfits)) == ([{"n": 1}, None], [1])
