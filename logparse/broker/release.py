@@ -155,8 +155,8 @@ class Release(NamedTuple):
 
     @property
     def may_elect_a_lone_candidate_twice(self) -> bool:
-        """Kafka 3.9 does, and exits on the second time. The first is saved, so the next start succeeds."""
-        return self.number < (4, 0)
+        """It exits on the second time. The first is saved, so the next start succeeds."""
+        return (3, 0) <= self.number < (4, 0)
 
     @property
     def trusts_voters_in_quorum_state(self) -> bool:

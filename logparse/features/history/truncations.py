@@ -49,8 +49,8 @@ class Truncations:
             return Cost("After the unclean election, those may have been committed.", True, None, cause_at_ms)
         if not self._is_in_metadata(truncation):
             return Cost(
-                "It had not seen those records committed. Only the controller's log can tell whether an"
-                " unclean election lost them.",
+                "Its log does not show those records as committed. Only the controller's log can tell"
+                " whether an unclean election lost them.",
                 False,
             )
         return Cost("The leader has all that was committed, which includes every write with acks=all.", False)

@@ -96,7 +96,8 @@ def test_one_voter_of_two_elects_no_leader(stopped):
 
 
 @pytest.mark.parametrize(
-    ("release", "leader", "will_start"), [("3.9", -1, None), ("3.9", 1, True), ("4.0", -1, True)]
+    ("release", "leader", "will_start"),
+    [("2.8", -1, True), ("3.6", -1, None), ("3.9", -1, None), ("3.9", 1, True), ("4.0", -1, True)],
 )
 def test_the_only_voter_may_exit_once_after_an_unfinished_election(stopped, release, leader, will_start):
     state = {"leaderId": leader, "leaderEpoch": 50, "votedId": 1, "data_version": 0}
