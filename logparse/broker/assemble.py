@@ -172,6 +172,7 @@ class _Assembly(NamedTuple):
             has_file_times=not (log_dir.last_record_ms or log_dir.is_remote_storage),
             findings=files.findings,
             evidence=evidence,
+            is_kept=log_dir.is_kept,
         )
 
 

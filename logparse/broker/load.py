@@ -62,6 +62,23 @@ class _Found(NamedTuple):
     hint: str
 
 
+def _sort_out_kept(brokers: list[Broker], purpose: Purpose, findings: list[Finding]) -> list[Broker]:
+    """Kept files come last, because the first broker's settings stand for those of its cluster."""
+    real = [broker for broker in brokers if not broker.log_dirs[0].is_kept]
+    kept = [broker for broker in brokers if broker.log_dirs[0].is_kept]
+    if kept and not real and purpose.kept == "left-out":
+        raise PathError(
+            f"{kept[0].log_dirs[0].path.rpartition('/')[0]} holds kept files, which no broker serves or"
+            " removes, and this question needs a broker's log dir. The commands summary, ls, dump, export"
+            " and restore read kept files"
+        )
+    if purpose.kept == "read" or not (real and kept):
+        return [*real, *kept]
+    left_out = tuple(f"{broker.log_dirs[0].path}/" for broker in kept)
+    findings[:] = (finding for finding in findings if not f"{finding.file}/".startswith(left_out))
+    return real
+
+
 class Loader:
     """With `is_repeated`, each `load` reads again only what has changed since the last."""
 
@@ -160,6 +177,8 @@ class Loader:
         findings += filter(None, [find_other_clusters(nodes)])
         brokers = [self._assemble(node, nodes, clock, missing, findings) for node in nodes]
         brokers = self._with_logs(brokers, findings)
+        kept = [p for broker in brokers for p in broker.partitions if p.is_kept and p.is_selected]
+        brokers = _sort_out_kept(brokers, request.purpose, findings)
         origin_findings += (f for f in self._running_findings if f.code != Code.RUNNING_BROKER)
         is_broad = any(site.is_whole for site in sites)
         named = {name_of(folder, in_log_dir=False) for site in sites for folder in site.partitions}
@@ -170,6 +189,7 @@ class Loader:
             clock=clock,
             brokers=tuple(b for b in brokers if not (is_apart and b.log_dirs[0].is_remote_storage)),
             remote_partitions=tuple(remote) if is_apart else (),
+            kept_partitions=tuple(kept),
             findings=(),
             is_deep=request.is_deep,
             limits=request.limits,

@@ -95,6 +95,8 @@ class Partition:
     findings: tuple[Finding, ...]
     """What was wrong with its own files."""
     evidence: PartitionEvidence
+    is_kept: bool = False
+    """Whether it was saved from a deletion, in a folder from which no broker serves or removes anything."""
     live_segments: Segments = field(init=False, repr=False, compare=False)
     size_bytes: int = field(init=False, repr=False, compare=False)
     """The data of the live segments. This is what retention.bytes limits."""
@@ -304,6 +306,8 @@ class Inspection:
     remote_partitions: tuple[Partition, ...] = ()
     """What the folders of tiered storage hold. They belong to no broker, and are not among `partitions`."""
     with_remote_segments: "Callable[[], Inspection] | None" = None
+    kept_partitions: tuple[Partition, ...] = ()
+    """Those that were saved from a deletion. The purpose decides whether they are among `partitions` too."""
 
     @property
     def now_ms(self) -> int:

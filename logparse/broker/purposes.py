@@ -22,26 +22,32 @@ class _Needs(NamedTuple):
     """The least that is an answer: a log dir without partitions, filters that match no folder, or, in a
     deep read, even a configured folder that is empty or missing."""
     remote: RemoteUse = "left-out"
+    kept: Literal["read", "alone", "left-out"] = "read"
+    """For a folder of kept files, which is no broker's. `alone` reads it if there is nothing else."""
 
 
 class Purpose(_Needs, Enum):
-    STATE = _Needs()
+    STATE = _Needs(kept="left-out")
     """Most questions: about retention, groups and disk space."""
-    RECORDING = _Needs(accepts="empty")
+    RECORDING = _Needs(accepts="empty", kept="alone")
     """To keep or follow the state, whatever it is."""
-    HISTORY = _Needs(accepts="no-match")
+    HISTORY = _Needs(accepts="no-match", kept="left-out")
+    LOCATING = _Needs()
+    """To find an offset or a time, also among kept files."""
     LISTING = _Needs(remote="apart")
-    COMPARING = _Needs(reads="records")
+    COMPARING = _Needs(reads="records", kept="left-out")
     """To hold records against each other, on the brokers' own disks."""
     SEARCHING = _Needs(reads="records", remote="apart")
-    SAMPLING = _Needs(reads="records", depth="quick")
+    SAMPLING = _Needs(reads="records", depth="quick", kept="left-out")
     """To add up the records on the brokers' own disks. The reader itself checks what it reads."""
     DUMPING = _Needs(reads="records", depth="quick", remote="joined")
     EXPORTING = _Needs(reads="records", depth="quick", remote="merged")
     RESTORING = _Needs(reads="records", depth="quick", accepts="no-match", remote="merged")
     """The records may come from an export, and only their topic's past from the log dirs."""
-    VERIFYING = _Needs("records", "deep", checks_indexes=True, accepts="unformatted", remote="apart")
-    RECORDING_VERDICT = _Needs("records", "deep", checks_indexes=True, accepts="unformatted")
+    VERIFYING = _Needs(
+        "records", "deep", checks_indexes=True, accepts="unformatted", remote="apart", kept="alone"
+    )
+    RECORDING_VERDICT = _Needs("records", "deep", checks_indexes=True, accepts="unformatted", kept="alone")
     """To keep what `verify` says of a broker's own files."""
     REPAIRING = _Needs("records", "deep", checks_indexes=True, remote="spare")
     ANY = _Needs(reads="schemas", checks_indexes=True, accepts="unformatted", remote="apart")

@@ -132,7 +132,7 @@ def command(run: Invocation, batches: bool, limit: int | None, files: str | None
     dumped = find_files(inspection, paths, query, whole_files=run.format == "kafka")
     if run.format == "csv" and len({"log" if file.holds_records else file.kind for file in dumped}) > 1:
         raise InputError("these files have different columns. Dump one kind at a time, or use --format jsonl")
-    if query.include_deleted:
+    if query.include_deleted and not all(log_dir.is_kept for log_dir in inspection.log_dirs):
         run.remark("warning: the broker removes .deleted files when it starts, so copy them first")
 
     omitted = (

@@ -83,9 +83,10 @@ def command(
         raise click.UsageError(
             "--since, --until, --schemas and --fail-on found or partial need --key, --grep or --header"
         )
-    answers = run.answers(offsets_files, disk_size)
+    is_general = offset is None and time is None
+    answers = run.answers(offsets_files, disk_size, Purpose.STATE if is_general else Purpose.LOCATING)
     inspection, explanation = answers.inspection, answers.explanation
-    if offset is None and time is None:
+    if is_general:
         listed = (
             replace(explanation, diagnoses=in_order(explanation.diagnoses, order)) if order else explanation
         )

@@ -11,7 +11,7 @@ from logparse.logdir.folder import Sizes as Sizes
 from logparse.logdir.folder import Survey as Survey
 from logparse.logdir.loading import loaded_segments
 from logparse.logdir.losses import LostOffsets
-from logparse.logdir.names import CLEAN_SHUTDOWN, LOCK, PartitionState, log_name, marks_log_dir
+from logparse.logdir.names import CLEAN_SHUTDOWN, KEPT, LOCK, PartitionState, log_name, marks_log_dir
 from logparse.logdir.segment_list import Segment as Segment
 from logparse.logdir.segment_list import Segments, as_segments
 from logparse.segment.scan import OpenTransaction
@@ -110,6 +110,11 @@ class LogDir(NamedTuple):
     def was_used_by_broker(self) -> bool:
         """False for a folder in which a person has only gathered some partitions."""
         return marks_log_dir(self.files)
+
+    @property
+    def is_kept(self) -> bool:
+        """Each run of the command that keeps deleted files makes a folder that then passes for a log dir."""
+        return not self.was_used_by_broker and self.path.rpartition("/")[0].endswith(KEPT)
 
     @property
     def was_stopped_cleanly(self) -> bool:

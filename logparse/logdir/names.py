@@ -27,6 +27,8 @@ PARTITION_METADATA = "partition.metadata"
 BOOTSTRAP = "bootstrap.checkpoint"
 MOVED_OUT = ".moved-out"
 """After a log dir's name, the folder that keeps what the command of `verify` took out of it."""
+KEPT = "-kept"
+"""After a log dir's name, the folder in which the first screen's command keeps deleted files."""
 
 _PARTITION = re.compile(r"(?s)(.+)-([0-9]{1,10})(?:\.[^.]*-(delete|future|stray))?")
 _SEGMENT_FILE = re.compile(

@@ -20,14 +20,14 @@ def find_logs(
 ) -> list[Log]:
     """The selected logs, by topic and partition. Raises `InputError` if the input holds no records.
 
-    A -delete or -stray folder counts with `include_deleted`, or if its absolute path is in `named`.
+    A -delete, -stray or kept folder counts with `include_deleted`, or if its absolute path is in `named`.
     """
     logs = []
     for cluster in find_clusters(inspection):
         folders: defaultdict[tuple[str, int], list[Replica]] = defaultdict(list)
         for broker in cluster.brokers:
             for partition in broker.partitions:
-                is_wanted = include_deleted or partition.path in named or not _is_set_aside(partition)
+                is_wanted = include_deleted or partition.path in named or not _is_wanted_as_deleted(partition)
                 if is_wanted and partition.is_selected and partition.topic != METADATA_TOPIC:
                     folders[partition.topic, partition.partition].append(Replica(broker, partition))
         for replicas in folders.values():
@@ -46,6 +46,10 @@ def alone(replica: Replica, *, include_deleted: bool = False) -> Log:
 
 def _is_set_aside(partition: Partition) -> bool:
     return partition.state == "delete" or partition.is_stray
+
+
+def _is_wanted_as_deleted(partition: Partition) -> bool:
+    return _is_set_aside(partition) or partition.is_kept
 
 
 def _iter_incarnations(

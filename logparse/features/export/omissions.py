@@ -46,14 +46,14 @@ def find_omissions(
 
 
 def deleted_topics(inspection: Inspection, exported: Sequence[Log]) -> list[str]:
-    """Those with a -delete or -stray folder that is not merely one more copy of an exported log."""
+    """Those with a -delete, -stray or kept folder that is not merely one more copy of an exported log."""
     ids = {(log.topic, log.partition, log.topic_id) for log in exported if log.topic_id}
     paths = {copy.partition.path for log in exported for copy in log.copies}
     return sorted(
         {
             partition.topic
             for partition in inspection.partitions
-            if (partition.state == "delete" or partition.is_stray)
+            if (partition.state == "delete" or partition.is_stray or partition.is_kept)
             and partition.topic not in KAFKAS_TOPICS
             and partition.path not in paths
             and (partition.topic, partition.partition, partition.topic_id) not in ids

@@ -90,6 +90,8 @@ def _draw_remote(say: phrases.Phrases, partitions: list[Partition], by_segment: 
 
 def _retention(partition: Partition) -> str:
     config = partition.config
+    if partition.is_kept:
+        return "kept"
     if not partition.is_retained:
         return "by snapshot" if partition.topic == METADATA_TOPIC else f"-{partition.state}"
     in_force = map(config.local_limit, ("retention.ms", "retention.bytes"))

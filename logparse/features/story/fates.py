@@ -99,6 +99,8 @@ class Fates:
 
     def of(self, found: Sighting) -> Fate:
         partition, segment = found.partition, found.segment
+        if partition.is_kept:
+            return Fate("kept-folder")
         fate = self._if_all_goes_well(found)
         if fate.removed_by_ms is not None and partition.log_dir in self._unused_log_dirs:
             return Fate("unused-log-dir")

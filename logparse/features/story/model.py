@@ -41,6 +41,7 @@ Cause = Literal[
     "cleaner-file",
     "future-folder",
     "stray-folder",
+    "kept-folder",
     KeptCause,
 ]
 CopyState = Literal[

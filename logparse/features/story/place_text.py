@@ -99,6 +99,8 @@ def _headline(say: phrases.Phrases, found: Presence | Absence) -> str:
     match copy.state:
         case "live":
             return f"{subject} is in the log. {_deletion_date(say, copy, say.inspection.now_ms)}"
+        case "set-aside" if partition.is_kept:
+            return f"{subject} is among the kept files. {rescue}."
         case "deleted":
             return f"{subject} was deleted. {rescue}, until the broker removes the file or is restarted."
         case "cleaner-file":

@@ -34,6 +34,7 @@ _WHY_IT_STAYS: dict[Cause, str] = {
     "cleaner-file": "is the cleaner's copy, and may replace the segment",
     "future-folder": "stays: this folder will replace the replica",
     "stray-folder": "stays until someone removes the folder",
+    "kept-folder": "stays until someone removes the kept files",
     "orphan": "stays: the broker does not serve this folder",
     "partition-moving": "stays while the partition is being moved",
     "cleaner-disabled": "stays, because the cleaner is disabled",

@@ -125,7 +125,7 @@ def _identity(found: Sighting) -> Hashable:
 
 
 def _state(found: Sighting) -> CopyState:
-    if not found.partition.is_retained:
+    if not found.partition.is_retained or found.partition.is_kept:
         return "set-aside"
     if not found.segment.is_live:
         return "deleted" if found.segment.state == "deleted" else "cleaner-file"

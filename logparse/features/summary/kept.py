@@ -4,31 +4,26 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from logparse.advice.actions import RestoreTopic, kept_folder
+from logparse.advice.actions import RestoreTopic
 from logparse.advice.model import Advice
 from logparse.broker.model import Inspection, Partition
 from logparse.features.summary.steps import NextSteps
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
 from logparse.logdir.model import LogDir
+from logparse.logdir.names import KEPT
 from logparse.units import counted, format_size, listing
 
 _MOST_TOPICS = 3
 
 
-def _is_kept(log_dir: LogDir) -> bool:
-    """Each run of the command makes a folder of its own in there, which then passes for a log dir."""
-    return not log_dir.was_used_by_broker and os.path.dirname(log_dir.path).endswith(kept_folder(""))
-
-
 def is_only_kept(log_dirs: Iterable[LogDir]) -> bool:
-    return set(map(_is_kept, log_dirs)) == {True}
+    return {log_dir.is_kept for log_dir in log_dirs} == {True}
 
 
 def _kept_in(inspection: Inspection) -> dict[str, list[Partition]]:
-    kept = {log_dir.path for log_dir in inspection.log_dirs if _is_kept(log_dir)}
     folders = defaultdict[str, list[Partition]](list)
-    for partition in (partition for partition in inspection.partitions if partition.log_dir in kept):
+    for partition in inspection.kept_partitions:
         folders[os.path.dirname(partition.log_dir)].append(partition)
     return folders
 
@@ -65,7 +60,7 @@ def _inputs(steps: NextSteps, kept: Partition) -> tuple[str, ...]:
     if not kept.evidence.is_local:
         return (kept.evidence.input_path,)
     folder = os.path.dirname(kept.log_dir)
-    beside = filter(os.path.isdir, [folder.removesuffix(kept_folder(""))])
+    beside = filter(os.path.isdir, [folder.removesuffix(KEPT)])
     paths = folder, *beside
     others = (word for word in steps.inputs_on_the_brokers() if os.path.dirname(word) != folder)
     return *paths, *(word for word in others if word not in paths)

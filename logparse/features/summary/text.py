@@ -58,8 +58,7 @@ _SHOWN_AS_INFO = (
 def draw(say: phrases.Phrases, summary: Summary, forecast: Forecast, estimates: Estimates) -> Blocks:
     notable = notable_findings(say, summary)
     if is_only_kept(say.inspection.log_dirs):
-        yield from (Paragraph(_ONLY_KEPT, "strong"), GAP, _findings(say, notable), GAP)
-        yield Paragraph(say.footer(), "note")
+        yield from (Paragraph(_ONLY_KEPT, "strong"), GAP, _findings(say, notable))
         return
     yield _verdict([finding for _, finding in notable], summary)
     yield GAP

@@ -15,6 +15,8 @@ from logparse.units import counted, format_size
 
 
 def describe_removals(partition: Partition, leftovers: list[str]) -> Iterator[Finding]:
+    if partition.is_kept:
+        return
     if partition.state == "delete":
         message = "The broker removes this folder soon after it starts."
     elif leftovers:
