@@ -137,6 +137,7 @@ def cpu_seconds(work: Callable[[], object], most_seconds: int = resource.RLIM_IN
     reader, writer = os.pipe()
     with tempfile.TemporaryFile("w+") as errors:
         if not (child := os.fork()):
+            os.close(reader)  # or it would wait for ever if the sweep were killed
             os.dup2(writer, 1)
             os.dup2(errors.fileno(), 2)
             resource.setrlimit(resource.RLIMIT_CPU, (most_seconds, most_seconds))
