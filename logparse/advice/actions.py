@@ -276,6 +276,8 @@ class MoveOut(Guarded):
 
     moves: tuple[tuple[str, str], ...]
     """Each path, and the new folder that takes it."""
+    emptied_markers: tuple[str, ...] = ()
+    """The files in which the broker would tell the controller that it has lost nothing since it stopped."""
 
 
 @dataclass(frozen=True)

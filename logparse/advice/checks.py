@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import assert_never
 
 from logparse.advice import guards
-from logparse.advice.words import TOOLS, Command, can_ask_for_offsets, kafka_tool, option, piped
+from logparse.advice.words import TOOLS, Command, can_ask_for_offsets, in_turn, kafka_tool, option, piped
 from logparse.units import LAST_DATE_MS
 
 
@@ -22,11 +22,11 @@ def _question(guard: guards.Guard, topics: list[str]) -> Command:
     if isinstance(guard, guards.LocalGuard):
         return []
     if isinstance(guard, guards.TopicGuard):
-        return kafka_tool("topics", "--describe", option("--topic", "|".join(topics)))
+        return _describe(topics)
     if isinstance(guard, guards.BrokerGives):
         return kafka_tool("configs", "--describe --all", f"--broker {guard.broker_id}")
     if isinstance(guard, guards.BrokersKeep):
-        return kafka_tool("configs", "--describe --all", "--entity-type brokers")
+        return _settings_of_brokers(topics)
     topic = option("--topic", guard.topic)
     match guard:
         case guards.OwnSetting() | guards.InForce() | guards.LimitAtMost():
@@ -47,6 +47,19 @@ def _question(guard: guards.Guard, topics: list[str]) -> Command:
             return kafka_tool("consumer-groups", "--describe", option("--group", guard.group), "2>&1")
         case _:
             assert_never(guard)
+
+
+def _describe(topics: list[str]) -> Command:
+    return kafka_tool("topics", "--describe", option("--topic", "|".join(topics)))
+
+
+def _settings_of_brokers(topics: list[str]) -> Command:
+    """The topics' replicas come first, and show which brokers must not be missing."""
+    settings = kafka_tool("configs", "--describe --all", "--entity-type brokers")
+    if not topics:
+        return settings
+    first, *others, last = in_turn(_describe(topics), settings)
+    return [f"({first}", *others, f"{last})"]
 
 
 def _offset_by_dry_run(guard: guards.AllOlder | guards.NotAllOlder) -> Command:
@@ -80,6 +93,8 @@ def _option(guard: guards.Guard) -> str:
             return option("--deletable", topic)
         case guards.InSync(topic):
             return option("--in-sync", topic)
+        case guards.GivenUp(topic, broker_id):
+            return option("--given-up", f"{topic}={broker_id}")
         case guards.Uploading(topic):
             return option("--uploads", topic)
         case guards.SameReplicas(topic, partition, brokers) | guards.LedBy(topic, partition, brokers):

@@ -94,6 +94,14 @@ class LedBy:
 
 
 @dataclass(frozen=True)
+class GivenUp:
+    """A broker is in the ISR of no partition of a topic that has a leader, so it is not next to lead."""
+
+    topic: str
+    broker_id: int
+
+
+@dataclass(frozen=True)
 class OwnSetting:
     """The value that a topic itself has for a setting."""
 
@@ -126,7 +134,8 @@ class BrokerGives:
 class BrokersKeep:
     """No broker gives its topics a retention limit or a cleanup.policy that deletes more than this one.
 
-    The tool passes over a broker that is down, so this needs `InSync` beside it.
+    The tool passes over a broker that is down. So every broker that holds a topic of the same command must
+    be among those described.
     """
 
     key: str
@@ -187,7 +196,7 @@ class SameCommits:
 
 LocalGuard = Stopped | Unchanged | Unused | Before
 """These are tested against this machine's files and clock."""
-TopicGuard = SameTopic | Deletable | Uploading | SameReplicas | InSync | SamePartitions | LedBy
+TopicGuard = SameTopic | Deletable | Uploading | SameReplicas | InSync | SamePartitions | LedBy | GivenUp
 """These are tested against what kafka-topics prints."""
 SettingGuard = OwnSetting | InForce | LimitAtMost
 """These are tested against what kafka-configs prints of a topic."""

@@ -227,7 +227,9 @@ def _move_out(action: actions.MoveOut) -> Command:
     paths: dict[str, list[str]] = {}
     for path, folder in action.moves:
         paths.setdefault(quote(folder), []).append(quote(path))
-    return in_turn(["mkdir -p --", *paths], *(["mv --", *moved, folder] for folder, moved in paths.items()))
+    emptying = [["truncate -cs 0 --", *map(quote, action.emptied_markers)]] if action.emptied_markers else []
+    moving = (["mv --", *moved, folder] for folder, moved in paths.items())
+    return in_turn(["mkdir -p --", *paths], *emptying, *moving)
 
 
 def _replace_folder(action: actions.ReplaceFolder) -> Command:

@@ -106,6 +106,13 @@ def _commits(group: str, topic: str, listed: str) -> guards.SameCommits:
     "kafka-topics: one of these brokers leads it.",
 )
 @_guard_option(
+    "--given-up",
+    "TOPIC=ID",
+    f"{_TOPIC}={_NUMBER}",
+    lambda topic, broker_id: guards.GivenUp(topic, int(broker_id)),
+    "kafka-topics: no leader has this broker in its ISR.",
+)
+@_guard_option(
     "--own",
     "TOPIC:KEY=VALUE",
     rf"{_TOPIC}:([\w.]+)=(.+)",

@@ -52,6 +52,8 @@ class Told:
                 return self._assignment(guard)
             case guards.InSync():
                 return self._in_sync(guard)
+            case guards.GivenUp():
+                return self._given_up(guard)
             case guards.SamePartitions():
                 return self._partitions(guard)
             case guards.OwnSetting() | guards.InForce() | guards.LimitAtMost():
@@ -116,10 +118,23 @@ class Told:
             return f"The replicas of {name} are {now}, and were {then}."
         return None if set(found.isr) >= set(found.replicas) else f"A replica of {name} is out of sync."
 
-    def _in_sync(self, guard: guards.InSync) -> str | None:
+    def _assignments_of(self, wanted: str) -> list[ListedAssignment]:
         topics = self._described.topics
-        found = [each for (topic, _), each in topics.assignments.items() if topic == guard.topic]
-        _require(len(found) == topics.partition_counts.get(guard.topic))
+        found = [each for (topic, _), each in topics.assignments.items() if topic == wanted]
+        _require(len(found) == topics.partition_counts.get(wanted))
+        return found
+
+    def _given_up(self, guard: guards.GivenUp) -> str | None:
+        found = self._assignments_of(guard.topic)
+        if not any(each.leader is not None and guard.broker_id in each.isr for each in found):
+            return None
+        return (
+            f"Broker {guard.broker_id} still counts as in sync for {guard.topic}, so it could come to lead"
+            " with an empty log. Wait until the cluster has noticed that it is down."
+        )
+
+    def _in_sync(self, guard: guards.InSync) -> str | None:
+        found = self._assignments_of(guard.topic)
         away = {node for each in found for node in each.replicas if not _is_up(node, each)}
         if not away:
             return None
@@ -153,6 +168,9 @@ class Told:
         _require(any(line.startswith("Default config") for line in self._lines))
         broker_ids = list(filter(None, self._described.topics.brokers))
         _require(bool(broker_ids))
+        holders = {node for each in self._described.topics.assignments.values() for node in each.replicas}
+        if silent := sorted(node for node in holders if str(node) not in broker_ids):
+            return f"Kafka's tool passed over {broker_list(silent)}, whose settings may delete more."
         for broker_id in broker_ids:
             given = self._given_by(broker_id, guard.key)
             if deletes_more(guard.key, given, guard.value):

@@ -41,6 +41,9 @@ _REFETCHED = (
     "The broker copies each partition from its leader again, and until then there is one copy fewer. A record"
     " that only this broker had is then only in the folder that is kept."
 )
+_NOT_ELIGIBLE = (
+    f"Emptying {names.CLEAN_SHUTDOWN} keeps the broker from being elected before it has caught up."
+)
 
 
 class _Move(NamedTuple):
@@ -48,6 +51,7 @@ class _Move(NamedTuple):
     guards: tuple[guards.Guard, ...]
     effect: str = ""
     unseen_brokers: tuple[int, ...] = ()
+    takes_replica: bool = False
 
 
 def find_moves_out(
@@ -130,16 +134,17 @@ class _Mover:
             return None
         others = (broker_id for broker_id in assignment.isr if broker_id != partition.broker_id)
         sound = tuple(broker_id for broker_id in others if not self._is_unfit(broker_id, partition))
-        if not sound:
+        if not sound or partition.broker_id is None:
             return None
         folders = [own for own in self._node.partitions if own.is_retained and own.name == partition.name]
         tests = (
             *self._same_topic(partition),
             guards.LedBy(partition.topic, partition.partition, sound),
+            guards.GivenUp(partition.topic, partition.broker_id),
             *(unchanged(folder, "*") for folder in folders),
         )
         unseen = tuple(b for b in sound if not self._is_deep or (b, partition.name) not in self._copies)
-        return _Move(tuple(folder.path for folder in folders), tests, _REFETCHED, unseen)
+        return _Move(tuple(folder.path for folder in folders), tests, _REFETCHED, unseen, takes_replica=True)
 
     def _is_unfit(self, broker_id: int, partition: Partition) -> bool:
         copy = self._copies.get((broker_id, partition.name))
@@ -195,6 +200,7 @@ def _advise(node: Node, moves: Sequence[_Move]) -> Advice:
     )
     effects = dict.fromkeys(move.effect for move in moves if move.effect)
     summary = f"Nothing is deleted: it is all kept in {listing(list(keep_in.values()))}."
+    markers = tuple(_iter_vouching_markers(node)) if any(move.takes_replica for move in moves) else ()
     doubt = None
     if not all(log_dir.is_local for log_dir in node.started_dirs):
         doubt = (
@@ -203,11 +209,22 @@ def _advise(node: Node, moves: Sequence[_Move]) -> Advice:
     elif any(log_dir.is_locked for log_dir in node.started_dirs):
         doubt = "The broker is running. Stop it, and run `verify` again."
     return Advice(
-        MoveOut(tuple(outermost), guards=tests),
+        MoveOut(tuple(outermost), markers, guards=tests),
         (Precondition("the broker is stopped, and its files are on this machine", doubt),),
-        Loss(" ".join([summary, *effects])),
+        Loss(" ".join([summary, *effects, *([_NOT_ELIGIBLE] if markers else [])])),
         tuple(_cautions(moves, [log_dir for log_dir in homes.values() if log_dir])),
     )
+
+
+def _iter_vouching_markers(node: Node) -> Iterator[str]:
+    """A broker that shows the epoch in this file stays an eligible leader, though it has left the ISR.
+
+    Elected with an empty log, it would have every other replica truncate. An empty file still spares the
+    logs their recovery.
+    """
+    for log_dir in node.started_dirs:
+        if log_dir.was_stopped_cleanly and log_dir.folder.small_files([names.CLEAN_SHUTDOWN], 1) != [b""]:
+            yield f"{log_dir.path}/{names.CLEAN_SHUTDOWN}"
 
 
 def _cautions(moves: Sequence[_Move], log_dirs: Sequence[LogDir]) -> Iterator[str]:

@@ -36,6 +36,8 @@ HOLDING = [
     ("--id t=none", topic(topic_id="")),
     ("--uploads t", topic("remote.storage.enable=true")),
     ("--replicas t:0=1,2 --led-by t:0=1,3", topic()),
+    ("--given-up t=2", topic(isr="1")),
+    ("--given-up t=2", topic(leader="none", isr="2")),
     ("--own t:retention.ms=5 --at-most t:retention.ms=5", setting(5)),
     ("--own t:retention.ms=none --at-most t:retention.ms=-1", setting(-1, is_own=False)),
     ("--older t:0:10@99", "t:0:10\n"),
@@ -80,6 +82,7 @@ def test_a_tool_that_fails_confirms_nothing(arguments, printed):
         ("--replicas t:0=1,3", topic(), "are 1,2, and were 1,3"),
         ("--replicas t:0=1,2", topic(isr="1"), "out of sync"),
         ("--led-by t:0=2", topic(leader="none"), "no longer led by broker 2"),
+        ("--given-up t=2", topic(), "Broker 2 still counts as in sync"),
         ("--own t:retention.ms=5", setting(6), "is 6, and this command expects 5"),
         ("--own t:retention.ms=5", setting(5, is_own=False), "is the broker's"),
         ("--own t:retention.ms=none", setting(5), "is 5"),
@@ -129,6 +132,12 @@ def test_every_broker_must_keep_as_much(setting, reason):
     assert (result.exit_code, (reason or "") in result.stderr) == (bool(reason), True)
     cut_short = BROKERS.partition("All configs for broker 2")[0]
     assert "did not describe every broker" in confirm(f"--brokers-keep {setting}", cut_short).stderr
+
+
+def test_a_broker_that_goes_down_between_two_questions_is_not_passed_over():
+    assert confirm("--brokers-keep retention.ms=5", topic() + BROKERS).exit_code == 0
+    result = confirm("--brokers-keep retention.ms=5", topic() + BROKERS.replace("broker 2", "broker 3"))
+    assert (result.exit_code, "passed over broker 2" in result.stderr) == (1, True)
 
 
 def test_a_real_brokers_defaults_are_not_the_topics_own():

@@ -36,6 +36,15 @@ def test_a_folder_goes_only_while_a_sound_replica_that_was_in_sync_leads(tmp_pat
     assert "--led-by orders:0=3 " in steps(tmp_path)[0]["command"]
 
 
+def test_a_broker_that_gives_up_a_replica_cannot_be_elected_with_an_empty_log(tmp_path):
+    own, *_ = damaged(tmp_path)
+    marker = own.path.parent / ".kafka_cleanshutdown"
+    guards, _, change = steps(tmp_path)[0]["command"].partition("&& mkdir")
+    assert "--given-up orders=1 " in guards and "brokerEpoch" in marker.read_text()
+    subprocess.run(["bash", "-c", f"mkdir{change}"], check=True)
+    assert (marker.read_text(), own.path.exists()) == ("", False)
+
+
 @pytest.mark.parametrize("assignment", [{"on": [1]}, {"isr": [1]}])
 def test_the_only_copy_in_sync_stays(tmp_path, assignment):
     damaged(tmp_path, **assignment)
