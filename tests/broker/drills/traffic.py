@@ -9,6 +9,7 @@ from pathlib import Path
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
 
 from tests.broker import jars
+from tests.broker.drills.reading import not_received, not_received_from_injured
 from tests.broker.messages import Topic, numbered, segment_bytes
 from tests.broker.server import Server
 from tests.broker.waiting import wait_for
@@ -108,23 +109,10 @@ class Traffic:
             if topic.startswith(KEPT):
                 owed[topic, partition].add((offset, value))
         states = self._stage.states()
-        unread = {key for key in owed if key in states and states[key].leader}
-        options = {"enable.partition.eof": True, "isolation.level": "read_uncommitted", "check.crcs": True}
-        options |= {"group.id": "unused", "enable.auto.commit": False, "auto.offset.reset": "earliest"}
-        consumer = Consumer(self._config | options)
-        consumer.assign([TopicPartition(*key, OFFSET_BEGINNING) for key in unread])
-        progress_at = time.monotonic()
-        while unread:
-            if time.monotonic() > progress_at + (10 if {key[0] for key in unread} <= set(injured) else 120):
-                break
-            for message in consumer.consume(1000, 0.1):
-                key = message.topic(), message.partition()
-                if not message.error() and (record := (message.offset(), message.value())) in owed[key]:
-                    owed[key].remove(record)
-                    progress_at = time.monotonic()
-                if not owed[key] or (message.error() and message.error().code() == KafkaError._PARTITION_EOF):
-                    unread.discard(key)
-        consumer.close()
+        served = {key: records for key, records in owed.items() if key in states and states[key].leader}
+        owed |= not_received(self._config, {key: served[key] for key in served if key[0] not in injured})
+        hurt = {key: served[key] for key in served if key[0] in injured}
+        owed |= not_received_from_injured(self._config, hurt)
         return {topic: {offset for offset, _ in missed} for (topic, _), missed in owed.items() if missed}
 
     def await_commits(self):
