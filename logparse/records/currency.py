@@ -1,11 +1,13 @@
 """Whether the copies that were given reach as far as the log did. No copy's own files can show that."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from logparse.cluster.model import Cluster
-from logparse.records.model import Log
+from logparse.logdir.names import parse_partition_name
+from logparse.records.model import Log, LogCopy
 from logparse.system_topics.assignments import NO_LEADER, Assignment
-from logparse.units import broker_list
+from logparse.units import broker_list, listing
 
 
 def last_assignment(cluster: Cluster, topic: str, number: int, topic_id: str | None) -> Assignment | None:
@@ -38,6 +40,25 @@ def _on_any_broker(cluster: Cluster) -> Assignment | None:
     return Assignment(brokers, NO_LEADER, brokers if len(brokers) == 1 else ()) if brokers else None
 
 
+def has_unseen_brokers(cluster: Cluster) -> bool:
+    """Without metadata: a topic lacks a partition below its highest, or a write needs more brokers."""
+    log_dirs = [log_dir for broker in cluster.brokers for log_dir in broker.log_dirs]
+    numbers = defaultdict[str, set[int]](set)
+    for folder in (folder for log_dir in log_dirs for folder in log_dir.folders):
+        if (name := parse_partition_name(folder)) and name.state == "live":
+            numbers[name.topic].add(name.partition)
+    needed = max(broker.config.number("min.insync.replicas") for broker in cluster.brokers)
+    return needed > len(cluster.brokers) or any(max(own) >= len(own) for own in numbers.values())
+
+
+def describe_unvouched(topics: Iterable[str]) -> str:
+    """A sole broker's files look like those of a follower that fell behind, so this is no failure."""
+    return (
+        f"The files do not show which replicas of {listing(sorted(set(topics)), 3)} were in sync, so a broker"
+        " that was not given may have later records."
+    )
+
+
 def iter_doubts(log: Log) -> Iterator[str]:
     if log.is_current:
         if log.best.partition.is_out_of_sync:
@@ -45,8 +66,28 @@ def iter_doubts(log: Log) -> Iterator[str]:
                 f"The best copy of {log.name} that was given is out of sync. The cluster may have later"
                 " records, or other ones. Give the log dir of a replica that is in sync."
             )
+        elif log.is_unvouched and log.has_unseen_brokers and all(map(_is_down, log.copies)):
+            yield (
+                f"No running broker's copy of {log.name} was given, and the cluster seems to have other"
+                " brokers, which may have later records. Give their log dirs, or the output of"
+                " `kafka-topics --describe` as --topic-config."
+            )
     elif log.partition >= 0 and (doubt := _doubt_about_former(log)):
         yield doubt
+
+
+def said_once(doubts: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """Takes each doubt after the name of its log. Those that differ only in that name become one."""
+    alike = defaultdict[tuple[str, ...], list[str]](list)
+    for name, doubt in doubts:
+        alike[tuple(doubt.split(f" {name} "))].append(name)
+    for parts, (first, *others) in alike.items():
+        also = f" The same goes for {listing(others, 3)}." if others else ""
+        yield f" {first} ".join(parts) + also
+
+
+def _is_down(copy: LogCopy) -> bool:
+    return copy.broker.liveness.state in ("crashed", "stopped")
 
 
 def _doubt_about_former(log: Log) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from logparse.broker.model import Inspection, Partition
 from logparse.cluster.model import Cluster, Replica, find_clusters
@@ -9,7 +10,7 @@ from logparse.cluster.ranking import rank, with_latest_first
 from logparse.logdir.evidence import if_available
 from logparse.logdir.names import METADATA_TOPIC
 from logparse.records.copies import read_copy, remote_copy_of
-from logparse.records.currency import last_assignment
+from logparse.records.currency import has_unseen_brokers, last_assignment
 from logparse.records.model import Log, LogCopy
 
 _MOST_MISSED_CHECKPOINTS = 3
@@ -30,8 +31,10 @@ def find_logs(
                 is_wanted = include_deleted or partition.path in named or not _is_wanted_as_deleted(partition)
                 if is_wanted and partition.is_selected and partition.topic != METADATA_TOPIC:
                     folders[partition.topic, partition.partition].append(Replica(broker, partition))
+        is_partial = not cluster.metadata and has_unseen_brokers(cluster)
         for replicas in folders.values():
-            found = list(_iter_incarnations(cluster, replicas, include_deleted, inspection.now_ms))
+            incarnations = _iter_incarnations(cluster, replicas, include_deleted, inspection.now_ms)
+            found = [replace(log, has_unseen_brokers=is_partial) for log in incarnations]
             current = [log for log in found if log.is_current or log.best.partition.path in named]
             logs += found if include_deleted or not current else current
     return sorted(logs, key=lambda log: (log.topic, log.partition, not log.is_current))

@@ -56,6 +56,8 @@ class Log:
     """Whether a broker is writing the very files of the best copy, so that a later read gets more."""
     at_deletion: Assignment | None = None
     """Its replicas when its topic was deleted, as far as anything shows them."""
+    has_unseen_brokers: bool = False
+    """Whether the files show that its cluster has brokers that were not given. Only for `is_unvouched`."""
 
     @property
     def name(self) -> str:
@@ -64,6 +66,11 @@ class Log:
     @property
     def best(self) -> LogCopy:
         return self.copies[0]
+
+    @property
+    def is_unvouched(self) -> bool:
+        """Whether it is in use, and nothing shows its replicas or its ISR. That is usual under ZooKeeper."""
+        return self.is_current and self.partition >= 0 and self.best.partition.assignment is None
 
 
 class MergeOptions(NamedTuple):

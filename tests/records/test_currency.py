@@ -77,3 +77,39 @@ def test_under_zookeeper_only_a_listing_of_that_topic_tells(tmp_path, topic_id, 
     )
     found = doubts(tmp_path, "--topic-config", listing)
     assert found.startswith(doubt) and bool(found) == bool(doubt)
+
+
+def under_zookeeper(root, numbers, *, running):
+    logs = LogDir(root / "in/broker-2", broker_id=2, kraft=False, running=running)
+    logs.partition("t").segment(batch(5))
+    for number in numbers:
+        logs.partition("other", number).segment(batch(1))
+    logs.write()
+
+
+@pytest.mark.parametrize(("numbers", "running"), [((0, 1), False), ((0, 1), True), ((0, 2), True)])
+def test_a_copy_that_nothing_vouches_for_is_exported_with_that_said(tmp_path, numbers, running):
+    under_zookeeper(tmp_path, numbers, running=running)
+    result = run("export", tmp_path / "in", "--topic", "t", "-o", tmp_path / "out")
+    verdict = " ".join(result.stdout.partition("\n\n")[0].split())
+    assert result.exit_code == 0 and verdict.endswith("a broker that was not given may have later records.")
+    manifest = export(tmp_path / "in", tmp_path / "out", "--topic", "t")
+    assert manifest["complete"] and "leaders-unseen" in [each["code"] for each in manifest["findings"]]
+
+
+def test_a_stopped_broker_of_a_larger_cluster_may_be_behind_until_a_listing_tells(tmp_path):
+    under_zookeeper(tmp_path, (0, 2), running=False)
+    assert doubts(tmp_path, "--topic", "t").startswith("No running broker's copy of t-0 was given")
+    (listing := tmp_path / "topics.txt").write_text(
+        "Topic: t\tPartitionCount: 1\tReplicationFactor: 2\tConfigs: \n"
+        "\tTopic: t\tPartition: 0\tLeader: 1\tReplicas: 1,2\tIsr: 1,2\n"
+    )
+    assert not doubts(tmp_path, "--topic", "t", "--topic-config", listing)
+
+
+def test_a_doubt_about_many_partitions_is_said_once(tmp_path):
+    logs = LogDir(tmp_path / "in", kraft=False)
+    for number in range(3):
+        logs.partition("t", number, state="delete").segment(batch(5))
+    said = " ".join(run("export", logs.write(), "--include-deleted", "-o", tmp_path / "out").stderr.split())
+    assert said.count("The files cannot tell") == 1 and "The same goes for t-1 and t-2." in said

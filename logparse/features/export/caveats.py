@@ -8,6 +8,7 @@ from logparse.features.export.model import Exported, Omissions, Remarks
 from logparse.features.export.outputs import KAFKAS_TOPICS
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
+from logparse.records.currency import describe_unvouched, said_once
 from logparse.schemas.load import Catalogs
 from logparse.schemas.model import describe_unfit, spelled
 from logparse.schemas.records import RecordDecoder
@@ -21,6 +22,9 @@ def is_input_cut_short(inspection: Inspection) -> bool:
 
 def iter_findings(partitions: list[Exported], omissions: Omissions, catalogs: Catalogs) -> Iterator[Finding]:
     yield from _about_omissions(omissions)
+    yield from _about_doubts(partitions)
+    if unvouched := unvouched_topics(partitions):
+        yield Finding(Code.LEADERS_UNSEEN, "info", describe_unvouched(unvouched))
     by_topic: dict[str, Remarks] = {}
     for exported in partitions:
         topic = exported.output.merged.log.topic
@@ -31,6 +35,18 @@ def iter_findings(partitions: list[Exported], omissions: Omissions, catalogs: Ca
         yield from _about_records(exported, catalogs)
     for topic, remarks in by_topic.items():
         yield from about_unfit_values(topic, remarks)
+
+
+def unvouched_topics(partitions: list[Exported]) -> list[str]:
+    """A log that is in doubt has an error, which says more."""
+    merged = (exported.output.merged for exported in partitions)
+    return [each.log.topic for each in merged if each.log.is_unvouched and not each.doubts]
+
+
+def _about_doubts(partitions: list[Exported]) -> Iterator[Finding]:
+    merged = [exported.output.merged for exported in partitions]
+    for doubt in said_once((each.log.name, doubt) for each in merged for doubt in each.doubts):
+        yield Finding(Code.INCOMPLETE, "error", doubt)
 
 
 def about_unfit_values(topic: str, remarks: Remarks) -> Iterator[Finding]:
@@ -45,8 +61,6 @@ def about_unfit_values(topic: str, remarks: Remarks) -> Iterator[Finding]:
 def _about_copies(exported: Exported) -> Iterator[Finding]:
     log = exported.output.merged.log
     best = log.best.partition
-    for doubt in exported.output.merged.doubts:
-        yield Finding(Code.INCOMPLETE, "error", doubt, best.path)
     if exported.uncompared_key:
         message = (
             f"--key may have missed records of {log.name}, as a key could not be decoded:"

@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 
+from logparse.features.export.caveats import unvouched_topics
 from logparse.features.export.model import Export, Exported, Omissions
 from logparse.output import phrases
 from logparse.output.blocks import GAP, Block, Blocks, Paragraph, Table, figures, names, some
 from logparse.records.absences import POLICY_IS_UNKNOWN, SEGMENT_MAY_BE_GONE
+from logparse.records.currency import describe_unvouched
 from logparse.records.model import Cause, Gap, MergedLog
 from logparse.units import counted
 
@@ -39,6 +41,8 @@ def _verdict(export: Export) -> Block:
         text += f" Records may be missing from {counted(doubtful, 'partition')}."
     if absent := len(export.omissions.absent_partitions):
         text += f" The PATHs have no copy of {counted(absent, 'other partition')}."
+    if unvouched := unvouched_topics(export.partitions):
+        text += f" {describe_unvouched(unvouched)}"
     if not export.is_input_whole:
         text += " Only a part of the input could be read, so partitions may be missing."
     return Paragraph(text, "strong" if export.is_complete else "bad")
@@ -131,7 +135,7 @@ def _draw_omissions(say: phrases.Phrases, omissions: Omissions) -> Blocks:
         topics = say.listing(uncounted) if len(uncounted) <= _MOST_NAMES else counted(len(uncounted), "topic")
         yield Paragraph(
             f"The files do not show the number of partitions of {topics}."
-            " A broker that was not given may have more partitions, or later records."
+            " A broker that was not given may have more."
         )
     kinds = []
     if omissions.deleted_topics:

@@ -12,6 +12,7 @@ from logparse.features.restore.settings import MIN_IN_SYNC, Misfit, Settings
 from logparse.features.restore.sources import Source
 from logparse.features.restore.survey import Survey, fingerprint
 from logparse.features.restore.target import Target, TargetGroup, TopicState
+from logparse.records.currency import describe_unvouched
 from logparse.system_topics.commits import Commit
 from logparse.units import counted, listing
 
@@ -126,6 +127,8 @@ def _iter_remarks(found: Surveyed, target: Target, settings: Settings) -> Iterat
             f"No metadata log shows the settings of {topic}, so it gets the cluster's. Add a log dir as PATH,"
             " or give --topic-config or --set."
         )
+    if any(survey.log.is_unvouched and not survey.log.doubts for survey in found.surveys):
+        yield describe_unvouched([topic])
     if past.partitions is None:
         yield (
             f"The files do not show how many partitions {topic} had. If it had more than {found.partitions},"

@@ -43,6 +43,7 @@ class SourceLog:
     end_offset: int = NO_END
     longest_copy_end: int = NO_END
     """Whatever was selected. An export does not tell."""
+    is_unvouched: bool = False
 
     def read(self, key_failures: list[str]) -> Iterator[Block | Gap]:
         """No block is empty."""
@@ -136,7 +137,8 @@ def _from_merged(output: OutputLog, selection: Selection, catalog: Catalog) -> S
     log = SourceLog(
         merged.log.partition, merged.records, size_bytes, merged.gaps, doubts, merged.is_complete, read
     )
-    return replace(log, longest_copy_end=max(copy.partition.log_end_offset for copy in merged.log.copies))
+    longest_end = max(copy.partition.log_end_offset for copy in merged.log.copies)
+    return replace(log, longest_copy_end=longest_end, is_unvouched=merged.log.is_unvouched)
 
 
 def sources_in_export(

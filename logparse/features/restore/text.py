@@ -7,6 +7,7 @@ from logparse.features.restore.model import Filling, GroupMove, GroupStatus, Pla
 from logparse.output import phrases
 from logparse.output.advice import Fix, draw_fix, draw_fixes
 from logparse.output.blocks import GAP, Block, Blocks, Column, Paragraph, Table, figures, names, some
+from logparse.records.currency import said_once
 from logparse.rules.retention import BY_TIME
 from logparse.units import counted, format_duration, format_size, listing
 
@@ -54,7 +55,10 @@ def _verdict(result: Restoration) -> Block:
     else:
         text = f"An earlier run has restored these {records} into {name}, and they were read back."
     if not result.is_complete:
-        return Paragraph(f"{text} The PATHs lack records that should be there.", "bad")
+        gaps = (gap for filling in plan.fillings for gap in filling.survey.gaps)
+        is_certain = plan.absent_partitions or any(gap.cause in ("lost", "remote") for gap in gaps)
+        verb = "lack" if is_certain else "may lack"
+        return Paragraph(f"{text} The PATHs {verb} records that should be there.", "bad")
     return Paragraph(text, "strong")
 
 
@@ -109,15 +113,15 @@ def _groups(plan: Plan) -> Block:
 
 
 def _draw_missing(say: phrases.Phrases, result: Restoration) -> Blocks:
-    plan, lines = result.plan, []
+    plan, lines, doubts = result.plan, list[str](), list[tuple[str, str]]()
     for survey in (filling.survey for filling in plan.fillings):
         name = partition_name(plan.source.topic, survey.log.partition)
         own = [describe_gap(name, gap) for gap in survey.gaps if gap.cause in ("lost", "remote")]
-        own += [
-            *survey.log.doubts,
-            *(f"--key may have missed records: {why}." for why in survey.key_failures[:1]),
-        ]
-        lines += own or ([] if survey.is_complete else [f"The export of {name} is not complete."])
+        own += (f"--key may have missed records: {why}." for why in survey.key_failures[:1])
+        doubts += ((name, doubt) for doubt in survey.log.doubts)
+        is_explained = survey.is_complete or survey.log.doubts
+        lines += own or ([] if is_explained else [f"The export of {name} is not complete."])
+    lines += said_once(doubts)
     if plan.absent_partitions:
         absent = [partition_name(plan.source.topic, number) for number in plan.absent_partitions]
         lines.append(f"The PATHs have no copy of {say.listing(absent)}.")
