@@ -314,7 +314,7 @@ class Answers:
             usages = [measure_set_aside(broker) for broker in inspection.brokers]
         findings = [
             *find_incidents(
-                self.clusters, groups, self.forecast, steps, is_short_of_space=concerns.is_short_of_space
+                self.clusters, groups, self.forecast, steps, is_short_of_space=concerns.needs_space_now
             ),
             *concerns.of_volumes(),
             *Readers(steps).in_trouble(groups),

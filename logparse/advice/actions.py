@@ -6,6 +6,7 @@
 from dataclasses import dataclass, field
 
 from logparse.advice.guards import Guard, LimitAtMost, SameReplicas, Unused
+from logparse.logdir.names import KEPT
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class KeepFiles:
 
 
 def kept_folder(log_dir: str) -> str:
-    return f"{log_dir}-kept"
+    return log_dir + KEPT
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,7 @@ class RestoreTopic:
     """The folder may also hold what was kept of another topic of this name."""
     is_deleted: bool = False
     """Unless a deleted topic is named by its id, everything that was set aside is read."""
+    into: str | None = None
 
 
 @dataclass(frozen=True)

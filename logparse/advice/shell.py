@@ -62,11 +62,12 @@ def _change(action: actions.Action) -> Command:
         case actions.KeepFiles(patterns):
             first, *others = (_keep_files(*place) for place in patterns)
             return [*first, *(word for head, *rest in others for word in (NewLine(f"; {head}"), *rest))]
-        case actions.RestoreTopic(topic, inputs, topic_id, is_deleted):
+        case actions.RestoreTopic(topic, inputs, topic_id, is_deleted, into):
             which = [option("--topic-id", topic_id)] if topic_id else []
             older = [] if topic_id and is_deleted else ["--include-deleted"]
             source = *_with_values(inputs), option("--topic", topic), *which, *older
-            return ["segments restore", *source, *reaching_brokers()]
+            renaming = [option("--into", into)] if into else []
+            return ["segments restore", *source, *renaming, *reaching_brokers()]
         case actions.MoveGroup():
             return _move_group(action)
         case actions.EndHold(topic, settings):

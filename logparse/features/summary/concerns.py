@@ -71,6 +71,7 @@ class Concerns:
         self._now_ms = steps.inspection.now_ms
         self._worrying = [volume for volume in overview.volumes if volume.is_worrying(self._now_ms)]
         self.is_short_of_space = bool(self._worrying)
+        self.needs_space_now = any(v.is_nearly_full or v.is_critical(self._now_ms) for v in self._worrying)
 
     def _weight_of(self, size_bytes: int) -> Severity:
         is_large = size_bytes >= _NOTABLE_SHARE * self._overview.allocated_bytes

@@ -51,8 +51,17 @@ def find_kept(steps: NextSteps) -> Iterator[Finding]:
             " them with `segments export --include-deleted`. Then remove the folder."
         )
         last = next(iter(by_topic.values()))[0]
-        restoring = RestoreTopic(last.topic, _inputs(steps, last), last.topic_id, last.state == "delete")
-        yield Finding(Code.KEPT_FILES, "info", message, folder, remedy=Advice(restoring))
+        remedy = Advice(restoring(last, _inputs(steps, last), steps.inspection))
+        yield Finding(Code.KEPT_FILES, "info", message, folder, remedy=remedy)
+
+
+def restoring(folder: Partition, inputs: tuple[str, ...], inspection: Inspection) -> RestoreTopic:
+    """A restore refuses a topic that holds records, so it then needs another name."""
+    is_deleted = folder.state == "delete"
+    served = [p for p in inspection.partitions if p.topic == folder.topic and p.is_retained and not p.is_kept]
+    is_taken = any(p.log_start_offset < p.log_end_offset for p in served) if served else not is_deleted
+    into = f"{folder.topic}-restored" if is_taken else None
+    return RestoreTopic(folder.topic, inputs, folder.topic_id, is_deleted, into)
 
 
 def _inputs(steps: NextSteps, kept: Partition) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from logparse.advice.actions import KeepFiles, RestoreTopic, kept_folder
+from logparse.advice.actions import KeepFiles, kept_folder
 from logparse.advice.model import Advice
 from logparse.broker.model import Broker, Partition
 from logparse.cluster.model import Cluster, Replica
@@ -17,6 +17,7 @@ from logparse.features.history.events import read_logged, setting_changes
 from logparse.features.history.from_files import lowering_before, raised_by_ms
 from logparse.features.history.from_metadata import describe_setting
 from logparse.features.history.model import Event
+from logparse.features.summary.kept import restoring
 from logparse.features.summary.steps import NextSteps
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding, Severity
@@ -29,6 +30,7 @@ from logparse.rules.timetable import Timetable
 from logparse.units import MINUTE, SECOND, counted, format_duration, format_size, listing
 
 _CLOCK_SKEW_MS = MINUTE
+_AT_ANY_MOMENT, _AT_THE_START = "at any moment", "when it starts"
 _SPACE_IS_SHORT = " Space is short: if you meant this, do not keep the files."
 
 
@@ -64,9 +66,11 @@ def _has_moved_away(broker: Broker, folder: Partition) -> bool:
     return log is not None and log.shows_move(folder.name, os.path.basename(folder.path))
 
 
-def _doubt_about_delay(configs: Iterable[Config]) -> str:
+def _describe_deadline(files: str, deadline: str, configs: Iterable[Config]) -> str:
     is_assumed = any(config["file.delete.delay.ms"].settled_by for config in configs)
-    return " That time is assumed, and may be shorter." if is_assumed else ""
+    can_be_sooner = is_assumed and deadline not in (_AT_ANY_MOMENT, _AT_THE_START)
+    doubt = " That time is assumed, and may be shorter." if can_be_sooner else ""
+    return f"The broker removes {files} {deadline}.{doubt}"
 
 
 def _how_to_stop(cuts: Sequence[_Cut]) -> str:
@@ -151,8 +155,8 @@ class Rescue:
         yield Finding(
             Code.TOPIC_DELETED,
             "error" if running else "warning",
-            f"{subject} deleted{when}{doubt}. The broker removes the files ({size}) {deadline}."
-            + _doubt_about_delay(broker.config for broker, _ in kept)
+            f"{subject} deleted{when}{doubt}. "
+            + _describe_deadline(f"the files ({size})", deadline, (broker.config for broker, _ in kept))
             + self._warning,
             remedy=self._keep(((folder, "*-delete") for _, folder in kept), topics, last),
         )
@@ -192,8 +196,10 @@ class Rescue:
             if len(own) > 1:
                 where = f"{counted(len(own), 'partition')} of {topic}"
             first = min(own, key=lambda cut: (not cut.replica.broker.is_running, not cut.is_renamed))
-            message = f"{size} of {where} is being deleted: {first.cause}. {self._describe_removal(first)}"
-            message += _doubt_about_delay([first.replica.partition.config])
+            message = f"{size} of {where} is being deleted: {first.cause}. "
+            message += _describe_deadline(
+                "the files", self._deadline(first), [first.replica.partition.config]
+            )
             message += _how_to_stop(own) + self._warning
             severity: Severity = "error" if first.replica.broker.is_running else "warning"
             folders = own[0].replica.partition.name if len(own) == 1 else f"{topic}-*"
@@ -259,22 +265,16 @@ class Rescue:
         is_waiting = all(base_offset < partition.log_start_offset for base_offset in starts)
         return not assumed_limits(partition) or (is_waiting and not self._cluster.unseen_brokers(partition))
 
-    def _describe_removal(self, cut: _Cut) -> str:
+    def _deadline(self, cut: _Cut) -> str:
         broker, partition = cut.replica
         policy = policy_of(partition.config)
         if not broker.is_running:
-            return "The broker removes the files when it starts."
+            return _AT_THE_START
         if cut.is_renamed:
-            deadline = self._left(
-                min(self._now_ms, raised_by_ms(cut.replica)) + policy.delete_delay_ms, "within"
-            )
-            return f"The broker removes the files {deadline}."
+            return self._left(min(self._now_ms, raised_by_ms(cut.replica)) + policy.delete_delay_ms, "within")
         check_ms = self._timetables[partition.log_dir].expected_at_ms(partition, self._now_ms)
         check = self._left(check_ms, "in") if check_ms else f"within {format_duration(policy.period_ms)}"
-        return (
-            f"The broker removes the files {format_duration(policy.delete_delay_ms)} after its next retention"
-            f" check, which is {check}."
-        )
+        return f"{format_duration(policy.delete_delay_ms)} after its next retention check, which is {check}"
 
     def _ago(self, at_ms: int) -> str:
         age_ms = (self._now_ms - at_ms) // SECOND * SECOND
@@ -282,7 +282,7 @@ class Rescue:
 
     def _left(self, at_ms: int, preposition: str) -> str:
         left_ms = (at_ms - self._now_ms) // SECOND * SECOND
-        return f"{preposition} {format_duration(left_ms)}" if left_ms > 0 else "at any moment"
+        return f"{preposition} {format_duration(left_ms)}" if left_ms > 0 else _AT_ANY_MOMENT
 
     def _keep(
         self, places: Iterable[tuple[Partition, str]], topics: Sequence[str], example: Partition
@@ -297,6 +297,5 @@ class Rescue:
         if patterns:
             keeping = KeepFiles(tuple((path, tuple(own)) for path, own in patterns.items()))
             inputs = *map(kept_folder, patterns), *self._steps.inputs_on_the_brokers()
-            restoring = RestoreTopic(example.topic, inputs, example.topic_id, example.state == "delete")
-            return Advice(keeping, afterwards=restoring)
+            return Advice(keeping, afterwards=restoring(example, inputs, self._steps.inspection))
         return self._steps.ask("history", *(word for topic in topics[:3] for word in ("--topic", topic)))

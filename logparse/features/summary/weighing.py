@@ -44,6 +44,7 @@ _NO_FAULTS = (
     Code.SETTINGS_FROM_NAME,
     Code.SEEMS_COMPACTED,
     Code.START_DELETES,
+    Code.NOT_COMPARED,
 )
 """Other commands warn of these, because they bear on their answer. A healthy broker has them too."""
 _CAUSES_OF_FLUX: dict[Code, tuple[EventKind, ...]] = {
@@ -80,6 +81,7 @@ def in_order(
     stopped = {broker.id for cluster in clusters if cluster.is_stopped for broker in cluster.brokers}
     started = {broker.id for broker in inspection.brokers if broker.is_running}
     prompt = {broker.id for broker in inspection.brokers if _was_only_read_earlier(broker)}
+    silent = {finding.broker_id for finding in every if finding.code == Code.BROKER_SILENT}
     unconfigured = {broker.id for broker in inspection.brokers if not broker.config_file}
     copied_ms = {broker.id: _copied_live_ms(broker) for broker in inspection.brokers}
     events = cache(lambda: [event for cluster in clusters for event in read_logged(cluster).events])
@@ -98,8 +100,7 @@ def in_order(
         corrects_a_guess = not finding.file and finding.broker_id in unconfigured
         is_normal = (
             finding.code in _NO_FAULTS
-            or (finding.code == Code.OLDER_METADATA and finding.broker_id in stopped)
-            or (finding.code == Code.OLDER_METADATA and finding.broker_id in prompt)
+            or (finding.code == Code.OLDER_METADATA and finding.broker_id in stopped | prompt | silent)
             or (finding.code == Code.SETTING_NOT_APPLIED and corrects_a_guess)
             or (finding.code == Code.START_UNCERTAIN and finding.broker_id in started)
             or (finding.broker_id in started and finding.severity == "warning" and is_in_flux(finding))

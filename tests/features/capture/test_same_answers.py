@@ -100,6 +100,14 @@ def test_copies_without_epochs_are_not_called_equal_where_they_were_not_compared
     assert warning["message"].startswith("Offsets 0 to ")
 
 
+def test_that_is_no_alarm_on_the_first_screen_but_is_shown(tmp_path):
+    replicas = (long_replica(tmp_path, number, leader_epochs=[]) for number in (1, 2))
+    captures = [take(path, f"{path}.capture") for path in replicas]
+    findings = ask("summary", *captures)["findings"]
+    assert [finding["severity"] for finding in findings if finding["code"] == "not-compared"] == ["info"]
+    assert "segments capture --deep" in run("summary", *captures).stdout
+
+
 def test_a_consumer_that_keeps_up_is_told_from_batches_before_the_tail(logs, tmp_path):
     events = logs.partition("events", config={"retention.ms": DAY})
     events.segment(

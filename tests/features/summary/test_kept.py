@@ -35,6 +35,7 @@ def test_it_says_what_is_there_and_how_to_put_it_back(logs, known_defaults, is_d
     command = shlex.split(finding["remedy"]["command"])
     assert command[:6] == ["segments", "restore", kept, str(logs.path), "--topic", "clicks"]
     assert ("--include-deleted" in command) == (not is_deleted)
+    assert ("--into clicks-restored" in " ".join(command)) == (not is_deleted)
 
 
 @pytest.fixture
