@@ -17,9 +17,10 @@ if cython.compiled:
         Int,
         Numbers,
         copy,
+        read_ahead,
     )
 else:
-    from logparse.loops.primitives import Bits, Buffer, Bytes, Int, Numbers, copy
+    from logparse.loops.primitives import Bits, Buffer, Bytes, Int, Numbers, copy, read_ahead
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 
 _FRAME_BYTES = cython.declare(Int, 12)
 _HEADER_BYTES = cython.declare(Int, 61)
+_AHEAD_BYTES = cython.declare(Int, 4096)
+_CACHE_LINE_BYTES = cython.declare(Int, 64)
 _TRANSACTIONAL = cython.declare(Int, 0x10)
 _CONTROL = cython.declare(Int, 0x20)
 _LOW_HALF = cython.declare(Int, 0xFFFFFFFF)
@@ -96,6 +99,8 @@ def frame(
             if size > left:
                 needed_bytes = size + 8
                 break
+            read_ahead(data, at + _AHEAD_BYTES)  # or each header would wait for the memory in turn
+            read_ahead(data, at + _AHEAD_BYTES + _CACHE_LINE_BYTES)
             span: Int = 0
             if magic == 2:
                 leader_epochs[row] = _signed(data, at + 12, 4)

@@ -13,6 +13,13 @@ ctypedef const int64_t[::1] Constants
 cdef extern from "<string.h>" nogil:
     void *memmem(const void *, size_t, const void *, size_t)
 
+cdef extern from * nogil:
+    void __builtin_prefetch(const void *)
+
+cdef inline void read_ahead(Bytes data, Int at) noexcept nogil:
+    if 0 <= at < data.shape[0]:
+        __builtin_prefetch(&data[at])
+
 cdef inline int require_range(Int length, Int start, Int size) except -1 nogil:
     if start < 0 or size < 0 or size > length - start:
         raise IndexError("a range lies outside its buffer")

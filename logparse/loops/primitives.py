@@ -1,4 +1,4 @@
-"""The types of the loops, and their three calls to C libraries. primitives.pxd has their compiled form."""
+"""The types of the loops, and their few calls to C. primitives.pxd has their compiled form."""
 
 import re
 from typing import Any
@@ -22,6 +22,10 @@ def copy(target: Buffer, at: Int, source: Bytes, start: Int, size: Int) -> Int:
     """Returns where the copy ends in `target`."""
     target[at : at + size] = source[start : start + size]
     return at + size
+
+
+def read_ahead(data: Bytes, at: Int) -> None:
+    """Compiled, it asks the processor to fetch this byte into its cache."""
 
 
 def find(data: Bytes, start: Int, size: Int, wanted: Bytes) -> Int:
