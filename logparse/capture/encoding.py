@@ -10,7 +10,7 @@ from cattrs.cols import is_namedtuple, namedtuple_dict_structure_factory, namedt
 
 from logparse.capture.format import SavedFile, SavedSegment
 from logparse.findings.codes import Code
-from logparse.findings.model import Finding, Parts, Severity
+from logparse.findings.model import BLOCKS_START, Finding, Parts, Severity
 from logparse.logdir.epochs import EpochEntry
 from logparse.logdir.evidence import BatchMark, RecordMark
 
@@ -35,12 +35,16 @@ class SavedFinding:
     """The first of those that it sums up."""
 
 
+def _without_quotes(message: str) -> str:
+    """A file that is not what it should be may hold anything."""
+    return f"it cannot be parsed. {BLOCKS_START}" if message.endswith(BLOCKS_START) else "it cannot be parsed"
+
+
 def _saved(finding: Finding) -> SavedFinding:
     return SavedFinding(
         code=finding.code,
         severity=finding.severity,
-        # A file that is not what it should be may hold anything.
-        message="it cannot be parsed" if finding.code == _QUOTES_ITS_FILE else finding.message,
+        message=_without_quotes(finding.message) if finding.code == _QUOTES_ITS_FILE else finding.message,
         file=finding.file,
         position=finding.position,
         broker_id=finding.broker_id,

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+BLOCKS_START = "The broker will not start until this is put right."
 _Item = TypeVar("_Item")
 
 

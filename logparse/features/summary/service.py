@@ -38,7 +38,8 @@ def check_assignments(cluster: Cluster, steps: NextSteps) -> Iterator[Finding]:
         verb = "has" if len(offline) == 1 else "have"
         message = f"{listing(offline, 3)} {verb} no leader, so no client can read or write there."
         yield Finding(Code.NO_LEADER, "error", message, remedy=steps.ask("replicas"))
-    lagging = Counter(broker_id for _, assignment in assigned for broker_id in assignment.fallen_behind)
+    led = (assignment for _, assignment in assigned if assignment.leader != NO_LEADER)
+    lagging = Counter(broker_id for assignment in led for broker_id in assignment.fallen_behind)
     for broker_id, count in lagging.most_common():
         message = f"Broker {broker_id} is out of sync in {counted(count, 'partition')}."
         remedy = steps.ask("replicas")

@@ -8,9 +8,7 @@ from logparse.broker.model import Inspection
 from logparse.features.verify.nodes import find_nodes
 from logparse.features.verify.quorum import check_across
 from logparse.features.verify.verification import verify
-from logparse.findings.model import Finding
-
-_BLOCKS = "The broker will not start until this is put right."
+from logparse.findings.model import BLOCKS_START, Finding
 
 
 def find_faults(inspection: Inspection) -> list[Finding]:
@@ -36,6 +34,6 @@ def _check(inspection: Inspection) -> Iterator[Finding]:
     known = {finding.subject for finding in inspection.findings}
     for finding in result.findings:
         if finding in result.blockers:
-            yield replace(finding, message=f"{finding.message.removesuffix('.')}. {_BLOCKS}")
+            yield replace(finding, message=f"{finding.message.removesuffix('.')}. {BLOCKS_START}")
         elif finding.severity != "info" and finding.subject not in known:
             yield finding

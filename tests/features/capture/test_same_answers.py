@@ -108,6 +108,13 @@ def test_that_is_no_alarm_on_the_first_screen_but_is_shown(tmp_path):
     assert "segments capture --deep" in run("summary", *captures).stdout
 
 
+def test_a_bad_checkpoint_still_blocks_the_start_though_its_text_is_not_kept(logs, tmp_path):
+    logs.partition("t").segment(batch())
+    (logs.write() / "recovery-point-offset-checkpoint").write_text("secret\n")
+    screen = " ".join(run("summary", take(logs.path, tmp_path / "capture", "--quiet")).stdout.split())
+    assert "it cannot be parsed. The broker will not start" in screen and "secret" not in screen
+
+
 def test_a_consumer_that_keeps_up_is_told_from_batches_before_the_tail(logs, tmp_path):
     events = logs.partition("events", config={"retention.ms": DAY})
     events.segment(

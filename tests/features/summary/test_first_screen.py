@@ -162,7 +162,7 @@ def test_a_cluster_that_was_stopped_cleanly_is_silent_and_wholly_seen(cluster):
     cluster.metadata.append(
         metadata.partition_change(metadata.id_for("__consumer_offsets"), 0, isr=[], leader=-1)
     )
-    assert "no-leader" in codes(cluster.write())
+    assert "no-leader" in codes(cluster.write()) and "under-replicated" not in codes(cluster.path)
     for logs in cluster.brokers.values():
         logs.running = False
     assert codes(cluster.write()) == []
