@@ -6,7 +6,6 @@
 from dataclasses import dataclass, field
 
 from logparse.advice.guards import Guard, LimitAtMost, SameReplicas, Unused
-from logparse.logdir.names import KEPT
 
 
 @dataclass(frozen=True)
@@ -77,10 +76,8 @@ class KeepFiles:
 
     patterns: tuple[tuple[str, tuple[str, ...]], ...]
     """Each log dir, with the patterns of the paths in it. Only a * is special in them."""
-
-
-def kept_folder(log_dir: str) -> str:
-    return log_dir + KEPT
+    suffix: str
+    """After a log dir's name, it names that folder."""
 
 
 @dataclass(frozen=True)

@@ -59,8 +59,8 @@ def _change(action: actions.Action) -> Command:
             what = f"--from-offset {from_offset}", "--to-log-end --format jsonl"
             dump = "(umask 077 && segments dump", quote(path), *whose, *where, *what
             return [*dump, f"> {quote(output)})"]
-        case actions.KeepFiles(patterns):
-            first, *others = (_keep_files(*place) for place in patterns)
+        case actions.KeepFiles(patterns, suffix):
+            first, *others = (_keep_files(*place, suffix) for place in patterns)
             return [*first, *(word for head, *rest in others for word in (NewLine(f"; {head}"), *rest))]
         case actions.RestoreTopic(topic, inputs, topic_id, is_deleted, into):
             which = [option("--topic-id", topic_id)] if topic_id else []
@@ -167,12 +167,12 @@ def _move_group(action: actions.MoveGroup) -> Command:
     return in_turn(["(file=$(mktemp)"], writing, kafka_tool("consumer-groups", *reset), ['rm "$file")'])
 
 
-def _keep_files(log_dir: str, patterns: Sequence[str]) -> Command:
+def _keep_files(log_dir: str, patterns: Sequence[str], suffix: str) -> Command:
     """No link can leave a mount, so a log dir that is one has to be copied.
 
     Each run makes a folder of its own, because a topic that was made again has files of the same names.
     """
-    kept = quote(f"../{os.path.basename(actions.kept_folder(log_dir))}")
+    kept = quote(f"../{os.path.basename(log_dir)}{suffix}")
     globs = ("./" + "*".join(part and quote(part) for part in pattern.split("*")) for pattern in patterns)
     linking, copying = (f'cp {flags} --parents "$@"' for flags in ("-al", "-a"))
     entering = f"(cd {quote(log_dir)}", f"&& mkdir -p {kept}"

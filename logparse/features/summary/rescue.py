@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from logparse.advice.actions import KeepFiles, kept_folder
+from logparse.advice.actions import KeepFiles
 from logparse.advice.model import Advice
 from logparse.broker.model import Broker, Partition
 from logparse.cluster.model import Cluster, Replica
@@ -23,7 +23,7 @@ from logparse.findings.codes import Code
 from logparse.findings.model import Finding, Severity
 from logparse.logdir.evidence import if_available
 from logparse.logdir.model import Segment
-from logparse.logdir.names import LEADER_EPOCHS, PARTITION_METADATA
+from logparse.logdir.names import KEPT, LEADER_EPOCHS, PARTITION_METADATA
 from logparse.rules.assumptions import assumed_limits
 from logparse.rules.retention import has_expired, policy_of, schedule
 from logparse.rules.timetable import Timetable
@@ -295,7 +295,7 @@ class Rescue:
             if path := os.path.realpath(log_dir.path) if log_dir.is_local else log_dir.captured_path:
                 patterns[path][pattern] = None
         if patterns:
-            keeping = KeepFiles(tuple((path, tuple(own)) for path, own in patterns.items()))
-            inputs = *map(kept_folder, patterns), *self._steps.inputs_on_the_brokers()
+            keeping = KeepFiles(tuple((path, tuple(own)) for path, own in patterns.items()), KEPT)
+            inputs = *(path + KEPT for path in patterns), *self._steps.inputs_on_the_brokers()
             return Advice(keeping, afterwards=restoring(example, inputs, self._steps.inspection))
         return self._steps.ask("history", *(word for topic in topics[:3] for word in ("--topic", topic)))
