@@ -3,6 +3,7 @@
 import os
 import subprocess
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -100,6 +101,7 @@ def aging(path, at_ms, config, ages_in_minutes=(63, 62, 1)):
     partition = logs.partition("t", leader_epochs=[(0, 0)], config=config)
     for age in ages_in_minutes:
         partition.segment(batch(5, timestamp=at_ms - age * MINUTE))
+    logs.metadata = [replace(record, timestamp=at_ms) for record in logs.metadata]
     logs.write()
     return partition.path
 
