@@ -110,8 +110,9 @@ def test_an_unclean_election_costs_a_broker_only_its_first_return(tmp_path, line
     assert [event["loss"] for event in events if event["kind"] == "truncated"] == [True, False]
 
 
-def test_without_metadata_the_kind_of_election_is_unknown(tmp_path, lines):
-    [event] = logged(tmp_path, [lines["cut"]], kraft=False)
+@pytest.mark.parametrize("kraft", [False, True], ids=["no-metadata", "before-the-metadata"])
+def test_without_its_record_the_kind_of_election_is_unknown(tmp_path, lines, kraft):
+    [event] = logged(tmp_path, [lines["cut"]], kraft=kraft)
     assert not event["loss"] and "Only the controller's log can tell" in event["message"]
 
 

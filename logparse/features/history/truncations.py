@@ -47,7 +47,7 @@ class Truncations:
             return Cost(sentence, True, committed, cause_at_ms)
         if unclean:  # a follower's high watermark trails the leader's
             return Cost("After the unclean election, those may have been committed.", True, None, cause_at_ms)
-        if not self._is_in_metadata(truncation):
+        if not self._earlier_elections(truncation):  # the one that caused it may be long past
             return Cost(
                 "Its log does not show those records as committed. Only the controller's log can tell"
                 " whether an unclean election lost them.",
