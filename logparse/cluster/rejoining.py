@@ -5,7 +5,7 @@ from functools import partial
 from itertools import takewhile
 
 from logparse.broker.model import Partition
-from logparse.logdir.epochs import NO_EPOCHS
+from logparse.logdir.epochs import NO_EPOCH, NO_EPOCHS
 from logparse.logdir.evidence import BatchMark, if_available
 from logparse.rules.truncation import EpochLog, Rejoining, rejoin
 
@@ -57,6 +57,22 @@ def was_only_read_later(copy: Partition, leader: Partition) -> bool:
     if ours.last_epoch < theirs.last_epoch or (copy.is_out_of_sync and not has_current_epoch):
         return False
     return predict_rejoining(leader, copy).diverges_at is None
+
+
+def holds_all_below(copy: Partition, other: Partition, end: int) -> bool:
+    """Whether `copy` has what `other` was given below an offset, as far as retention has left it.
+
+    A replica that has led with a shorter log uses the same offsets again, but under another epoch. The
+    epochs of `other` may be lost, so its batches are asked too.
+    """
+    last = min(end, other.log_end_offset) - 1
+    in_batch = (mark.leader_epoch for mark in iter_marks(other, last, last + 1))
+    written_in = next(in_batch, other.leader_epochs.at(last))
+    is_rewritten = written_in not in (None, NO_EPOCH) and copy.leader_epochs.at(last) not in (
+        None,
+        written_in,
+    )
+    return copy.log_end_offset >= end and not is_rewritten
 
 
 def predict_rejoining(copy: Partition, leader: Partition) -> Rejoining:

@@ -10,6 +10,7 @@ from logparse.advice import guards
 from logparse.advice.actions import MoveOut
 from logparse.advice.model import Advice, Loss, Precondition
 from logparse.broker.model import Partition
+from logparse.cluster.rejoining import holds_all_below
 from logparse.features.safety.guarding import still_stopped, unchanged, unchanged_at
 from logparse.features.verify.nodes import Node
 from logparse.features.verify.quorum_state import last_voters
@@ -154,9 +155,8 @@ class _Mover:
         committed = log_dir and log_dir.checkpointed(
             names.HIGH_WATERMARKS, partition.topic, partition.partition
         )
-        return (
-            copy.path in self._faulty_folders or not copy.is_current or copy.log_end_offset < (committed or 0)
-        )
+        is_damaged = copy.path in self._faulty_folders
+        return is_damaged or not copy.is_current or not holds_all_below(copy, partition, committed or 0)
 
     def _same_topic(self, partition: Partition) -> Iterator[guards.Guard]:
         image = self._node.broker.metadata

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import damage
 from tests.support.cli import ask, run
-from tests.support.cluster import Cluster
+from tests.support.cluster import RECORDS, Cluster
 from tests.support.encoder import T0
 from tests.support.logdir import HOUR
 
@@ -43,6 +43,16 @@ def test_a_broker_that_gives_up_a_replica_cannot_be_elected_with_an_empty_log(tm
     assert "--given-up orders=1 " in guards and "brokerEpoch" in marker.read_text()
     subprocess.run(["bash", "-c", f"mkdir{change}"], check=True)
     assert (marker.read_text(), own.path.exists()) == ("", False)
+
+
+@pytest.mark.parametrize(("second_epoch_at", "leaders"), [(0, "3"), (RECORDS - 1, "3"), (RECORDS, "2,3")])
+def test_a_replica_that_wrote_committed_offsets_anew_is_not_sound(tmp_path, second_epoch_at, leaders):
+    """Broker 2 has led with an empty or a shorter log, and has grown as long again."""
+    _, second, _ = damaged(tmp_path)
+    (second.path / "leader-epoch-checkpoint").write_text(
+        f"0\n2\n0 0\n1 {second_epoch_at}\n" if second_epoch_at else "0\n1\n1 0\n"
+    )
+    assert f"--led-by orders:0={leaders} " in steps(tmp_path)[0]["command"]
 
 
 @pytest.mark.parametrize("assignment", [{"on": [1]}, {"isr": [1]}])
