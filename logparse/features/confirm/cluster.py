@@ -38,8 +38,9 @@ class Told:
                 return f"Kafka's tool did not describe {guard.topic}, so it could not be tested.{said}"
             subject = f"broker {guard.broker_id}" if isinstance(guard, guards.BrokerGives) else "every broker"
             return (
-                f"Kafka's tool did not describe {subject}, so its retention could not be tested. Before Kafka"
-                f" 2.5 it cannot: then test that yourself, and run only the last part of this command.{said}"
+                f"Kafka's tool did not describe {subject}, so its retention could not be tested. A broker"
+                " may be down: wait until it is back. Only if the tool refuses --all, as before Kafka 2.5,"
+                f" test that yourself and run only the last part of this command.{said}"
             )
 
     def _why_false(self, guard: guards.ClusterGuard) -> str | None:
