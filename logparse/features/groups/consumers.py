@@ -36,6 +36,7 @@ class Coverage:
     total: int
     outdated: int = 0
     """The others that were read, from a copy that has left the ISR. A stopped broker's copies have."""
+    is_total_assumed: bool = False
 
     @property
     def is_complete(self) -> bool:
@@ -53,6 +54,8 @@ class Coverage:
             sentences.append(
                 f"{count} of the {self.total} partitions of {OFFSETS_TOPIC} were read, so {otherwise}."
             )
+            if self.is_total_assumed:
+                sentences.append(f"The number {self.total} is assumed. Give --broker-config.")
         if self.outdated:
             sentences.append(
                 f"The copies of {counted(self.outdated, 'partition')} of {OFFSETS_TOPIC} have left the ISR,"
@@ -165,14 +168,13 @@ def find_groups(
         total += consumers.total
         outdated += len(consumers.outdated)
         share_total += consumers.share_total
-    coverage = Coverage(len(result.seen_partitions), total, outdated)
+    is_assumed = any(
+        not broker.metadata and broker.config["offsets.topic.num.partitions"].settled_by
+        for broker in (cluster.brokers[0] for cluster in clusters)
+    )
+    coverage = Coverage(len(result.seen_partitions), total, outdated, is_assumed)
     if not coverage.is_complete:
         message = coverage.describe_gap("groups may be missing")
-        if not all(
-            broker.metadata or not broker.config["offsets.topic.num.partitions"].settled_by
-            for broker in inspection.brokers
-        ):
-            message += f" The number {total} is assumed. Give --broker-config."
         result.findings.append(Finding(Code.PARTIAL_COVERAGE, "warning", message))
     share_coverage = Coverage(len(result.seen_share_partitions), share_total)
     if not share_coverage.is_complete:

@@ -183,3 +183,10 @@ def test_the_time_of_a_plain_copy_does_not_pass_for_the_brokers(tmp_path, kraft,
     for answer in ask("summary", archive), ask("summary", logs.path, "--now", "capture"):
         (reset,) = (finding for finding in answer["findings"] if finding["code"] == "mtimes-reset")
         assert (answer["now_ms"], reset["severity"]) == (now_ms, severity)
+
+
+def test_an_assumed_number_of_offsets_partitions_is_not_stated_as_a_fact(tmp_path):
+    logs = LogDir(tmp_path / "logs", kraft=False)
+    logs.partition("orders").segment(batch())
+    logs.commit("billing", "orders", 0, 1)
+    assert "The number 50 is assumed" in " ".join(ask("summary", logs.write(), "--now", T0)["unseen"])
