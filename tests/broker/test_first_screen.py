@@ -59,6 +59,9 @@ def test_what_was_just_deleted_can_be_kept_and_a_clean_stop_is_silent(broker):
     lost = {"dropped": 30, "shortened": 30, "cut": 20}
     assert saved >= {(topic, offset) for topic, count in lost.items() for offset in range(count)}
     assert alarms(broker) == []
+    for finding in found:
+        restoring = f"BOOTSTRAP={broker.address}; {finding['remedy']['afterwards']}"
+        assert subprocess.check_output(["sh", "-c", restoring], text=True).startswith("Would restore 30 ")
 
     assert [state_after(broker, 30), state_after(broker, 120)] == ["running", "stalled"]
     broker.kill()
