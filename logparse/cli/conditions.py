@@ -124,7 +124,8 @@ def partly_searched(search: "Search") -> Judgement:
 def diverged(answers: Answers, _: int) -> Judgement:
     replicas = answers.replicas
     doubts = [finding.message for finding in replicas.findings if finding.code == Code.NOT_COMPARED]
-    return Judgement(any(each.status == "diverged" for each in replicas.partitions), doubts[:1])
+    differing = (each for each in replicas.partitions if each.status == "diverged")
+    return Judgement(any(each.has_lasting_difference for each in differing), doubts[:1])
 
 
 def behind(answers: Answers, _: int) -> Judgement:

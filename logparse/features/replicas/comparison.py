@@ -21,6 +21,7 @@ from logparse.records.absences import Absences
 from logparse.units import SECOND, counted, format_instant
 
 _SHUTDOWN_MS = 30 * SECOND
+_HANDOVER_MS = 10 * SECOND
 
 
 def compare_replicas(clusters: list[Cluster], *, compare_contents: bool) -> Replicas:
@@ -61,7 +62,9 @@ def _compare(cluster: Cluster, replicas: list[Replica], compare_contents: bool) 
         for copy in judged
     ]
     judged = [
-        replace(copy, was_in_flight=True) if _was_in_flight(copy, replica) else copy
+        replace(copy, was_in_flight=_was_in_flight(copy, replica), is_handing_over=_hands_over(copy, replica))
+        if copy.dropped
+        else copy
         for copy, replica in zip(judged, replicas, strict=True)
     ]
     if compare_contents:
@@ -79,6 +82,19 @@ def _was_in_flight(copy: ComparedCopy, replica: Replica) -> bool:
     if not log_dir.was_stopped_cleanly or committed != dropped.offsets.start:
         return False
     return abs(log_dir.checkpoints[HIGH_WATERMARKS].mtime_ms - dropped.from_ms) <= _SHUTDOWN_MS
+
+
+def _hands_over(copy: ComparedCopy, replica: Replica) -> bool:
+    """After an election, the old leader runs on with its last writes until it has fetched from the new."""
+    dropped, partition = copy.dropped, copy.partition
+    if not dropped or dropped.from_ms is None or copy.differs_at_offset != dropped.offsets.start:
+        return False
+    log_dir = replica.broker.log_dir_of(partition)
+    committed = log_dir.checkpointed(HIGH_WATERMARKS, partition.topic, partition.partition)
+    if committed is None or committed > dropped.offsets.start or partition.is_out_of_sync:
+        return False
+    is_recent = abs(log_dir.checkpoints[HIGH_WATERMARKS].mtime_ms - dropped.from_ms) <= _HANDOVER_MS
+    return is_recent and log_dir.is_locked
 
 
 def _with_losses(copy: ComparedCopy, copies: list[Partition]) -> ComparedCopy:
@@ -124,7 +140,7 @@ def _iter_findings(replica_set: ReplicaSet) -> Iterator[Finding]:
                 path, partition.topic, partition.partition, dropped.offsets.start, output, broker_id
             )
             message = _describe_loss(replica_set, copy, dropped)
-            severity: Severity = "info" if copy.was_in_flight else "warning"
+            severity: Severity = "info" if copy.was_in_flight or copy.is_handing_over else "warning"
             yield Finding(Code.REJOIN_TRUNCATES, severity, message, partition.path, remedy=Advice(save))
         differs_at = copy.differs_at_offset
         yield from (loss.finding(f" from {partition.name} on {_owner(partition)}") for loss in copy.losses)
@@ -164,7 +180,9 @@ def _describe_loss(replica_set: ReplicaSet, copy: ComparedCopy, dropped: Dropped
     text += f" The log on {_owner(best)} does not have these records."
     if copy.was_in_flight:
         text += " They came as the broker shut down, and only a producer with acks=1 takes them for written."
-    if copy.would_lose_committed:
+    if copy.is_handing_over:
+        text += " They came as the leader changed, and only a producer with acks=1 takes them for written."
+    elif copy.would_lose_committed:
         text += f" Consumers may already have read {copy.would_lose_committed:,} of these offsets."
     if best.role != "leader":
         text += " This assumes that the leader, which is not known or was not read, has that log."

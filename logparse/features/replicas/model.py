@@ -39,6 +39,8 @@ class ComparedCopy:
     """The holes that a deep read shows in it."""
     was_in_flight: bool = False
     """Whether all that it drops was still uncommitted when its broker shut down, moments later."""
+    is_handing_over: bool = False
+    """Whether it led until a moment ago, and is about to drop the writes that it had not committed."""
     is_lagging: bool = False
     """Whether it ends earlier than the best copy, and not just because it was read at another instant."""
 
@@ -119,6 +121,10 @@ class ReplicaSet:
     @property
     def is_lagging(self) -> bool:
         return any(copy.is_lagging for copy in self.copies)
+
+    @property
+    def has_lasting_difference(self) -> bool:
+        return any(copy.differs_at_offset is not None and not copy.is_handing_over for copy in self.copies)
 
     @property
     def is_offline(self) -> bool:

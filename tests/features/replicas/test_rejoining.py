@@ -158,3 +158,18 @@ def test_a_write_that_a_clean_stop_cut_short_is_no_alarm(tmp_path, running, comm
     former.running, former.written_at = running, T0 + stopped_ms
     findings = ask("summary", leader.write(), former.write(), "--now", T0 + stopped_ms)["findings"]
     assert [f["severity"] for f in findings if f["code"] == "rejoin-truncates"] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("is_locked", "committed", "age_ms", "is_alarm"),
+    [(True, 4, 1000, False), (False, 4, 1000, True), (True, 10, 1000, True), (True, 4, 60_000, True)],
+)
+def test_a_write_that_an_election_cut_short(tmp_path, monkeypatch, is_locked, committed, age_ms, is_alarm):
+    monkeypatch.setattr("logparse.sources.local.LocalDisk.is_locked", lambda *_: is_locked)
+    leader, former = broker(tmp_path, 1, [0, 1]), broker(tmp_path, 2, [0, 0], high_watermark=committed)
+    for logs in leader, former:
+        logs.kraft, logs.running, logs.written_at = False, True, T0 + age_ms
+    inputs = leader.write(), former.write(), "--now", T0 + age_ms
+    found = [f["severity"] for f in ask("summary", *inputs)["findings"] if f["code"] == "rejoin-truncates"]
+    assert found == ["error" if is_alarm else "info"]
+    assert run("replicas", *inputs, "--fail-on", "diverged").exit_code == is_alarm
