@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from logparse.answers import Answers, SavedOffsets
+from logparse.broker.kept import sort_out_kept
 from logparse.broker.load import Loader
 from logparse.broker.model import Inspection, Partition
 from logparse.broker.purposes import Purpose
@@ -85,10 +86,17 @@ def _encoded(text: bytes | str | None) -> bytes | None:
     return text.encode() if isinstance(text, str) else text
 
 
-def _answers(inspection: Inspection, offsets: _Path | None, disk_bytes: int | None) -> Answers:
+def _answers(
+    inspection: Inspection,
+    offsets: _Path | None = None,
+    disk_bytes: int | None = None,
+    purpose: Purpose = Purpose.STATE,
+    group_names: Sequence[str] = (),
+) -> Answers:
     if disk_bytes is not None and disk_bytes <= 0:
         raise InputError(f"disk_bytes must be more than 0, not {disk_bytes}")
-    return Answers(inspection, SavedOffsets(_names(offsets)), disk_bytes=disk_bytes)
+    saved = SavedOffsets(_names(offsets))
+    return Answers(sort_out_kept(inspection, purpose), saved, group_names=group_names, disk_bytes=disk_bytes)
 
 
 def inspect(
@@ -128,12 +136,12 @@ def inspect(
 
 def predict(inspection: Inspection) -> Forecast:
     """`segments predict`."""
-    return Answers(inspection).forecast
+    return _answers(inspection).forecast
 
 
 def explain(inspection: Inspection) -> Explanation:
     """`segments explain`."""
-    return Answers(inspection).explanation
+    return _answers(inspection).explanation
 
 
 def find_records(
@@ -156,7 +164,9 @@ def find_records(
         text=_encoded(grep),
         headers=tuple((name.encode(), _encoded(value)) for name, value in (headers or {}).items()),
     )
-    return _answers(inspection, offsets, None).account(wanted, next(iter(_names(schemas)), None), None)
+    return _answers(inspection, offsets, purpose=Purpose.SEARCHING).account(
+        wanted, next(iter(_names(schemas)), None), None
+    )
 
 
 def capacity(inspection: Inspection, *, disk_bytes: int | None = None) -> Capacity:
@@ -168,7 +178,7 @@ def groups(
     inspection: Inspection, *, offsets: _Path | None = None, names: str | Sequence[str] = ()
 ) -> Groups:
     """`segments groups`."""
-    return Answers(inspection, SavedOffsets(_names(offsets)), group_names=_many(names)).groups
+    return _answers(inspection, offsets, group_names=_many(names)).groups
 
 
 def plan(
@@ -193,22 +203,22 @@ def summary(
 ) -> Summary:
     """`segments summary`."""
     paths = dict.fromkeys(d.folder.source.input_path(d.path) for d in inspection.log_dirs)
-    return _answers(inspection, offsets, disk_bytes).summary(list(paths))
+    return _answers(inspection, offsets, disk_bytes, Purpose.RECORDING).summary(list(paths))
 
 
 def compaction(inspection: Inspection) -> list[Cleaning]:
     """`segments compaction`."""
-    return Answers(inspection).cleanings
+    return _answers(inspection).cleanings
 
 
 def replicas(inspection: Inspection) -> Replicas:
     """`segments replicas`."""
-    return Answers(inspection).replicas
+    return _answers(inspection).replicas
 
 
 def history(inspection: Inspection, *, offsets: _Path | None = None) -> History:
     """`segments history`."""
-    return Answers(inspection, SavedOffsets(_names(offsets))).history
+    return _answers(inspection, offsets).history
 
 
 def top(
@@ -227,7 +237,7 @@ def top(
 
 def verify(inspection: Inspection) -> Verification:
     """`segments verify`."""
-    return Answers(inspection, needs_broker=False).verification
+    return Answers(sort_out_kept(inspection, Purpose.VERIFYING), needs_broker=False).verification
 
 
 def repair(

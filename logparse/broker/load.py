@@ -11,6 +11,7 @@ from logparse.broker.assemble import assemble_broker
 from logparse.broker.clock import choose_clock, iter_older_captures
 from logparse.broker.configured_dirs import configured_paths, match_configured_dirs
 from logparse.broker.grouping import group_by_broker
+from logparse.broker.kept import sort_out_kept
 from logparse.broker.liveness import judge, take_pulse
 from logparse.broker.mode import check_migration
 from logparse.broker.model import Broker, Clock, Inspection, Origin, OwnMetadata
@@ -60,23 +61,6 @@ class _Found(NamedTuple):
     """The configured folders that do not exist."""
     findings: list[Finding]
     hint: str
-
-
-def _sort_out_kept(brokers: list[Broker], purpose: Purpose, findings: list[Finding]) -> list[Broker]:
-    """Kept files come last, because the first broker's settings stand for those of its cluster."""
-    real = [broker for broker in brokers if not broker.log_dirs[0].is_kept]
-    kept = [broker for broker in brokers if broker.log_dirs[0].is_kept]
-    if kept and not real and purpose.kept == "left-out":
-        raise PathError(
-            f"{kept[0].log_dirs[0].path.rpartition('/')[0]} holds kept files, which no broker serves or"
-            " removes, and this question needs a broker's log dir. The commands summary, ls, dump, export"
-            " and restore read kept files"
-        )
-    if purpose.kept == "read" or not (real and kept):
-        return [*real, *kept]
-    left_out = tuple(f"{broker.log_dirs[0].path}/" for broker in kept)
-    findings[:] = (finding for finding in findings if not f"{finding.file}/".startswith(left_out))
-    return real
 
 
 class Loader:
@@ -178,7 +162,6 @@ class Loader:
         brokers = [self._assemble(node, nodes, clock, missing, findings) for node in nodes]
         brokers = self._with_logs(brokers, findings)
         kept = [p for broker in brokers for p in broker.partitions if p.is_kept and p.is_selected]
-        brokers = _sort_out_kept(brokers, request.purpose, findings)
         origin_findings += (f for f in self._running_findings if f.code != Code.RUNNING_BROKER)
         is_broad = any(site.is_whole for site in sites)
         named = {name_of(folder, in_log_dir=False) for site in sites for folder in site.partitions}
@@ -190,7 +173,7 @@ class Loader:
             brokers=tuple(b for b in brokers if not (is_apart and b.log_dirs[0].is_remote_storage)),
             remote_partitions=tuple(remote) if is_apart else (),
             kept_partitions=tuple(kept),
-            findings=(),
+            findings=tuple(findings),
             is_deep=request.is_deep,
             limits=request.limits,
             selects=lambda name: request.selects(name) and (is_broad or name in named),
@@ -200,8 +183,9 @@ class Loader:
             given_release=self._release,
             origin=Origin(origin_findings, self._topic_file, list(dict.fromkeys(self._captures.values()))),
         )
+        inspection = sort_out_kept(inspection, request.purpose)
         self._require_overrides_to_match(inspection)
-        return replace(inspection, findings=tuple(inspection.attribute(findings)))
+        return replace(inspection, findings=tuple(inspection.attribute(inspection.findings)))
 
     def _with_logs(self, brokers: list[Broker], findings: list[Finding]) -> list[Broker]:
         request = self._request

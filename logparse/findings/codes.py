@@ -147,8 +147,8 @@ class Code(StrEnum):
     # A log dir's own files.
     BAD_CHECKPOINT = (
         "bad-checkpoint",
-        "Where the broker can do without it, `segments verify` prints a command that moves it out. Otherwise "
-        "restore the file from a backup. Never remove only meta.properties or partition.metadata.",
+        "Restore the file from a backup, unless `segments verify` offers to move it out. "
+        "Never remove only meta.properties or partition.metadata.",
         Unread.CHECKPOINT,
     )
     LOG_DIR_OFFLINE = ("log-dir-offline", "Restore the damaged file before you start the broker.")
@@ -246,8 +246,8 @@ class Code(StrEnum):
     )
     UNLOADABLE_SEGMENT = (
         "unloadable-segment",
-        "If another replica is in sync, `segments verify` prints a command that moves this folder out. "
-        "Otherwise `segments repair` writes a copy that the broker starts on.",
+        "`segments repair` writes a copy that the broker starts on. That is not needed if another replica "
+        "is in sync, and `segments verify` offers to move this folder out.",
     )
     START_UNCERTAIN = (
         "start-uncertain",

@@ -1,5 +1,6 @@
 """Fits blocks to a terminal. Whatever comes from disk is escaped here, once."""
 
+import re
 import textwrap
 import unicodedata
 from bisect import bisect_right
@@ -28,6 +29,7 @@ from logparse.output.blocks import (
 
 _CODES: dict[Tone, int] = {"strong": 1, "note": 2, "bad": 31, "good": 32, "warning": 33, "action": 36}
 _ROWS_AT_ONCE = 8192
+_BEFORE_UNIT = re.compile(r"(?<=[0-9]) (?=([KMGTPE]i)?B\b)")
 _BETWEEN = "  "
 _LEAST_WIDTH = 12
 _WIDEST_PARAGRAPH = 100
@@ -79,7 +81,7 @@ class Screen(NamedTuple):
         if text and len(lead) + len(text) <= width:
             return [lead + text.replace(NBSP, " ")]
         lines = textwrap.wrap(
-            text,
+            _BEFORE_UNIT.sub(NBSP, text),
             width,
             initial_indent=lead,
             subsequent_indent=" " * (len(lead) + 2 * hangs),

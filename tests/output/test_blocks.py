@@ -64,3 +64,7 @@ def test_nothing_else_gives_way():
 def test_a_command_breaks_only_between_its_words():
     text = Screen(20).render([Command(["rm", "-r", "'/a path/that is long'", "b"])])
     assert text == "  rm -r \\\n    '/a path/that is long' \\\n    b\n"
+
+
+def test_a_size_stays_with_its_unit():
+    assert Screen(20).wrap("The topic holds 158 KiB of data.") == ["The topic holds", "158 KiB of data."]

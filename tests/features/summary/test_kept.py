@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+import logparse
 from tests.features.summary.test_first_screen import paste
 from tests.features.summary.test_summary import flowing, screen
 from tests.support.cli import ask, run
@@ -62,6 +63,15 @@ def test_a_question_about_a_broker_leaves_it_out(logs, kept, question):
     alone = run(*question, kept)
     assert alone.exit_code == 2 and "kept files, which no broker serves or removes" in alone.stderr
     assert run(*question, kept, logs.path, "--now", T0) == run(*question, logs.path, "--now", T0)
+
+
+def test_so_does_the_library(logs, kept):
+    both = logparse.inspect(kept, logs.path, now=T0)
+    assert {deletion.partition.log_dir for deletion in logparse.predict(both).deletions} == {str(logs.path)}
+    assert [usage.broker.log_dirs[0].path for usage in logparse.explain(both).brokers] == [str(logs.path)]
+    assert "kept-files" in [finding.code for finding in logparse.summary(both).findings]
+    with pytest.raises(logparse.PathError, match="holds kept files"):
+        logparse.plan(logparse.inspect(kept, now=T0), 1024)
 
 
 def test_beside_its_log_dir_it_is_named_and_is_no_broker(logs, kept):
