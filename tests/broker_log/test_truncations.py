@@ -61,11 +61,13 @@ def lines(request):
     return LINES[request.param]
 
 
-def inputs(folder, messages, *changes, kraft=True):
+def inputs(folder, messages, *changes, kraft=True, has_snapshot=False):
     """Broker 1 led t-0 at first, with broker 2 in sync. The changes come a minute apart."""
     logs = LogDir(folder / "logs", kraft=kraft, written_at=T0 + HOUR)
     logs.partition("t").segment(batch(5))
     logs.metadata = [metadata.topic("t"), metadata.partition(T, 0, replicas=[1, 2, 3], isr=[1, 2])]
+    if has_snapshot:
+        logs.snapshot_metadata()
     logs.metadata += [replace(change, timestamp=T0 + n * MINUTE) for n, change in enumerate(changes, 1)]
     start = f"[2023-11-14 22:13:20,000] INFO Kafka startTimeMs: {T0}\n"
     (folder / "server.log").write_text(start + "".join(f"{AT} {message}\n" for message in messages))
@@ -114,6 +116,11 @@ def test_an_unclean_election_costs_a_broker_only_its_first_return(tmp_path, line
 def test_without_its_record_the_kind_of_election_is_unknown(tmp_path, lines, kraft):
     [event] = logged(tmp_path, [lines["cut"]], kraft=kraft)
     assert not event["loss"] and "Only the controller's log can tell" in event["message"]
+
+
+def test_a_clean_election_says_nothing_of_those_before_the_metadata_log(tmp_path, lines):
+    [event] = logged(tmp_path, [lines["cut"]], CLEAN, has_snapshot=True)
+    assert "Only the controller's log can tell" in event["message"]
 
 
 @pytest.mark.parametrize(("changes", "is_loss"), [([CLEAN], False), ([], True)], ids=["follower", "leader"])

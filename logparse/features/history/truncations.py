@@ -30,6 +30,7 @@ class Truncations:
         self._cut_at_ms = defaultdict[str, list[int]](list)
         for cut in (cut for cut in log.of_kind("truncated") if not cut.reason):
             self._cut_at_ms[cut.partition].append(cut.at_ms)
+        self._created_at_ms = {event.topic: event.at_ms for event in known if event.kind == "topic-created"}
         self._elections = defaultdict[str, list[Event]](list)
         for event in known:
             if event.kind in ("leader", "unclean-election") and event.topic and event.partition is not None:
@@ -47,7 +48,7 @@ class Truncations:
             return Cost(sentence, True, committed, cause_at_ms)
         if unclean:  # a follower's high watermark trails the leader's
             return Cost("After the unclean election, those may have been committed.", True, None, cause_at_ms)
-        if not self._earlier_elections(truncation):  # the one that caused it may be long past
+        if not self._knows_every_election(truncation):
             return Cost(
                 "Its log does not show those records as committed. Only the controller's log can tell"
                 " whether an unclean election lost them.",
@@ -66,6 +67,13 @@ class Truncations:
 
     def _earlier_elections(self, truncation: "LoggedEvent") -> list[Event]:
         return [event for event in self._elections[truncation.partition] if event.at_ms <= truncation.at_ms]
+
+    def _knows_every_election(self, truncation: "LoggedEvent") -> bool:
+        """Since the topic was made, or this broker led. An unclean one may be older than the metadata log."""
+        earlier = self._earlier_elections(truncation)
+        created_ms = self._created_at_ms.get(truncation.partition.rpartition("-")[0])
+        is_new = created_ms is not None and created_ms <= truncation.at_ms
+        return bool(earlier) and (is_new or any(event.broker_id == self._broker.id for event in earlier))
 
     def _unclean_before(self, truncation: "LoggedEvent") -> Event | None:
         """The latest that another broker won, unless this broker has rejoined or led since."""
