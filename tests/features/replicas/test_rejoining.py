@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.cli import ask, run
 from tests.support.encoder import T0, Record, batch, batch_of, metadata
-from tests.support.logdir import LogDir
+from tests.support.logdir import LogDir, set_mtime
 
 T = metadata.id_for("t")
 
@@ -173,3 +173,18 @@ def test_a_write_that_an_election_cut_short(tmp_path, monkeypatch, is_locked, co
     found = [f["severity"] for f in ask("summary", *inputs)["findings"] if f["code"] == "rejoin-truncates"]
     assert found == ["error" if is_alarm else "info"]
     assert run("replicas", *inputs, "--fail-on", "diverged").exit_code == is_alarm
+
+
+@pytest.mark.parametrize(("packed_ms", "severity"), [(2000, "info"), (600_000, "error")])
+def test_an_archive_of_that_moment_is_no_alarm_unless_the_broker_may_have_crashed(
+    tmp_path, packed_ms, severity
+):
+    leader, former = broker(tmp_path, 1, [0, 1]), broker(tmp_path, 2, [0, 0], high_watermark=4)
+    with tarfile.open(archive := tmp_path / "both.tar", "w") as packed:
+        for logs in leader, former:
+            logs.kraft, logs.running, logs.written_at = False, True, T0 + 1000
+            set_mtime(logs.write(), T0 + 1000)
+            packed.add(logs.path, logs.path.name)
+    set_mtime(archive, T0 + packed_ms)
+    findings = ask("summary", archive, "--now", T0 + 2000)["findings"]
+    assert [f["severity"] for f in findings if f["code"] == "rejoin-truncates"] == [severity]
