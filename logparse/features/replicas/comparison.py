@@ -94,7 +94,7 @@ def _hands_over(copy: ComparedCopy, replica: Replica) -> bool:
     if committed is None or committed > dropped.offsets.start or partition.is_out_of_sync:
         return False
     is_recent = abs(log_dir.checkpoints[HIGH_WATERMARKS].mtime_ms - dropped.from_ms) <= _HANDOVER_MS
-    return is_recent and (log_dir.copying.was_running if log_dir.copying else log_dir.is_locked)
+    return is_recent and (log_dir.is_locked or bool(log_dir.copying and log_dir.copying.was_running))
 
 
 def _with_losses(copy: ComparedCopy, copies: list[Partition]) -> ComparedCopy:
