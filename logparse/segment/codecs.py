@@ -1,5 +1,6 @@
 """Decompresses each codec in every form that Kafka reads, and limits the size of the output."""
 
+import re
 import threading
 import zlib
 from collections.abc import Callable, Iterator
@@ -12,8 +13,11 @@ from logparse.limits import Limits, over_limit
 from logparse.loops.memory import unfilled
 
 _XERIAL_MAGIC = b"\x82SNAPPY\x00"
+_END_OF_TEXT = re.compile(b"\0")
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 _LZ4_MAGIC = b"\x04\x22\x4d\x18"
+_GZIP_FEED_BYTES = 32 << 10
+"""The library copies what it leaves unread, which would be slow for a payload of many members."""
 _GZIP_STEP_BYTES = 4 << 20
 _USUAL_BYTES = 16 << 20
 _unusual = threading.Lock()  # only one thread at a time decompresses more than that, to limit memory
@@ -81,16 +85,18 @@ def _gzip(data: memoryview, output: memoryview) -> int:
     if not start:
         raise _damaged("gzip", "it has no sound header")
     while start:
-        stream, first, rest = isal_zlib.decompressobj(-15), size, data[start:]
+        stream, first = isal_zlib.decompressobj(-15), size
         while not stream.eof:
+            given = data[start : start + _GZIP_FEED_BYTES]
             try:
-                piece = stream.decompress(rest, _GZIP_STEP_BYTES)
+                piece = stream.decompress(given, _GZIP_STEP_BYTES)
             except isal_zlib.error as error:  # type: ignore[misc]  # its stubs lack the base class
                 raise _damaged("gzip", error) from None
-            if not piece and not stream.eof:
+            used = len(given) - len(stream.unused_data if stream.eof else stream.unconsumed_tail)
+            if not (piece or used or stream.eof):
                 raise _damaged("gzip", "it ends early")
-            size, rest = size + _copy(piece, output[size:]), memoryview(stream.unconsumed_tail)
-        data = memoryview(stream.unused_data)
+            size, start = size + _copy(piece, output[size:]), start + used
+        data = data[start:]
         if int.from_bytes(data[:8], "little") != isal_zlib.crc32(output[first:size]) | (size - first) << 32:
             raise _damaged("gzip", "its checksum does not hold")
         if len(data) < 8:
@@ -108,8 +114,10 @@ def _gzip_header_bytes(data: memoryview) -> int:
     if flags & 0x04:  # an extra field
         end += 2 + int.from_bytes(data[end : end + 2], "little")
     for has_text in flags & 0x08, flags & 0x10:  # a name, and a comment
-        if has_text and not (end := bytes(data).find(0, end) + 1):
-            return 0
+        if has_text:
+            if not (ending := _END_OF_TEXT.search(data, end)):
+                return 0
+            end = ending.end()
     if flags & 0x02 and int.from_bytes(data[end : end + 2], "little") != zlib.crc32(data[:end]) & 0xFFFF:
         return 0
     end += flags & 0x02

@@ -168,3 +168,11 @@ def test_a_wrapper_inside_a_wrapper_is_not_taken_for_a_message(magic):
     assert both_ways(values_in, once) == [[b"inner"]]
     [found] = both_ways(values_in, wrapped(once))
     assert "a message inside it is compressed too" in found
+
+
+def test_a_gzip_member_may_end_anywhere_around_the_end_of_a_step():
+    value = random.Random(1).randbytes(70_000)
+    records = records_of(value)
+    for cut in range(32_740, 32_780):
+        payload = gzip.compress(records[:cut], 0) + gzip.compress(records[cut:], 1)
+        assert values_in(entry("gzip", payload)) == values_in(batch(value=value).encoded) != []
