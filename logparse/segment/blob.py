@@ -34,7 +34,7 @@ class KnowsCache(Protocol):
 
     @property
     def has_been_cached(self) -> bool:
-        """False once anything near what was read is known to have to come from the disk."""
+        """False once more than a little near what was read is known to have to come from the disk."""
 
 
 class MemoryBlob:

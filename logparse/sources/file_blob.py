@@ -48,7 +48,7 @@ class FileBlob:
 
     @property
     def has_been_cached(self) -> bool:
-        return not (self._borrowed and self._borrowed.is_any_uncached)
+        return not self._borrowed or self._borrowed.is_mostly_cached
 
     def read(self, position: int, length: int) -> bytes:
         length = min(length, self.size - position)

@@ -19,6 +19,7 @@ _BLOCK_BYTES = 16 << 20
 _READ_AHEAD_BYTES = 64 << 20  # more than the kernel reads ahead on any usual device
 _SCAN_BYTES = 512 << 10  # whoever has read this much is scanning, and needs the kernel to read ahead
 _READ_AHEAD_SECONDS = 0.05
+_FEW_UNCACHED = 0.05
 
 _Range = tuple[int, int]
 """A position in the file, and a length."""
@@ -31,10 +32,15 @@ class BorrowedPages:
         self._descriptor, self._start, self._end = descriptor, start, end
         self._uncached: dict[int, list[_Range]] = {}  # by block, as it was before we read near it
         self._blocks_in_use = range(0)
-        self.is_any_uncached = False
+        self._uncached_bytes = 0
         self._bytes_read = 0
         self._read_up_to = start
         self._sequels = range(0)  # where a read begins if it follows the last one
+
+    @property
+    def is_mostly_cached(self) -> bool:
+        """Of what lies near the reads so far."""
+        return self._uncached_bytes <= _FEW_UNCACHED * _BLOCK_BYTES * len(self._uncached)
 
     def before_reading(self, position: int, length: int, *, is_scan: bool = False) -> None:
         end = position + length
@@ -42,7 +48,7 @@ class BorrowedPages:
         blocks = range(position // _BLOCK_BYTES, last_block + 1)
         if blocks != self._blocks_in_use:
             self._move_to(blocks)
-        if not self.is_any_uncached:
+        if not self._uncached_bytes:
             return
         self._read_up_to = max(self._read_up_to, end)
         if self._bytes_read < _SCAN_BYTES:
@@ -61,7 +67,7 @@ class BorrowedPages:
         for block in blocks:
             if block not in self._uncached:
                 self._uncached[block] = self._find_uncached(block)
-                self.is_any_uncached |= bool(self._uncached[block])
+                self._uncached_bytes += sum(length for _, length in self._uncached[block])
         self._blocks_in_use = blocks
 
     def _find_uncached(self, block: int) -> list[_Range]:
@@ -78,7 +84,7 @@ class BorrowedPages:
         return ranges
 
     def release(self) -> None:
-        if not self.is_any_uncached:
+        if not self._uncached_bytes:
             return
         ranges = [found for in_block in self._uncached.values() for found in in_block]
         has_stopped_early = any(self._read_up_to + mmap.PAGESIZE < start + length for start, length in ranges)
