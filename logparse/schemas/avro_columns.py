@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 from logparse.loops.avro import Tape, widen
 from logparse.loops.columns import gather, positions_of
 from logparse.schemas.avro_reader import FLOAT_BYTES, MAP_KEY, AvroReader
-from logparse.schemas.avro_schema import UUID_PATTERN, AvroNode, arrow_type
+from logparse.schemas.avro_schema import UUID_PATTERN, AvroNode
+from logparse.schemas.avro_types import arrow_type
 from logparse.schemas.column_types import Nesting, is_json
 from logparse.schemas.model import FRAME_BYTES, FieldMisfit, Unfit
 from logparse.schemas.value_columns import struct_of, with_gaps

@@ -6,34 +6,14 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
-import pyarrow as pa
-
-from logparse.schemas.column_types import Nesting, decimal_type
 from logparse.schemas.model import Misfit, Schema, brief
 
-_PRIMITIVES = {
-    "null": pa.null(),
-    "boolean": pa.bool_(),
-    "int": pa.int32(),
-    "long": pa.int64(),
-    "float": pa.float32(),
-    "double": pa.float64(),
-    "bytes": pa.binary(),
-    "string": pa.string(),
-}
+_PRIMITIVES = "null", "boolean", "int", "long", "float", "double", "bytes", "string"
 _NAMED = ("record", "error", "enum", "fixed")
-_LOGICAL = {
-    ("int", "date"): pa.date32(),
-    ("int", "time-millis"): pa.time32("ms"),
-    ("long", "time-micros"): pa.time64("us"),
-    ("long", "timestamp-millis"): pa.timestamp("ms", "UTC"),
-    ("long", "timestamp-micros"): pa.timestamp("us", "UTC"),
-    ("long", "timestamp-nanos"): pa.timestamp("ns", "UTC"),
-    ("long", "local-timestamp-millis"): pa.timestamp("ms"),
-    ("long", "local-timestamp-micros"): pa.timestamp("us"),
-    ("long", "local-timestamp-nanos"): pa.timestamp("ns"),
-    ("string", "uuid"): pa.string(),
-}
+_TIMESTAMPS = [
+    f"{kind}-{unit}" for kind in ("timestamp", "local-timestamp") for unit in ("millis", "micros", "nanos")
+]
+_LOGICAL = {"int": ["date", "time-millis"], "long": ["time-micros", *_TIMESTAMPS], "string": ["uuid"]}
 _DAYS = range(-719_162, 2_932_897)
 """The years 1 to 9999. Python, and so pandas and pyarrow, cannot show a date outside them."""
 _UNITS_A_DAY = {"date": 1, "millis": 86_400_000, "micros": 86_400_000_000}
@@ -206,29 +186,10 @@ def _with_logical_type(node: AvroNode, definition: dict[str, Any]) -> AvroNode:
         are_numbers = type(precision) is int and type(scale) is int
         if are_numbers and precision and 0 <= scale <= precision <= _MOST_PRECISION:
             node.logical, node.precision, node.scale = logical, precision, scale
-    elif (node.kind, logical) in _LOGICAL or (logical, node.size) == ("uuid", 16):
+    elif logical in _LOGICAL.get(node.kind, ()) or (logical, node.size) == ("uuid", 16):
         node.logical = logical
     return node
 
 
 def parse_avro_schema(schema: Schema) -> AvroNode:
     return _Parser(schema).parse(json.loads(schema.text), "")
-
-
-def arrow_type(node: AvroNode, nesting: Nesting) -> pa.DataType:
-    if node.logical == "decimal":
-        return decimal_type(node.precision, node.scale)
-    if node.kind == "enum" or node.logical == "uuid":
-        return pa.string()
-    if node.logical:
-        return _LOGICAL[node.kind, node.logical]
-    if node.kind == "array":
-        return nesting.of(node, lambda: pa.list_(arrow_type(node.item, nesting)))
-    if node.kind == "map":
-        return nesting.of(node, lambda: pa.map_(pa.string(), arrow_type(node.item, nesting)))
-    if node.kind == "union" and len(node.choices) < 2:
-        return arrow_type(next(iter(node.choices.values()), AvroNode("null")), nesting)
-    if node.kind in ("record", "union"):
-        fields = node.children if node.kind == "record" else node.choices
-        return nesting.struct(node, ((name, arrow_type(child, nesting)) for name, child in fields.items()))
-    return _PRIMITIVES.get(node.kind, pa.binary())

@@ -1,20 +1,16 @@
-"""A schema, made ready to decode. Importing this needs the export extra."""
+"""A schema, made ready to decode. Arrow is slow to import, so Avro needs it only to fill columns."""
 
-from collections.abc import Callable, Iterable
-from functools import reduce
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import pyarrow as pa
-
-from logparse.schemas.avro_columns import with_long_decimals_unfit
 from logparse.schemas.avro_reader import AvroReader
-from logparse.schemas.avro_schema import AvroNode, arrow_type, parse_avro_schema
+from logparse.schemas.avro_schema import AvroNode, parse_avro_schema
 from logparse.schemas.catalog import Catalog
-from logparse.schemas.column_types import Nesting, merge
-from logparse.schemas.json_schema import json_type, read_json
 from logparse.schemas.model import FRAME_BYTES, FieldMisfit, Misfit, Schema, brief, spelled, unfit_fields_in
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from logparse.schemas.protobuf import Protobuf
 
 _MOST_REMEMBERED_FAILURES = 10_000
@@ -28,7 +24,7 @@ class Decoded(NamedTuple):
 
 
 class Codec:
-    def __init__(self, schema_id: int, schema: Schema) -> None:
+    def __init__(self, schema_id: int, schema: Schema, *, for_columns: bool) -> None:
         self.id, self.is_json = schema_id, schema.kind == "JSON"
         self.avro: AvroNode | None = None
         self.protobuf: Protobuf | None = None
@@ -37,10 +33,16 @@ class Codec:
         if schema.kind == "AVRO":
             self.avro = parse_avro_schema(schema)
             reader = AvroReader(self.avro)
-            self._read, self._type = reader.read, arrow_type(self.avro, Nesting())
+            self._read = reader.read
+            if for_columns:
+                from logparse.schemas.avro_types import avro_type
+
+                self._type = avro_type(self.avro)
             self._has_logical_types = any(node.logical for node in reader.nodes)
             self._has_decimals = any(node.logical == "decimal" for node in reader.nodes)
         elif self.is_json:
+            from logparse.schemas.json_schema import json_type, read_json
+
             self._read, self._type = read_json, json_type(schema)
         elif schema.kind == "PROTOBUF":
             from logparse.schemas import protobuf  # slow to import
@@ -51,22 +53,24 @@ class Codec:
         else:
             raise Misfit(f"its type is {brief(schema.kind)}, not AVRO, PROTOBUF or JSON")
 
-    def arrow_type(self, messages: Iterable[tuple[int, ...]]) -> pa.DataType:
+    def arrow_type(self, messages: Iterable[tuple[int, ...]]) -> "pa.DataType":
         """`messages` are the indexes of the Protobuf messages to cover."""
-        if not self.protobuf:
-            return self._type
-        return reduce(merge, map(self.protobuf.arrow_type, messages), pa.null())
+        from logparse.schemas.column_types import merge_all
+
+        return merge_all([*map(self.protobuf.arrow_type, messages)]) if self.protobuf else self._type
 
     def why_not(self, misfit: FieldMisfit) -> str:
         return f"it does not fit {spelled(self.id)}: {misfit}"
 
     def decode(
-        self, framed: bytes, finish: Callable[[Any], Any], column: pa.DataType | None = None
+        self, framed: bytes, finish: Callable[[Any], Any], column: "pa.DataType | None" = None
     ) -> Decoded:
         """Applies `finish` to the decoded value, which may be meant for a `column`. Raises only `Misfit`."""
         try:
             value = self._read(framed[FRAME_BYTES:])
             if self.avro and self._has_decimals and column is not None:
+                from logparse.schemas.avro_columns import with_long_decimals_unfit
+
                 value = with_long_decimals_unfit(self.avro, column, value)
             return Decoded(finish(value), value, unfit_fields_in(value) if self._has_logical_types else [])
         except FieldMisfit as misfit:
@@ -74,12 +78,20 @@ class Codec:
         except RecursionError:
             raise Misfit(f"it is nested too deeply to be decoded with {spelled(self.id)}") from None
 
+    def decode_all(self, records: Sequence[bytes], finish: Callable[[Any], Any]) -> list[Any] | None:
+        """What `decode` finishes for each. None if any is a misfit, or has a value that is unfit."""
+        try:
+            values = [self._read(framed[FRAME_BYTES:]) for framed in records]
+            return None if self._has_logical_types and unfit_fields_in(values) else [*map(finish, values)]
+        except (Misfit, RecursionError):
+            return None
+
 
 class Codecs:
     """Prepares each schema of a catalog once."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+    def __init__(self, catalog: Catalog, *, for_columns: bool = True) -> None:
+        self._catalog, self._for_columns = catalog, for_columns
         self._ready: dict[int, Codec] = {}
         self._failures: dict[int, str] = {}
 
@@ -89,7 +101,9 @@ class Codecs:
             raise Misfit(self._failures[schema_id])
         if schema_id not in self._ready:
             try:
-                self._ready[schema_id] = _prepare(schema_id, self._catalog.schema(schema_id))
+                self._ready[schema_id] = _prepare(
+                    schema_id, self._catalog.schema(schema_id), self._for_columns
+                )
             except Misfit as misfit:
                 if len(self._failures) < _MOST_REMEMBERED_FAILURES:
                     self._failures[schema_id] = str(misfit)
@@ -97,9 +111,9 @@ class Codecs:
         return self._ready[schema_id]
 
 
-def _prepare(schema_id: int, schema: Schema) -> Codec:
+def _prepare(schema_id: int, schema: Schema, for_columns: bool) -> Codec:
     try:
-        return Codec(schema_id, schema)
+        return Codec(schema_id, schema, for_columns=for_columns)
     except Misfit as misfit:
         cause = str(misfit)
     except KeyError as error:

@@ -32,8 +32,6 @@ class Datum(NamedTuple):
 class RecordDecoder:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._in_use: dict[int, tuple[Codec, int | None]] = {}
-        """By the id in a frame, its codec and the number that is shown for it."""
 
     @cached_property
     def _codecs(self) -> "Codecs | str":
@@ -44,7 +42,7 @@ class RecordDecoder:
             return str(error)
         from logparse.schemas.codecs import Codecs
 
-        return Codecs(self._catalog)
+        return Codecs(self._catalog, for_columns=False)
 
     def decode(self, data: bytes | None, header: bytes | None = None) -> Datum | None:
         """None if no schema is named. Raises `Misfit` if one is, and the bytes cannot be decoded.
@@ -57,11 +55,20 @@ class RecordDecoder:
             data = bytes(FRAME_BYTES) + indexes + data
         if data is None or schema_id is None:
             return None
-        if schema_id not in self._in_use:
-            self._in_use[schema_id] = self._codec(schema_id), self._catalog.number_of(schema_id)
-        codec, number = self._in_use[schema_id]
-        text, _, unfit_fields = codec.decode(data, json_text)
-        return Datum(number, text, unfit_fields)
+        text, _, unfit_fields = self._codec(schema_id).decode(data, json_text)
+        return Datum(self._catalog.number_of(schema_id), text, unfit_fields)
+
+    def decode_alike(self, values: Sequence[bytes]) -> list[Datum] | None:
+        """A quicker `decode` for values that all have the same frame. None if they need a closer look."""
+        frames = {value[:FRAME_BYTES] for value in values}
+        schema_id = schema_id_of(frames.pop()) if len(frames) == 1 else None
+        if schema_id is None or self.why_unusable(schema_id):
+            return None
+        texts, number = (
+            self._codec(schema_id).decode_all(values, json_text),
+            self._catalog.number_of(schema_id),
+        )
+        return texts and [Datum(number, text) for text in texts]
 
     def why_unusable(self, schema_id: int) -> str | None:
         try:

@@ -7,6 +7,7 @@ from logparse.features.dump.entries import Chunk, Entry
 from logparse.features.dump.query import Query
 from logparse.findings.codes import Code
 from logparse.findings.model import Finding
+from logparse.loops.columns import flagged_rows
 from logparse.schemas.keys import TypedKey
 from logparse.schemas.load import Catalogs
 from logparse.schemas.model import Misfit, describe_unfit
@@ -39,11 +40,31 @@ class Decoding:
         name = partition.cluster_id, partition.topic
         if name not in self._decoders:
             self._decoders[name] = RecordDecoder(self._catalogs.of(partition))
+        if plain := self._decode_plain(chunk, candidates, self._decoders[name]):
+            return chunk._replace(entries={**chunk.entries, **plain}), candidates
         entries, flags = dict(chunk.entries), bytearray(len(candidates))
         for row, entry in chunk.entries_at(candidates):
             if found := self._match(entry, self._decoders[name], partition):
                 entries[row], flags[row] = found, True
         return chunk._replace(entries=entries), flags
+
+    def _decode_plain(
+        self, chunk: Chunk, candidates: Flags, decoder: RecordDecoder
+    ) -> dict[int, Entry] | None:
+        """The usual case: nothing is searched for, and only the values name a schema, all the same one."""
+        wanted, rows = self._query.records, flagged_rows(candidates)
+        if not self._query.decode or wanted.key is not None or wanted.text is not None:
+            return None
+        block = chunk.block.take(rows)
+        is_named_elsewhere = 1 in block.keys.begin_with(b"\0") or any(
+            1 in block.have_header(name) for name in SCHEMA_HEADERS.values()
+        )
+        if is_named_elsewhere or not chunk.entries.keys().isdisjoint(rows):
+            return None
+        records = block.record_list()
+        data = decoder.decode_alike([record.value or b"" for record in records])
+        found = zip(rows, records, data or (), strict=False)
+        return {row: Entry(record, decoded_value=datum) for row, record, datum in found}
 
     def _match(self, entry: Entry, decoder: RecordDecoder, partition: Partition) -> Entry | None:
         wanted, record, faults = self._query.records, entry.record, [entry.fault] if entry.fault else []
