@@ -13,6 +13,8 @@ from logparse.system_topics.metadata import Image, find_removed_topic_ids, newes
 
 if TYPE_CHECKING:
     from logparse.cluster.remote import RemoteState
+    from logparse.system_topics.metadata_events import ConfigChange
+    from logparse.system_topics.metadata_past import MetadataPast
 
 
 class Replica(NamedTuple):
@@ -31,6 +33,19 @@ class Cluster:
     def copies(self) -> dict[tuple[str, int], list[Replica]]:
         """By topic and partition, the replicas of the topic as it exists now, if their ends are known."""
         return self._replicas_where(lambda copy: copy.is_end_known)
+
+    @cached_property
+    def setting_changes(self) -> "dict[tuple[str, str], list[ConfigChange]]":
+        """By topic and key. This reads every copy of the metadata log again."""
+        from logparse.system_topics.setting_changes import changes_by_setting
+
+        return changes_by_setting(self._metadata_pasts())
+
+    def _metadata_pasts(self) -> "list[MetadataPast]":
+        from logparse.system_topics.metadata_past import read_metadata_past  # few commands need it
+
+        logs = (p for broker in self.brokers for p in broker.partitions if p.topic == METADATA_TOPIC)
+        return [read_metadata_past(log.evidence) for log in logs]
 
     @cached_property
     def comparable_copies(self) -> dict[tuple[str, int], list[Replica]]:
@@ -79,12 +94,10 @@ class Cluster:
     @cached_property
     def deleted_assignments(self) -> dict[tuple[str, int], Assignment]:
         """By topic id and partition. A snapshot drops them, but the segments below it may still be there."""
-        from logparse.system_topics.metadata_past import read_metadata_past  # few commands need these
         from logparse.system_topics.topic_life import find_deleted_assignments
 
-        logs = (p for broker in self.brokers for p in broker.partitions if p.topic == METADATA_TOPIC)
-        pasts = (read_metadata_past(log.evidence) for log in logs)
-        return {key: each for past in pasts for key, each in find_deleted_assignments(past).items()}
+        found = map(find_deleted_assignments, self._metadata_pasts())
+        return {key: each for assignments in found for key, each in assignments.items()}
 
     @cached_property
     def is_stopped(self) -> bool:

@@ -5,11 +5,8 @@ from typing import NamedTuple
 
 from logparse.broker.model import Partition
 from logparse.cluster.model import Cluster
-from logparse.logdir.names import METADATA_TOPIC
 from logparse.rules.retention import BY_TIME
 from logparse.system_topics.metadata import TOPIC
-from logparse.system_topics.metadata_events import ConfigChange, Replay, TopicChange
-from logparse.system_topics.metadata_past import read_metadata_past
 from logparse.units import DAY, format_duration
 
 PASSING_MS = 3 * DAY
@@ -44,7 +41,7 @@ def lasting_retention(cluster: Cluster, partition: Partition, now_ms: int) -> La
     since_ms = now_ms - PASSING_MS
     if not metadata or 0 < metadata.config_changed_ms.get((TOPIC, topic), 0) < since_ms:
         return Lasting(present, present)
-    changes = [change for change in _changes_of(cluster, topic) if change.at_ms > since_ms]
+    changes = [each for each in cluster.setting_changes.get((topic, BY_TIME), ()) if each.at_ms > since_ms]
     if not changes:
         return Lasting(present, present)
     inherited = cluster.broker_of(partition).config.actual[BY_TIME]
@@ -59,20 +56,3 @@ def lasting_retention(cluster: Cluster, partition: Partition, now_ms: int) -> La
     if longest == present:
         return Lasting(present, present)
     return Lasting(present, longest, f"{changed}, so the second command restores the longer one from before.")
-
-
-def _changes_of(cluster: Cluster, topic: str) -> list[ConfigChange]:
-    """Since the topic was last made, in any copy of the metadata log. Oldest first."""
-    found: set[ConfigChange] = set()
-    created_ms = -1
-    for log in (p for broker in cluster.brokers for p in broker.partitions if p.topic == METADATA_TOPIC):
-        replay = Replay()
-        for change in replay.changes(read_metadata_past(log.evidence)):
-            match change:
-                case TopicChange(at_ms, topic_id, "created") if replay.topic_names[topic_id] == topic:
-                    created_ms = max(created_ms, at_ms)
-                case ConfigChange(_, kind, resource, key) if (kind, resource, key) == (TOPIC, topic, BY_TIME):
-                    found.add(change)
-    known_at = {change.at_ms for change in found if change.is_old_known}
-    best = (change for change in found if change.is_old_known or change.at_ms not in known_at)
-    return sorted((change for change in best if change.at_ms > created_ms), key=lambda change: change.at_ms)
