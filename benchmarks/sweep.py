@@ -180,7 +180,7 @@ class Timer:
             cpu_seconds(partial(write_cluster, self._path, self._shape))
         shutil.rmtree(self._output.parent, ignore_errors=True)
         self._output.parent.mkdir()
-        taken = max(LEAST_SECONDS, cpu_seconds(partial(job.run, self._path, self._output), MOST_SECONDS))
+        taken = cpu_seconds(partial(job.run, self._path, self._output), MOST_SECONDS)
         self.seconds[job] = min(taken, self.seconds.get(job, taken))
         return self.seconds[job]
 
@@ -197,7 +197,7 @@ def iter_gaps(jobs: list[Job], shape: Shape, dimension: str, folder: Path) -> It
         if seconds <= MOST_WIDTH * LEAST_SECONDS:
             continue
         peers = (peer for peer in large.seconds if peer.question == job.question and not peer.is_library)
-        fastest = min((large.seconds[peer] for peer in peers), default=seconds)
+        fastest = max(LEAST_SECONDS, min((large.seconds[peer] for peer in peers), default=seconds))
         before = usual.time(job)
         if seconds > min(MOST_GROWTH * before, MOST_WIDTH * fastest):
             seconds = large.time(job)

@@ -15,7 +15,7 @@ from logparse.logdir.model import Segment
 from logparse.logdir.names import HIGH_WATERMARKS
 from logparse.rules.assumptions import unsettled
 from logparse.rules.overdue import find_overdue
-from logparse.rules.retention import Policy, has_expired, policy_of
+from logparse.rules.retention import Policy, age_basis_ms, has_expired, policy_of
 
 
 @dataclass(eq=False)
@@ -43,15 +43,27 @@ class DeletableSegments:
     def _running_bytes(self) -> list[int]:
         return [0, *accumulate(segment.allocated_bytes for segment in self.segments)]
 
+    @cached_property
+    def _youngest_so_far(self) -> list[Segment]:
+        """For each segment, the last to expire among it and those before it."""
+
+        def youth(segment: Segment) -> tuple[bool, int]:
+            return segment.age_source == "unknown", age_basis_ms(self.partition, segment)
+
+        return [*accumulate(self.segments, partial(max, key=youth))]
+
     def count_gone(self, offset: int | None, retention_ms: int | None, now_ms: int) -> int:
         """How many segments are gone after a cut at `offset`, under a retention.ms that may be lowered."""
         count = max(self.already_gone, 0 if offset is None else bisect_right(self._closed_ends, offset))
-        policy = self.policy
-        if policy and retention_ms is not None:
-            policy = policy._replace(retention_ms=retention_ms)
-        while policy and count < len(self.segments):
-            if not has_expired(self.partition, self.segments[count], policy, now_ms):
-                break
+        if not self.policy:
+            return count
+        policy = self.policy if retention_ms is None else self.policy._replace(retention_ms=retention_ms)
+
+        def stays(segment: Segment) -> bool:
+            return not has_expired(self.partition, segment, policy, now_ms)
+
+        count = max(count, bisect_left(self._youngest_so_far, True, key=stays))
+        while count < len(self.segments) and not stays(self.segments[count]):  # the cut took a young one
             count += 1
         return count
 
