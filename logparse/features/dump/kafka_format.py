@@ -33,6 +33,8 @@ from logparse.segment.index import OffsetEntry, TimeEntry
 from logparse.segment.producers import AbortedTransaction
 from logparse.system_topics.decode import UNKNOWN, DecodedRecord
 
+_SURROGATE = re.compile(rb"\xed[\xa0-\xbf][\x80-\xbf]?")
+
 
 class Detail(NamedTuple):
     """How much the flags of kafka-dump-log ask to be printed."""
@@ -176,10 +178,7 @@ def _control(record: DecodedRecord) -> str:
 
 def _java_string(data: bytes) -> str:
     """Java replaces a whole or partial encoded surrogate by one character. Python would replace each byte."""
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return re.sub(rb"\xed[\xa0-\xbf][\x80-\xbf]?", b"\xff", data).decode(errors="replace")
+    return _SURROGATE.sub(b"\xff", data).decode(errors="replace")
 
 
 def _decoded(entry: Entry, decode_as: str) -> list[str]:
