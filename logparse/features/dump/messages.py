@@ -8,7 +8,9 @@ from logparse.broker.model import Inspection, Partition
 from logparse.features.dump.query import Query, find_files
 from logparse.features.dump.reader import Reader
 from logparse.findings.model import Finding
+from logparse.segment.batch import batch_of_kind
 from logparse.segment.blocks import Block
+from logparse.segment.runs import Run
 
 
 class Message(NamedTuple):
@@ -45,39 +47,44 @@ class BatchHeader(NamedTuple):
     is_control: bool
 
 
-def _known(number: int) -> int | None:
-    """Kafka writes -1 for none."""
-    return None if number == -1 else number
-
-
 def read_batch_headers(
     inspection: Inspection, query: Query, findings: list[Finding]
 ) -> Iterator[BatchHeader]:
     reader = Reader(inspection, query, findings)
     for file in reader.each(find_files(inspection, (), query, whole_files=False)):
-        if not file.partition or not file.holds_records:
-            continue
-        for batch in (
-            batch for chunk in reader.chunks(file, with_records=False) for batch in chunk.block.run
-        ):
-            yield BatchHeader(
-                partition=file.partition,
-                file=file.name,
-                position=batch.position,
-                size_bytes=batch.size_bytes,
-                magic=batch.magic,
-                codec=batch.codec,
-                base_offset=None if batch.is_wrapper else batch.base_offset,
-                last_offset=batch.last_offset,
-                records=None if batch.is_wrapper else batch.num_records,
-                max_timestamp_ms=_known(batch.max_timestamp_ms),
-                leader_epoch=_known(batch.leader_epoch),
-                producer_id=_known(batch.producer_id),
-                producer_epoch=_known(batch.producer_epoch),
-                base_sequence=_known(batch.base_sequence),
-                is_transactional=batch.is_transactional,
-                is_control=batch.is_control,
-            )
+        if file.partition and file.holds_records:
+            for chunk in reader.chunks(file, with_records=False):
+                yield from _headers(file.partition, file.name, chunk.block.run)
+
+
+def _headers(partition: Partition, file: str, run: Run) -> Iterator[BatchHeader]:
+    """A column at a time. What the attributes mean is worked out once for each value that they have."""
+    batches = run.batches
+    kinds = {attributes: batch_of_kind(run.magic, attributes) for attributes in set(batches.attributes)}
+
+    def of_kind(name: str) -> Iterator[object]:
+        return map({key: getattr(kind, name) for key, kind in kinds.items()}.get, batches.attributes)
+
+    def unless_wrapper(column: memoryview) -> list[int | None]:
+        pairs = zip(column, of_kind("is_wrapper"), strict=True)
+        return [None if is_wrapper else number for number, is_wrapper in pairs]
+
+    rows = zip(
+        *(
+            repeat(partition),
+            repeat(file),
+            batches.positions,
+            batches.sizes,
+            batches.magics,
+            of_kind("codec"),
+        ),
+        *(unless_wrapper(batches.base_offsets), batches.last_offsets, unless_wrapper(batches.record_counts)),
+        *map(_all_known, (batches.max_timestamps, batches.leader_epochs, batches.producer_ids)),
+        *map(_all_known, (batches.producer_epochs, batches.base_sequences)),
+        *(of_kind("is_transactional"), of_kind("is_control")),
+        strict=False,
+    )
+    return map(tuple.__new__, repeat(BatchHeader), rows)
 
 
 def read_messages(inspection: Inspection, query: Query, findings: list[Finding]) -> Iterator[Message]:
@@ -113,5 +120,6 @@ def _messages(partition: Partition, block: Block) -> Iterator[Message]:
 
 
 def _all_known(column: memoryview) -> Sequence[int | None]:
+    """Kafka writes -1 for none."""
     numbers = column.tolist()
     return [None if number == -1 else number for number in numbers] if -1 in numbers else numbers
