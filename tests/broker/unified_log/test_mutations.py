@@ -16,12 +16,12 @@ from tests.support import cli
 #: A piece of logparse/rules/retention.py, and what it is replaced with.
 MISTAKES = {
     "at-least-for-more-than": ("basis_ms + retention_ms + 1", "basis_ms + retention_ms"),
-    "sparing-the-active-segment": ("segments[-1].size_bytes == 0", "True"),
+    "sparing-the-active-segment": (".size_bytes == 0", ".size_bytes >= 0"),
     "deleting-until-under-the-size-limit": (
         "passed - excess for passed in accumulate(sizes)",
         "passed - size + 1 - excess for passed, size in zip(accumulate(sizes), sizes)",
     ),
-    "ignoring-the-high-watermark": ("ends[-1] > high_watermark", "False"),
+    "ignoring-the-high-watermark": ("end_offsets[count - 1] > high_watermark", "False"),
 }
 CASES = 200
 
