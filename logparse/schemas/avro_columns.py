@@ -15,8 +15,8 @@ from logparse.loops.avro import Tape, widen
 from logparse.loops.columns import gather, positions_of
 from logparse.schemas.avro_reader import FLOAT_BYTES, MAP_KEY, AvroReader
 from logparse.schemas.avro_schema import UUID_PATTERN, AvroNode
-from logparse.schemas.avro_types import arrow_type
-from logparse.schemas.column_types import Nesting, is_json
+from logparse.schemas.avro_types import avro_type
+from logparse.schemas.column_types import is_json
 from logparse.schemas.model import FRAME_BYTES, FieldMisfit, Unfit
 from logparse.schemas.value_columns import struct_of, with_gaps
 
@@ -122,7 +122,7 @@ def _is_chosen(union: _Column, index: int) -> pa.Array:
 
 def _scalars(node: AvroNode, column: _Column) -> pa.Array:
     """Raises `ArrowInvalid` at a date, a time or a decimal that does not fit its logical type."""
-    own = arrow_type(node, Nesting())
+    own = avro_type(node)
     if node.kind == "enum":
         return pa.array(node.symbols, pa.string()).take(_numbers(column.numbers))
     if node.kind in ("int", "long") and node.logical and column.length:

@@ -29,10 +29,10 @@ _LOGICAL = {
 
 
 def avro_type(root: AvroNode) -> pa.DataType:
-    return arrow_type(root, Nesting())
+    return _type_of(root, Nesting())
 
 
-def arrow_type(node: AvroNode, nesting: Nesting) -> pa.DataType:
+def _type_of(node: AvroNode, nesting: Nesting) -> pa.DataType:
     if node.logical == "decimal":
         return decimal_type(node.precision, node.scale)
     if node.kind == "enum" or node.logical == "uuid":
@@ -40,12 +40,12 @@ def arrow_type(node: AvroNode, nesting: Nesting) -> pa.DataType:
     if node.logical:
         return _LOGICAL[node.logical]
     if node.kind == "array":
-        return nesting.of(node, lambda: pa.list_(arrow_type(node.item, nesting)))
+        return nesting.of(node, lambda: pa.list_(_type_of(node.item, nesting)))
     if node.kind == "map":
-        return nesting.of(node, lambda: pa.map_(pa.string(), arrow_type(node.item, nesting)))
+        return nesting.of(node, lambda: pa.map_(pa.string(), _type_of(node.item, nesting)))
     if node.kind == "union" and len(node.choices) < 2:
-        return arrow_type(next(iter(node.choices.values()), AvroNode("null")), nesting)
+        return _type_of(next(iter(node.choices.values()), AvroNode("null")), nesting)
     if node.kind in ("record", "union"):
         fields = node.children if node.kind == "record" else node.choices
-        return nesting.struct(node, ((name, arrow_type(child, nesting)) for name, child in fields.items()))
+        return nesting.struct(node, ((name, _type_of(child, nesting)) for name, child in fields.items()))
     return _PRIMITIVES.get(node.kind, pa.binary())

@@ -171,7 +171,7 @@ class Deletions(_Shares[Deletion]):
     @cached_property
     def _first_few(self) -> list[tuple[Share, int]]:
         """A terminal needs no more than these and the last, so it is spared the sorting of all."""
-        starts = [share.plan.taken.dates_ms[share.indexes[0]] for share in self.shares]
+        starts = [_date_at((share, share.indexes[0])) for share in self.shares]
         early = map(self.shares.__getitem__, sorted(nsmallest(_FEW, range(len(starts)), starts.__getitem__)))
         places = [(share, index) for share in early for index in share.indexes[:_FEW]]
         return sorted(places, key=_date_at)[:_FEW]
